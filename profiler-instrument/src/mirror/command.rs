@@ -1,0 +1,186 @@
+//! rustc's command line.
+
+use super::INNER_COMPILER_VARIABLE;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+/// The options of rustc that take a value.
+const TAKE_A_VALUE: &[&str] = &[
+    "--allow",
+    "--cap-lints",
+    "--cfg",
+    "--check-cfg",
+    "--codegen",
+    "--color",
+    "--crate-name",
+    "--crate-type",
+    "--deny",
+    "--diagnostic-width",
+    "--edition",
+    "--emit",
+    "--error-format",
+    "--explain",
+    "--extern",
+    "--forbid",
+    "--force-warn",
+    "--json",
+    "--out-dir",
+    "--print",
+    "--remap-path-prefix",
+    "--remap-path-scope",
+    "--sysroot",
+    "--target",
+    "--warn",
+    "-A",
+    "-C",
+    "-D",
+    "-F",
+    "-L",
+    "-W",
+    "-Z",
+    "-l",
+    "-o",
+];
+
+/// A call of rustc.
+#[derive(Clone)]
+pub struct Rustc {
+    program: PathBuf,
+    /// Each option with its value. A flag has none, and an input is a value with an empty option.
+    arguments: Vec<(String, Option<String>)>,
+}
+
+impl Rustc {
+    /// Reads a command line, and the `@files` that it names.
+    pub fn parse(program: PathBuf, raw_arguments: impl IntoIterator<Item = OsString>) -> io::Result<Rustc> {
+        let mut words = Vec::new();
+        for argument in raw_arguments {
+            let word =
+                argument.into_string().map_err(|_| io::Error::other("an argument of rustc is not valid Unicode"))?;
+            match word.strip_prefix('@') {
+                Some(file) => words.extend(fs::read_to_string(file)?.lines().map(String::from)),
+                None => words.push(word),
+            }
+        }
+        let mut words = words.into_iter();
+        let mut arguments = Vec::new();
+        while let Some(word) = words.next() {
+            let joined = if word.starts_with("--") { word.split_once('=') } else { word.split_at_checked(2) };
+            arguments.push(match joined {
+                _ if TAKE_A_VALUE.contains(&word.as_str()) => (word, words.next()),
+                Some((option, value)) if TAKE_A_VALUE.contains(&option) => (option.into(), Some(value.into())),
+                _ if word.starts_with('-') && word != "-" => (word, None),
+                _ => (String::new(), Some(word)),
+            });
+        }
+        Ok(Rustc { program, arguments })
+    }
+
+    /// The values of `option`.
+    pub fn values<'a>(&'a self, option: &'a str) -> impl DoubleEndedIterator<Item = &'a str> {
+        self.arguments.iter().filter(move |(own, _)| own == option).filter_map(|(_, value)| value.as_deref())
+    }
+
+    /// The value of the last `-C name=value`.
+    pub fn codegen(&self, name: &str) -> Option<&str> {
+        self.values("-C").rev().find_map(|setting| setting.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// The crate's root file.
+    pub fn input(&self) -> Option<&Path> {
+        self.values("").next().filter(|&input| input != "-").map(Path::new)
+    }
+
+    /// The crate's name.
+    pub fn crate_name(&self) -> Option<&str> {
+        self.values("--crate-name").next().or_else(|| self.input()?.file_stem()?.to_str())
+    }
+
+    fn emitted(&self) -> impl Iterator<Item = &str> {
+        self.values("--emit").flat_map(|kinds| kinds.split(','))
+    }
+
+    /// Whether machine code is being made, as it is not by `cargo check`.
+    pub fn generates_code(&self) -> bool {
+        let is_code = |kind: &str| !kind.starts_with("dep-info") && !kind.starts_with("metadata");
+        self.emitted().next().is_none() || self.emitted().any(is_code)
+    }
+
+    /// The name under which the crate knows the library `library`, which may have been renamed.
+    pub fn extern_name(&self, library: &str) -> Option<&str> {
+        self.values("--extern").find_map(|dependency| {
+            let (name, path) = dependency.split_once('=')?;
+            let stem = Path::new(path).file_stem()?.to_str()?.strip_prefix("lib")?;
+            (stem.split('-').next() == Some(library)).then(|| name.rsplit(':').next())?
+        })
+    }
+
+    /// The path of the outputs, less their extension.
+    pub(super) fn output_stem(&self) -> PathBuf {
+        let name =
+            format!("{}{}", self.crate_name().unwrap_or_default(), self.codegen("extra-filename").unwrap_or_default());
+        match self.values("-o").next() {
+            Some(output) => Path::new(output).with_extension(""),
+            None => Path::new(self.values("--out-dir").next().unwrap_or(".")).join(name),
+        }
+    }
+
+    /// The file in which rustc lists what it read, if it is asked to.
+    pub(super) fn dependency_file(&self) -> Option<PathBuf> {
+        let request = self.emitted().find_map(|kind| kind.strip_prefix("dep-info"))?;
+        Some(request.strip_prefix('=').map_or_else(|| self.output_stem().with_extension("d"), PathBuf::from))
+    }
+
+    /// This call without the values of `option` that `is_dropped` picks.
+    pub fn without(mut self, option: &str, is_dropped: impl Fn(&str) -> bool) -> Rustc {
+        self.arguments.retain(|(own, value)| own != option || !value.as_deref().is_some_and(&is_dropped));
+        self
+    }
+
+    /// This call with one more option.
+    pub fn with(mut self, option: &str, value: impl Into<String>) -> Rustc {
+        self.arguments.push((option.into(), Some(value.into())));
+        self
+    }
+
+    /// This call with `value` as the only one of `option`.
+    pub(super) fn replacing(self, option: &str, value: impl Into<String>) -> Rustc {
+        self.without(option, |_| true).with(option, value)
+    }
+
+    /// The command, in which `whole_crate!` does nothing.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        for (option, value) in &self.arguments {
+            command.args([Some(option).filter(|option| !option.is_empty()), value.as_ref()].into_iter().flatten());
+        }
+        command.env(INNER_COMPILER_VARIABLE, "1");
+        command
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rustc(line: &str) -> Rustc {
+        Rustc::parse("rustc".into(), line.split(' ').map(OsString::from)).unwrap()
+    }
+
+    #[test]
+    fn options_are_read_in_every_spelling() {
+        let call =
+            rustc("--crate-name app --cfg x.rs -O src/main.rs --emit=dep-info,link -Cextra-filename=-1f --out-dir out");
+        assert_eq!(call.input(), Some(Path::new("src/main.rs")));
+        assert_eq!(call.dependency_file(), Some("out/app-1f.d".into()));
+        assert!(call.generates_code() && !rustc("a.rs --emit dep-info,metadata").generates_code());
+    }
+
+    #[test]
+    fn a_renamed_library_is_found_by_its_file() {
+        let call = rustc("--extern other=d/libprofiler_rt_macros-1.so --extern priv:prof=d/libprofiler_rt-2.rmeta");
+        assert_eq!(call.extern_name("profiler_rt"), Some("prof"));
+    }
+}

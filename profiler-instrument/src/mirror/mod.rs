@@ -1,0 +1,84 @@
+//! Compiling a crate from an instrumented copy of its files.
+//!
+//! rustc is first asked which files the crate reads. Those are copied, with probes spliced into the code and no line
+//! moved, and the same command runs on the copy. Probes that the compiler rejects are taken out again.
+
+mod command;
+mod copy;
+mod diagnostics;
+mod splice;
+mod survey;
+
+pub use command::Rustc;
+
+use copy::Mirror;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Command, ExitStatus, Stdio};
+
+/// Set for the compilers that this module runs, so that `whole_crate!` in them does not start over.
+pub const INNER_COMPILER_VARIABLE: &str = "PROFILER_RT_INNER_COMPILER";
+/// A crate that still fails after this many tries is built without probes.
+const MAX_ATTEMPTS: usize = 10;
+
+/// What became of an attempt to compile a crate with probes.
+pub enum Outcome {
+    /// The compiler's outputs are in place, or it failed too late for another try and has said why.
+    Finished {
+        /// How the compiler ended.
+        status: ExitStatus,
+        /// What went without probes, a line each.
+        omissions: Vec<String>,
+    },
+    /// The user's own code does not compile. The caller is to compile it as it is, so that the errors are shown.
+    UsersError,
+}
+
+/// Compiles the crate of `rustc` with probes that reach the runtime as the extern crate `runtime`.
+///
+/// # Errors
+/// The reason why the crate cannot be instrumented. The caller is then to compile it as it is.
+pub fn compile(rustc: &Rustc, runtime: &str) -> io::Result<Outcome> {
+    let Some(mut mirror) = Mirror::create(rustc, runtime)? else { return Ok(Outcome::UsersError) };
+    let mut first_error = None;
+    for attempt in 1..=MAX_ATTEMPTS {
+        mirror.write()?;
+        let run = run(mirror.command())?;
+        if run.status.success() || run.has_delivered || run.status.code().is_none() {
+            mirror.restore_dependency_paths()?;
+            io::stderr().write_all(run.messages.concat().as_bytes())?;
+            return Ok(Outcome::Finished { status: run.status, omissions: mirror.omissions() });
+        }
+        if attempt == 1 && !mirror.original_compiles()? {
+            return Ok(Outcome::UsersError);
+        }
+        let errors = diagnostics::errors(&run.messages);
+        first_error = first_error.or(errors.first().map(|error| error.message.clone()));
+        if !mirror.leave_out(&errors) {
+            break;
+        }
+    }
+    Err(io::Error::other(format!("it does not compile with probes: {}", first_error.unwrap_or_default())))
+}
+
+struct Run {
+    status: ExitStatus,
+    /// The lines of stderr that were held back.
+    messages: Vec<String>,
+    /// Whether cargo has been told of the crate's metadata, and may have started to build on it.
+    has_delivered: bool,
+}
+
+fn run(mut command: Command) -> io::Result<Run> {
+    let mut child = command.stderr(Stdio::piped()).spawn()?;
+    let (mut messages, mut has_delivered) = (Vec::new(), false);
+    for line in child.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {
+        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
+        if diagnostics::announces_metadata(&line) {
+            has_delivered = true;
+            io::stderr().write_all(line.as_bytes())?;
+        } else {
+            messages.push(line);
+        }
+    }
+    Ok(Run { status: child.wait()?, messages, has_delivered })
+}

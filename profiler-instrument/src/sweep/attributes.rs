@@ -1,0 +1,109 @@
+//! What the attributes and qualifiers in front of an item mean for its probes.
+
+use super::tokens::{attribute_before, before, flattened, group, is_punct, is_word, word};
+use super::{Mode, Scope};
+use crate::options::Options;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+/// The sum of an item's attributes.
+#[derive(Default)]
+pub struct Settings {
+    /// Whether it carries `#[profiled]` itself.
+    pub is_marked: bool,
+    pub skip: bool,
+    pub count: bool,
+    pub name: Option<TokenTree>,
+    runtime: Option<TokenStream>,
+}
+
+impl Settings {
+    pub fn of_arguments(arguments: TokenStream) -> Settings {
+        let mut settings = Settings::default();
+        settings.add_arguments(arguments);
+        settings
+    }
+
+    /// Mistakes are passed over: that attribute reports them when its own turn comes.
+    fn add_arguments(&mut self, arguments: TokenStream) {
+        let tokens = flattened(arguments);
+        let options = Options::parse(&tokens.iter().map(ToString::to_string).collect::<Vec<_>>()).unwrap_or_default();
+        self.is_marked = true;
+        self.skip |= options.skip;
+        self.count |= options.count;
+        self.name = options.name.map(|position| tokens[position].clone()).or(self.name.take());
+        self.runtime = options.runtime.map(|range| tokens[range].iter().cloned().collect()).or(self.runtime.take());
+    }
+
+    fn add_attribute(&mut self, attribute: &[TokenTree]) {
+        let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| arguments.stream());
+        match word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref() {
+            Some("profiled") => self.add_arguments(arguments.unwrap_or_default()),
+            Some("naked" | "automatically_derived") => self.skip = true,
+            // A condition cannot be evaluated here, and is taken to hold.
+            Some(wrapper @ ("cfg_attr" | "unsafe")) => {
+                let inside = flattened(arguments.unwrap_or_default());
+                let listed = inside.split(|token| is_punct(Some(token), ','));
+                listed.skip(usize::from(wrapper == "cfg_attr")).for_each(|attribute| self.add_attribute(attribute));
+            }
+            _ => {}
+        }
+    }
+
+    /// The scope of the item's contents, but for its name.
+    pub fn applied_to(&self, scope: &Scope, in_file: bool) -> Scope {
+        Scope {
+            mode: if self.count { Mode::Counted } else { scope.mode },
+            // An instrumented file always reaches the runtime through its crate's root.
+            runtime: self.runtime.clone().filter(|_| !in_file).unwrap_or_else(|| scope.runtime.clone()),
+            ..scope.clone()
+        }
+    }
+}
+
+/// What stands in front of an item's keyword.
+pub struct Header {
+    pub settings: Settings,
+    pub is_const: bool,
+    pub is_async: bool,
+}
+
+impl Header {
+    /// Reads backwards from the keyword at `at`, adding to `settings`.
+    pub fn before(tokens: &[TokenTree], mut at: usize, settings: Settings) -> Header {
+        let mut header = Header { settings, is_const: false, is_async: false };
+        loop {
+            let is_group_after = |steps, test: &dyn Fn(Option<&TokenTree>) -> bool| {
+                group(before(tokens, at, steps), Delimiter::Parenthesis).is_some()
+                    && test(before(tokens, at, steps + 1))
+            };
+            at -= match before(tokens, at, 1) {
+                _ if is_group_after(2, &|token| is_punct(token, '$')) => 3,
+                _ if is_group_after(1, &|token| is_word(token, "pub")) => 2,
+                Some(TokenTree::Ident(_)) if is_punct(before(tokens, at, 2), '$') => 2,
+                Some(TokenTree::Ident(qualifier)) => {
+                    header.is_const |= qualifier == "const";
+                    header.is_async |= qualifier == "async";
+                    1
+                }
+                Some(TokenTree::Literal(_)) => 1,
+                Some(TokenTree::Group(fragment))
+                    if fragment.delimiter() == Delimiter::None && !is_item(fragment.stream()) =>
+                {
+                    1
+                }
+                _ => match attribute_before(tokens, at) {
+                    Some(attribute) => {
+                        header.settings.add_attribute(&flattened(attribute.stream()));
+                        2
+                    }
+                    None => return header,
+                },
+            };
+        }
+    }
+}
+
+/// Tells the fragment that is the previous item from one that is a visibility or an ABI.
+fn is_item(fragment: TokenStream) -> bool {
+    flattened(fragment).len() > 2
+}

@@ -1,0 +1,96 @@
+//! Closures: telling them from `|` the operator and `|` in patterns, and finding where they end.
+
+use super::fragments::{outline, reassemble};
+use super::tokens::{attribute_before, before, block, is_operator, is_punct, is_word, outside_angles, word};
+use super::{Scope, Step, Sweep, braced, generated};
+use proc_macro2::{Group, TokenTree};
+use syn::parse::Parser;
+use syn::{Block, Expr, ExprClosure, Stmt};
+
+/// A closure's body may hold this many commas outside groups, as in `|x| f::<A, B>(x)`.
+const MAX_BARE_COMMAS: usize = 16;
+
+/// The positions of a closure's parts.
+struct Shape {
+    closing_bar: usize,
+    body: usize,
+    end: usize,
+}
+
+impl Sweep<'_> {
+    /// Whatever starts with the `|` at `at`.
+    pub(super) fn closure(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope, starts_expression: bool) -> Step {
+        let Some(Shape { closing_bar, body, end }) = shape(tokens, at, starts_expression) else {
+            return Step::keep(at + 1 + usize::from(is_operator(tokens, at, '|', '|')));
+        };
+        let place = (tokens[at].span(), tokens[end - 1].span());
+        let site = self.site(&scope.name.of_unnamed("{closure}"), scope.mode, place, scope);
+        let own_block = block(tokens.get(body)).filter(|_| body + 1 == end);
+        let block = own_block.unwrap_or_else(|| as_block(&tokens[body..end]));
+        let mut parameters = tokens[at + 1..closing_bar].to_vec();
+
+        let keyword = before(tokens, at, 1 + usize::from(is_word(before(tokens, at, 1), "move")));
+        let new_body = match (keyword.filter(|_| is_word(keyword, "async")), site) {
+            (Some(keyword), Some(site)) => {
+                self.async_closure_body(&mut parameters, &block, keyword.span(), site, scope)
+            }
+            (_, site) => self.probed_block(&block, site, scope),
+        };
+        let replacement = [&tokens[at..=at], &parameters, &tokens[closing_bar..body], &[new_body]].concat();
+        Step { end, replacement: Some(replacement) }
+    }
+}
+
+/// In parentheses, since after a statement `match x {} - 1` would end at its brace.
+fn as_block(expression: &[TokenTree]) -> Group {
+    let expression = reassemble(expression.to_vec());
+    braced(generated!((#expression)))
+}
+
+/// Whether an expression, and not an operator or a pattern's alternative, may start at `at`.
+pub fn may_start_at(tokens: &[TokenTree], mut at: usize, starts_expression: bool) -> bool {
+    while attribute_before(tokens, at).is_some() {
+        at -= 2;
+    }
+    let Some(previous) = before(tokens, at, 1) else { return starts_expression };
+    "=,;:&".chars().any(|sign| is_punct(Some(previous), sign))
+        || (at >= 2 && is_operator(tokens, at - 2, '=', '>'))
+        || matches!(word(Some(previous)).as_deref(), Some("move" | "async" | "return" | "break" | "mut"))
+}
+
+fn shape(tokens: &[TokenTree], at: usize, starts_expression: bool) -> Option<Shape> {
+    let follows_block = block(before(tokens, at, 1)).is_some();
+    if !follows_block && !may_start_at(tokens, at, starts_expression) {
+        return None;
+    }
+    let stops = |index: usize| {
+        index == tokens.len() || is_punct(tokens.get(index), ';') || is_operator(tokens, index, '=', '>')
+    };
+    let closing_bar = (at + 1..).take_while(|&index| !stops(index)).find(|&index| is_punct(tokens.get(index), '|'))?;
+    let (body, end) = if is_operator(tokens, closing_bar + 1, '-', '>') {
+        let body = outside_angles(tokens, closing_bar + 1).find(|&index| block(tokens.get(index)).is_some())?;
+        (body, body + 1)
+    } else {
+        let ends = (closing_bar + 2..=tokens.len()).filter(|&index| stops(index) || is_punct(tokens.get(index), ','));
+        let parses = |end: usize| {
+            [true, false].into_iter().any(|keep| syn::parse2::<ExprClosure>(outline(&tokens[at..end], keep)).is_ok())
+        };
+        let end = ends.take(MAX_BARE_COMMAS).find(|&end| stops(end) || parses(end)).filter(|&end| parses(end))?;
+        (closing_bar + 1, end)
+    };
+    let is_match_arm = is_operator(tokens, end, '=', '>');
+    (!is_match_arm && (!follows_block || is_tail_expression(tokens, at, end))).then_some(Shape {
+        closing_bar,
+        body,
+        end,
+    })
+}
+
+/// Tells `if done { return; } |x| x` from `unsafe { a } | x | y`.
+fn is_tail_expression(tokens: &[TokenTree], at: usize, end: usize) -> bool {
+    end == tokens.len() && {
+        let start = (0..at).rfind(|&index| is_punct(tokens.get(index), ';')).map_or(0, |semicolon| semicolon + 1);
+        let statements = Block::parse_within.parse2(outline(&tokens[start..], true)).unwrap_or_default();
+        matches!(statements.last(), Some(Stmt::Expr(Expr::Closure(_), None)))
+    }
+}

@@ -1,0 +1,101 @@
+//! Functions, and the items that give them their names.
+
+use super::attributes::Header;
+use super::names::Name;
+use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, word};
+use super::{Mode, Scope, Step, Sweep, braced, fragments};
+use proc_macro2::{Delimiter, Group, TokenTree};
+
+impl Sweep<'_> {
+    fn header(&mut self, tokens: &[TokenTree], keyword: usize) -> Header {
+        Header::before(tokens, keyword, self.own_settings.take().unwrap_or_default())
+    }
+
+    /// `fn name(...) ... { ... }`
+    pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+        let name_end = name_end(tokens, at + 1)?;
+        let header = self.header(tokens, at);
+        let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Step::keep(name_end)) };
+        let settings = &header.settings;
+        if settings.skip {
+            return Some(Step::keep(end));
+        }
+        let name = settings.name.clone().map_or_else(|| outer.name.of_item(&tokens[at + 1..name_end]), Name::given);
+        let scope = Scope { name, ..settings.applied_to(outer, self.file.is_some()) };
+        let mode = if settings.is_marked && !settings.count { Mode::Timed } else { scope.mode };
+        let (first, last) = (tokens[name_end - 1].span(), tokens[end - 1].span());
+        let mut signature = tokens[at..body_start].to_vec();
+        let parameters = outside_angles(&signature, name_end - at)
+            .find(|&index| group(signature.get(index), Delimiter::Parenthesis).is_some());
+
+        let new_body = if header.is_const {
+            self.probed_block(&body, None, &scope)
+        } else if let Some(body) = self.async_trait_body(&signature, &body, mode, first, &scope) {
+            body
+        } else if header.is_async {
+            self.async_function_body(&mut signature[parameters?], &body, mode, (first, last), &scope)
+        } else {
+            let site = self.site(&scope.name, mode, (first, last), &scope);
+            self.probed_block(&body, site, &scope)
+        };
+        signature.push(new_body);
+        Some(Step { end, replacement: Some(signature) })
+    }
+
+    /// `impl ... { ... }`, `trait ... { ... }` or `mod name { ... }`
+    pub(super) fn container(&mut self, keyword: &str, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+        let settings = self.header(tokens, at).settings;
+        let (body_start, end, body) = body(tokens, at + 1, &Scope { template: None, ..outer.clone() })?;
+        if settings.skip {
+            return Some(Step::keep(end));
+        }
+        let name = match keyword {
+            "mod" => Name::of_module(),
+            _ => outer.name.of_container(keyword == "impl", &tokens[at + 1..body_start]),
+        };
+        let scope = Scope { name, ..settings.applied_to(outer, self.file.is_some()) };
+        Some(Step::replacing_last(tokens, at, end, self.scan_group(&body, &scope)))
+    }
+
+    /// `const NAME: ... = ...;` or the same with `static`, whose closures are named after it.
+    pub(super) fn constant(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+        let name_start = at + 1 + usize::from(is_word(tokens.get(at + 1), "mut") || is_word(tokens.get(at + 1), "ref"));
+        let name_end = name_end(tokens, name_start)?;
+        let is_item = is_punct(tokens.get(name_end), ':')
+            && !is_operator(tokens, name_end, ':', ':')
+            && !"<,'".chars().any(|sign| is_punct(before(tokens, at, 1), sign));
+        if !is_item {
+            return None;
+        }
+        let end = (name_end..tokens.len()).find(|&index| is_punct(tokens.get(index), ';')).unwrap_or(tokens.len());
+        if self.header(tokens, at).settings.skip {
+            return Some(Step::keep(end));
+        }
+        let is_unnamed = is_word(tokens.get(name_start), "_");
+        let name = if is_unnamed { outer.name.clone() } else { outer.name.of_item(&tokens[name_start..name_end]) };
+        let value = self.scan(tokens[name_end..end].iter().cloned().collect(), &Scope { name, ..outer.clone() }, false);
+        let replacement =
+            value.map(|value| tokens[at..name_end].iter().cloned().chain(fragments::reassemble(value)).collect());
+        Some(Step { end, replacement })
+    }
+}
+
+/// The end of the `name` or `$name` at `at`.
+fn name_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
+    let name = at + usize::from(is_punct(tokens.get(at), '$'));
+    (word(tokens.get(name)).is_some() || group(tokens.get(name), Delimiter::None).is_some()).then_some(name + 1)
+}
+
+/// Where the body of the item whose header goes on at `start` starts and ends, and the body itself.
+fn body(tokens: &[TokenTree], start: usize, scope: &Scope) -> Option<(usize, usize, Group)> {
+    let mut candidates = outside_angles(tokens, start).take_while(|&index| !is_punct(tokens.get(index), ';'));
+    candidates.find_map(|index| {
+        let is_type_macro = is_punct(before(tokens, index, 1), '!') && word(before(tokens, index, 2)).is_some();
+        if let Some(body) = block(tokens.get(index)).filter(|_| !is_type_macro) {
+            return Some((index, index + 1, body));
+        }
+        let variable = word(tokens.get(index + 1)).filter(|_| is_punct(tokens.get(index), '$'))?;
+        let is_block = scope.template.as_ref()?.contains(&variable);
+        is_block.then(|| (index, index + 2, braced(tokens[index..index + 2].iter().cloned().collect())))
+    })
+}

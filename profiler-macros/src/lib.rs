@@ -1,0 +1,40 @@
+//! The procedural macros of `profiler-rt`. Use them through that crate, which documents them.
+#![forbid(unsafe_code)]
+
+mod check;
+#[cfg(feature = "engine")]
+mod whole_crate;
+
+use proc_macro::TokenStream;
+
+#[cfg(feature = "engine")]
+#[allow(missing_docs, reason = "documented where it is re-exported")]
+#[proc_macro_attribute]
+pub fn profiled(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    match check::attribute(&arguments, &item) {
+        Ok(()) => profiler_instrument::sweep::attribute(arguments.into(), item.into()).into(),
+        Err(error) => [error, item].into_iter().collect(),
+    }
+}
+
+#[allow(missing_docs, reason = "documented where it is re-exported")]
+#[proc_macro_attribute]
+pub fn profiled_off(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    match check::attribute(&arguments, &item) {
+        Ok(()) => item,
+        Err(error) => [error, item].into_iter().collect(),
+    }
+}
+
+/// Compiles the crate with probes, and ends the compiler. The input is the path of the runtime.
+#[cfg(feature = "engine")]
+#[proc_macro]
+pub fn instrument_crate(runtime: TokenStream) -> TokenStream {
+    whole_crate::expand(runtime)
+}
+
+/// `()`, or an error if the input awaits.
+#[proc_macro]
+pub fn refuse_await(expression: TokenStream) -> TokenStream {
+    check::no_await(expression)
+}

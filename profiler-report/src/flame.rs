@@ -1,0 +1,118 @@
+//! The SVG flame graph.
+
+use crate::profile::Visit;
+use crate::text::labels;
+use crate::{Profile, Thread};
+use inferno::flamegraph::{self, Options, TextTruncateDirection};
+use std::io;
+
+/// Boxes narrower than one part in this many cannot be seen; their time goes to their callers.
+const RESOLUTION: u64 = 10_000;
+/// Deeper boxes go to their callers too, since each line of inferno's input spells out its whole stack.
+const MAX_DEPTH: usize = 256;
+
+/// The flame graph of all threads together.
+pub fn render(profile: &Profile) -> io::Result<Vec<u8>> {
+    let tree = profile.combined_tree();
+    let total_ns = tree.nodes.iter().fold(0, |sum: u64, node| sum.saturating_add(node.self_ns));
+    if total_ns == 0 {
+        return Err(io::Error::other("no call was timed, so there is nothing to draw"));
+    }
+    // A frame that ends in its location cannot be mistaken for a count or an annotation.
+    let frames: Vec<String> = labels(&profile.functions).iter().map(|label| frame_name(label)).collect();
+    let lines = folded_lines(&tree, &frames, total_ns / RESOLUTION);
+
+    let mut options = Options::default();
+    options.title = "Where the time went".into();
+    options.deterministic = true;
+    options.text_truncate_direction = TextTruncateDirection::Right;
+    (options.count_name, options.factor) =
+        if total_ns < 10_000_000 { ("ns".into(), 1.0) } else { ("µs".into(), 1e-3) };
+    // inferno's own sort can cut a function in two. A flame chart keeps the order of its lines, reversed.
+    options.flame_chart = true;
+    let mut svg = Vec::new();
+    flamegraph::from_lines(&mut options, lines.iter().rev().map(String::as_str), &mut svg)?;
+    Ok(svg)
+}
+
+/// inferno splits frames at `;` and drops lines that start with `# `, and has no escape for either.
+fn frame_name(label: &str) -> String {
+    label.trim_start().replace(';', "\u{ff1b}").replace("# ", "#\u{a0}")
+}
+
+fn folded_lines(tree: &Thread, frames: &[String], narrowest_ns: u64) -> Vec<String> {
+    let inclusive = tree.inclusive_ns();
+    let mut lines = Vec::new();
+    let mut stack: Vec<&str> = Vec::new();
+    // For each drawn frame on the stack: its node, and its time outside drawn children.
+    let mut open: Vec<(usize, u64)> = Vec::new();
+    tree.walk(|visit| match visit {
+        Visit::Enter(index) => {
+            let node = tree.nodes[index];
+            let caller_is_drawn = node.parent == open.last().map(|frame| frame.0);
+            if caller_is_drawn && open.len() < MAX_DEPTH && (open.is_empty() || inclusive[index] > narrowest_ns) {
+                if let Some((_, caller_ns)) = open.last_mut() {
+                    *caller_ns = caller_ns.saturating_sub(inclusive[index]);
+                }
+                open.push((index, inclusive[index]));
+                stack.push(&frames[node.function]);
+            }
+        }
+        Visit::Leave(index) => {
+            if let Some((_, own_ns)) = open.pop_if(|frame| frame.0 == index) {
+                if own_ns > 0 {
+                    lines.push(format!("{} {own_ns}", stack.join(";")));
+                }
+                stack.pop();
+            }
+        }
+    });
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::profile;
+
+    fn titles(profile: &Profile) -> Vec<String> {
+        let svg = String::from_utf8(render(profile).unwrap()).unwrap();
+        let mut titles: Vec<String> =
+            svg.split("<title>").skip(1).map(|rest| rest.split_once("</title>").unwrap().0.into()).collect();
+        titles.sort();
+        titles
+    }
+
+    #[test]
+    fn each_call_path_is_one_box_with_its_time_and_location() {
+        let expected = [
+            "all (25 ns, 100%)",
+            "f (src/main.rs:2) (20 ns, 80.00%)",
+            "f2 (src/main.rs:3) (5 ns, 20.00%)",
+            "m (src/main.rs:1) (25 ns, 100.00%)",
+            "x (src/main.rs:4) (10 ns, 40.00%)",
+        ];
+        assert_eq!(titles(&profile(&[("m", 1, 0), ("m;f", 1, 10), ("m;f2", 1, 5), ("m;f;x", 1, 10)])), expected);
+    }
+
+    #[test]
+    fn awkward_names_stay_text() {
+        let mut sample = profile(&[("a", 1, 25), ("b", 1, 25), ("c", 1, 25), ("d", 1, 25)]);
+        for (function, name) in sample.functions.iter_mut().zip(["<[u8; 4] as T>::f", "phase 2", "# 1", "</svg>\0"]) {
+            function.name = name.into();
+        }
+        let expected = [
+            "#\u{a0}1 (src/main.rs:3) (25 ns, 25.00%)",
+            r"&lt;/svg&gt;\u{0} (src/main.rs:4) (25 ns, 25.00%)",
+            "&lt;[u8\u{ff1b} 4] as T&gt;::f (src/main.rs:1) (25 ns, 25.00%)",
+            "all (100 ns, 100%)",
+            "phase 2 (src/main.rs:2) (25 ns, 25.00%)",
+        ];
+        assert_eq!(titles(&sample), expected);
+    }
+
+    #[test]
+    fn a_profile_without_times_is_refused() {
+        assert!(render(&profile(&[("a", 1, 0)])).unwrap_err().to_string().contains("no call was timed"));
+    }
+}

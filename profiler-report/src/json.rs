@@ -1,0 +1,240 @@
+//! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
+//! [`VERSION`].
+
+use crate::{Function, Kind, Profile, Thread, Verdict};
+use miniserde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+const FORMAT: &str = "profiler-rt";
+/// The version of the format that this release writes.
+pub const VERSION: u64 = 1;
+/// Longer input is refused. A million call paths take about 60 MB.
+const MAX_INPUT_BYTES: u64 = 2 << 30;
+
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Document {
+    format: String,
+    version: u64,
+    processes: Vec<u32>,
+    wall_ns: u64,
+    cpu_ns: u64,
+    probe_ns: u64,
+    subtracted_ns: u64,
+    silent_children: u64,
+    calls_past_limits: u64,
+    functions: Vec<FunctionRecord>,
+    threads: Vec<Thread>,
+}
+
+/// The figures are for other readers, such as jq. Ours derives them again from the trees.
+#[derive(Serialize, Deserialize)]
+struct FunctionRecord {
+    name: String,
+    file: String,
+    line: u32,
+    column: u32,
+    kind: Kind,
+    verdict: Verdict,
+    calls: u64,
+    timed_calls: u64,
+    self_ns: Option<u64>,
+    total_ns: Option<u64>,
+}
+
+/// `profile` as one line of JSON.
+pub fn render(profile: &Profile) -> String {
+    let records =
+        profile.functions.iter().cloned().zip(profile.summaries()).map(|(function, summary)| FunctionRecord {
+            name: function.name,
+            file: function.file,
+            line: function.line,
+            column: function.column,
+            kind: function.kind,
+            verdict: function.verdict,
+            calls: summary.calls,
+            timed_calls: summary.timed_calls,
+            self_ns: summary.timed.then_some(summary.self_ns),
+            total_ns: summary.timed.then_some(summary.total_ns),
+        });
+    let document = Document {
+        format: FORMAT.into(),
+        version: VERSION,
+        processes: profile.processes.clone(),
+        wall_ns: profile.wall_ns,
+        cpu_ns: profile.cpu_ns,
+        probe_ns: profile.probe_ns,
+        subtracted_ns: profile.subtracted_ns,
+        silent_children: profile.silent_children,
+        calls_past_limits: profile.calls_past_limits,
+        functions: records.collect(),
+        threads: profile.threads.clone(),
+    };
+    miniserde::json::to_string(&document) + "\n"
+}
+
+/// Reads to the end of `reader`, which holds one profile or several in a row.
+pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
+    let mut bytes = Vec::new();
+    let mut reader = reader.take(1024);
+    reader.read_to_end(&mut bytes)?;
+    // A large file of another kind is refused on its first bytes.
+    if decode(&bytes).trim_start().starts_with(|first| first != '{') {
+        return Err(foreign());
+    }
+    reader.set_limit(MAX_INPUT_BYTES);
+    reader.read_to_end(&mut bytes)?;
+    if reader.limit() == 0 {
+        return Err(invalid("the profile is larger than the limit of 2 GiB"));
+    }
+
+    let text = decode(&bytes);
+    let mut rest = text.trim();
+    if rest.is_empty() {
+        return Err(invalid("the profile is empty"));
+    }
+    let mut profiles = Vec::new();
+    while !rest.is_empty() {
+        let (document, following) = rest.split_at(object_length(rest)?);
+        profiles.push(parse(document)?);
+        rest = following.trim_start();
+    }
+    Ok(profiles)
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+}
+
+fn invalid(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
+}
+
+fn foreign() -> io::Error {
+    invalid("this is not a profiler-rt profile (JSON, in UTF-8)")
+}
+
+/// The length of the JSON object that `text` starts with.
+fn object_length(text: &str) -> io::Result<usize> {
+    if !text.starts_with('{') {
+        return Err(foreign());
+    }
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'{' if !in_string => depth += 1,
+            b'}' if !in_string && depth == 1 => return Ok(position + 1),
+            b'}' if !in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    Err(invalid("the profile is cut off"))
+}
+
+fn parse(text: &str) -> io::Result<Profile> {
+    let document = match miniserde::json::from_str::<Document>(text) {
+        Ok(document) => document,
+        Err(_) => {
+            let header: Header = miniserde::json::from_str(text).map_err(|_| foreign())?;
+            check_header(&header.format, header.version)?;
+            return Err(invalid("the profile is damaged: a field is missing, out of range or of the wrong type"));
+        }
+    };
+    check_header(&document.format, document.version)?;
+    let functions = document.functions.into_iter().map(|record| {
+        let FunctionRecord { name, file, line, column, kind, verdict, .. } = record;
+        Function { name, file, line, column, kind, verdict }
+    });
+    let profile = Profile {
+        processes: document.processes,
+        wall_ns: document.wall_ns,
+        cpu_ns: document.cpu_ns,
+        probe_ns: document.probe_ns,
+        subtracted_ns: document.subtracted_ns,
+        silent_children: document.silent_children,
+        calls_past_limits: document.calls_past_limits,
+        functions: functions.collect(),
+        threads: document.threads,
+    };
+    check_trees(&profile).map_err(|cause| invalid(format!("the profile is damaged: {cause}")))?;
+    Ok(profile)
+}
+
+fn check_header(format: &str, version: u64) -> io::Result<()> {
+    match version {
+        _ if format != FORMAT => Err(foreign()),
+        VERSION => Ok(()),
+        _ => {
+            Err(invalid(format!("the profile has format version {version}, and this release reads version {VERSION}")))
+        }
+    }
+}
+
+/// Makes sure of what the rest of this crate relies on: indices in range, no cycle, and sums that fit.
+fn check_trees(profile: &Profile) -> Result<(), &'static str> {
+    let (mut all_calls, mut all_ns) = (0u64, 0u64);
+    for thread in &profile.threads {
+        if thread.nodes.iter().enumerate().any(|(index, node)| node.parent >= Some(index)) {
+            return Err("a node does not come after its parent");
+        }
+        let timed = thread.nodes.iter().map(|node| (node.function, node.calls, node.self_ns));
+        for (function, calls, ns) in timed.chain(thread.untimed.iter().map(|entry| (entry.function, entry.calls, 0))) {
+            if function >= profile.functions.len() {
+                return Err("a function index is out of range");
+            }
+            all_calls = all_calls.checked_add(calls).ok_or("its counts overflow")?;
+            all_ns = all_ns.checked_add(ns).ok_or("its times overflow")?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::profile;
+
+    fn sample() -> Profile {
+        profile(&[("a\"}\\", 1, 10), ("a\"}\\;größe\n", 2, 20)])
+    }
+
+    #[test]
+    fn profiles_in_a_row_read_back_whole() {
+        let text =
+            format!("\u{feff}{0}\r\n{0}", render(&sample()).replace("\"wall_ns", "\"later\": [{}],\r\n\"wall_ns"));
+        assert_eq!(read(text.as_bytes()).unwrap(), [sample(), sample()]);
+    }
+
+    #[test]
+    fn bad_input_names_its_cause() {
+        let good = render(&sample());
+        for (text, cause) in [
+            (" \n".into(), "is empty"),
+            (good[..good.len() / 2].into(), "is cut off"),
+            ("<svg>".into(), "not a profiler-rt profile"),
+            (r#"{"traceEvents": []}"#.into(), "not a profiler-rt profile"),
+            (r#"{"format": "profiler-rt", "version": 7}"#.into(), "format version 7"),
+            (good.replace("\"cpu_ns\":", "\"cpu_ns\":-"), "out of range or of the wrong type"),
+            (good.replace("\"parent\":null", "\"parent\":1"), "does not come after its parent"),
+            (good.replace("\"function\":1", "\"function\":2"), "function index is out of range"),
+            (good.replace("\"calls\":2", &format!("\"calls\":{}", u64::MAX)), "counts overflow"),
+        ] {
+            let message = read(String::as_bytes(&text)).unwrap_err().to_string();
+            assert!(message.contains(cause), "{text} gave: {message}");
+        }
+    }
+
+    #[test]
+    fn endless_input_of_another_kind_is_refused() {
+        assert!(read(io::repeat(0)).unwrap_err().to_string().contains("not a profiler-rt profile"));
+    }
+}

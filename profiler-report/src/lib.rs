@@ -1,0 +1,23 @@
+//! The profile, its saved form and its reports.
+//!
+//! This is an internal part of `profiler-rt`, with no stable interface of its own.
+#![forbid(unsafe_code)]
+
+pub mod file;
+#[cfg(feature = "flame")]
+pub mod flame;
+pub mod json;
+mod merge;
+mod profile;
+mod summary;
+pub mod table;
+pub mod text;
+
+#[cfg(test)]
+mod samples;
+
+pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict};
+pub use summary::Summary;
+
+/// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
+pub const SHORT_CALL_NS: u64 = 200;

@@ -1,0 +1,188 @@
+//! Adding profiles together, and folding functions that are too short to time into their callers.
+
+use crate::{Function, Node, Profile, SHORT_CALL_NS, Thread, Untimed, Verdict};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// Threads past this many merge by name, and names past this many merge into one record.
+const SEPARATE_THREADS: usize = 256;
+
+impl Profile {
+    /// The sum of `parts`. The first one says which process the result belongs to.
+    pub fn merged(parts: impl IntoIterator<Item = Profile>) -> Profile {
+        let mut sum = Profile::default();
+        let mut known_processes = HashSet::new();
+        let mut known_functions = HashMap::new();
+        for part in parts {
+            if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
+                sum.wall_ns = sum.wall_ns.saturating_add(part.wall_ns);
+            }
+            sum.processes.extend(part.processes.iter().filter(|&&id| known_processes.insert(id)));
+            sum.cpu_ns = sum.cpu_ns.saturating_add(part.cpu_ns);
+            sum.probe_ns = sum.probe_ns.saturating_add(part.probe_ns);
+            sum.subtracted_ns = sum.subtracted_ns.saturating_add(part.subtracted_ns);
+            sum.silent_children = sum.silent_children.saturating_add(part.silent_children);
+            sum.calls_past_limits = sum.calls_past_limits.saturating_add(part.calls_past_limits);
+
+            let index_in_sum: Vec<usize> =
+                part.functions.into_iter().map(|function| sum.add_function(function, &mut known_functions)).collect();
+            for mut thread in part.threads {
+                thread.nodes.iter_mut().for_each(|node| node.function = index_in_sum[node.function]);
+                thread.untimed.iter_mut().for_each(|entry| entry.function = index_in_sum[entry.function]);
+                sum.threads.push(thread);
+            }
+        }
+        sum.threads = regroup(&sum.threads, &sum.too_short());
+        sum
+    }
+
+    /// The calls of all threads as one tree.
+    pub fn combined_tree(&self) -> Thread {
+        let none_folded = vec![false; self.functions.len()];
+        let mut group = Group::default();
+        self.threads.iter().for_each(|thread| group.add(thread, &none_folded));
+        group.finish()
+    }
+
+    fn add_function(&mut self, function: Function, known: &mut HashMap<(String, String, u32, u32), usize>) -> usize {
+        let key = (function.name.clone(), function.file.clone(), function.line, function.column);
+        let index = *known.entry(key).or_insert(self.functions.len());
+        match self.functions.get_mut(index) {
+            Some(earlier) => earlier.verdict = earlier.verdict.max(function.verdict),
+            None => self.functions.push(function),
+        }
+        index
+    }
+
+    /// Which functions lose their times: the short ones whose timed calls may be the lesser part of their time.
+    fn too_short(&self) -> Vec<bool> {
+        let judged = self.functions.iter().zip(self.summaries()).map(|(function, summary)| {
+            let untimed_at_most = (summary.calls - summary.timed_calls).saturating_mul(SHORT_CALL_NS);
+            function.verdict == Verdict::Short && summary.total_ns < untimed_at_most
+        });
+        judged.collect()
+    }
+}
+
+/// Joins the records that belong together, leaving out the nodes of `folded` functions.
+fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
+    let mut groups: Vec<Group> = Vec::new();
+    let mut group_index: HashMap<(u32, u32, &str), usize> = HashMap::new();
+    for thread in threads {
+        let own = (thread.process, thread.id, thread.name.as_str());
+        let by_name = (0, 0, thread.name.as_str());
+        let key = [(own, SEPARATE_THREADS), (by_name, 2 * SEPARATE_THREADS)]
+            .into_iter()
+            .find(|(key, limit)| groups.len() < *limit || group_index.contains_key(key))
+            .map_or((0, 0, "other threads"), |(key, _)| key);
+        let index = *group_index.entry(key).or_insert(groups.len());
+        if index == groups.len() {
+            let (process, id, name) = key;
+            let main = thread.main && process != 0;
+            let thread = Thread { process, id, name: name.into(), main, ..Thread::default() };
+            groups.push(Group { thread, ..Group::default() });
+        }
+        groups[index].add(thread, folded);
+    }
+    groups.into_iter().map(Group::finish).collect()
+}
+
+/// A thread record that is being put together.
+#[derive(Default)]
+struct Group {
+    thread: Thread,
+    node_index: HashMap<(Option<usize>, usize), usize>,
+    untimed: BTreeMap<usize, u64>,
+}
+
+impl Group {
+    fn add(&mut self, thread: &Thread, folded: &[bool]) {
+        self.thread.count = match self.thread.process {
+            0 => self.thread.count.saturating_add(thread.count),
+            // These are successive readings of the same threads.
+            _ => self.thread.count.max(thread.count),
+        };
+        let mut moved_to: Vec<Option<usize>> = Vec::with_capacity(thread.nodes.len());
+        for node in &thread.nodes {
+            let caller = node.parent.and_then(|parent| moved_to[parent]);
+            let (target, calls) = if folded[node.function] {
+                self.add_untimed(node.function, node.calls);
+                (caller, 0)
+            } else {
+                (Some(self.child(caller, node.function)), node.calls)
+            };
+            if let Some(target) = target.map(|index| &mut self.thread.nodes[index]) {
+                target.calls = target.calls.saturating_add(calls);
+                target.self_ns = target.self_ns.saturating_add(node.self_ns);
+            }
+            moved_to.push(target);
+        }
+        for entry in &thread.untimed {
+            self.add_untimed(entry.function, entry.calls);
+        }
+    }
+
+    fn child(&mut self, parent: Option<usize>, function: usize) -> usize {
+        let nodes = &mut self.thread.nodes;
+        if let Some(recursive) = parent.filter(|&parent| nodes[parent].function == function) {
+            return recursive;
+        }
+        *self.node_index.entry((parent, function)).or_insert_with(|| {
+            nodes.push(Node { parent, function, calls: 0, self_ns: 0 });
+            nodes.len() - 1
+        })
+    }
+
+    fn add_untimed(&mut self, function: usize, calls: u64) {
+        let sum = self.untimed.entry(function).or_default();
+        *sum = sum.saturating_add(calls);
+    }
+
+    fn finish(self) -> Thread {
+        let untimed = self.untimed.into_iter().map(|(function, calls)| Untimed { function, calls }).collect();
+        Thread { untimed, ..self.thread }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::profile;
+
+    fn with_untimed_calls(verdict: Verdict, calls: u64) -> Profile {
+        let mut sample = profile(&[("main", 1, 100), ("main;tiny", 5, 1_000), ("main;tiny;rare", 1, 3_000)]);
+        sample.functions[1].verdict = verdict;
+        sample.threads[0].untimed.push(Untimed { function: 1, calls });
+        Profile::merged([sample])
+    }
+
+    #[test]
+    fn a_short_function_folds_into_its_caller_and_keeps_its_count() {
+        let folded = with_untimed_calls(Verdict::Short, 1_000);
+        let rows: Vec<_> = folded.summaries().iter().map(|row| (row.calls, row.timed, row.self_ns)).collect();
+        assert_eq!(rows, [(1, true, 1_100), (1_005, false, 0), (1, true, 3_000)]);
+        assert_eq!(folded.threads[0].nodes[1].parent, Some(0));
+    }
+
+    #[test]
+    fn a_function_that_was_slow_or_mostly_timed_keeps_a_partial_time() {
+        for sample in [with_untimed_calls(Verdict::Slow, 1_000), with_untimed_calls(Verdict::Short, 2)] {
+            assert!(sample.summaries()[1].is_partial());
+            assert_eq!(sample.summaries()[1].self_ns, 1_000);
+        }
+    }
+
+    #[test]
+    fn many_processes_merge_by_thread_name_and_lose_nothing() {
+        let sum = Profile::merged((1..=2_000).map(|process| {
+            let mut part = profile(&[("work", 3, 7)]);
+            part.processes = vec![process];
+            part.threads[0].process = process;
+            part.threads[0].name = format!("worker {}", process % 500);
+            part
+        }));
+        assert_eq!(sum.threads.len(), 2 * SEPARATE_THREADS + 1);
+        assert_eq!(sum.threads.iter().map(|thread| thread.count).sum::<u64>(), 2_000);
+        assert_eq!((sum.summaries()[0].calls, sum.summaries()[0].self_ns), (6_000, 14_000));
+        assert_eq!((sum.processes.len(), sum.wall_ns), (2_000, 7));
+    }
+}

@@ -1,0 +1,169 @@
+//! The data that every output is written from.
+
+use miniserde::{Deserialize, Serialize};
+
+/// What one or more processes recorded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    /// The process that made this profile, then those merged into it.
+    pub processes: Vec<u32>,
+    /// Elapsed time of the first process.
+    pub wall_ns: u64,
+    /// CPU time of all processes.
+    pub cpu_ns: u64,
+    /// Estimated cost of all probes.
+    pub probe_ns: u64,
+    /// The part of `probe_ns` that has been taken out of the nodes' times.
+    pub subtracted_ns: u64,
+    /// Forked children that delivered no profile.
+    pub silent_children: u64,
+    /// Calls left untimed because a call tree reached its limits.
+    pub calls_past_limits: u64,
+    /// Everything that ran. Threads refer to these by index.
+    pub functions: Vec<Function>,
+    /// The call trees.
+    pub threads: Vec<Thread>,
+}
+
+/// A function, closure, async block or span.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// The full name, such as `app::Tree<T>::get`.
+    pub name: String,
+    /// The source file, as the compiler names it.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1. It tells apart closures that share a line.
+    pub column: u32,
+    /// What sort of code this is.
+    pub kind: Kind,
+    /// Why some of its calls may be untimed.
+    pub verdict: Verdict,
+}
+
+/// What sort of code a [`Function`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// A function or closure.
+    #[serde(rename = "function")]
+    Function,
+    /// An async function, block or closure.
+    #[serde(rename = "async")]
+    Async,
+    /// A `span!`.
+    #[serde(rename = "span")]
+    Span,
+}
+
+/// What the runtime concluded about timing a [`Function`]. When threads disagree, the greatest holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Verdict {
+    /// Every call was to be timed.
+    #[serde(rename = "timed")]
+    Timed,
+    /// The source asked for counts only.
+    #[serde(rename = "counted")]
+    Counted,
+    /// It proved hot and too short to time.
+    #[serde(rename = "short")]
+    Short,
+    /// It had a run of slow calls, so its times are kept even if it was also short at times.
+    #[serde(rename = "slow")]
+    Slow,
+}
+
+/// The calls of one thread, or of several that were merged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    /// The process id, or 0 if threads were merged by name.
+    pub process: u32,
+    /// A number that is unique within the process.
+    pub id: u32,
+    /// The name that the operating system gave it.
+    pub name: String,
+    /// Whether this is the main thread of its process.
+    pub main: bool,
+    /// How many threads this record stands for.
+    pub count: u64,
+    /// The call tree. A parent comes before its children.
+    pub nodes: Vec<Node>,
+    /// Calls that are in no node.
+    pub untimed: Vec<Untimed>,
+}
+
+/// One call path.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    /// The caller's index in [`Thread::nodes`].
+    pub parent: Option<usize>,
+    /// An index into [`Profile::functions`].
+    pub function: usize,
+    /// Calls along this path, directly recursive ones included. It is 0 for a call that was counted earlier.
+    pub calls: u64,
+    /// Time on this path and in none of its children.
+    pub self_ns: u64,
+}
+
+/// Calls of one function that were only counted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Untimed {
+    /// An index into [`Profile::functions`].
+    pub function: usize,
+    /// How many there were.
+    pub calls: u64,
+}
+
+impl Profile {
+    /// Whether any call was recorded.
+    pub fn has_calls(&self) -> bool {
+        self.threads.iter().any(|thread| {
+            thread.nodes.iter().any(|node| node.calls > 0) || thread.untimed.iter().any(|entry| entry.calls > 0)
+        })
+    }
+
+    /// The main thread of the process that made this profile, if it recorded anything.
+    pub fn main_thread(&self) -> Option<&Thread> {
+        self.threads.iter().find(|thread| thread.main && Some(&thread.process) == self.processes.first())
+    }
+}
+
+/// A step of [`Thread::walk`], with the index of its node.
+pub(crate) enum Visit {
+    Enter(usize),
+    Leave(usize),
+}
+
+impl Thread {
+    /// Each node's time with its descendants'.
+    pub fn inclusive_ns(&self) -> Vec<u64> {
+        let mut inclusive: Vec<u64> = self.nodes.iter().map(|node| node.self_ns).collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                inclusive[parent] = inclusive[parent].saturating_add(inclusive[index]);
+            }
+        }
+        inclusive
+    }
+
+    /// Visits the tree depth first, without recursion, since it may be deeper than the stack allows.
+    pub(crate) fn walk(&self, mut visit: impl FnMut(Visit)) {
+        let mut first_root = None;
+        let mut first_child = vec![None; self.nodes.len()];
+        let mut next_sibling = vec![None; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let first = node.parent.map_or(&mut first_root, |parent| &mut first_child[parent]);
+            next_sibling[index] = first.replace(index);
+        }
+        let mut next = first_root.map(Visit::Enter);
+        while let Some(step) = next {
+            next = match step {
+                Visit::Enter(index) => Some(first_child[index].map_or(Visit::Leave(index), Visit::Enter)),
+                Visit::Leave(index) => {
+                    next_sibling[index].map(Visit::Enter).or(self.nodes[index].parent.map(Visit::Leave))
+                }
+            };
+            visit(step);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Numbers and names as people read them.
+
+use crate::Function;
+use std::collections::HashMap;
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let mut text = String::new();
+    for (position, digit) in digits.chars().enumerate() {
+        if position > 0 && (digits.len() - position).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// `1 call` or `2,000 calls`.
+pub fn quantity(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(number), if number == 1 { one } else { many })
+}
+
+/// A time to three significant digits, in the unit that suits it.
+pub fn duration(ns: u64) -> String {
+    if ns < 1_000 {
+        return format!("{ns} ns");
+    }
+    let (size, unit) =
+        [(1e3, "µs"), (1e6, "ms")].into_iter().find(|(size, _)| ns as f64 / size < 999.5).unwrap_or((1e9, "s"));
+    let value = ns as f64 / size;
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$} {unit}")
+}
+
+/// `text` with the characters escaped that would steer a terminal, reorder a line or make XML invalid.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        let special = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+        if special || character.is_control() {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// A printable `name (file:line)` for each function, with the column where two would read the same.
+pub fn labels(functions: &[Function]) -> Vec<String> {
+    let mut uses: HashMap<(&str, &str, u32), usize> = HashMap::new();
+    for function in functions {
+        *uses.entry((&function.name, &function.file, function.line)).or_default() += 1;
+    }
+    let label = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
+        1 => printable(&format!("{name} ({file}:{line})")),
+        _ => printable(&format!("{name} ({file}:{line}:{column})")),
+    };
+    functions.iter().map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_into_the_next_unit() {
+        let shown = [0, 999, 1_000, 9_996, 99_960, 999_400, 999_600, 61_200_000, 4_000_000_000_000].map(duration);
+        assert_eq!(shown, ["0 ns", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "61.2 ms", "4000 s"]);
+    }
+
+    #[test]
+    fn digits_are_grouped_in_threes() {
+        assert_eq!([0, 999, 1_000, 12_345_678].map(grouped), ["0", "999", "1,000", "12,345,678"]);
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("größe\n\x1b[2J\u{202e}"), r"größe\n\u{1b}[2J\u{202e}");
+    }
+}

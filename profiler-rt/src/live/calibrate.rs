@@ -1,0 +1,49 @@
+//! Measuring what probes cost, by running them on a recorder of their own.
+
+use super::probe::{self, Frame};
+use super::reading::Costs;
+use super::record::{Link, Mode, Recorder, Site};
+use super::{clock, lifecycle, threads};
+
+const BATCHES: usize = 15;
+const CALLS: u64 = 200;
+
+static TIMED: Site = Site::unlisted(Mode::Timed, 1);
+static COUNTED: Site = Site::unlisted(Mode::Counted, 2);
+
+/// The costs on this machine and in this build. They are measured once, in about 0.2 ms.
+pub fn costs() -> Costs {
+    static MEASURED: Link<Costs> = Link::none();
+    let measured = MEASURED.get().or_else(|| {
+        let recorder = Recorder::new(lifecycle::rules())?;
+        let costs = threads::recording_to(recorder, || measure(recorder));
+        Some(MEASURED.get_or_set(recorder.arena().keep(costs)?))
+    });
+    measured.copied().unwrap_or_default()
+}
+
+fn measure(recorder: &'static Recorder) -> Costs {
+    let timed_call = || drop(Frame::timed(&TIMED));
+    let inside = median(|| recorder.nodes().next().map_or(0, |node| node.ticks(0)), timed_call);
+    let timed = median(clock::now, timed_call);
+    let counted = median(clock::now, || probe::count(&COUNTED));
+    let _outermost = Frame::timed(&TIMED);
+    let recursive = median(clock::now, timed_call);
+    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted }
+}
+
+/// How far `meter` moves for each `call`.
+fn median(meter: impl Fn() -> u64, call: impl Fn()) -> f64 {
+    let mut batches = [(); BATCHES].map(|()| {
+        let start = meter();
+        let mut left = CALLS;
+        // A range would cost as much as the probe in a debug build.
+        while left > 0 {
+            call();
+            left -= 1;
+        }
+        meter().saturating_sub(start)
+    });
+    batches.sort_unstable();
+    batches[BATCHES / 2] as f64 / CALLS as f64
+}

@@ -1,0 +1,24 @@
+//! The backend when profiling is on. `docs/architecture.md` is the map.
+
+mod calibrate;
+mod clock;
+mod fork;
+pub mod generated;
+mod lifecycle;
+mod os;
+mod output;
+mod probe;
+mod reading;
+mod record;
+mod session;
+mod settings;
+mod snapshot;
+mod threads;
+
+#[cfg(test)]
+mod model_test;
+
+pub use probe::Frame as SpanFrame;
+pub use profiler_rt_macros::profiled;
+pub use session::{merge, report, reset, serialize, set_enabled};
+pub use snapshot::{Snapshot, Text, snapshot};

@@ -1,0 +1,84 @@
+//! Keeping signals away from the profiler's own work.
+
+use libc::{c_int, sigset_t};
+use std::{mem, ptr};
+
+/// Blocking one of these would turn a crash that the program handles into death.
+const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
+const REQUESTS_TO_STOP: [c_int; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP];
+/// What a failed write raises.
+const WRITE_SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
+
+/// Holds signals back from the calling thread until it is dropped.
+pub struct BlockedSignals {
+    previous: sigset_t,
+}
+
+impl BlockedSignals {
+    pub fn all() -> Self {
+        Self::all_but(&[])
+    }
+
+    /// For work that may wait on a file, which the user must be able to interrupt.
+    pub fn all_but_requests_to_stop() -> Self {
+        Self::all_but(&REQUESTS_TO_STOP)
+    }
+
+    fn all_but(exceptions: &[c_int]) -> Self {
+        // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to the sets that they are given.
+        unsafe {
+            let [mut blocked, mut previous]: [sigset_t; 2] = mem::zeroed();
+            libc::sigfillset(&mut blocked);
+            for &signal in FAULTS.iter().chain(exceptions) {
+                libc::sigdelset(&mut blocked, signal);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
+            BlockedSignals { previous }
+        }
+    }
+}
+
+impl Drop for BlockedSignals {
+    fn drop(&mut self) {
+        // SAFETY: the call only reads the set.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.previous, ptr::null_mut()) };
+    }
+}
+
+/// Swallows the signals that failed writes raise while it lives, so that they cannot kill the program.
+pub struct IgnoredWriteSignals {
+    were_pending: [bool; 2],
+    _blocked: BlockedSignals,
+}
+
+impl IgnoredWriteSignals {
+    pub fn new() -> Self {
+        IgnoredWriteSignals {
+            _blocked: BlockedSignals::all_but_requests_to_stop(),
+            were_pending: WRITE_SIGNALS.map(is_pending),
+        }
+    }
+}
+
+impl Drop for IgnoredWriteSignals {
+    fn drop(&mut self) {
+        for (mut signal, was_pending) in WRITE_SIGNALS.into_iter().zip(self.were_pending) {
+            if is_pending(signal) && !was_pending {
+                // SAFETY: as in `all_but`. The signal is pending and blocked, so `sigwait` returns at once.
+                unsafe {
+                    let mut set: sigset_t = mem::zeroed();
+                    libc::sigaddset(&mut set, signal);
+                    libc::sigwait(&set, &mut signal);
+                }
+            }
+        }
+    }
+}
+
+fn is_pending(signal: c_int) -> bool {
+    // SAFETY: as in `all_but`.
+    unsafe {
+        let mut set: sigset_t = mem::zeroed();
+        libc::sigpending(&mut set) == 0 && libc::sigismember(&set, signal) == 1
+    }
+}

@@ -1,0 +1,116 @@
+//! The code that runs on every call.
+
+mod future;
+mod span;
+
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[path = "inline_x86_64.rs"]
+pub mod inline;
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+#[path = "inline_portable.rs"]
+pub mod inline;
+
+pub use future::{Polled, ReturnType};
+pub use span::{named_span, span};
+
+use super::record::{Entry, Node, Recorder, Site};
+use super::{clock, threads};
+
+/// The recorder of threads that have none yet.
+pub static UNATTACHED: Recorder = Recorder::closed();
+
+/// Leaves a frame when dropped.
+pub struct Frame(Option<&'static Node>);
+
+/// The same, for a site that is mostly on the fast path.
+pub struct AdaptiveFrame(Option<&'static Node>);
+
+impl Frame {
+    /// Enters a site that is always timed.
+    #[inline(always)]
+    pub fn timed(site: &'static Site) -> Frame {
+        Frame(if site.is_off() { None } else { enter_call(site) })
+    }
+
+    /// Enters a site that is timed unless it has proved short.
+    #[inline(always)]
+    pub fn adaptive(site: &'static Site) -> AdaptiveFrame {
+        AdaptiveFrame(inline::count_or_enter(site))
+    }
+}
+
+impl Drop for Frame {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(node) = self.0 {
+            exit(node);
+        }
+    }
+}
+
+impl Drop for AdaptiveFrame {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(node) = self.0 {
+            inline::exit_rarely(node);
+        }
+    }
+}
+
+/// Counts a call of a site that is never timed.
+#[inline(always)]
+pub fn count(site: &'static Site) {
+    inline::count_or_enter(site);
+}
+
+// These are `extern "C"` so that callers know that they cannot unwind.
+
+#[inline(never)]
+extern "C" fn enter_call(site: &'static Site) -> Option<&'static Node> {
+    enter(site, Entry::Call)
+}
+
+#[inline(never)]
+extern "C" fn exit(node: &'static Node) {
+    if !clock::uses_counter() {
+        return exit_by_os_clock(node);
+    }
+    let now = clock::counter_now();
+    inline::recorder().exit(node, now);
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn exit_by_os_clock(node: &'static Node) {
+    inline::recorder().exit(node, clock::now());
+}
+
+/// The usual case makes no call that returns here, so it saves no registers.
+#[inline(always)]
+fn enter(site: &'static Site, entry: Entry) -> Option<&'static Node> {
+    let recorder = inline::recorder();
+    if clock::uses_counter()
+        && let Some(parent) = recorder.claim()
+    {
+        return recorder.enter(parent, site, entry, clock::counter_now);
+    }
+    enter_unusually(site, entry)
+}
+
+#[cold]
+#[inline(never)]
+fn enter_unusually(site: &'static Site, entry: Entry) -> Option<&'static Node> {
+    let recorder = threads::attach()?;
+    // A thread's first probe comes here even if the site is off, as its word was not yet negative.
+    if site.is_off() {
+        return None;
+    }
+    match recorder.claim() {
+        Some(parent) => recorder.enter(parent, site, entry, clock::now),
+        None if entry == Entry::Resume => None,
+        None => {
+            site.count_stray();
+            None
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Spans, and the sites of those that are named at run time.
+
+use super::{Entry, Frame, Node, Site};
+use crate::Span;
+use crate::live::record::{Link, Name, ShortText, is_enabled};
+use crate::live::threads;
+use std::fmt::Display;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ptr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+const MAX_NAMES: usize = 4096;
+const MAX_NAME_BYTES: usize = 120;
+
+struct Named {
+    origin: &'static Site,
+    name: &'static str,
+    site: Site,
+}
+
+/// An open-addressed table that is never more than half full.
+static NAMED: [Link<Named>; 2 * MAX_NAMES] = [const { Link::none() }; 2 * MAX_NAMES];
+static NAME_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// Starts a span.
+#[inline(always)]
+pub fn span(site: &'static Site) -> Span {
+    Span::new(Frame(if site.is_off() { None } else { begin(site) }))
+}
+
+#[inline(never)]
+extern "C" fn begin(site: &'static Site) -> Option<&'static Node> {
+    super::enter(site, Entry::Begin)
+}
+
+/// Starts a span under `name`, or under `origin`'s own name if there is no room for another.
+pub fn named_span(origin: &'static Site, name: &dyn Display) -> Span {
+    let named = is_enabled().then(|| site_named(origin, ShortText::<MAX_NAME_BYTES>::of(name).as_str()));
+    span(named.flatten().unwrap_or(origin))
+}
+
+fn site_named(origin: &'static Site, name: &str) -> Option<&'static Site> {
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((ptr::from_ref(origin), name)) as usize;
+    for link in (0..NAMED.len()).map(|step| &NAMED[hash.wrapping_add(step) % NAMED.len()]) {
+        let entry = match link.get() {
+            Some(entry) => entry,
+            None => link.get_or_set(new_entry(origin, name)?),
+        };
+        if ptr::eq(entry.origin, origin) && entry.name == name {
+            return Some(&entry.site);
+        }
+    }
+    None
+}
+
+fn new_entry(origin: &'static Site, name: &str) -> Option<&'static Named> {
+    NAME_COUNT.fetch_update(Relaxed, Relaxed, |count| (count < MAX_NAMES).then_some(count + 1)).ok()?;
+    let arena = threads::attach()?.arena();
+    let name = str::from_utf8(arena.keep_bytes(name.as_bytes())?).ok()?;
+    let site = Site::span(origin.mode, Name::Text(name), origin.file, origin.line, origin.column);
+    arena.keep(Named { origin, name, site })
+}

@@ -1,0 +1,122 @@
+//! Fields that one thread writes and others may read. They compile to plain loads and stores.
+
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+
+/// A number with a single writer.
+#[derive(Default)]
+pub struct Word(AtomicU64);
+
+impl Word {
+    pub const fn new(value: u64) -> Self {
+        Word(AtomicU64::new(value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        self.set(self.get().wrapping_add(amount));
+    }
+}
+
+/// An optional reference to something that is never freed.
+pub struct Link<T>(AtomicPtr<T>);
+
+impl<T: Sync> Link<T> {
+    pub const fn none() -> Self {
+        Link(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only null and `&'static T` are ever stored, with release ordering.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, target: Option<&'static T>) {
+        self.0.store(target.map_or(ptr::null_mut(), |target| ptr::from_ref(target).cast_mut()), Release);
+    }
+
+    /// Sets an empty link, and returns whatever it then holds.
+    pub fn get_or_set(&self, target: &'static T) -> &'static T {
+        let _ = self.0.compare_exchange(ptr::null_mut(), ptr::from_ref(target).cast_mut(), AcqRel, Acquire);
+        self.get().unwrap_or(target)
+    }
+
+    /// Puts `item` at the front of the list that starts here. `next` is the item's own link.
+    pub fn push(&self, item: &'static T, next: &Link<T>) {
+        let _ = self.0.fetch_update(AcqRel, Acquire, |first| {
+            next.0.store(first, Relaxed);
+            Some(ptr::from_ref(item).cast_mut())
+        });
+    }
+}
+
+/// What a reader does to the figures that it reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Settle {
+    /// Leaves them.
+    Peek,
+    /// Takes them: they will not be read again.
+    Drain,
+}
+
+/// A count that grows, and how much of it has been delivered. Readers never write the count itself, so draining
+/// cannot race with a probe.
+#[derive(Default)]
+pub struct Counter {
+    pub total: Word,
+    delivered: Word,
+}
+
+impl Counter {
+    pub fn pending(&self, settle: Settle) -> u64 {
+        let total = self.total.get();
+        let pending = total.saturating_sub(self.delivered.get());
+        // Writing only when needed spares a forked child from copying pages.
+        if settle == Settle::Drain && pending > 0 {
+            self.delivered.set(total);
+        }
+        pending
+    }
+}
+
+/// The undelivered part of a running time, leaving out stretches when the profiler was disabled.
+#[derive(Default)]
+pub struct Ledger {
+    since: Word,
+    kept: Word,
+}
+
+impl Ledger {
+    pub const fn new() -> Self {
+        Ledger { since: Word::new(0), kept: Word::new(0) }
+    }
+
+    pub fn pending(&self, reading: u64, enabled: bool, settle: Settle) -> u64 {
+        let running = if enabled { reading.saturating_sub(self.since.get()) } else { 0 };
+        let pending = self.kept.get().saturating_add(running);
+        if settle == Settle::Drain && (pending > 0 || reading < self.since.get()) {
+            self.since.set(reading);
+            self.kept.set(0);
+        }
+        pending
+    }
+
+    /// Notes that the profiler has just been enabled or disabled.
+    pub fn switch(&self, reading: u64, enabled: bool) {
+        self.kept.set(self.pending(reading, !enabled, Settle::Peek));
+        self.since.set(reading);
+    }
+}

@@ -1,0 +1,20 @@
+//! What probes write to: one [`Recorder`] per thread, and the static [`Site`]s.
+//!
+//! Everything here lives in mapped memory that is never freed, and every field is an atomic. A report can therefore
+//! read any thread's tree at any time, and a signal handler can interrupt any probe.
+
+mod arena;
+mod cells;
+mod name;
+mod node;
+mod recorder;
+mod site;
+mod tally;
+mod tree;
+
+pub use arena::Arena;
+pub use cells::{Ledger, Link, Settle, Word};
+pub use name::{Name, ShortText};
+pub use node::Node;
+pub use recorder::{Detached, Entry, Recorder, Rules};
+pub use site::{Mode, Site, is_enabled, set_enabled, sites};

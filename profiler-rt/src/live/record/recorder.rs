@@ -1,0 +1,299 @@
+//! Entering and leaving frames on one thread.
+
+use super::arena::Arena;
+use super::cells::{Counter, Link, Word};
+use super::node::Node;
+use super::site::{MAX_SITES, Mode, OFF_SLOT, Site};
+use super::tally::{ENDLESS_GRANT, Tally};
+use super::tree::Tree;
+use crate::live::os;
+use std::ptr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI64, compiler_fence};
+
+/// Once the tree is full, a site still gets this many nodes, so that a late phase of the program has times.
+const NODES_FOR_EVERY_SITE: u64 = 4;
+/// The most frames that are carried over when one below them ends.
+const MAX_DETACHED: u32 = 16;
+
+/// The limits and thresholds that a recorder works to.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Past this depth, recursion is only counted.
+    pub max_depth: u32,
+    /// Past this many nodes, most new call paths are only counted.
+    pub max_nodes: usize,
+    /// What one timed probe adds to its callers' time.
+    pub probe_ticks: u64,
+    /// A call shorter than this is too short to time.
+    pub short_ticks: u64,
+    /// A site is demoted when its calls have fallen short by this much in all.
+    pub debt_ticks: u64,
+    /// The most that long calls can set against later short ones.
+    pub credit_ticks: u64,
+    /// The mean number of calls between looks at a demoted site. A power of two.
+    pub look_interval: u64,
+    /// Whether the user wants a site timed however short it is.
+    pub insists_on: fn(&Site) -> bool,
+}
+
+/// How a frame is entered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Entry {
+    /// By a call. Direct recursion stays in the caller's frame.
+    Call,
+    /// By a span or a first poll. These may end out of order, so each has a frame of its own.
+    Begin,
+    /// Again, with no new call to count.
+    Resume,
+}
+
+/// Frames that were closed because one below them ended, and that are yet to be resumed.
+#[derive(Clone, Copy)]
+pub struct Detached {
+    innermost: &'static Node,
+    count: u32,
+}
+
+/// One thread's record. All zeroes is a valid recorder that takes no calls.
+#[repr(C)]
+pub struct Recorder {
+    /// The innermost open frame. It is `None` while a probe is at work, which keeps signal handlers out.
+    current: Link<Node>,
+    /// The cost of the timed probes so far. The clock less this is "net" time.
+    overhead: Word,
+    tree: Tree,
+    rules: Link<Rules>,
+    jitter: Word,
+    arena: Arena,
+    first_tally: Link<Tally>,
+    /// Calls left untimed by the limits on the tree.
+    pub past_limits: Counter,
+    /// The word of each site, by slot.
+    words: [AtomicI64; MAX_SITES],
+    tallies: [Link<Tally>; MAX_SITES],
+}
+
+impl Recorder {
+    /// Where the inline probe finds the words.
+    #[allow(dead_code, reason = "only the assembly probe needs it")]
+    pub const WORDS_OFFSET: usize = std::mem::offset_of!(Recorder, words);
+
+    /// A recorder that sends every probe down the slow path, and has no frames. Only for statics: it is 2 MB.
+    pub const fn closed() -> Self {
+        // SAFETY: every field is made of atomic integers and pointers, for which zero is valid.
+        unsafe { std::mem::zeroed() }
+    }
+
+    /// A recorder in memory of its own, of which only the pages that get used take up room.
+    pub fn new(rules: Rules) -> Option<&'static Recorder> {
+        let memory = os::map(size_of::<Recorder>(), os::Sharing::Private)?;
+        // SAFETY: the mapping is large enough, page-aligned and never unmapped, and zeroes are valid, as in `closed`.
+        let recorder = unsafe { memory.cast::<Recorder>().as_ref() };
+        recorder.rules.set(Some(recorder.arena.keep(rules)?));
+        recorder.words[OFF_SLOT as usize].store(-ENDLESS_GRANT.cast_signed(), Relaxed);
+        recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
+        Some(recorder)
+    }
+
+    /// Counts a call, and says whether that was all that it needs.
+    #[allow(dead_code, reason = "the assembly probe does the same")]
+    #[inline(always)]
+    pub fn count(&self, site: &Site) -> bool {
+        // Atomic, since a load and a store would lose the calls of a signal handler that ran between them.
+        self.words[site.slot() as usize % MAX_SITES].fetch_add(1, Relaxed) < -1
+    }
+
+    /// Claims the recorder for a probe, and returns the innermost frame. It fails inside another probe, and if the
+    /// recorder is [`closed`](Self::closed).
+    #[inline(always)]
+    pub fn claim(&self) -> Option<&'static Node> {
+        let current = self.current.get()?;
+        self.current.set(None);
+        compiler_fence(SeqCst);
+        Some(current)
+    }
+
+    #[inline(always)]
+    fn release(&self, current: &'static Node) {
+        self.current.set(Some(current));
+    }
+
+    /// Enters `site` from the [claimed](Self::claim) frame, and returns the node to [`exit`](Self::exit), if any.
+    #[inline(always)]
+    pub fn enter(
+        &'static self,
+        parent: &'static Node,
+        site: &'static Site,
+        entry: Entry,
+        clock: impl Fn() -> u64,
+    ) -> Option<&'static Node> {
+        if entry == Entry::Call && ptr::eq(parent.site, site) {
+            parent.recursions.total.add(1);
+            self.release(parent);
+            return None;
+        }
+        match self.tree.child(parent, site) {
+            Some(node) => Some(self.open(node, entry, clock)),
+            None => self.enter_new_path(parent, site, entry, clock),
+        }
+    }
+
+    #[inline(always)]
+    fn open(&self, node: &'static Node, entry: Entry, clock: impl Fn() -> u64) -> &'static Node {
+        if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
+        self.overhead.add(self.rules.get().map_or(0, |rules| rules.probe_ticks));
+        let now = clock();
+        node.open(now);
+        if let Some(tally) = node.watch {
+            node.mark.set(tally.begin(now.wrapping_sub(self.overhead.get())));
+        }
+        self.release(node);
+        node
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_new_path(
+        &'static self,
+        parent: &'static Node,
+        site: &'static Site,
+        entry: Entry,
+        clock: impl Fn() -> u64,
+    ) -> Option<&'static Node> {
+        let id = site.register();
+        if !site.is_off() {
+            let calls = u64::from(entry != Entry::Resume);
+            match self.tally(id, site).zip(self.rules.get()) {
+                Some((tally, rules)) if site.mode == Mode::Counted => {
+                    tally.refused.total.add(calls);
+                    tally.grant(ENDLESS_GRANT, rules);
+                }
+                Some((tally, rules)) => match self.add_node(parent, tally, rules) {
+                    Some(node) => return Some(self.open(node, entry, clock)),
+                    None => {
+                        tally.refused.total.add(calls);
+                        self.past_limits.total.add(calls);
+                    }
+                },
+                None if calls > 0 => {
+                    site.count_stray();
+                    self.past_limits.total.add(calls);
+                }
+                None => {}
+            }
+        }
+        self.release(parent);
+        None
+    }
+
+    fn tally(&'static self, id: usize, site: &'static Site) -> Option<&'static Tally> {
+        let link = self.tallies.get(id)?;
+        link.get().or_else(|| {
+            let watched = site.mode == Mode::Adaptive && !(self.rules.get()?.insists_on)(site);
+            let tally = self.arena.keep(Tally::new(site, &self.words[id], watched))?;
+            self.first_tally.push(tally, &tally.next);
+            link.set(Some(tally));
+            Some(tally)
+        })
+    }
+
+    fn add_node(&self, parent: &'static Node, tally: &'static Tally, rules: &Rules) -> Option<&'static Node> {
+        if self.tree.size() >= rules.max_nodes && tally.nodes.get() >= NODES_FOR_EVERY_SITE {
+            return None;
+        }
+        if parent.depth >= rules.max_depth
+            && (tally.too_deep_under.get().is_some_and(|node| ptr::eq(node, parent))
+                || parent.path().any(|node| ptr::eq(node.site, tally.site)))
+        {
+            tally.too_deep_under.set(Some(parent));
+            return None;
+        }
+        tally.nodes.add(1);
+        self.tree.add(parent, tally, &self.arena)
+    }
+
+    /// Whether `node` is the innermost open frame.
+    #[inline(always)]
+    pub fn is_current(&self, node: &Node) -> bool {
+        self.current.get().is_some_and(|current| ptr::eq(current, node))
+    }
+
+    /// Leaves the frame that [`enter`](Self::enter) returned. Frames still open above it go on without it.
+    #[inline(always)]
+    pub fn exit(&'static self, node: &'static Node, now: u64) {
+        if !self.is_current(node) {
+            return self.exit_out_of_order(node, now);
+        }
+        node.close(now);
+        self.current.set(node.parent);
+        if let Some(tally) = node.watch
+            && let Some(rules) = self.rules.get()
+            && tally.judge(node.mark.get(), now.wrapping_sub(self.overhead.get()), rules)
+        {
+            self.demote(tally, rules);
+        }
+    }
+
+    #[inline(never)]
+    fn demote(&self, tally: &Tally, rules: &Rules) {
+        let Some(current) = self.claim() else { return };
+        // Jitter keeps the looks from falling in step with a loop in the program.
+        self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+        tally.grant(rules.look_interval / 2 + ((self.jitter.get() >> 40) & (rules.look_interval - 1)), rules);
+        self.release(current);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
+        if let Some(detached) = self.detach(node.site, now) {
+            self.resume(detached, now);
+        }
+    }
+
+    /// Closes the innermost frame of `site` and those above it, and returns the latter.
+    ///
+    /// The frame is found by site because a resumed frame has another node than its guard remembers.
+    pub fn detach(&self, site: &Site, now: u64) -> Option<Detached> {
+        let innermost = self.claim()?;
+        let Some(ending) = innermost.path().find(|node| ptr::eq(node.site, site)) else {
+            self.release(innermost);
+            return None;
+        };
+        let count = innermost.depth - ending.depth;
+        innermost.path().take(count as usize + 1).for_each(|node| node.close(now));
+        self.current.set(ending.parent);
+        Some(Detached { innermost, count: count.min(MAX_DETACHED) })
+    }
+
+    /// Opens `detached` frames again, above the current one.
+    pub fn resume(&'static self, detached: Detached, now: u64) {
+        for node in (0..detached.count as usize).rev().filter_map(|steps| detached.innermost.path().nth(steps)) {
+            if let Some(parent) = self.claim() {
+                self.enter(parent, node.site, Entry::Resume, || now);
+            }
+        }
+    }
+
+    /// Closes the frames of guards that were leaked.
+    pub fn close_all(&self, now: u64) {
+        while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
+            node.close(now);
+            self.current.set(node.parent);
+        }
+    }
+
+    pub fn arena(&self) -> &Arena {
+        &self.arena
+    }
+
+    /// Every call path, parents first.
+    pub fn nodes(&self) -> impl Iterator<Item = &'static Node> + use<> {
+        self.tree.nodes()
+    }
+
+    pub fn tallies(&self) -> impl Iterator<Item = &'static Tally> + use<> {
+        std::iter::successors(self.first_tally.get(), |tally| tally.next.get())
+    }
+}

@@ -1,0 +1,129 @@
+//! What one thread knows of one site: its untimed calls, and whether it is worth timing.
+//!
+//! The inline probe increments the site's word, and goes no further if the result is negative. Setting the word to
+//! `-1 - n` thus *grants* `n` calls that are only counted. The call after them is timed, as a fresh look.
+
+use super::cells::{Counter, Link, Settle, Word};
+use super::node::Node;
+use super::recorder::Rules;
+use super::site::{Mode, Site};
+use profiler_report::Verdict;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+
+/// More calls than any program makes.
+pub const ENDLESS_GRANT: u64 = 1 << 61;
+/// Set in `granted` while the word is being set to match.
+const GRANTING: u64 = 1 << 63;
+/// A call is slow, not just long enough to time, at this many times the limit for a short one.
+const SLOW_FACTOR: i64 = 5;
+/// A site has proved slow once its slow calls lead the others by this many.
+const SLOW_RUN: u64 = 16;
+
+pub struct Tally {
+    pub site: &'static Site,
+    /// Whether the site's timed calls are judged.
+    pub(super) watched: bool,
+    /// The site's time so far, with recursion counted once and callees' probes left out.
+    covered: Word,
+    /// How far that time exceeds what as many short calls would take, within the limits that the rules set.
+    credit: AtomicI64,
+    slow_run: Word,
+    proved_slow: AtomicBool,
+    word: &'static AtomicI64,
+    granted: AtomicU64,
+    /// The part of the grants that has been used, as last seen by a reader.
+    used: Counter,
+    /// Untimed calls that took the slow path.
+    pub refused: Counter,
+    /// The last node under which this site was refused a node for being too deep.
+    pub(super) too_deep_under: Link<Node>,
+    pub(super) nodes: Word,
+    pub(super) next: Link<Tally>,
+}
+
+impl Tally {
+    pub(super) fn new(site: &'static Site, word: &'static AtomicI64, watched: bool) -> Self {
+        Tally {
+            site,
+            watched,
+            covered: Word::default(),
+            credit: AtomicI64::new(0),
+            slow_run: Word::default(),
+            proved_slow: AtomicBool::new(false),
+            word,
+            granted: AtomicU64::new(0),
+            used: Counter::default(),
+            refused: Counter::default(),
+            too_deep_under: Link::none(),
+            nodes: Word::default(),
+            next: Link::none(),
+        }
+    }
+
+    /// The mark to pass to [`judge`](Self::judge) when the call that starts at `net_now` ends.
+    #[inline(always)]
+    pub(super) fn begin(&self, net_now: u64) -> u64 {
+        net_now.wrapping_sub(self.covered.get())
+    }
+
+    /// Weighs a call that has ended, and says whether the site is too short to time.
+    ///
+    /// Every timed call costs the site the length of a short call, and earns it its own length. So one stall cannot
+    /// keep a short function timed for long, nor a few quick calls demote a long one.
+    #[inline(always)]
+    pub(super) fn judge(&self, mark: u64, net_now: u64, rules: &Rules) -> bool {
+        let covered = net_now.wrapping_sub(mark);
+        let own = covered.wrapping_sub(self.covered.get()).cast_signed().max(0);
+        self.covered.set(covered);
+        let (short, debt) = (rules.short_ticks.cast_signed(), rules.debt_ticks.cast_signed());
+        let run =
+            if own > short * SLOW_FACTOR { self.slow_run.get() + 1 } else { self.slow_run.get().saturating_sub(1) };
+        self.slow_run.set(run);
+        if run == SLOW_RUN {
+            self.proved_slow.store(true, Relaxed);
+        }
+        let credit = self.credit.load(Relaxed).wrapping_add(own).wrapping_sub(short);
+        self.credit.store(credit.min(rules.credit_ticks.cast_signed()).max(-debt), Relaxed);
+        credit <= -debt
+    }
+
+    /// Lets the next `calls` calls take the fast path, unless an earlier grant is still running.
+    pub(super) fn grant(&self, calls: u64, rules: &Rules) {
+        if self.word.load(Relaxed) < -1 {
+            return;
+        }
+        let before = self.granted.load(Relaxed);
+        self.granted.store(before | GRANTING, Release);
+        self.word.store(-1 - calls.cast_signed(), Release);
+        self.granted.store(before + calls, Release);
+        // An enclosing call of the same site must not earn credit for the time of these.
+        self.covered.add(calls.wrapping_mul(rules.short_ticks));
+    }
+
+    /// Calls that took the fast path.
+    pub fn fast_calls(&self, settle: Settle) -> u64 {
+        let used = loop {
+            let granted = self.granted.load(Acquire);
+            let unused = (-1 - self.word.load(Acquire)).max(0).cast_unsigned();
+            if granted & GRANTING != 0 {
+                break granted & !GRANTING;
+            } else if granted == self.granted.load(Acquire) {
+                break granted.saturating_sub(unused);
+            }
+        };
+        if used > self.used.total.get() {
+            self.used.total.set(used);
+        }
+        self.used.pending(settle)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.site.mode {
+            Mode::Counted => Verdict::Counted,
+            _ if self.proved_slow.load(Relaxed) => Verdict::Slow,
+            _ if self.granted.load(Relaxed) != 0 => Verdict::Short,
+            _ => Verdict::Timed,
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Which recorder each thread writes to.
+
+use super::probe::{UNATTACHED, inline};
+use super::record::{Link, Recorder, Word};
+use super::{clock, lifecycle, os};
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+/// Past this many records, a new thread carries on in the record of an ended one with the same name.
+const SEPARATE_THREADS: u32 = 64;
+/// Past this many, it takes any ended one.
+const SEPARATE_NAMES: u32 = 256;
+
+static THREADS: Link<Thread> = Link::none();
+static THREAD_COUNT: AtomicU32 = AtomicU32::new(0);
+/// The recorder of a thread that is running the profiler's own code.
+static MUTED: Recorder = Recorder::closed();
+
+/// A recorder, and the threads that have used it.
+pub struct Thread {
+    pub recorder: &'static Recorder,
+    pub id: u32,
+    /// How many threads have used it.
+    pub count: Word,
+    name: [u8; os::THREAD_NAME_BYTES],
+    is_main: AtomicBool,
+    has_other_names: AtomicBool,
+    /// Whether the owner has sat out the first round of thread-exit destructors.
+    has_waited_a_round: AtomicBool,
+    has_ended: AtomicBool,
+    next: Link<Thread>,
+}
+
+impl Thread {
+    pub fn is_main(&self) -> bool {
+        self.is_main.load(Relaxed)
+    }
+
+    pub fn name(&self) -> String {
+        match self.name.split(|&byte| byte == 0).next() {
+            _ if self.is_main() => "main".into(),
+            Some(name) if !self.has_other_names.load(Relaxed) => String::from_utf8_lossy(name).into(),
+            _ => "other threads".into(),
+        }
+    }
+}
+
+/// Every record, newest first.
+pub fn all() -> impl Iterator<Item = &'static Thread> {
+    std::iter::successors(THREADS.get(), |thread| thread.next.get())
+}
+
+/// The calling thread's recorder, which it gets now if it had none. That is still a closed one if there was no
+/// memory, and `None` if the thread is muted.
+pub fn attach() -> Option<&'static Recorder> {
+    if ptr::eq(inline::recorder(), &UNATTACHED) {
+        // With signals blocked, no handler can find this thread half attached.
+        os::keeping_errno(|| {
+            let _signals = os::BlockedSignals::all();
+            if lifecycle::start()
+                && ptr::eq(inline::recorder(), &UNATTACHED)
+                && let Some(thread) = take_record()
+            {
+                thread.count.add(1);
+                thread.has_waited_a_round.store(false, Relaxed);
+                inline::set_recorder(thread.recorder);
+                os::call_at_thread_exit(ptr::from_ref(thread).cast());
+            }
+        });
+    }
+    (!is_muted()).then(inline::recorder)
+}
+
+fn take_record() -> Option<&'static Thread> {
+    let (name, is_main) = (os::thread_name(), os::is_main_thread());
+    let take_ended = |suits: &dyn Fn(&Thread) -> bool| {
+        all().find(|thread| suits(thread) && thread.has_ended.compare_exchange(true, false, Acquire, Relaxed).is_ok())
+    };
+    let records = if is_main { 0 } else { THREAD_COUNT.load(Relaxed) };
+    if records >= SEPARATE_THREADS
+        && let Some(thread) = take_ended(&|thread| thread.name == name && !thread.has_other_names.load(Relaxed))
+    {
+        return Some(thread);
+    }
+    if records >= SEPARATE_NAMES
+        && let Some(thread) =
+            take_ended(&|thread| thread.has_other_names.load(Relaxed)).or_else(|| take_ended(&|_| true))
+    {
+        thread.has_other_names.store(true, Relaxed);
+        return Some(thread);
+    }
+    let recorder = Recorder::new(lifecycle::rules())?;
+    let thread = recorder.arena().keep(Thread {
+        recorder,
+        id: THREAD_COUNT.fetch_add(1, Relaxed),
+        count: Word::default(),
+        name,
+        is_main: AtomicBool::new(is_main),
+        has_other_names: AtomicBool::new(false),
+        has_waited_a_round: AtomicBool::new(false),
+        has_ended: AtomicBool::new(false),
+        next: Link::none(),
+    })?;
+    THREADS.push(thread, &thread.next);
+    Some(thread)
+}
+
+/// Frees the record of a thread that is ending. A probe in a still later destructor attaches the thread again.
+pub extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
+    // SAFETY: the token is the `&'static Thread` that `attach` registered.
+    let thread = unsafe { &*token.cast::<Thread>() };
+    if !thread.has_waited_a_round.swap(true, Relaxed) {
+        // The program's own destructors run in this round.
+        return os::call_at_thread_exit(token);
+    }
+    inline::set_recorder(&UNATTACHED);
+    thread.recorder.close_all(clock::now());
+    thread.has_ended.store(!thread.is_main(), Release);
+}
+
+/// In a forked child, drops the records of the threads that were not copied.
+pub fn keep_only_this_thread() {
+    let own = all().find(|thread| ptr::eq(thread.recorder, inline::recorder()));
+    THREADS.set(own);
+    if let Some(thread) = own {
+        thread.next.set(None);
+        thread.count.set(1);
+        thread.is_main.store(true, Relaxed);
+    }
+}
+
+pub fn is_muted() -> bool {
+    ptr::eq(inline::recorder(), &MUTED)
+}
+
+/// Runs the profiler's own `work` with this thread's probes ignored, since it may call an instrumented allocator.
+/// Signals wait meanwhile, so that their handlers' calls are not ignored too.
+pub fn muted<T>(work: impl FnOnce() -> T) -> T {
+    let _signals = os::BlockedSignals::all_but_requests_to_stop();
+    recording_to(&MUTED, work)
+}
+
+/// Runs `work` with this thread's probes sent to `recorder`.
+pub fn recording_to<T>(recorder: &'static Recorder, work: impl FnOnce() -> T) -> T {
+    let own = inline::recorder();
+    inline::set_recorder(recorder);
+    let result = work();
+    inline::set_recorder(own);
+    result
+}

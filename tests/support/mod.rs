@@ -1,0 +1,213 @@
+//! Scratch cargo projects that use this checkout, for the end-to-end tests and the benchmarks.
+#![allow(dead_code, reason = "each test and benchmark uses a part of this")]
+
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, fs, process};
+
+/// The root of the repository.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Where scratch files go.
+pub fn scratch() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+}
+
+/// An empty directory that nobody else uses.
+pub fn empty_directory() -> PathBuf {
+    static NUMBER: AtomicUsize = AtomicUsize::new(0);
+    let directory = scratch().join(format!("runs/{}-{}", process::id(), NUMBER.fetch_add(1, Ordering::Relaxed)));
+    let _ = fs::remove_dir_all(&directory);
+    fs::create_dir_all(&directory).unwrap();
+    directory
+}
+
+/// The line of a manifest that depends on this checkout's runtime.
+pub fn runtime_dependency() -> String {
+    format!("profiler-rt = {{ path = {:?} }}", checkout().join("profiler-rt"))
+}
+
+/// `program`, with none of the variables that would change a build or a profile.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in env::vars_os() {
+        if ["PROFILE", "FLAME_GRAPH", "NO_COLOR", "RUST_BACKTRACE"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            command.env_remove(name);
+        }
+    }
+    command.env("CARGO_TERM_COLOR", "never").stdin(Stdio::null());
+    command
+}
+
+/// Runs `command`, which must succeed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> Run {
+    let run = Run::from(command.output().unwrap());
+    assert!(run.status.success(), "{command:?} failed with {}:\n{}\n{}", run.status, run.stdout, run.stderr);
+    run
+}
+
+/// A cargo project outside the workspace. All share one target directory, so that the runtime is built once.
+pub struct Project {
+    pub directory: PathBuf,
+}
+
+impl Project {
+    /// A directory for a project, with this checkout's versions of third-party crates.
+    pub fn at(name: &str) -> Project {
+        let project = Project { directory: scratch().join("projects").join(name) };
+        if !project.directory.join("Cargo.lock").exists() {
+            project.write("Cargo.lock", fs::read(checkout().join("Cargo.lock")).unwrap());
+        }
+        project
+    }
+
+    /// A package with the feature `profile`. `more` continues its manifest after the dependency on the runtime.
+    pub fn package(name: &str, edition: &str, more: &str) -> Project {
+        let project = Project::at(name);
+        let manifest = format!(
+            "[workspace]\n[package]\nname = \"{}\"\nedition = \"{edition}\"\n\
+             [features]\nprofile = [\"profiler-rt/enabled\"]\n[dependencies]\n{}\n{more}",
+            name.replace(' ', "-"),
+            runtime_dependency(),
+        );
+        project.write("Cargo.toml", manifest);
+        project
+    }
+
+    /// Writes a file unless it is up to date, which would cause a rebuild.
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Project {
+        let path = self.directory.join(path);
+        if fs::read(&path).ok().as_deref() != Some(content.as_ref()) {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        self
+    }
+
+    /// Copies a directory into the project.
+    pub fn copy(&self, from: &Path, to: &str) -> &Project {
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            let target = format!("{to}/{}", entry.file_name().to_str().unwrap());
+            if entry.path().is_dir() {
+                self.copy(&entry.path(), &target)
+            } else {
+                self.write(&target, fs::read(entry.path()).unwrap())
+            };
+        }
+        self
+    }
+
+    /// `cargo` with `arguments`, which are split at spaces.
+    pub fn cargo(&self, arguments: &str) -> Command {
+        let mut cargo = command(env!("CARGO"));
+        cargo.args(arguments.split(' ')).current_dir(&self.directory).env("CARGO_TARGET_DIR", scratch().join("target"));
+        cargo
+    }
+
+    /// Builds with `arguments`, and returns a directory with copies of the executables. Those in the target directory
+    /// would be overwritten by a build with other features.
+    #[track_caller]
+    pub fn build(&self, arguments: &str) -> PathBuf {
+        let messages =
+            succeed(self.cargo(&format!("build {arguments}")).arg("--message-format=json-render-diagnostics")).stdout;
+        let directory = self.directory.join("built").join(arguments.replace([' ', '/'], "_"));
+        fs::create_dir_all(&directory).unwrap();
+        for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            if let Some(executable) = message["executable"].as_str().map(Path::new) {
+                fs::copy(executable, directory.join(executable.file_name().unwrap())).unwrap();
+            }
+        }
+        directory
+    }
+}
+
+/// The source directory of a crate from the registry.
+pub fn registry_source(name: &str, version: &str) -> PathBuf {
+    let project = Project::at(&format!("fetch-{name}"));
+    let manifest = format!(
+        "[workspace]\n[package]\nname = \"fetch\"\nedition = \"2021\"\n[dependencies]\n{name} = \"={version}\""
+    );
+    project.write("Cargo.toml", manifest).write("src/lib.rs", "");
+    let metadata: Value =
+        serde_json::from_str(&succeed(&mut project.cargo("metadata --format-version=1")).stdout).unwrap();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == name && package["version"] == version);
+    Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name("")
+}
+
+/// A program that has ended.
+pub struct Run {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Run { status: output.status, stdout, stderr }
+    }
+}
+
+/// Runs `command`, and reads the profile that it saves.
+#[track_caller]
+pub fn profile(command: &mut Command) -> (Run, Saved) {
+    let file = empty_directory().join("profile.json");
+    let run = Run::from(command.env("PROFILE_JSON", &file).output().unwrap());
+    assert!(file.exists(), "{command:?} saved no profile and ended with {}:\n{}", run.status, run.stderr);
+    let saved = Saved::read(&file);
+    fs::remove_dir_all(file.parent().unwrap()).unwrap();
+    (run, saved)
+}
+
+/// A saved profile, read by another JSON library than the one that wrote it.
+pub struct Saved(pub Value);
+
+impl Saved {
+    pub fn read(file: &Path) -> Saved {
+        Saved(serde_json::from_slice(&fs::read(file).unwrap()).unwrap())
+    }
+
+    pub fn functions(&self) -> &[Value] {
+        self.0["functions"].as_array().unwrap()
+    }
+
+    /// The functions whose name is `name`, or ends in `::` and `name`.
+    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Value> {
+        let is_whole = |prefix: &str| prefix.is_empty() || prefix.ends_with("::");
+        self.functions()
+            .iter()
+            .filter(move |function| function["name"].as_str().unwrap().strip_suffix(name).is_some_and(is_whole))
+    }
+
+    #[track_caller]
+    pub fn function<'a>(&'a self, name: &'a str) -> &'a Value {
+        self.named(name).next().unwrap_or_else(|| panic!("no function `{name}` in {:?}", self.counts()))
+    }
+
+    pub fn calls(&self, name: &str) -> u64 {
+        self.named(name).map(|function| function["calls"].as_u64().unwrap()).sum()
+    }
+
+    /// Every function's name, line and column, and its calls, in order.
+    pub fn counts(&self) -> Vec<(String, u64)> {
+        let entry = |function: &Value| {
+            let place = format!("{}:{}:{}", function["name"].as_str().unwrap(), function["line"], function["column"]);
+            (place, function["calls"].as_u64().unwrap())
+        };
+        let mut counts: Vec<_> = self.functions().iter().map(entry).collect();
+        counts.sort();
+        counts
+    }
+}
