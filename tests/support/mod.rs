@@ -1,6 +1,8 @@
 //! Scratch cargo projects that use this checkout, for the end-to-end tests and the benchmarks.
 #![allow(dead_code, reason = "each test and benchmark uses a part of this")]
 
+pub mod timing;
+
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
@@ -46,11 +48,18 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
+/// `command` with one more argument.
+pub fn with_argument(mut command: Command, argument: &str) -> Command {
+    command.arg(argument);
+    command
+}
+
 /// Runs `command`, which must succeed.
 #[track_caller]
 pub fn succeed(command: &mut Command) -> Run {
     let run = Run::from(command.output().unwrap());
-    assert!(run.status.success(), "{command:?} failed with {}:\n{}\n{}", run.status, run.stdout, run.stderr);
+    let for_people: Vec<&str> = run.stdout.lines().filter(|line| !line.starts_with("{\"reason\"")).collect();
+    assert!(run.status.success(), "{command:?} failed with {}:\n{}\n{}", run.status, for_people.join("\n"), run.stderr);
     run
 }
 
@@ -60,6 +69,11 @@ pub struct Project {
 }
 
 impl Project {
+    /// The workspace itself, for the programs that are its members.
+    pub fn checkout() -> Project {
+        Project { directory: checkout().into() }
+    }
+
     /// A directory for a project, with this checkout's versions of third-party crates.
     pub fn at(name: &str) -> Project {
         let project = Project { directory: scratch().join("projects").join(name) };
@@ -92,17 +106,17 @@ impl Project {
         self
     }
 
-    /// Copies a directory into the project.
-    pub fn copy(&self, from: &Path, to: &str) -> &Project {
+    /// Copies a directory into the project. Text files pass through `edit`, with their new paths.
+    pub fn copy_edited(&self, from: &Path, to: &str, edit: &dyn Fn(&str, String) -> String) {
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
             let target = format!("{to}/{}", entry.file_name().to_str().unwrap());
             if entry.path().is_dir() {
-                self.copy(&entry.path(), &target)
+                self.copy_edited(&entry.path(), &target, edit);
             } else {
-                self.write(&target, fs::read(entry.path()).unwrap())
-            };
+                let text = String::from_utf8(fs::read(entry.path()).unwrap());
+                self.write(&target, text.map_or_else(|binary| binary.into_bytes(), |text| edit(&target, text).into()));
+            }
         }
-        self
     }
 
     /// `cargo` with `arguments`, which are split at spaces.
@@ -118,7 +132,8 @@ impl Project {
     pub fn build(&self, arguments: &str) -> PathBuf {
         let messages =
             succeed(self.cargo(&format!("build {arguments}")).arg("--message-format=json-render-diagnostics")).stdout;
-        let directory = self.directory.join("built").join(arguments.replace([' ', '/'], "_"));
+        let directory =
+            scratch().join("built").join(self.directory.file_name().unwrap()).join(arguments.replace([' ', '/'], "_"));
         fs::create_dir_all(&directory).unwrap();
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             if let Some(executable) = message["executable"].as_str().map(Path::new) {
@@ -144,6 +159,28 @@ pub fn registry_source(name: &str, version: &str) -> PathBuf {
         .iter()
         .find(|package| package["name"] == name && package["version"] == version);
     Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name("")
+}
+
+/// The `markdown` workload on a copy of pulldown-cmark that has been given the feature and `whole_crate!();`.
+pub fn pulldown_cmark_with_one_line() -> Project {
+    let source = registry_source("pulldown-cmark", "0.13.6");
+    let project = Project::at("one-line");
+    project.copy_edited(&source, "pulldown-cmark", &|path, text| match path {
+        "pulldown-cmark/src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
+        "pulldown-cmark/Cargo.toml" => {
+            let with_feature = text.replace("[features]", "[features]\nprofile = [\"profiler-rt/enabled\"]");
+            format!("{with_feature}\n[dependencies]\n{}\n", runtime_dependency())
+        }
+        _ => text,
+    });
+    project.copy_edited(&checkout().join("benches/workloads"), ".", &|path, text| match path {
+        "./Cargo.toml" => {
+            text + "[workspace]\n[features]\nprofile = [\"pulldown-cmark/profile\"]\n\
+                    [patch.crates-io]\npulldown-cmark = { path = \"pulldown-cmark\" }\n"
+        }
+        _ => text,
+    });
+    project
 }
 
 /// A program that has ended.

@@ -5,9 +5,9 @@
 //!
 //! async fn f(a: A, arg1: P) -> R {
 //!     let returns = ReturnType::UNKNOWN;
-//!     if false { return returns.value(); }
+//!     if let Some(value) = returns.value() { return value; }
 //!     Polled::new(SITE, async move {
-//!         if false { return returns.value(); }
+//!         if let Some(value) = returns.value() { return value; }
 //!         let mut a = a; let mut arg1 = arg1; let (b, _) = arg1;
 //!         match () { () => { BODY } }
 //!     }).await
@@ -24,6 +24,13 @@ use super::tokens::{
 };
 use super::{Mode, Scope, SiteArguments, Step, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+
+/// What the block around a body needs.
+struct InnerBlock {
+    keywords: TokenStream,
+    bindings: TokenStream,
+    returns_never: bool,
+}
 
 impl Sweep<'_> {
     /// `async { ... }` or `async move { ... }`
@@ -66,23 +73,26 @@ impl Sweep<'_> {
         Some(regrouped(body, call.into_iter().collect()))
     }
 
+    /// `signature` starts with the parameters, which are changed to suit the new body.
     pub(super) fn async_function_body(
         &mut self,
-        parameters: &mut TokenTree,
+        signature: &mut [TokenTree],
         body: &Group,
         mode: Mode,
         place: (Span, Span),
         scope: &Scope,
     ) -> TokenTree {
-        let TokenTree::Group(parentheses) = parameters.clone() else { return body.clone().into() };
+        let TokenTree::Group(parentheses) = signature[0].clone() else { return body.clone().into() };
         let mut list: Vec<TokenTree> = parentheses.stream().into_iter().collect();
         // A template's repeated parameters cannot be bound again, so such a function is counted in place.
         let is_repeated = (0..list.len()).any(|index| repetition_end(&list, index).is_some());
         match self.site(&scope.name, if is_repeated { Mode::Counted } else { mode }, place, scope) {
             Some(site) if !is_repeated => {
                 let bindings = self.bind_again(&mut list);
-                *parameters = regrouped(&parentheses, reassemble(list));
-                self.polled_body(body, generated!(async move), bindings, site, scope)
+                signature[0] = regrouped(&parentheses, reassemble(list));
+                let inner =
+                    InnerBlock { keywords: generated!(async move), bindings, returns_never: is_never(&signature[1..]) };
+                self.polled_body(body, inner, site, scope)
             }
             site => self.probed_block(body, site, scope),
         }
@@ -91,40 +101,38 @@ impl Sweep<'_> {
     /// The inner block borrows, since moving the closure's captures would stop it from being called again.
     pub(super) fn async_closure_body(
         &mut self,
-        parameters: &mut Vec<TokenTree>,
-        body: &Group,
         keyword: Span,
+        (parameters, output): (&mut Vec<TokenTree>, &[TokenTree]),
+        body: &Group,
         site: SiteArguments,
         scope: &Scope,
     ) -> TokenTree {
-        let bindings = self.bind_again(parameters);
         // With the user's span, the block captures by the rules of the user's edition.
-        let keyword = self.copied(TokenTree::from(Ident::new("async", keyword)).into());
-        self.polled_body(body, keyword, bindings, site, scope)
+        let keywords = self.copied(TokenTree::from(Ident::new("async", keyword)).into());
+        let inner = InnerBlock { keywords, bindings: self.bind_again(parameters), returns_never: is_never(output) };
+        self.polled_body(body, inner, site, scope)
     }
 
-    fn polled_body(
-        &mut self,
-        body: &Group,
-        keywords: TokenStream,
-        bindings: TokenStream,
-        site: SiteArguments,
-        scope: &Scope,
-    ) -> TokenTree {
+    fn polled_body(&mut self, body: &Group, inner: InnerBlock, site: SiteArguments, scope: &Scope) -> TokenTree {
+        let InnerBlock { keywords, bindings, returns_never } = inner;
         let runtime = &scope.runtime;
         let (attributes, statements) = split_inner_attributes(self.contents(body, scope));
         // The span of a block decides which edition's rules its temporaries follow.
         let statements =
             if self.file.is_some() { generated!({ #statements }) } else { regrouped(body, statements).into() };
-        let fix_type = generated!(if false {
-            return __profiler_returns.value();
+        // `!` needs no coercion, and returning a value of it would raise `unreachable_code`.
+        let fix_type = (!returns_never).then(|| {
+            generated! {
+                if let ::core::option::Option::Some(__profiler_value) = __profiler_returns.value() {
+                    return __profiler_value;
+                }
+            }
         });
+        let declaration =
+            fix_type.as_ref().map(|_| generated!(let __profiler_returns = #runtime::__private::ReturnType::UNKNOWN;));
         let future =
             polled(generated!(#keywords { #fix_type #bindings match () { () => #statements } }), Some(site), scope);
-        regrouped(
-            body,
-            generated!(#attributes let __profiler_returns = #runtime::__private::ReturnType::UNKNOWN; #fix_type #future.await),
-        )
+        regrouped(body, generated!(#attributes #declaration #fix_type #future.await))
     }
 
     /// Gives each of `parameters` a plain name, and returns the statements that bind its pattern to that.
@@ -194,6 +202,11 @@ fn async_block_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
 fn polled(future: TokenStream, site: Option<SiteArguments>, scope: &Scope) -> TokenStream {
     let (runtime, Some(SiteArguments(site))) = (&scope.runtime, site) else { return future };
     generated!(#runtime::__private::Polled::new(#runtime::__profiler_site!(future #site), #future))
+}
+
+/// Whether `output` starts with `-> !`.
+fn is_never(output: &[TokenTree]) -> bool {
+    is_operator(output, 0, '-', '>') && is_punct(output.get(2), '!')
 }
 
 fn is_lone_colon(tokens: &[TokenTree], at: usize) -> bool {

@@ -31,9 +31,13 @@ impl Sweep<'_> {
 
         let keyword = before(tokens, at, 1 + usize::from(is_word(before(tokens, at, 1), "move")));
         let new_body = match (keyword.filter(|_| is_word(keyword, "async")), site) {
-            (Some(keyword), Some(site)) => {
-                self.async_closure_body(&mut parameters, &block, keyword.span(), site, scope)
-            }
+            (Some(keyword), Some(site)) => self.async_closure_body(
+                keyword.span(),
+                (&mut parameters, &tokens[closing_bar + 1..body]),
+                &block,
+                site,
+                scope,
+            ),
             (_, site) => self.probed_block(&block, site, scope),
         };
         let replacement = [&tokens[at..=at], &parameters, &tokens[closing_bar..body], &[new_body]].concat();

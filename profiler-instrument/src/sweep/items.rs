@@ -33,7 +33,7 @@ impl Sweep<'_> {
         } else if let Some(body) = self.async_trait_body(&signature, &body, mode, first, &scope) {
             body
         } else if header.is_async {
-            self.async_function_body(&mut signature[parameters?], &body, mode, (first, last), &scope)
+            self.async_function_body(&mut signature[parameters?..], &body, mode, (first, last), &scope)
         } else {
             let site = self.site(&scope.name, mode, (first, last), &scope);
             self.probed_block(&body, site, &scope)

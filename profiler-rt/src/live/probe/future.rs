@@ -84,9 +84,10 @@ impl<T> ReturnType<T> {
     /// A type that is yet to be inferred.
     pub const UNKNOWN: Self = ReturnType(PhantomData);
 
-    /// Stands in a branch that never runs.
-    pub fn value(self) -> T {
-        unreachable!("this is only called under `if false`")
+    /// Always `None`: the branch that returns the value only fixes the type.
+    #[inline(always)]
+    pub fn value(self) -> Option<T> {
+        None
     }
 }
 

@@ -18,7 +18,7 @@ impl fmt::Display for Name {
         let (path, suffix) = match *self {
             Name::Text(text) => return formatter.write_str(text),
             Name::Path(path) => (path, ""),
-            Name::Anchored(anchor, suffix) => (anchor().rsplit_once("::").map_or("", |(path, _)| path), suffix),
+            Name::Anchored(anchor, suffix) => (anchor().split("::__PROFILER_SITE").next().unwrap_or_default(), suffix),
         };
         let pieces = path.split("::{{closure}}").chain([suffix]);
         pieces.flat_map(|piece| piece.split("r#")).try_for_each(|piece| formatter.write_str(piece))
@@ -61,7 +61,10 @@ mod tests {
     fn paths_lose_raw_markers_and_the_compilers_closures() {
         assert_eq!(Name::Path("app::r#mod::r#fn").to_string(), "app::mod::fn");
         assert_eq!(Name::Text("worker#1").to_string(), "worker#1");
-        assert_eq!(Name::Anchored(|| "app::f::{{closure}}::anchor", "::{async}").to_string(), "app::f::{async}");
+        assert_eq!(
+            Name::Anchored(|| "app::f::{{closure}}::__PROFILER_SITE::anchor", "::{async}").to_string(),
+            "app::f::{async}"
+        );
     }
 
     #[test]
