@@ -5,3 +5,19 @@
 mod support;
 
 mod cases;
+mod control;
+mod feature_off;
+mod forks;
+mod outputs;
+mod whole_crate;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// One of the programs in `tests/programs`, built in release with profiling on.
+fn program(name: &str) -> Command {
+    static BUILT: LazyLock<PathBuf> =
+        LazyLock::new(|| support::Project::checkout().build("--release -p test-programs --features profile"));
+    support::command(BUILT.join(name))
+}

@@ -43,3 +43,13 @@ impl Dice {
 pub fn repeats() -> usize {
     std::env::args().nth(1).and_then(|repeats| repeats.parse().ok()).unwrap_or(1)
 }
+
+/// Stands in for the C library's function, which seeds `HashMap`. With random seeds, the number of key comparisons
+/// would differ from run to run.
+#[cfg(target_os = "linux")]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn getrandom(buffer: *mut u8, length: usize, _flags: u32) -> isize {
+    // SAFETY: the caller gives a buffer of this length.
+    unsafe { buffer.write_bytes(7, length) };
+    length as isize
+}

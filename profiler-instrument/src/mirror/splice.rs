@@ -19,7 +19,7 @@ pub fn lex(source: &str) -> Option<(TokenStream, usize)> {
 
 /// The edits that turn `source` into `rewritten`, whose tokens from `source` still have their spans.
 pub fn edits(source: &str, rewritten: TokenStream, removed: &[Span]) -> Vec<Edit> {
-    let mut splicer = Splicer { source, edits: Vec::new(), pending: String::new(), after: Some(0) };
+    let mut splicer = Splicer { source, edits: Vec::new(), pending: String::new(), after: 0 };
     splicer.stream(rewritten);
     splicer.original(source.len()..source.len());
     splicer.edits.extend(removed.iter().map(|span| (span.byte_range(), " ".into())));
@@ -45,9 +45,8 @@ struct Splicer<'a> {
     edits: Vec<Edit>,
     /// New tokens since the last original one.
     pending: String,
-    /// Where they go: straight after that token, so that the columns of later lines hold. It is `None` after a doc
-    /// comment, which would swallow them.
-    after: Option<usize>,
+    /// Where they go: as soon after that token as can be, so that the columns of later lines hold.
+    after: usize,
 }
 
 impl Splicer<'_> {
@@ -57,7 +56,8 @@ impl Splicer<'_> {
             match token {
                 _ if self.source[range.clone()].starts_with("//") => {
                     self.original(range);
-                    self.after = None;
+                    // A doc comment would swallow them.
+                    self.after += self.source[self.after..].find('\n').map_or(0, |newline| newline + 1);
                 }
                 TokenTree::Group(group) if !self.source[range.clone()].starts_with("/*") => {
                     let (open, close) = match group.delimiter() {
@@ -83,9 +83,8 @@ impl Splicer<'_> {
 
     fn original(&mut self, range: Range<usize>) {
         if !self.pending.is_empty() {
-            let position = self.after.unwrap_or(range.start);
-            self.edits.push((position..position, format!(" {} ", std::mem::take(&mut self.pending))));
+            self.edits.push((self.after..self.after, format!(" {} ", std::mem::take(&mut self.pending))));
         }
-        self.after = Some(range.end);
+        self.after = range.end;
     }
 }

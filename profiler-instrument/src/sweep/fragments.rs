@@ -4,7 +4,7 @@
 //! compiler ignores that group, and `n * $sum` silently changes its meaning. So such fragments get real delimiters.
 
 use super::generated;
-use super::tokens::{block, group, is_operator, is_punct, repetition_end};
+use super::tokens::{block, group, is_operator, is_punct, is_word, repetition_end};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::{Expr, Pat, Type};
@@ -76,10 +76,18 @@ pub fn outline(tokens: &[TokenTree], keep_repetitions: bool) -> TokenStream {
                 Delimiter::None => (at + 1, generated!(x)),
                 delimiter => (at + 1, TokenTree::from(Group::new(delimiter, TokenStream::new())).into()),
             },
+            _ if is_2015_name(tokens, at) => (at + 1, generated!(x)),
             other => (at + 1, other.clone().into()),
         };
         outline.extend(shown);
         at = end;
     }
     outline
+}
+
+/// Whether the token at `at` is a name in edition 2015 that syn takes for a keyword.
+fn is_2015_name(tokens: &[TokenTree], at: usize) -> bool {
+    let next = tokens.get(at + 1);
+    let starts_async_code = is_word(next, "move") || is_punct(next, '|') || block(next).is_some();
+    is_word(tokens.get(at), "try") || (is_word(tokens.get(at), "async") && !starts_async_code)
 }

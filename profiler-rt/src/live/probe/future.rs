@@ -69,7 +69,7 @@ impl Drop for PollFrame<'_> {
     fn drop(&mut self) {
         let (now, recorder) = (clock::now(), inline::recorder());
         if recorder.is_current(self.node) {
-            recorder.exit(self.node, now);
+            recorder.exit(self.node, Entry::Begin, now);
         } else {
             self.state.spans = recorder.detach(self.node.site, now);
         }

@@ -19,10 +19,10 @@ pub fn set_recorder(recorder: &'static Recorder) {
 
 #[inline(always)]
 pub fn count_or_enter(site: &'static Site) -> Option<&'static Node> {
-    if recorder().count(site) { None } else { super::enter_call(site) }
+    if recorder().count(site) { None } else { super::enter_adaptive(site) }
 }
 
 #[inline(always)]
 pub fn exit_rarely(node: &'static Node) {
-    super::exit(node);
+    super::exit_adaptive(node);
 }

@@ -67,8 +67,8 @@ macro_rules! keeping_registers {
     };
 }
 
-keeping_registers!(enter_keeping_registers, super::enter_call);
-keeping_registers!(exit_keeping_registers, super::exit);
+keeping_registers!(enter_keeping_registers, super::enter_adaptive);
+keeping_registers!(exit_keeping_registers, super::exit_adaptive);
 
 /// Calls one of those. Vector registers are given up, as is what a lazy-binding stub may overwrite.
 macro_rules! call_keeping_registers {

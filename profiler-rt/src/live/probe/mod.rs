@@ -29,7 +29,7 @@ impl Frame {
     /// Enters a site that is always timed.
     #[inline(always)]
     pub fn timed(site: &'static Site) -> Frame {
-        Frame(if site.is_off() { None } else { enter_call(site) })
+        Frame(if site.is_off() { None } else { enter_timed(site) })
     }
 
     /// Enters a site that is timed unless it has proved short.
@@ -43,7 +43,7 @@ impl Drop for Frame {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(node) = self.0 {
-            exit(node);
+            exit_timed(node);
         }
     }
 }
@@ -63,26 +63,42 @@ pub fn count(site: &'static Site) {
     inline::count_or_enter(site);
 }
 
-// These are `extern "C"` so that callers know that they cannot unwind.
+// These are `extern "C"` so that callers know that they cannot unwind. A site that is always timed has copies of its
+// own, without the judging.
 
 #[inline(never)]
-extern "C" fn enter_call(site: &'static Site) -> Option<&'static Node> {
+extern "C" fn enter_timed(site: &'static Site) -> Option<&'static Node> {
     enter(site, Entry::Call)
 }
 
 #[inline(never)]
-extern "C" fn exit(node: &'static Node) {
+extern "C" fn exit_timed(node: &'static Node) {
+    exit(node, Entry::Call);
+}
+
+#[inline(never)]
+extern "C" fn enter_adaptive(site: &'static Site) -> Option<&'static Node> {
+    enter(site, Entry::AdaptiveCall)
+}
+
+#[inline(never)]
+extern "C" fn exit_adaptive(node: &'static Node) {
+    exit(node, Entry::AdaptiveCall);
+}
+
+#[inline(always)]
+fn exit(node: &'static Node, entry: Entry) {
     if !clock::uses_counter() {
-        return exit_by_os_clock(node);
+        return exit_by_os_clock(node, entry);
     }
     let now = clock::counter_now();
-    inline::recorder().exit(node, now);
+    inline::recorder().exit(node, entry, now);
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn exit_by_os_clock(node: &'static Node) {
-    inline::recorder().exit(node, clock::now());
+extern "C" fn exit_by_os_clock(node: &'static Node, entry: Entry) {
+    inline::recorder().exit(node, entry, clock::now());
 }
 
 /// The usual case makes no call that returns here, so it saves no registers.
@@ -92,21 +108,21 @@ fn enter(site: &'static Site, entry: Entry) -> Option<&'static Node> {
     if clock::uses_counter()
         && let Some(parent) = recorder.claim()
     {
-        return recorder.enter(parent, site, entry, clock::counter_now);
+        return recorder.enter(parent, site, entry, &clock::counter_now);
     }
     enter_unusually(site, entry)
 }
 
 #[cold]
 #[inline(never)]
-fn enter_unusually(site: &'static Site, entry: Entry) -> Option<&'static Node> {
+extern "C" fn enter_unusually(site: &'static Site, entry: Entry) -> Option<&'static Node> {
     let recorder = threads::attach()?;
     // A thread's first probe comes here even if the site is off, as its word was not yet negative.
     if site.is_off() {
         return None;
     }
     match recorder.claim() {
-        Some(parent) => recorder.enter(parent, site, entry, clock::now),
+        Some(parent) => recorder.enter(parent, site, entry, &clock::now),
         None if entry == Entry::Resume => None,
         None => {
             site.count_stray();

@@ -3,24 +3,33 @@
 use super::cells::{Counter, Ledger, Link, Word};
 use super::site::Site;
 use super::tally::Tally;
+use std::ptr;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// Later than any time, so that a closed node has no call under way.
+const CLOSED: u64 = u64::MAX;
 
 /// A site, reached by way of its parent. What a call touches comes first, to share a cache line.
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Node {
     pub site: &'static Site,
     /// `None` only for the root, which stands for code outside any probe.
     pub parent: Option<&'static Node>,
     /// The site's tally, if its calls are being judged.
     pub watch: Option<&'static Tally>,
-    pub(super) next_in_bucket: Link<Node>,
-    opened_at: Word,
-    /// Twice the time so far. While the node is open it is odd, and less the opening time, so that a reader gets a
-    /// consistent figure from one load.
-    clocked: Word,
+    /// Where its children's buckets start.
+    pub(super) seed: u32,
+    pub depth: u32,
+    /// When the call that is under way began, or [`CLOSED`].
+    opened_at: AtomicU64,
+    /// The time of the calls that have ended.
+    clocked: AtomicU64,
     /// See [`Tally::begin`].
     pub(super) mark: Word,
     /// Calls that read the clock.
     pub calls: Counter,
+    pub(super) next_in_bucket: Link<Node>,
     /// Directly recursive calls, which read none.
     pub recursions: Counter,
     /// Entries that read the clock and are no new call, such as later polls.
@@ -30,7 +39,6 @@ pub struct Node {
     pub next: Link<Node>,
     /// The position in order of creation; the root is 0.
     pub index: u32,
-    pub depth: u32,
 }
 
 impl Node {
@@ -45,8 +53,9 @@ impl Node {
             parent,
             watch,
             next_in_bucket: Link::none(),
-            opened_at: Word::default(),
-            clocked: Word::default(),
+            seed: index.wrapping_mul(0x9e37_79b9).rotate_left(16),
+            opened_at: AtomicU64::new(CLOSED),
+            clocked: AtomicU64::new(0),
             mark: Word::default(),
             calls: Counter::default(),
             recursions: Counter::default(),
@@ -58,23 +67,29 @@ impl Node {
         }
     }
 
+    /// Whether this is the node of `site` under `parent`.
+    #[inline(always)]
+    pub(super) fn is(&self, parent: &Node, site: &Site) -> bool {
+        ptr::eq(self.site, site) && self.parent.is_some_and(|own| ptr::eq(own, parent))
+    }
+
     #[inline(always)]
     pub(super) fn open(&self, now: u64) {
-        self.opened_at.set(now);
-        self.clocked.add(1u64.wrapping_sub(now << 1));
+        self.opened_at.store(now, Relaxed);
     }
 
     /// A clock that has jumped back adds no time.
     #[inline(always)]
     pub(super) fn close(&self, now: u64) {
-        self.clocked.add((now.max(self.opened_at.get()) << 1).wrapping_sub(1));
+        let elapsed = now.saturating_sub(self.opened_at.load(Relaxed));
+        self.opened_at.store(CLOSED, Relaxed);
+        self.clocked.store(self.clocked.load(Relaxed).wrapping_add(elapsed), Release);
     }
 
-    /// All time spent on this path, with a call that is under way.
+    /// All time spent on this path, with a call that is under way. A call that is ending at this very moment may be
+    /// missed until the next reading, but is never seen twice.
     pub fn ticks(&self, now: u64) -> u64 {
-        let clocked = self.clocked.get();
-        let doubled = if clocked & 1 == 1 { clocked.wrapping_add(now << 1) } else { clocked };
-        (doubled.cast_signed() >> 1).max(0).cast_unsigned()
+        self.clocked.load(Acquire).wrapping_add(now.saturating_sub(self.opened_at.load(Relaxed)))
     }
 
     /// This node, its parent and so on up to the root.

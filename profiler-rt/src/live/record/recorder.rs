@@ -39,9 +39,12 @@ pub struct Rules {
 
 /// How a frame is entered.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Entry {
     /// By a call. Direct recursion stays in the caller's frame.
     Call,
+    /// The same, for a site that may be judged.
+    AdaptiveCall,
     /// By a span or a first poll. These may end out of order, so each has a frame of its own.
     Begin,
     /// Again, with no new call to count.
@@ -60,8 +63,8 @@ pub struct Detached {
 pub struct Recorder {
     /// The innermost open frame. It is `None` while a probe is at work, which keeps signal handlers out.
     current: Link<Node>,
-    /// The cost of the timed probes so far. The clock less this is "net" time.
-    overhead: Word,
+    /// How many frames have been opened.
+    entries: Word,
     tree: Tree,
     rules: Link<Rules>,
     jitter: Word,
@@ -126,41 +129,54 @@ impl Recorder {
         parent: &'static Node,
         site: &'static Site,
         entry: Entry,
-        clock: impl Fn() -> u64,
+        clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
-        if entry == Entry::Call && ptr::eq(parent.site, site) {
+        if matches!(entry, Entry::Call | Entry::AdaptiveCall) && ptr::eq(parent.site, site) {
             parent.recursions.total.add(1);
             self.release(parent);
             return None;
         }
-        match self.tree.child(parent, site) {
+        match self.tree.first_candidate(parent, site) {
             Some(node) => Some(self.open(node, entry, clock)),
-            None => self.enter_new_path(parent, site, entry, clock),
+            None => self.enter_slowly(parent, site, entry, clock),
         }
     }
 
     #[inline(always)]
     fn open(&self, node: &'static Node, entry: Entry, clock: impl Fn() -> u64) -> &'static Node {
         if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
-        self.overhead.add(self.rules.get().map_or(0, |rules| rules.probe_ticks));
+        self.entries.add(1);
         let now = clock();
         node.open(now);
-        if let Some(tally) = node.watch {
-            node.mark.set(tally.begin(now.wrapping_sub(self.overhead.get())));
+        if entry == Entry::AdaptiveCall
+            && let Some(tally) = node.watch
+            && let Some(rules) = self.rules.get()
+        {
+            node.mark.set(tally.begin(self.net(now, rules)));
         }
         self.release(node);
         node
     }
 
+    /// `now` on a clock that stands still during timed probes.
+    #[inline(always)]
+    fn net(&self, now: u64, rules: &Rules) -> u64 {
+        now.wrapping_sub(self.entries.get().wrapping_mul(rules.probe_ticks))
+    }
+
+    // The rare paths are `extern "C"`, and so cannot unwind, to let the usual one jump to them without a stack frame.
     #[cold]
     #[inline(never)]
-    fn enter_new_path(
+    extern "C" fn enter_slowly(
         &'static self,
         parent: &'static Node,
         site: &'static Site,
         entry: Entry,
-        clock: impl Fn() -> u64,
+        clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
+        if let Some(node) = self.tree.child(parent, site) {
+            return Some(self.open(node, entry, clock));
+        }
         let id = site.register();
         if !site.is_off() {
             let calls = u64::from(entry != Entry::Resume);
@@ -221,22 +237,23 @@ impl Recorder {
 
     /// Leaves the frame that [`enter`](Self::enter) returned. Frames still open above it go on without it.
     #[inline(always)]
-    pub fn exit(&'static self, node: &'static Node, now: u64) {
+    pub fn exit(&'static self, node: &'static Node, entry: Entry, now: u64) {
         if !self.is_current(node) {
             return self.exit_out_of_order(node, now);
         }
         node.close(now);
         self.current.set(node.parent);
-        if let Some(tally) = node.watch
+        if entry == Entry::AdaptiveCall
+            && let Some(tally) = node.watch
             && let Some(rules) = self.rules.get()
-            && tally.judge(node.mark.get(), now.wrapping_sub(self.overhead.get()), rules)
+            && tally.judge(node.mark.get(), self.net(now, rules), rules)
         {
             self.demote(tally, rules);
         }
     }
 
     #[inline(never)]
-    fn demote(&self, tally: &Tally, rules: &Rules) {
+    extern "C" fn demote(&self, tally: &Tally, rules: &Rules) {
         let Some(current) = self.claim() else { return };
         // Jitter keeps the looks from falling in step with a loop in the program.
         self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
@@ -246,7 +263,7 @@ impl Recorder {
 
     #[cold]
     #[inline(never)]
-    fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
+    extern "C" fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
         if let Some(detached) = self.detach(node.site, now) {
             self.resume(detached, now);
         }
@@ -271,7 +288,7 @@ impl Recorder {
     pub fn resume(&'static self, detached: Detached, now: u64) {
         for node in (0..detached.count as usize).rev().filter_map(|steps| detached.innermost.path().nth(steps)) {
             if let Some(parent) = self.claim() {
-                self.enter(parent, node.site, Entry::Resume, || now);
+                self.enter(parent, node.site, Entry::Resume, &|| now);
             }
         }
     }

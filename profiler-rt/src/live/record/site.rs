@@ -87,6 +87,12 @@ impl Site {
         self.slot.load(Relaxed)
     }
 
+    /// The index that [`register`](Self::register) gave, or 0.
+    #[inline(always)]
+    pub(crate) fn id(&self) -> u32 {
+        self.id.load(Relaxed)
+    }
+
     #[inline(always)]
     pub(crate) fn is_off(&self) -> bool {
         self.slot() == OFF_SLOT

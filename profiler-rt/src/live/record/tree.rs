@@ -8,7 +8,9 @@ use super::cells::{Link, Word};
 use super::node::Node;
 use super::site::{Mode, Site};
 use super::tally::Tally;
-use std::ptr;
+
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Chains stay short, and their branches predictable, with this many buckets for each node.
 const BUCKETS_PER_NODE: usize = 4;
@@ -16,33 +18,33 @@ const FIRST_BUCKETS: usize = 256;
 
 static ROOT_SITE: Site = Site::unlisted(Mode::Timed, 0);
 
-struct Buckets(&'static [Link<Node>]);
-
-impl Buckets {
-    #[inline(always)]
-    fn of(&self, parent: &Node, site: &Site) -> Option<&Link<Node>> {
-        let key = (ptr::from_ref(parent).addr() ^ ptr::from_ref(site).addr()) as u64;
-        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
-        self.0.get(hash as usize & self.0.len().wrapping_sub(1))
-    }
-
-    fn insert(&self, node: &'static Node) {
-        if let Some(bucket) = node.parent.and_then(|parent| self.of(parent, node.site)) {
-            node.next_in_bucket.set(bucket.get());
-            bucket.set(Some(node));
-        }
-    }
-}
-
 /// All zeroes is a tree that is yet to be planted.
 pub struct Tree {
-    buckets: Link<Buckets>,
+    /// The first of `mask + 1` buckets. A slice behind a link would cost the probe two more loads and a bounds check.
+    buckets: AtomicPtr<Link<Node>>,
+    mask: Word,
     root: Link<Node>,
     newest: Link<Node>,
     size: Word,
 }
 
 impl Tree {
+    /// Siblings have neighbouring buckets, so they never collide with each other.
+    #[inline(always)]
+    fn bucket(&self, parent: &Node, site: &Site) -> &Link<Node> {
+        let index = u64::from(parent.seed.wrapping_add(site.id())) & self.mask.get();
+        // SAFETY: a tree with nodes is planted, so `rehash` has stored `mask + 1` buckets, which are never freed. Only the
+        // probe that has claimed the recorder gets here, so it never sees half of a `rehash`.
+        unsafe { &*self.buckets.load(Relaxed).add(index as usize) }
+    }
+
+    fn insert(&self, node: &'static Node) {
+        if let Some(bucket) = node.parent.map(|parent| self.bucket(parent, node.site)) {
+            node.next_in_bucket.set(bucket.get());
+            bucket.set(Some(node));
+        }
+    }
+
     /// Makes the root.
     pub fn plant(&self, arena: &Arena) -> Option<&'static Node> {
         self.rehash(FIRST_BUCKETS, arena)?;
@@ -52,23 +54,32 @@ impl Tree {
         Some(root)
     }
 
+    /// The child, if it is the first in its bucket, as it nearly always is.
     #[inline(always)]
+    pub fn first_candidate(&self, parent: &Node, site: &Site) -> Option<&'static Node> {
+        self.bucket(parent, site).get().filter(|node| node.is(parent, site))
+    }
+
+    /// Finds the child wherever it is in its bucket, and moves it to the front for the next call.
     pub fn child(&self, parent: &Node, site: &Site) -> Option<&'static Node> {
-        let mut node = self.buckets.get()?.of(parent, site)?.get()?;
-        while !(ptr::eq(node.site, site) && node.parent.is_some_and(|own| ptr::eq(own, parent))) {
-            node = node.next_in_bucket.get()?;
+        let mut link = self.bucket(parent, site);
+        while !link.get()?.is(parent, site) {
+            link = &link.get()?.next_in_bucket;
         }
+        let node = link.get()?;
+        link.set(node.next_in_bucket.get());
+        self.insert(node);
         Some(node)
     }
 
     pub fn add(&self, parent: &'static Node, tally: &'static Tally, arena: &Arena) -> Option<&'static Node> {
         let index = self.size() + 1;
-        let buckets = self.buckets.get()?.0.len();
+        let buckets = self.mask.get() as usize + 1;
         if index * BUCKETS_PER_NODE > buckets {
             self.rehash(buckets * 2, arena)?;
         }
         let node = arena.keep(Node::new(tally.site, Some(parent), tally.watched.then_some(tally), index as u32))?;
-        self.buckets.get()?.insert(node);
+        self.insert(node);
         self.newest.get()?.next.set(Some(node));
         self.newest.set(Some(node));
         self.size.add(1);
@@ -76,9 +87,10 @@ impl Tree {
     }
 
     fn rehash(&self, length: usize, arena: &Arena) -> Option<()> {
-        let buckets = arena.keep(Buckets(arena.keep_slice(length, |_| Link::none())?))?;
-        self.nodes().for_each(|node| buckets.insert(node));
-        self.buckets.set(Some(buckets));
+        let buckets = arena.keep_slice(length, |_| Link::<Node>::none())?;
+        self.buckets.store(buckets.as_ptr().cast_mut(), Relaxed);
+        self.mask.set(length as u64 - 1);
+        self.nodes().for_each(|node| self.insert(node));
         Some(())
     }
 

@@ -1,0 +1,78 @@
+//! What is left when profiling is off, and the ways of mixing on and off.
+
+use crate::support::{Project, checkout, command, profile, succeed};
+use std::fs;
+
+const ANNOTATED: &str = r#"
+/*[*/ profiler_rt::whole_crate!(); /*]*/
+/*[*/ #[profiler_rt::profiled] /*]*/
+fn digits(text: &str) -> usize {
+    /*[*/ let _span = profiler_rt::span!(name = text.to_uppercase()); /*]*/
+    /*[*/ profiler_rt::span!("count", /*]*/ text.bytes().filter(|byte| byte.is_ascii_digit()).count() /*[*/ ) /*]*/
+}
+
+fn main() {
+    /*[*/ profiler_rt::enable(); profiler_rt::reset(); /*]*/
+    let count = digits(std::hint::black_box("a1b2"));
+    /*[*/ profiler_rt::serialize(std::io::sink()).unwrap(); profiler_rt::report(); /*]*/
+    std::process::exit(count as i32);
+}
+"#;
+
+#[test]
+fn no_third_party_crate_is_built() {
+    let project = Project::package("off-tree", "2021", "");
+    let tree = succeed(&mut project.write("src/main.rs", "fn main() {}").cargo("tree --prefix none")).stdout;
+    assert!(tree.lines().count() == 4 && tree.lines().skip(1).all(|line| line.starts_with("profiler-")), "{tree}");
+}
+
+#[test]
+fn the_machine_code_is_that_of_the_plain_program() {
+    let plain: String = ANNOTATED.split("/*[*/").map(|piece| piece.rsplit("/*]*/").next().unwrap()).collect();
+    let project = Project::package("off-code", "2021", "");
+    let [plain, annotated] = [&plain, ANNOTATED].map(|source| {
+        project.write("src/main.rs", source);
+        let file = project.directory.join("code.s");
+        succeed(project.cargo("rustc --release -- -Ccodegen-units=1").arg(format!("--emit=asm={}", file.display())));
+        let assembly = fs::read_to_string(file).unwrap();
+        // Symbols and labels hold hashes and serial numbers.
+        let instructions = assembly.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t."));
+        instructions.map(|line| line.split(['.', '_']).next().unwrap().to_owned()).collect::<Vec<_>>()
+    });
+    assert!(plain.len() > 20);
+    assert_eq!(plain, annotated);
+}
+
+#[test]
+fn a_no_std_library_is_on_for_a_program_and_off_for_its_build_script() {
+    let library = "shared = { path = \"shared\" }\n";
+    let project = Project::package("on-and-off", "2021", &format!("{library}[build-dependencies]\n{library}"));
+    let runtime = format!("profiler-rt = {{ path = {:?}, default-features = false }}", checkout().join("profiler-rt"));
+    project
+        .write(
+            "shared/Cargo.toml",
+            format!("[package]\nname = \"shared\"\nedition = \"2021\"\n[dependencies]\n{runtime}"),
+        )
+        .write(
+            "shared/src/lib.rs",
+            "#![no_std]\n#[profiler_rt::profiled]\npub fn one() -> u8 { profiler_rt::span!(\"inner\", 1) }",
+        )
+        .write("build.rs", "fn main() { shared::one(); }")
+        .write("src/main.rs", "fn main() { shared::one(); }");
+    let (_, saved) = profile(&mut command(project.build("--features profile").join("on-and-off")));
+    assert_eq!((saved.calls("shared::one"), saved.calls("inner")), (1, 1));
+}
+
+#[test]
+fn collect_leaves_out_only_the_flame_graph() {
+    let project = Project::package("collect", "2021", "");
+    project.write("src/main.rs", "#[profiler_rt::profiled]\nfn main() {}");
+    assert!(!succeed(&mut project.cargo("tree --features profiler-rt/collect")).stdout.contains("inferno"));
+    let (run, saved) =
+        profile(command(project.build("--features profiler-rt/collect").join("collect")).env("FLAME_GRAPH", "x.svg"));
+    assert!(
+        saved.calls("main") == 1 && run.stderr.contains("flame graphs need the feature `enabled`"),
+        "{}",
+        run.stderr
+    );
+}

@@ -1,0 +1,67 @@
+//! Forks children that end in the way that the argument says.
+
+use profiler_rt::profiled;
+use std::io::Read;
+
+#[profiled]
+fn in_parent() {}
+
+#[profiled]
+fn in_child() {}
+
+fn fork(child: impl FnOnce()) {
+    // SAFETY: the program has one thread.
+    if unsafe { libc::fork() } == 0 {
+        in_child();
+        child();
+        std::process::exit(0);
+    }
+}
+
+fn exit_at_once() {
+    // SAFETY: this only ends the process.
+    unsafe { libc::_exit(0) }
+}
+
+fn wait_for_all() {
+    // SAFETY: `wait` accepts a null pointer for the status.
+    while unsafe { libc::wait(std::ptr::null_mut()) } > 0 {}
+}
+
+fn main() {
+    in_parent();
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    match std::env::args().nth(1).unwrap().as_str() {
+        "mixed" => {
+            fork(|| ());
+            fork(|| {
+                profiler_rt::report();
+                exit_at_once();
+            });
+            fork(|| profiler_rt::serialize(&writer).unwrap());
+            // SAFETY: nothing uses a descriptor afterwards, unless the profiler does.
+            fork(|| (3..100).for_each(|descriptor| _ = unsafe { libc::close(descriptor) }));
+            fork(exit_at_once);
+            drop(writer);
+            profiler_rt::merge(reader).unwrap();
+            wait_for_all();
+        }
+        "many" => {
+            (0..600).for_each(|_| fork(|| ()));
+            wait_for_all();
+        }
+        ending => {
+            let mut writer = Some(writer);
+            fork(|| {
+                writer.take();
+                // The pipe closes a moment before the parent is gone.
+                reader.read_to_end(&mut Vec::new()).unwrap();
+                std::thread::sleep(std::time::Duration::from_millis(200));
+            });
+            std::mem::forget(writer);
+            if ending == "daemon" {
+                exit_at_once();
+            }
+        }
+    }
+}
