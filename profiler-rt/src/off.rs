@@ -5,7 +5,15 @@ use std::io;
 
 pub use profiler_rt_macros::profiled_off as profiled;
 
-pub type Text = &'static str;
+/// There is none: a profile has no functions.
+#[derive(Clone, Debug)]
+pub enum Text {}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        match *self {}
+    }
+}
 
 #[inline(always)]
 pub fn set_enabled(_: bool) {}

@@ -42,7 +42,7 @@ mod renamed {
     pub use profiler_rt as profiler;
 }
 
-#[profiled(crate = renamed::profiler)]
+#[renamed::profiler::profiled(crate = renamed::profiler)]
 fn main() {
     use r#type::Shape;
     fn nested() {}
