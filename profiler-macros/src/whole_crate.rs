@@ -1,9 +1,12 @@
 //! `whole_crate!()`: from inside rustc, run rustc again on an instrumented copy of the crate, and end in its place.
 
 use proc_macro::{Literal, TokenStream};
-use profiler_instrument::mirror::{self, INNER_COMPILER_VARIABLE, Outcome, Rustc};
+use profiler_instrument::mirror::{self, Choices, INNER_COMPILER_VARIABLE, Outcome, Rustc};
 use std::io::Write;
+use std::path::PathBuf;
 use std::{env, io, process};
+
+const TUNING_VARIABLE: &str = "PROFILE_TUNE";
 
 /// Returns only if this compiler is to go on with the user's own text.
 pub fn expand(runtime: TokenStream) -> TokenStream {
@@ -15,8 +18,8 @@ pub fn expand(runtime: TokenStream) -> TokenStream {
         None => "the compiler did not run the macro in its own process".into(),
         Some(rustc) => match compile(&rustc) {
             Ok(Outcome::UsersError) => "it did not compile at first".into(),
-            Ok(Outcome::Finished { status, omissions }) => {
-                omissions.iter().for_each(|omission| warn(&format!("not profiled: {omission}")));
+            Ok(Outcome::Finished { status, warnings }) => {
+                warnings.iter().for_each(|warning| warn(warning));
                 process::exit(status.code().unwrap_or(1))
             }
             Err(error) => {
@@ -39,9 +42,17 @@ fn compile(rustc: &Rustc) -> io::Result<Outcome> {
     let runtime = rustc.extern_name("profiler_rt").ok_or(io::Error::other("profiler-rt is not a direct dependency"))?;
     // Only proc-macro2's own lexer gives byte offsets into text that is not the macro's input.
     proc_macro2::fallback::force();
-    let outcome = mirror::compile(rustc, runtime);
+    let outcome = mirror::compile(rustc, &Choices { runtime, skipped_paths: &[], tuning: tuning_file().as_deref() });
     proc_macro2::fallback::unforce();
+    rustc.watch_variables(&[TUNING_VARIABLE])?;
     outcome
+}
+
+/// cargo runs rustc in a directory of its own choosing, so a relative path is first tried from the shell's.
+fn tuning_file() -> Option<PathBuf> {
+    let path = PathBuf::from(env::var_os(TUNING_VARIABLE).filter(|path| !path.is_empty())?);
+    let from_shell = env::var_os("PWD").map(|directory| PathBuf::from(directory).join(&path));
+    Some(from_shell.filter(|path| path.exists()).unwrap_or(path))
 }
 
 fn warn(message: &str) {

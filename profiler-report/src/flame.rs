@@ -1,15 +1,18 @@
 //! The SVG flame graph.
 
 use crate::profile::Visit;
-use crate::text::labels;
+use crate::text::{locations, printable};
 use crate::{Profile, Thread};
-use inferno::flamegraph::{self, Options, TextTruncateDirection};
+use inferno::flamegraph::{self, Options};
 use std::io;
 
 /// Boxes narrower than one part in this many cannot be seen; their time goes to their callers.
 const RESOLUTION: u64 = 10_000;
 /// Deeper boxes go to their callers too, since each line of inferno's input spells out its whole stack.
 const MAX_DEPTH: usize = 256;
+
+/// Stands between a frame's name and its location. No printable text holds it.
+const LOCATION_MARK: char = '\u{1}';
 
 /// The flame graph of all threads together.
 pub fn render(profile: &Profile) -> io::Result<Vec<u8>> {
@@ -18,26 +21,50 @@ pub fn render(profile: &Profile) -> io::Result<Vec<u8>> {
     if total_ns == 0 {
         return Err(io::Error::other("no call was timed, so there is nothing to draw"));
     }
-    // A frame that ends in its location cannot be mistaken for a count or an annotation.
-    let frames: Vec<String> = labels(&profile.functions).iter().map(|label| frame_name(label)).collect();
+    let frames: Vec<String> = profile
+        .functions
+        .iter()
+        .zip(locations(&profile.functions))
+        .map(|(function, location)| frame(&function.name, &location))
+        .collect();
     let lines = folded_lines(&tree, &frames, total_ns / RESOLUTION);
 
     let mut options = Options::default();
     options.title = "Where the time went".into();
     options.deterministic = true;
-    options.text_truncate_direction = TextTruncateDirection::Right;
+
     (options.count_name, options.factor) =
         if total_ns < 10_000_000 { ("ns".into(), 1.0) } else { ("µs".into(), 1e-3) };
     // inferno's own sort can cut a function in two. A flame chart keeps the order of its lines, reversed.
     options.flame_chart = true;
     let mut svg = Vec::new();
     flamegraph::from_lines(&mut options, lines.iter().rev().map(String::as_str), &mut svg)?;
-    Ok(svg)
+    Ok(with_locations_in_tooltips(&String::from_utf8_lossy(&svg)).into())
 }
 
-/// inferno splits frames at `;` and drops lines that start with `# `, and has no escape for either.
-fn frame_name(label: &str) -> String {
-    label.trim_start().replace(';', "\u{ff1b}").replace("# ", "#\u{a0}")
+/// A frame as inferno is given it. Ending in a location, it cannot be mistaken for a count or an annotation.
+fn frame(name: &str, location: &str) -> String {
+    // inferno splits frames at `;` and drops lines that start with `# `, and has no escape for either. The script in
+    // the SVG takes a tooltip's last parenthesis for the end of the label.
+    let location = location.replace('(', "\u{ff08}").replace(')', "\u{ff09}");
+    format!("{}{LOCATION_MARK}{location}", printable(name.trim_start()))
+        .replace(';', "\u{ff1b}")
+        .replace("# ", "#\u{a0}")
+}
+
+/// Turns each tooltip `NAME mark LOCATION (TIME)` into `NAME (TIME, LOCATION)`, and cuts each label at its mark.
+/// inferno's own tooltips are per function, and could not show a box's time.
+fn with_locations_in_tooltips(svg: &str) -> String {
+    let mut pieces = svg.split(LOCATION_MARK);
+    let mut finished = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (text, rest) = piece.split_at(piece.find('<').unwrap_or(0));
+        if let Some((location, time)) = text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")) {
+            finished += &format!(" ({time}, {location})");
+        }
+        finished += rest;
+    }
+    finished
 }
 
 fn folded_lines(tree: &Thread, frames: &[String], narrowest_ns: u64) -> Vec<String> {
@@ -87,10 +114,10 @@ mod tests {
     fn each_call_path_is_one_box_with_its_time_and_location() {
         let expected = [
             "all (25 ns, 100%)",
-            "f (src/main.rs:2) (20 ns, 80.00%)",
-            "f2 (src/main.rs:3) (5 ns, 20.00%)",
-            "m (src/main.rs:1) (25 ns, 100.00%)",
-            "x (src/main.rs:4) (10 ns, 40.00%)",
+            "f (20 ns, 80.00%, src/main.rs:2)",
+            "f2 (5 ns, 20.00%, src/main.rs:3)",
+            "m (25 ns, 100.00%, src/main.rs:1)",
+            "x (10 ns, 40.00%, src/main.rs:4)",
         ];
         assert_eq!(titles(&profile(&[("m", 1, 0), ("m;f", 1, 10), ("m;f2", 1, 5), ("m;f;x", 1, 10)])), expected);
     }
@@ -102,11 +129,11 @@ mod tests {
             function.name = name.into();
         }
         let expected = [
-            "#\u{a0}1 (src/main.rs:3) (25 ns, 25.00%)",
-            r"&lt;/svg&gt;\u{0} (src/main.rs:4) (25 ns, 25.00%)",
-            "&lt;[u8\u{ff1b} 4] as T&gt;::f (src/main.rs:1) (25 ns, 25.00%)",
+            "#\u{a0}1 (25 ns, 25.00%, src/main.rs:3)",
+            r"&lt;/svg&gt;\u{0} (25 ns, 25.00%, src/main.rs:4)",
+            "&lt;[u8\u{ff1b} 4] as T&gt;::f (25 ns, 25.00%, src/main.rs:1)",
             "all (100 ns, 100%)",
-            "phase 2 (src/main.rs:2) (25 ns, 25.00%)",
+            "phase 2 (25 ns, 25.00%, src/main.rs:2)",
         ];
         assert_eq!(titles(&sample), expected);
     }

@@ -3,11 +3,13 @@
 //! This is an internal part of `profiler-rt`, with no stable interface of its own.
 #![forbid(unsafe_code)]
 
+pub mod deliver;
 pub mod file;
 #[cfg(feature = "flame")]
 pub mod flame;
 pub mod json;
 mod merge;
+pub mod pattern;
 mod profile;
 mod summary;
 pub mod table;
@@ -21,3 +23,7 @@ pub use summary::Summary;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
 pub const SHORT_CALL_NS: u64 = 200;
+
+/// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
+/// name starts with the time in nanoseconds since the epoch, and `-`.
+pub const COLLECTION_VARIABLE: &str = "CARGO_PROFILED_COLLECTION";

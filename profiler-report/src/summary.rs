@@ -1,7 +1,7 @@
 //! Per-function figures, derived from the call trees.
 
 use crate::profile::Visit;
-use crate::{Profile, Thread};
+use crate::{Profile, Thread, Verdict};
 
 /// The figures of one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,13 @@ impl Profile {
         self.summaries_of(&self.threads)
     }
 
-    /// The same for some of this profile's threads.
+    /// For each function, whether it has no times because it proved too short.
+    pub fn only_counted_for_being_short(&self) -> Vec<bool> {
+        let rows = self.functions.iter().zip(self.summaries());
+        rows.map(|(function, summary)| function.verdict == Verdict::Short && !summary.timed).collect()
+    }
+
+    /// The figures of each function in some of this profile's threads.
     pub fn summaries_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Summary> {
         let mut summaries = vec![Summary::default(); self.functions.len()];
         let mut open_frames = vec![0usize; self.functions.len()];

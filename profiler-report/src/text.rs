@@ -47,17 +47,23 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// A printable `name (file:line)` for each function, with the column where two would read the same.
-pub fn labels(functions: &[Function]) -> Vec<String> {
+/// A printable `file:line` for each function, with the column where two of one name would read the same.
+pub fn locations(functions: &[Function]) -> Vec<String> {
     let mut uses: HashMap<(&str, &str, u32), usize> = HashMap::new();
     for function in functions {
         *uses.entry((&function.name, &function.file, function.line)).or_default() += 1;
     }
-    let label = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
-        1 => printable(&format!("{name} ({file}:{line})")),
-        _ => printable(&format!("{name} ({file}:{line}:{column})")),
+    let location = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
+        1 => format!("{}:{line}", printable(file)),
+        _ => format!("{}:{line}:{column}", printable(file)),
     };
-    functions.iter().map(label).collect()
+    functions.iter().map(location).collect()
+}
+
+/// A printable `name (location)` for each function.
+pub fn labels(functions: &[Function]) -> Vec<String> {
+    let label = |(function, location): (&Function, String)| format!("{} ({location})", printable(&function.name));
+    functions.iter().zip(locations(functions)).map(label).collect()
 }
 
 #[cfg(test)]

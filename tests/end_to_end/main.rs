@@ -4,11 +4,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod callgrind;
 mod cases;
 mod control;
 mod feature_off;
 mod forks;
+mod installation;
 mod outputs;
+mod tool;
 mod whole_crate;
 
 use std::path::PathBuf;

@@ -42,7 +42,10 @@ fn paths_are_relative_to_the_starting_directory_and_hold_the_process_id() {
             .starts_with(r#"{"format":"profiler-rt","version":1,"#)
     );
     let svg = fs::read_to_string(directory.join("flame.svg")).unwrap();
-    assert!(svg.contains("<title>outputs::work::sleepy (tests/programs/src/bin/outputs.rs:12) ("));
+    assert!(
+        svg.contains("<title>outputs::work::sleepy (")
+            && svg.contains("%, tests/programs/src/bin/outputs.rs:12)</title>")
+    );
 }
 
 #[test]

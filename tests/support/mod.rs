@@ -6,6 +6,7 @@ pub mod timing;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs, process};
 
@@ -119,25 +120,48 @@ impl Project {
         }
     }
 
-    /// `cargo` with `arguments`, which are split at spaces.
-    pub fn cargo(&self, arguments: &str) -> Command {
-        let mut cargo = command(env!("CARGO"));
-        cargo.args(arguments.split(' ')).current_dir(&self.directory).env("CARGO_TARGET_DIR", scratch().join("target"));
-        cargo
+    pub fn target_directory(&self) -> PathBuf {
+        scratch().join("target")
     }
 
-    /// Builds with `arguments`, and returns a directory with copies of the executables. Those in the target directory
+    /// `program` with `arguments`, which are split at spaces, in the project's directory.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+        let mut command = command(program);
+        command
+            .args(arguments.split(' '))
+            .current_dir(&self.directory)
+            .env("CARGO_TARGET_DIR", self.target_directory());
+        command
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Command {
+        self.command(env!("CARGO"), arguments)
+    }
+
+    /// `cargo profiled`, as this checkout builds it.
+    pub fn tool(&self, arguments: &str) -> Command {
+        static BUILT: LazyLock<PathBuf> = LazyLock::new(|| Project::checkout().build("--release -p cargo-profiled"));
+        self.command(BUILT.join("cargo-profiled"), &format!("profiled {arguments}"))
+    }
+
+    /// Runs `cargo build`, and returns a directory with copies of the executables. Those in the target directory
     /// would be overwritten by a build with other features.
     #[track_caller]
     pub fn build(&self, arguments: &str) -> PathBuf {
-        let messages =
-            succeed(self.cargo(&format!("build {arguments}")).arg("--message-format=json-render-diagnostics")).stdout;
+        self.build_with(self.cargo(&format!("build {arguments}")), arguments)
+    }
+
+    /// The same for any command that builds. `label` tells its executables from those of other builds.
+    #[track_caller]
+    pub fn build_with(&self, mut build: Command, label: &str) -> PathBuf {
+        let messages = succeed(build.arg("--message-format=json-render-diagnostics")).stdout;
         let directory =
-            scratch().join("built").join(self.directory.file_name().unwrap()).join(arguments.replace([' ', '/'], "_"));
+            scratch().join("built").join(self.directory.file_name().unwrap()).join(label.replace([' ', '/'], "_"));
         fs::create_dir_all(&directory).unwrap();
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             if let Some(executable) = message["executable"].as_str().map(Path::new) {
-                fs::copy(executable, directory.join(executable.file_name().unwrap())).unwrap();
+                // By another process: one that another test forks now would hold the copy open, and it could not be run.
+                succeed(command("cp").arg(executable).arg(&directory));
             }
         }
         directory

@@ -23,3 +23,20 @@ pub fn median_seconds<const N: usize>(rounds: usize, mut commands: [Command; N])
 pub fn verdict(measured: f64, target: f64, unit: &str) -> String {
     format!("{target}{unit} {}", if measured <= target { "met" } else { "MISSED" })
 }
+
+/// The CPU time of the processes that `work` runs.
+#[cfg(unix)]
+pub fn cpu_seconds_of(work: impl FnOnce()) -> f64 {
+    let so_far = || {
+        // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+            usage
+        };
+        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum::<f64>()
+    };
+    let before = so_far();
+    work();
+    so_far() - before
+}

@@ -4,7 +4,7 @@ use super::INNER_COMPILER_VARIABLE;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
+use std::{env, fs, io};
 
 /// The options of rustc that take a value.
 const TAKE_A_VALUE: &[&str] = &[
@@ -131,6 +131,18 @@ impl Rustc {
     pub(super) fn dependency_file(&self) -> Option<PathBuf> {
         let request = self.emitted().find_map(|kind| kind.strip_prefix("dep-info"))?;
         Some(request.strip_prefix('=').map_or_else(|| self.output_stem().with_extension("d"), PathBuf::from))
+    }
+
+    /// After the call, has cargo build the crate again whenever one of these variables changes.
+    pub fn watch_variables(&self, names: &[&str]) -> io::Result<()> {
+        let Some(path) = self.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
+        let mut listing = fs::read_to_string(&path)?;
+        for name in names {
+            let value = env::var(name)
+                .map(|value| format!("={}", value.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r")));
+            listing += &format!("# env-dep:{name}{}\n", value.unwrap_or_default());
+        }
+        fs::write(path, listing)
     }
 
     /// This call without the values of `option` that `is_dropped` picks.

@@ -1,10 +1,12 @@
 //! The instrumented copy of one crate's files.
 
+use super::Choices;
 use super::command::Rustc;
 use super::diagnostics::Error;
 use super::splice;
 use super::survey::{self, Survey};
-use crate::sweep::{self, Findings, Found, RUNTIME_ALIAS, SourceFile};
+use super::tuning::Tuning;
+use crate::sweep::{self, Findings, Found, Mode, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -16,7 +18,8 @@ const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
 
 pub struct Mirror<'a> {
     rustc: &'a Rustc,
-    runtime: &'a str,
+    choices: &'a Choices<'a>,
+    tuning: io::Result<Tuning>,
     directory: PathBuf,
     /// Files that rustc names by a relative path are copied to one tree, and the others to a second, so that each
     /// can be given its own name back. These are the two prefixes.
@@ -54,7 +57,7 @@ impl Code {
 
 impl<'a> Mirror<'a> {
     /// Finds and reads the crate's files. `None` means that rustc cannot even expand the crate.
-    pub fn create(rustc: &'a Rustc, runtime: &'a str) -> io::Result<Option<Mirror<'a>>> {
+    pub fn create(rustc: &'a Rustc, choices: &'a Choices<'a>) -> io::Result<Option<Mirror<'a>>> {
         let root = rustc.input().ok_or(io::Error::other("its source is not a file"))?;
         let directory = std::path::absolute(rustc.output_stem().with_extension("mirror"))?;
         if directory.exists() {
@@ -63,7 +66,8 @@ impl<'a> Mirror<'a> {
         fs::create_dir_all(&directory)?;
         let mut mirror = Mirror {
             rustc,
-            runtime,
+            choices,
+            tuning: choices.tuning.map_or(Ok(Tuning::default()), Tuning::read),
             // As deep as the real directory, so that `..` stays inside the mirror.
             relative_root: under(&directory.join("relative"), &env::current_dir()?),
             absolute_root: directory.join("absolute"),
@@ -144,10 +148,16 @@ impl<'a> Mirror<'a> {
     }
 
     fn instrumented(&self, file: &File, code: &Code) -> io::Result<(String, Findings)> {
-        let mode_of =
-            |site: &Found, mode| (!file.left_out.iter().any(|(left_out, _)| left_out == site)).then_some(mode);
+        let mode_of = |site: &Found, mode| match &self.tuning {
+            _ if file.left_out.iter().any(|(left_out, _)| left_out == site) => None,
+            Ok(tuning) if mode == Mode::Adaptive && tuning.is_short(&file.name, site) => Some(Mode::Short),
+            _ => Some(mode),
+        };
         let source = SourceFile { name: &file.name, item_macros: &self.survey.item_macros, mode_of: &mode_of };
-        let (rewritten, findings) = sweep::file(code.tokens.clone(), &source);
+        let real_path = file.path.canonicalize()?;
+        let is_skipped = self.choices.skipped_paths.iter().any(|skipped| real_path.starts_with(skipped));
+        let (rewritten, findings) =
+            if is_skipped { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
         let mut edits = rewritten.map_or(Vec::new(), |tokens| splice::edits(&code.text, tokens, &findings.removed));
         let directory = std::path::absolute(&file.path)?.with_file_name("");
         edits.extend(survey::redirect_includes(code.tokens.clone(), &directory, &text(&self.absolute_root)));
@@ -158,7 +168,7 @@ impl<'a> Mirror<'a> {
         let mut text = splice::apply(&code.text, edits);
         if is_root {
             // Public, because the probes in exported macros run in other crates.
-            text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.runtime);
+            text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
         }
         Ok((text, findings))
     }
@@ -181,10 +191,12 @@ impl<'a> Mirror<'a> {
         let Some(path) = self.rustc.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
         let escaped = |root: &Path| text(root).replace(' ', "\\ ");
         let listing = fs::read_to_string(&path)?;
-        fs::write(
-            path,
-            listing.replace(&escaped(&self.relative_root.join("")), "").replace(&escaped(&self.absolute_root), ""),
-        )
+        let mut listing =
+            listing.replace(&escaped(&self.relative_root.join("")), "").replace(&escaped(&self.absolute_root), "");
+        if let Some(tuning) = self.choices.tuning {
+            listing = listing.replacen('\n', &format!(" {}\n", escaped(tuning)), 1);
+        }
+        fs::write(path, listing)
     }
 
     /// Takes out the probe that each of `errors` points to, and says whether there was any.
@@ -211,8 +223,19 @@ impl<'a> Mirror<'a> {
         any
     }
 
-    /// What has no probes though the user might expect some, a line each.
-    pub fn omissions(&self) -> Vec<String> {
+    /// What the user should know of this build, a line each.
+    pub fn warnings(&self) -> Vec<String> {
+        let bad_tuning = self.tuning.as_ref().err().zip(self.choices.tuning);
+        let bad_tuning =
+            bad_tuning.map(|(error, path)| format!("PROFILE_TUNE is ignored: {}: {error}", path.display()));
+        bad_tuning
+            .into_iter()
+            .chain(self.omissions().iter().map(|omission| format!("not profiled: {omission}")))
+            .collect()
+    }
+
+    /// What has no probes though the user might expect some.
+    fn omissions(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for file @ File { name, .. } in &self.files {
             if file.code.is_none() && self.survey.is_code(&file.path) {

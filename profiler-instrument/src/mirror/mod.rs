@@ -8,11 +8,13 @@ mod copy;
 mod diagnostics;
 mod splice;
 mod survey;
+mod tuning;
 
 pub use command::Rustc;
 
 use copy::Mirror;
 use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 /// Set for the compilers that this module runs, so that `whole_crate!` in them does not start over.
@@ -20,25 +22,35 @@ pub const INNER_COMPILER_VARIABLE: &str = "PROFILER_RT_INNER_COMPILER";
 /// A crate that still fails after this many tries is built without probes.
 const MAX_ATTEMPTS: usize = 10;
 
+/// How to instrument a crate.
+pub struct Choices<'a> {
+    /// The name of the runtime among the crate's dependencies.
+    pub runtime: &'a str,
+    /// Files and directories to leave without probes, as canonical paths.
+    pub skipped_paths: &'a [PathBuf],
+    /// A profile, whose too short functions are to be counted only.
+    pub tuning: Option<&'a Path>,
+}
+
 /// What became of an attempt to compile a crate with probes.
 pub enum Outcome {
     /// The compiler's outputs are in place, or it failed too late for another try and has said why.
     Finished {
         /// How the compiler ended.
         status: ExitStatus,
-        /// What went without probes, a line each.
-        omissions: Vec<String>,
+        /// What the user should know, such as what went without probes, a line each.
+        warnings: Vec<String>,
     },
     /// The user's own code does not compile. The caller is to compile it as it is, so that the errors are shown.
     UsersError,
 }
 
-/// Compiles the crate of `rustc` with probes that reach the runtime as the extern crate `runtime`.
+/// Compiles the crate of `rustc` with probes.
 ///
 /// # Errors
 /// The reason why the crate cannot be instrumented. The caller is then to compile it as it is.
-pub fn compile(rustc: &Rustc, runtime: &str) -> io::Result<Outcome> {
-    let Some(mut mirror) = Mirror::create(rustc, runtime)? else { return Ok(Outcome::UsersError) };
+pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
+    let Some(mut mirror) = Mirror::create(rustc, choices)? else { return Ok(Outcome::UsersError) };
     let mut first_error = None;
     for attempt in 1..=MAX_ATTEMPTS {
         mirror.write()?;
@@ -46,7 +58,7 @@ pub fn compile(rustc: &Rustc, runtime: &str) -> io::Result<Outcome> {
         if run.status.success() || run.has_delivered || run.status.code().is_none() {
             mirror.restore_dependency_paths()?;
             io::stderr().write_all(run.messages.concat().as_bytes())?;
-            return Ok(Outcome::Finished { status: run.status, omissions: mirror.omissions() });
+            return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
         }
         if attempt == 1 && !mirror.original_compiles()? {
             return Ok(Outcome::UsersError);

@@ -95,6 +95,7 @@ pub(crate) enum Mode {
     Timed,
     Adaptive,
     Counted,
+    Short,
 }
 
 /// What the code around some tokens means for their sites.

@@ -50,7 +50,7 @@ pub fn rules() -> Rules {
         debt_ticks: ticks(200_000),
         credit_ticks: ticks(10_000_000),
         look_interval: 1_024,
-        insists_on: |site| settings::get().insists_on_site(site),
+        insists_on: |site| settings::get().insists_on(site),
     }
 }
 

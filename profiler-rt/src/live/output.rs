@@ -3,56 +3,43 @@
 use super::fork;
 use super::os::{self, Stream};
 use super::record::{Link, is_enabled};
-use super::settings::{self, Settings};
-use profiler_report::text::printable;
-use profiler_report::{Profile, file, json, table};
-use std::path::{Path, PathBuf};
-use std::{io, process};
+use super::settings;
+use profiler_report::deliver::{Console, Outputs, Request, message};
+use profiler_report::{Profile, file, json};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+use std::{env, io, process};
 
-/// What this process has written to files. A later report adds to that, rather than wiping it out.
-#[derive(Default)]
-pub struct Outputs {
-    reported: Option<Profile>,
-    tables: String,
+/// Programs that load procedural macros, and with them any instrumented library that those use.
+const COMPILERS: [&str; 4] = ["rustc", "rustdoc", "clippy-driver", "rust-analyzer-proc-macro-srv"];
+
+/// Writes every output, or leaves the profile for `cargo profiled` to report.
+pub fn write(outputs: &mut Outputs, profile: &Profile) {
+    let _broken_pipes = os::IgnoredWriteSignals::new();
+    let hand_over = |directory| {
+        let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), process::id());
+        file::replace(&os::path_from(directory).join(name), json::render(profile).as_bytes()).is_ok()
+    };
+    if !is_part_of_a_build() && !settings::get().collection.is_some_and(hand_over) {
+        outputs.write(profile, &request(), &Stream::Stdout, &Stream::Stderr);
+    }
 }
 
-impl Outputs {
-    /// Writes every output. Whatever goes wrong gets a line on stderr, and the table is still shown.
-    pub fn write(&mut self, profile: Profile) {
-        let settings = settings::get();
-        let _broken_pipes = os::IgnoredWriteSignals::new();
-        let mut complaints = unmatched_patterns(settings, &profile);
-        let rows = settings.rows().unwrap_or_else(|complaint| {
-            complaints.push(complaint);
-            None
-        });
-        let table =
-            |colour| table::render(&profile, table::Style { rows: rows.unwrap_or(table::DEFAULT_ROWS), colour });
+fn is_part_of_a_build() -> bool {
+    let is_compiler =
+        |program: PathBuf| COMPILERS.iter().any(|name| program.file_stem().is_some_and(|stem| stem == *name));
+    // cargo sets this for build scripts alone.
+    env::var_os("CARGO_CFG_TARGET_ARCH").is_some() || env::current_exe().is_ok_and(is_compiler)
+}
 
-        if settings.json_file.or(settings.flame_file).is_some() {
-            let all = Profile::merged(self.reported.take().into_iter().chain([profile.clone()]));
-            complaints
-                .extend(settings.json_file.and_then(|raw| save("PROFILE_JSON", raw, Ok(json::render(&all).into()))));
-            complaints.extend(settings.flame_file.and_then(|raw| save("FLAME_GRAPH", raw, flame_graph(&all))));
-            self.reported = Some(all);
-        }
-        let table_complaint = settings.table_file.map(|raw| {
-            if raw == b"-" {
-                let printed = print(Stream::Stdout, table(wants_colour(Stream::Stdout)).as_bytes());
-                return printed.err().map(|error| format!("cannot write the table to stdout (PROFILE_FILE): {error}"));
-            }
-            if is_special(&path(raw)) {
-                self.tables.clear();
-            }
-            self.tables += &table(false);
-            save("PROFILE_FILE", raw, Ok(self.tables.clone().into()))
-        });
-        let mut text = if table_complaint == Some(None) { String::new() } else { table(wants_colour(Stream::Stderr)) };
-        for complaint in complaints.into_iter().chain(table_complaint.flatten()) {
-            text += &format!("profiler-rt: {}\n", printable(&complaint));
-        }
-        // There is nowhere left to say that this failed.
-        let _ = print(Stream::Stderr, text.as_bytes());
+pub fn request() -> Request {
+    let settings = settings::get();
+    Request {
+        table_file: settings.table_file.map(|raw| if raw == b"-" { "-".into() } else { path(raw) }),
+        flame_file: settings.flame_file.map(path),
+        json_file: settings.json_file.map(path),
+        rows: settings.rows.map(|raw| String::from_utf8_lossy(raw).into()),
+        time: settings.time.into(),
     }
 }
 
@@ -80,52 +67,24 @@ pub fn print_notices() {
     let first = NOTICES.get().filter(|_| is_enabled() && !fork::is_child());
     for notice in std::iter::successors(first, |notice| notice.next.get()) {
         let _broken_pipes = os::IgnoredWriteSignals::new();
-        let _ = print(Stream::Stderr, format!("profiler-rt: {}\n", printable(notice.text)).as_bytes());
+        let _ = Stream::Stderr.print(&message(notice.text));
     }
 }
 
-fn unmatched_patterns(settings: &Settings, profile: &Profile) -> Vec<String> {
-    let is_unmatched =
-        |pattern: &&str| !profile.functions.iter().any(|function| settings::matches(pattern, &function.name));
-    let complain = |pattern| format!("PROFILE_TIME: `{pattern}` is not part of the name of any function that ran");
-    settings.time_patterns().filter(is_unmatched).map(complain).collect()
-}
-
-#[cfg(feature = "enabled")]
-use profiler_report::flame::render as flame_graph;
-
-#[cfg(not(feature = "enabled"))]
-fn flame_graph(_: &Profile) -> io::Result<Vec<u8>> {
-    Err(io::Error::other("flame graphs need the feature `enabled`, and this program was built with `collect`"))
-}
-
-fn wants_colour(stream: Stream) -> bool {
-    let says = |name: &str, test: fn(&[u8]) -> bool| {
-        std::env::var_os(name).is_some_and(|value| test(value.as_encoded_bytes()))
-    };
-    stream.is_terminal() && !says("NO_COLOR", |value| !value.is_empty()) && !says("TERM", |value| value == b"dumb")
-}
-
-/// Writes past Rust's own locks, which another thread may hold for ever.
-fn print(stream: Stream, bytes: &[u8]) -> io::Result<()> {
-    let original = if stream == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
-    if original.is_some() && stream.file_id() == original || stream.is_terminal() {
-        stream.write_all(bytes)
-    } else {
-        Err(io::Error::other("the program has closed it, or reused it for another file"))
+impl Console for Stream {
+    fn is_terminal(&self) -> bool {
+        Stream::is_terminal(*self)
     }
-}
 
-/// Writes a file, and returns a complaint if that fails.
-fn save(variable: &str, raw_path: &[u8], content: io::Result<Vec<u8>>) -> Option<String> {
-    let path = path(raw_path);
-    let error = content.and_then(|bytes| file::replace(&path, &bytes)).err()?;
-    Some(format!("cannot write {} ({variable}): {error}", path.display()))
-}
-
-/// Whether `path` is a device, a pipe or the like.
-fn is_special(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| !metadata.is_file())
+    /// Writes past Rust's own locks, which another thread may hold for ever.
+    fn print(&self, text: &str) -> io::Result<()> {
+        let original = if *self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
+        if original.is_some() && self.file_id() == original || self.is_terminal() {
+            self.write_all(text.as_bytes())
+        } else {
+            Err(io::Error::other("the program has closed it, or reused it for another file"))
+        }
+    }
 }
 
 /// The file that a variable's value names for this process.
@@ -140,7 +99,7 @@ fn path(raw: &[u8]) -> PathBuf {
     expanded.extend(rest);
     let path = os::path_from(settings::get().directory.unwrap_or_default()).join(os::path_from(&expanded));
     // A forked child that reports for itself must not overwrite its parent's files.
-    if fork::is_child() && rest.len() == raw.len() && !is_special(&path) {
+    if fork::is_child() && rest.len() == raw.len() && !file::is_special(&path) {
         let mut extension = std::ffi::OsString::from(id);
         path.extension().into_iter().for_each(|own| extension.extend([".".as_ref(), own]));
         return path.with_extension(extension);

@@ -1,9 +1,9 @@
 //! The operations on the whole process's profile. They take turns under one lock, which no probe ever needs.
 
-use super::output::Outputs;
 use super::reading::{self, Reading};
 use super::record::{self, Ledger, Link, Settle};
-use super::{calibrate, clock, fork, lifecycle, os, threads};
+use super::{calibrate, clock, fork, lifecycle, os, output, threads};
+use profiler_report::deliver::Outputs;
 use profiler_report::{Profile, Thread, json};
 use std::sync::{Mutex, PoisonError};
 use std::{io, mem, process};
@@ -91,7 +91,7 @@ impl Session {
         if !profile.has_calls() {
             fork::note_delivery();
         } else if !fork::send_to_parent(|| json::render(&profile)) {
-            self.outputs.write(profile);
+            output::write(&mut self.outputs, &profile);
         }
     }
 }

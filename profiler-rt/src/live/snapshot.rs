@@ -1,6 +1,6 @@
 //! What stands behind the public `Profile`.
 
-use super::{session, settings, threads};
+use super::{output, session, threads};
 use crate::Function;
 use profiler_report::{Profile, table};
 use std::cmp::Reverse;
@@ -42,7 +42,7 @@ impl Snapshot {
             return String::new();
         }
         threads::muted(|| {
-            let rows = settings::get().rows().ok().flatten().unwrap_or(table::DEFAULT_ROWS);
+            let rows = output::request().rows().unwrap_or(table::DEFAULT_ROWS);
             table::render(&self.profile, table::Style { rows, colour: false })
         })
     }

@@ -181,7 +181,7 @@ impl Recorder {
         if !site.is_off() {
             let calls = u64::from(entry != Entry::Resume);
             match self.tally(id, site).zip(self.rules.get()) {
-                Some((tally, rules)) if site.mode == Mode::Counted => {
+                Some((tally, rules)) if matches!(site.mode, Mode::Counted | Mode::Short) => {
                     tally.refused.total.add(calls);
                     tally.grant(ENDLESS_GRANT, rules);
                 }

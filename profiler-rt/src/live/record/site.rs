@@ -28,6 +28,8 @@ pub enum Mode {
     Adaptive,
     /// Never.
     Counted,
+    /// Never, since an earlier profile found them too short.
+    Short,
 }
 
 /// One instrumented function, closure, async block or span.

@@ -1,0 +1,132 @@
+//! Our profile of real crates beside perf's: `cargo bench --bench accuracy [-- CRATE... --rows]`.
+//!
+//! It needs `perf` and `llvm-symbolizer`. `docs/performance.md` describes the method.
+
+mod perf;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use perf::Place;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use support::timing::{cpu_seconds_of, median_seconds};
+use support::{Project, Saved, command, succeed, with_argument};
+
+struct Workload {
+    package: &'static str,
+    program: &'static str,
+    /// Enough for the plain build to run for a second or more.
+    repeats: &'static str,
+}
+
+const WORKLOADS: [Workload; 5] = [
+    Workload { package: "pulldown-cmark", program: "markdown", repeats: "200" },
+    Workload { package: "serde_json", program: "json", repeats: "150" },
+    Workload { package: "regex-syntax", program: "patterns", repeats: "50" },
+    Workload { package: "miniz_oxide", program: "compress", repeats: "25" },
+    Workload { package: "rayon", program: "parallel", repeats: "100" },
+];
+
+impl Workload {
+    fn profiled_build(&self, project: &Project, more: &str) -> PathBuf {
+        let (program, package) = (self.program, self.package);
+        project
+            .build_with(
+                project.tool(&format!(
+                    "build --release --bin {program} --with-crate {package} --skip-crate workloads{more}"
+                )),
+                &format!("{program}{more}"),
+            )
+            .join(program)
+    }
+
+    fn run(&self, program: &Path) -> std::process::Command {
+        with_argument(command(program), self.repeats)
+    }
+}
+
+/// The sum over functions of the lesser of our share of self time and perf's.
+fn agreement(saved: &Saved, stacks: &[Vec<Place>], show_rows: bool) -> f64 {
+    let mut ours: HashMap<Place, (f64, &str)> = HashMap::new();
+    for function in saved.functions() {
+        if let Some(self_ns) = function["self_ns"].as_f64() {
+            let (name, file) = (function["name"].as_str().unwrap(), function["file"].as_str().unwrap());
+            let place =
+                Place { file: file.into(), line: function["line"].as_u64().unwrap(), is_closure: name.ends_with('}') };
+            ours.entry(place).or_insert((0.0, name)).0 += self_ns;
+        }
+    }
+    let mut samples: HashMap<&Place, f64> = HashMap::new();
+    for innermost in stacks.iter().filter_map(|stack| stack.iter().find(|place| ours.contains_key(place))) {
+        *samples.entry(innermost).or_default() += 1.0;
+    }
+    let (all_ns, all_samples): (f64, f64) = (ours.values().map(|row| row.0).sum(), samples.values().sum());
+    assert!(all_samples > stacks.len() as f64 / 2.0, "perf placed too few samples in the crate");
+    let shares = ours.iter().map(|(place, &(ns, name))| {
+        ((name, place.line), (ns / all_ns, samples.get(place).unwrap_or(&0.0) / all_samples))
+    });
+    let shares: BTreeMap<_, _> = shares.collect();
+    for ((name, line), (our, perfs)) in shares.iter().filter(|(_, (our, perfs))| show_rows && our.max(*perfs) > 0.01) {
+        println!("    ours {:4.1}%  perf {:4.1}%  {name}:{line}", our * 100.0, perfs * 100.0);
+    }
+    shares.values().map(|(our, perfs)| our.min(*perfs)).sum()
+}
+
+fn measure(project: &Project, workload: &Workload, show_rows: bool) {
+    let plain = project.build(&format!("--release --bin {}", workload.program)).join(workload.program);
+    let default = workload.profiled_build(project, "");
+    let latest = project.target_directory().join("profiled/latest.json");
+    succeed(workload.run(&default).env("PROFILE_JSON", latest));
+    let tuned = workload.profiled_build(project, " --tune");
+
+    let stacks = perf::sample(&plain, workload.repeats);
+    let [plain_seconds, default_seconds, tuned_seconds] =
+        median_seconds(5, [&plain, &default, &tuned].map(|program| workload.run(program)));
+    let plain_cpu = cpu_seconds_of(|| drop(succeed(&mut workload.run(&plain))));
+    let all_timed = support::profile(workload.run(&default).env("PROFILE_TIME", "all")).1;
+    let modes = [("default", &default, default_seconds, 2.0, 85.0), ("--tune", &tuned, tuned_seconds, 1.4, 90.0)];
+    for (mode, program, seconds, most_slowdown, least_agreement) in modes {
+        let saved = support::profile(&mut workload.run(program)).1;
+        let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, &stacks, show_rows));
+        let mark = |is_met: bool| if is_met { "" } else { "MISSED" };
+        let timed = saved.functions().iter().filter(|function| !function["self_ns"].is_null()).count();
+        let [probe_ns, cpu_ns] = ["probe_ns", "cpu_ns"].map(|key| saved.0[key].as_f64().unwrap());
+        let differing = saved.counts().iter().filter(|count| !all_timed.counts().contains(count)).count()
+            + all_timed.functions().len().saturating_sub(saved.functions().len());
+        println!(
+            "{:15}{mode:8}{plain_seconds:5.2} s {slowdown:6.2}x {:6} {agreement:4.0}% {:6} {timed:4} of {:3} {:7.0}% {:5.0}%  {}",
+            workload.package,
+            mark(slowdown <= most_slowdown),
+            mark(agreement >= least_agreement),
+            saved.functions().len(),
+            100.0 * probe_ns / cpu_ns,
+            100.0 * (1.0 - plain_cpu * 1e9 / cpu_ns),
+            if differing == 0 { "equal".into() } else { format!("{differing} differ: MISSED") },
+        );
+    }
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let project = Project::at("accuracy");
+    // Debug information changes no code. perf's unwinder needs the code in the first segment.
+    project.write(
+        ".cargo/config.toml",
+        "build.rustflags = ['-Clink-arg=-Wl,--no-rosegment']\nprofile.release.debug = 'limited'",
+    );
+    project.copy_edited(&support::checkout().join("benches/workloads"), ".", &|path, text| {
+        if path == "./Cargo.toml" { text + "[workspace]\n" } else { text }
+    });
+
+    println!(
+        "Targets: at most 2x and at least 85% by default; 1.4x and 90% with --tune; counts equal to those of --time all."
+    );
+    println!(
+        "{:23}{:>7} {:>8} {:>14} {:>15} {:>17}  counts",
+        "", "plain", "slowdown", "agreement", "timed", "probes: claimed, true"
+    );
+    let is_named = |workload: &Workload| arguments.iter().any(|name| name == workload.package);
+    for workload in WORKLOADS.iter().filter(|workload| is_named(workload) || !WORKLOADS.iter().any(is_named)) {
+        measure(&project, workload, arguments.iter().any(|argument| argument == "--rows"));
+    }
+}

@@ -1,0 +1,33 @@
+//! `cargo profiled`: profile any cargo project with no edits.
+//!
+//! The tool runs cargo with itself standing in for rustc and rustdoc, so it has three ways in.
+
+mod child;
+mod cli;
+mod collect;
+mod console;
+mod launch;
+mod runtime;
+mod session;
+mod workspace;
+mod wrapper;
+
+use session::Session;
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    let outcome = match (Session::inherited(), arguments.split_first()) {
+        (Some(session), Some((first, _))) if first.to_string_lossy().starts_with(['-', '@']) => {
+            wrapper::rustdoc(&session, &arguments)
+        }
+        (Some(session), Some((first, rest))) if !cli::is_command(first) => wrapper::rustc(&session, first, rest),
+        _ => cli::parse(arguments).run(),
+    };
+    outcome.unwrap_or_else(|error| {
+        console::say("error", &format!("{error:#}"));
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,118 @@
+//! Sending a profile to the places that the user asked for.
+
+use crate::text::printable;
+use crate::{Profile, file, json, pattern, table};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+/// The outputs that the user asked for, with values as they were given.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// `PROFILE_FILE`, where `-` is stdout.
+    pub table_file: Option<PathBuf>,
+    /// `FLAME_GRAPH`
+    pub flame_file: Option<PathBuf>,
+    /// `PROFILE_JSON`
+    pub json_file: Option<PathBuf>,
+    /// `PROFILE_ROWS`
+    pub rows: Option<String>,
+    /// `PROFILE_TIME`, of which each pattern should match something.
+    pub time: String,
+}
+
+impl Request {
+    /// The number of rows, or a complaint about it.
+    pub fn rows(&self) -> Result<usize, String> {
+        match self.rows.as_deref().map(str::trim) {
+            None | Some("") => Ok(table::DEFAULT_ROWS),
+            Some(all) if all.eq_ignore_ascii_case("all") => Ok(usize::MAX),
+            Some(text) => {
+                text.parse().map_err(|_| format!("PROFILE_ROWS={text} is ignored: expected a number or `all`"))
+            }
+        }
+    }
+}
+
+/// Stdout or stderr.
+pub trait Console {
+    /// Whether it is a terminal.
+    fn is_terminal(&self) -> bool;
+    /// Writes all of `text`.
+    fn print(&self, text: &str) -> io::Result<()>;
+}
+
+/// What has been written to files. A later report adds to that, rather than wiping it out.
+#[derive(Default)]
+pub struct Outputs {
+    reported: Option<Profile>,
+    tables: String,
+}
+
+impl Outputs {
+    /// Writes every output, and says whether all went well. If not, each fault has a line on stderr, and the table is
+    /// still shown.
+    pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) -> bool {
+        let mut complaints = unmatched_patterns(&request.time, profile);
+        complaints.extend(request.rows().err());
+        let table = |colour| {
+            table::render(profile, table::Style { rows: request.rows().unwrap_or(table::DEFAULT_ROWS), colour })
+        };
+
+        if request.json_file.is_some() || request.flame_file.is_some() {
+            let all = Profile::merged(self.reported.take().into_iter().chain([profile.clone()]));
+            complaints.extend(
+                request.json_file.iter().filter_map(|path| save("PROFILE_JSON", path, Ok(json::render(&all).into()))),
+            );
+            complaints
+                .extend(request.flame_file.iter().filter_map(|path| save("FLAME_GRAPH", path, flame_graph(&all))));
+            self.reported = Some(all);
+        }
+        let table_complaint = request.table_file.as_deref().map(|path| {
+            if path == Path::new("-") {
+                let printed = stdout.print(&table(wants_colour(stdout)));
+                return printed.err().map(|error| format!("cannot write the table to stdout (PROFILE_FILE): {error}"));
+            }
+            if file::is_special(path) {
+                self.tables.clear();
+            }
+            self.tables += &table(false);
+            save("PROFILE_FILE", path, Ok(self.tables.clone().into()))
+        });
+        let mut text = if table_complaint == Some(None) { String::new() } else { table(wants_colour(stderr)) };
+        complaints.extend(table_complaint.flatten());
+        text.extend(complaints.iter().map(|complaint| message(complaint)));
+        (text.is_empty() || stderr.print(&text).is_ok()) && complaints.is_empty()
+    }
+}
+
+/// `text` as a line from the profiler.
+pub fn message(text: &str) -> String {
+    format!("profiler-rt: {}\n", printable(text))
+}
+
+/// Whether to colour what goes to `console`.
+pub fn wants_colour(console: &dyn Console) -> bool {
+    console.is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
+}
+
+fn unmatched_patterns(patterns: &str, profile: &Profile) -> Vec<String> {
+    let is_unmatched = |one: &&str| !profile.functions.iter().any(|function| pattern::matches(one, &function.name));
+    let complain = |one| format!("PROFILE_TIME: `{one}` is not part of the name of any function that ran");
+    pattern::split(patterns).filter(is_unmatched).map(complain).collect()
+}
+
+#[cfg(feature = "flame")]
+use crate::flame::render as flame_graph;
+
+#[cfg(not(feature = "flame"))]
+fn flame_graph(_: &Profile) -> io::Result<Vec<u8>> {
+    Err(io::Error::other("flame graphs need the feature `enabled`, and this program was built with `collect`"))
+}
+
+/// Writes a file, and returns a complaint if that fails.
+fn save(variable: &str, path: &Path, content: io::Result<Vec<u8>>) -> Option<String> {
+    let error = content.and_then(|bytes| file::replace(path, &bytes)).err()?;
+    Some(format!("cannot write {} ({variable}): {error}", path.display()))
+}

@@ -1,0 +1,24 @@
+//! Patterns that pick functions by name. Nothing here allocates, so a probe may use it.
+
+/// The patterns of a list.
+pub fn split(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty())
+}
+
+/// Whether `pattern` is `all` or is found in `name`, where `*` stands for any text.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    pattern.eq_ignore_ascii_case("all")
+        || pattern.split('*').try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_anywhere_and_in_order() {
+        let found: Vec<bool> =
+            split("all, get,app::*::get,,*,get*Tree,put").map(|pattern| matches(pattern, "app::Tree::get")).collect();
+        assert_eq!(found, [true, true, true, true, false, false]);
+    }
+}

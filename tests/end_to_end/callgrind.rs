@@ -1,0 +1,70 @@
+//! Our counts beside an independent source.
+
+use crate::support::{Project, command, empty_directory, profile, succeed};
+use std::collections::BTreeMap;
+use std::fs;
+
+/// A function's file and line, and whether it is a closure.
+type Counts = BTreeMap<(String, u64, bool), u64>;
+
+const PROGRAM: &str = r#"fn main() {
+    for pattern in [r"^(?i)(?<word>[a-z&&[^aeiou]]+?)\b{start}|\x{1F600}{2,5}$", r"(?x) \d{4} - \p{Greek}* # note", r"(?-u)[[:alpha:]]\W(", "ab|ac|ad"] {
+        println!("{:?}", regex_syntax::parse(pattern).map(|parsed| parsed.to_string()).map_err(|error| error.to_string()));
+    }
+}"#;
+
+fn callgrind_counts(output: &str) -> Counts {
+    let mut counts = Counts::new();
+    let (mut current_file, mut callee_file, mut callee) = ("", None, "");
+    for (key, value) in output.lines().filter_map(|line| line.split_once('=')) {
+        match key {
+            "fl" | "fi" | "fe" => current_file = value,
+            "cfi" => callee_file = Some(value),
+            "cfn" => callee = value,
+            "calls" => {
+                let [calls, line] = [0, 1].map(|field| value.split(' ').nth(field).unwrap().parse::<u64>().unwrap());
+                let is_closure =
+                    callee.trim_end_matches(|last: char| last == '\'' || last.is_ascii_digit()).ends_with('}');
+                *counts.entry((callee_file.take().unwrap_or(current_file).into(), line, is_closure)).or_default() +=
+                    calls;
+            }
+            _ => {}
+        }
+    }
+    counts
+}
+
+#[test]
+#[ignore = "needs valgrind"]
+fn counts_equal_callgrinds_on_an_unoptimised_build() {
+    let project = Project::at("callgrind");
+    let manifest =
+        "[workspace]\n[package]\nname = \"counted\"\nedition = \"2021\"\n[dependencies]\nregex-syntax = \"=0.8.12\"";
+    project.write("Cargo.toml", manifest).write("src/main.rs", PROGRAM);
+    let output = empty_directory().join("callgrind.out");
+    let mut valgrind = command("valgrind");
+    valgrind
+        .args(["--tool=callgrind", "--compress-strings=no", "--compress-pos=no"])
+        .arg(format!("--callgrind-out-file={}", output.display()));
+    succeed(valgrind.arg(project.build("--quiet").join("counted")));
+    let theirs = callgrind_counts(&fs::read_to_string(output).unwrap());
+
+    let mut ours = Counts::new();
+    for function in
+        profile(&mut project.tool("run --profile dev --with-crate regex-syntax --skip-crate counted")).1.functions()
+    {
+        let place = (
+            function["file"].as_str().unwrap().into(),
+            function["line"].as_u64().unwrap(),
+            function["name"].as_str().unwrap().ends_with('}'),
+        );
+        *ours.entry(place).or_default() += function["calls"].as_u64().unwrap();
+    }
+    let differing: Vec<_> = ours
+        .iter()
+        .filter(|(place, calls)| theirs.get(place) != Some(calls))
+        .map(|(place, calls)| (place, calls, theirs.get(place)))
+        .collect();
+    assert!(ours.len() > 250 && differing.is_empty(), "{} of {} differ: {differing:#?}", differing.len(), ours.len());
+    println!("{} functions, {} calls", ours.len(), ours.values().sum::<u64>());
+}

@@ -1,0 +1,220 @@
+//! `cargo profiled`
+
+use crate::support::{Project, Run, Saved, command, empty_directory, profile, succeed};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+const LIBRARY: &str = "pub mod extra;
+/// ```
+/// library::shared();
+/// ```
+pub fn shared() -> u8 { std::hint::black_box(1) }
+#[test] fn unit() { shared(); }";
+
+const PROGRAM: &str = r#"fn main() {
+    library::shared();
+    library::extra::helper();
+    itoa::Buffer::new().format(derive::one!());
+    match std::env::args().nth(1).as_deref() {
+        Some("spawn") => assert!(std::process::Command::new(std::env::current_exe().unwrap()).output().unwrap().stderr.is_empty()),
+        Some("--json") => { std::io::copy(&mut std::io::stdin(), &mut std::io::stdout()).unwrap(); std::process::exit(7) }
+        Some("wait") => { println!("{}", std::env::var("CRITERION_HOME").unwrap()); std::thread::sleep(std::time::Duration::from_secs(60)) }
+        Some("profile") => println!("{}", cfg!(debug_assertions)),
+        _ => {}
+    }
+}"#;
+
+/// A workspace whose library also runs in a build script and a procedural macro. `name` is that of its binary.
+fn workspace(name: &str) -> Project {
+    let project = Project::at(&format!("tool {name}"));
+    let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
+    let library = format!("library = {{ package = \"{name}-library\", path = \"../library\" }}\n");
+    let own = library.replace("../", "");
+    let derive = format!("derive = {{ package = \"{name}-derive\", path = \"derive\" }}");
+    project
+        .write("Cargo.toml", format!("[workspace]\n{}[dependencies]\n{own}{derive}\nitoa = \"1\"\n[build-dependencies]\n{own}", package(name)))
+        .write("build.rs", "fn main() { library::shared(); }")
+        .write("src/main.rs", PROGRAM)
+        .write("library/Cargo.toml", package(&format!("{name}-library")) + "[lib]\nname = \"library\"")
+        .write("library/src/lib.rs", LIBRARY)
+        .write("library/src/extra.rs", "pub fn helper() {}")
+        .write("derive/Cargo.toml", format!("{}[lib]\nproc-macro = true\n[dependencies]\n{library}", package(&format!("{name}-derive"))))
+        .write("derive/src/lib.rs", "use proc_macro::TokenStream;\n#[proc_macro] pub fn one(_: TokenStream) -> TokenStream { library::shared().to_string().parse().unwrap() }");
+    project
+}
+
+/// A project with a target directory of its own, and so its own latest profile. It borrows the shared runtime.
+fn with_own_target(project: &Project, arguments: &str) -> std::process::Command {
+    let (own, shared) =
+        (project.directory.join("target/profiled"), project.target_directory().join("profiled/runtime"));
+    [&own, &shared].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
+    let _ = std::os::unix::fs::symlink(shared, own.join("runtime"));
+    let mut tool = project.tool(arguments);
+    tool.env_remove("CARGO_TARGET_DIR");
+    tool
+}
+
+#[test]
+fn a_run_keeps_its_arguments_input_output_and_status() {
+    let project = workspace("streams");
+    let (run, saved) =
+        profile(project.tool("run -q -- --json").stdin(fs::File::open(project.directory.join("build.rs")).unwrap()));
+    assert_eq!(
+        (run.status.code(), run.stdout.as_str()),
+        (Some(7), "fn main() { library::shared(); }"),
+        "{}",
+        run.stderr
+    );
+    assert!(run.stderr.starts_with(" self%"), "{}", run.stderr);
+    assert_eq!(["main", "shared", "helper", "Buffer::format", "one"].map(|name| saved.calls(name)), [1, 1, 1, 0, 0]);
+    let has_debug_assertions = |arguments| succeed(&mut project.tool(arguments)).stdout;
+    assert_eq!(["run profile", "run --profile dev profile"].map(has_debug_assertions), ["false\n", "true\n"]);
+}
+
+#[test]
+fn several_processes_give_one_report() {
+    let project = workspace("processes");
+    let (run, saved) = profile(&mut project.tool("run --profile=dev spawn"));
+    assert_eq!((saved.calls("main"), run.stderr.matches("total runtime").count()), (2, 1), "{}", run.stderr);
+
+    let (run, saved) = profile(&mut project.tool("test --workspace"));
+    assert!(run.status.success(), "{}", run.stderr);
+    assert_eq!((saved.calls("unit"), saved.calls("shared")), (1, 2));
+
+    let script = format!("{0} run -q && {0} run -q; exit 3", env!("CARGO"));
+    let (run, saved) = profile(project.tool("exec -- sh -c").arg(script));
+    assert_eq!((run.status.code(), saved.calls("main")), (Some(3), 2));
+}
+
+#[test]
+fn options_choose_the_code_and_rebuild_only_what_they_affect() {
+    let project = workspace("choices");
+    let calls = |options: &str| {
+        let (run, saved) = profile(&mut project.tool(&format!("run --profile dev{options}")));
+        (
+            ["main", "shared", "helper", "Buffer::format"].map(|name| saved.calls(name)),
+            run.stderr.matches("Compiling").count(),
+        )
+    };
+    assert_eq!(calls(" --with-crate itoa").0, [1, 1, 1, 1]);
+    assert_eq!(calls(""), ([1, 1, 1, 0], 2));
+    assert_eq!(calls(""), ([1, 1, 1, 0], 0));
+    assert_eq!(calls(" --skip-crate library").0, [1, 0, 0, 0]);
+    assert_eq!(calls(" --skip-path library/src/extra.rs").0, [1, 1, 0, 0]);
+    for (options, cause) in
+        [("--with-crate iota", "iota: this project has no such"), ("--skip-path nowhere", "nowhere: No such file")]
+    {
+        let run = Run::from(project.tool(&format!("run {options}")).output().unwrap());
+        assert!(run.status.code() == Some(2) && run.stderr.contains(cause), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn plain_builds_are_not_disturbed_and_built_binaries_report_for_themselves() {
+    let project = workspace("apart");
+    project.build("--quiet");
+    let built = project.build_with(project.tool("build"), "profiled");
+    assert!(succeed(&mut command(built.join("apart"))).stderr.contains("library::shared (library/src/lib.rs:5)"));
+    let plain = succeed(&mut project.cargo("run"));
+    assert!(!plain.stderr.contains("Compiling") && !plain.stderr.contains("total runtime"), "{}", plain.stderr);
+}
+
+#[test]
+fn a_signal_to_the_tool_reaches_the_program_and_ends_both() {
+    let project = workspace("signals");
+    let mut tool =
+        project.tool("run -q --profile dev wait").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let criterion_home = BufReader::new(tool.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(criterion_home.ends_with("/profiled/criterion"));
+    // SAFETY: the call takes plain numbers.
+    unsafe { libc::kill(tool.id() as libc::pid_t, libc::SIGTERM) };
+    assert_eq!(tool.wait().unwrap().signal(), Some(libc::SIGTERM));
+}
+
+#[test]
+fn a_project_that_does_not_compile_shows_its_own_errors() {
+    let project = Project::at("tool broken");
+    project.write("Cargo.toml", "[workspace]\n[package]\nname = \"broken\"\nedition = \"2021\"");
+    project.write("src/main.rs", "fn main() { let n: u8 = (|| \"one\")(); }");
+    let [plain, profiled] =
+        [project.cargo("test -q"), project.tool("test -q")].map(|mut cargo| Run::from(cargo.output().unwrap()));
+    assert!(plain.stderr.contains("mismatched types"));
+    assert_eq!((profiled.status, profiled.stderr), (plain.status, plain.stderr));
+}
+
+#[test]
+fn a_project_that_names_the_runtime_gets_one_report_even_with_lto_and_aborting_panics() {
+    let project = Project::package("annotated", "2021", "[profile.release]\nlto = true\npanic = \"abort\"");
+    project.write("src/main.rs", "profiler_rt::whole_crate!();\nfn swept() {}\n#[profiler_rt::profiled(name = \"start\")]\nfn main() { profiler_rt::span!(\"phase\", swept()) }");
+    for arguments in ["run", "run --features profile"] {
+        let (run, saved) = profile(&mut project.tool(arguments));
+        assert_eq!(["start", "phase", "swept"].map(|name| saved.calls(name)), [1, 1, 1]);
+        assert_eq!(
+            (run.stderr.matches("total runtime").count(), saved.0["processes"].as_array().unwrap().len()),
+            (1, 1)
+        );
+    }
+}
+
+const HOT: &str = "profiler_rt::whole_crate!();
+fn tiny(n: u64) -> u64 { std::hint::black_box(n) }
+fn main() { std::hint::black_box((0..std::env::args().nth(1).unwrap().parse().unwrap()).map(tiny).max()); }";
+
+/// A few calls are all timed, unless the function was known to be short when it was compiled.
+fn is_tuned(saved: Saved) -> bool {
+    assert_eq!(saved.calls("tiny"), 10);
+    saved.function("tiny")["self_ns"].is_null()
+}
+
+#[test]
+fn tuning_survives_moved_lines_and_yields_to_time() {
+    let project = Project::package("tuned", "2021", "");
+    project.write("src/main.rs", HOT);
+    let _ = fs::remove_file(project.directory.join("target/profiled/latest.json"));
+    let tool = |arguments| with_own_target(&project, arguments);
+    assert!(Run::from(tool("run --tune 10").output().unwrap()).stderr.contains("run once without it"));
+    succeed(&mut tool("run 5000000"));
+    assert!(is_tuned(profile(&mut tool("run --tune 10")).1));
+    assert!(!succeed(&mut tool("run --tune 10")).stderr.contains("Compiling"));
+    project.write("src/main.rs", format!("\n\n{HOT}"));
+    assert!(is_tuned(profile(&mut tool("run --tune 10")).1));
+    assert!(!is_tuned(profile(&mut tool("run --tune --time tiny 10")).1));
+}
+
+#[test]
+fn the_feature_route_tunes_by_variable_and_survives_a_bad_file() {
+    let project = Project::package("tuned by variable", "2021", "");
+    project.write("src/main.rs", HOT).write("not a profile", "<svg>");
+    let run = |calls: &str| project.cargo(&format!("run --release --features profile {calls}"));
+    let file = empty_directory().join("earlier run.json");
+    succeed(run("5000000").env("PROFILE_JSON", &file));
+    assert!(is_tuned(profile(run("10").env("PROFILE_TUNE", &file)).1));
+    let (bad, saved) = profile(run("10").env("PROFILE_TUNE", "not a profile"));
+    assert!(
+        !is_tuned(saved) && bad.stderr.contains("PROFILE_TUNE is ignored: not a profile: this is not a"),
+        "{}",
+        bad.stderr
+    );
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_library_that_python_loads_reports_when_python_exits() {
+    let project = Project::at("tool python");
+    project.write(
+        "Cargo.toml",
+        "[workspace]\n[package]\nname = \"extension\"\nedition = \"2021\"\n[lib]\ncrate-type = [\"cdylib\"]",
+    );
+    project.write("src/lib.rs", "#[no_mangle] pub extern \"C\" fn triple(n: i32) -> i32 { n * 3 }");
+    succeed(&mut project.tool("build"));
+    let script = "import ctypes, sys, threading
+library = ctypes.CDLL(sys.argv[1])
+thread = threading.Thread(target=library.triple, args=(1,)); thread.start(); thread.join()
+print(sum(library.triple(n) for n in range(5000)))";
+    let (run, saved) = profile(
+        command("python3").args(["-c", script]).arg(project.target_directory().join("profiled/debug/libextension.so")),
+    );
+    assert_eq!((run.stdout.as_str(), saved.calls("triple")), ("37492500\n", 5_001), "{}", run.stderr);
+}
