@@ -20,14 +20,18 @@ struct Workload {
 }
 
 const WORKLOADS: [Workload; 5] = [
-    Workload { package: "pulldown-cmark", program: "markdown", repeats: "200" },
-    Workload { package: "serde_json", program: "json", repeats: "150" },
+    Workload { package: "pulldown-cmark", program: "markdown", repeats: "130" },
+    Workload { package: "serde_json", program: "json", repeats: "80" },
     Workload { package: "regex-syntax", program: "patterns", repeats: "50" },
-    Workload { package: "miniz_oxide", program: "compress", repeats: "25" },
-    Workload { package: "rayon", program: "parallel", repeats: "100" },
+    Workload { package: "miniz_oxide", program: "compress", repeats: "16" },
+    Workload { package: "rayon", program: "parallel", repeats: "60" },
 ];
 
 impl Workload {
+    fn plain_build(&self, project: &Project) -> PathBuf {
+        project.build(&format!("--release --bin {}", self.program)).join(self.program)
+    }
+
     fn profiled_build(&self, project: &Project, more: &str) -> PathBuf {
         let (program, package) = (self.program, self.package);
         project
@@ -72,36 +76,46 @@ fn agreement(saved: &Saved, stacks: &[Vec<Place>], show_rows: bool) -> f64 {
     shares.values().map(|(our, perfs)| our.min(*perfs)).sum()
 }
 
+/// The CPU time of building the crate and its program with probes, over that of a plain build. Their dependencies and
+/// the runtime are cached.
+fn build_cost(project: &Project, workload: &Workload) -> f64 {
+    let cost = |directory: PathBuf, build: &dyn Fn() -> PathBuf| {
+        succeed(project.cargo(&format!("clean --release -p {}", workload.package)).env("CARGO_TARGET_DIR", directory));
+        cpu_seconds_of(|| drop(build()))
+    };
+    let plain = cost(project.target_directory(), &|| workload.plain_build(project));
+    cost(project.target_directory().join("profiled"), &|| workload.profiled_build(project, "")) / plain
+}
+
 fn measure(project: &Project, workload: &Workload, show_rows: bool) {
-    let plain = project.build(&format!("--release --bin {}", workload.program)).join(workload.program);
-    let default = workload.profiled_build(project, "");
-    let latest = project.target_directory().join("profiled/latest.json");
-    succeed(workload.run(&default).env("PROFILE_JSON", latest));
+    let (plain, default) = (workload.plain_build(project), workload.profiled_build(project, ""));
+    let build_cost = build_cost(project, workload);
+    succeed(workload.run(&default).env("PROFILE_JSON", project.target_directory().join("profiled/latest.json")));
     let tuned = workload.profiled_build(project, " --tune");
 
     let stacks = perf::sample(&plain, workload.repeats);
     let [plain_seconds, default_seconds, tuned_seconds] =
         median_seconds(5, [&plain, &default, &tuned].map(|program| workload.run(program)));
-    let plain_cpu = cpu_seconds_of(|| drop(succeed(&mut workload.run(&plain))));
-    let all_timed = support::profile(workload.run(&default).env("PROFILE_TIME", "all")).1;
-    let modes = [("default", &default, default_seconds, 2.0, 85.0), ("--tune", &tuned, tuned_seconds, 1.4, 90.0)];
-    for (mode, program, seconds, most_slowdown, least_agreement) in modes {
+    // Timing every call is slow, so counts are compared on a shorter run.
+    let counts =
+        |program: &Path, time: &str| support::profile(command(program).arg("3").env("PROFILE_TIME", time)).1.counts();
+    let mark = |is_met: bool| if is_met { "" } else { "MISSED" };
+    println!("{}: {plain_seconds:.2} s plain, build {build_cost:.2}x {}", workload.package, mark(build_cost <= 2.0));
+    for (mode, program, seconds, most_slowdown, least_agreement) in
+        [("default", &default, default_seconds, 2.0, 85.0), ("--tune", &tuned, tuned_seconds, 1.4, 90.0)]
+    {
         let saved = support::profile(&mut workload.run(program)).1;
         let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, &stacks, show_rows));
-        let mark = |is_met: bool| if is_met { "" } else { "MISSED" };
-        let timed = saved.functions().iter().filter(|function| !function["self_ns"].is_null()).count();
         let [probe_ns, cpu_ns] = ["probe_ns", "cpu_ns"].map(|key| saved.0[key].as_f64().unwrap());
-        let differing = saved.counts().iter().filter(|count| !all_timed.counts().contains(count)).count()
-            + all_timed.functions().len().saturating_sub(saved.functions().len());
         println!(
-            "{:15}{mode:8}{plain_seconds:5.2} s {slowdown:6.2}x {:6} {agreement:4.0}% {:6} {timed:4} of {:3} {:7.0}% {:5.0}%  {}",
-            workload.package,
+            "  {mode:8}{slowdown:7.2}x {:6} {agreement:5.1}% {:6} {:4} of {:3} {:10.0}% {:4.0}%  {}",
             mark(slowdown <= most_slowdown),
             mark(agreement >= least_agreement),
+            saved.functions().iter().filter(|function| !function["self_ns"].is_null()).count(),
             saved.functions().len(),
             100.0 * probe_ns / cpu_ns,
-            100.0 * (1.0 - plain_cpu * 1e9 / cpu_ns),
-            if differing == 0 { "equal".into() } else { format!("{differing} differ: MISSED") },
+            100.0 * (1.0 - 1.0 / slowdown),
+            if counts(program, "") == counts(&default, "all") { "equal" } else { "MISSED" },
         );
     }
 }
@@ -118,13 +132,8 @@ fn main() {
         if path == "./Cargo.toml" { text + "[workspace]\n" } else { text }
     });
 
-    println!(
-        "Targets: at most 2x and at least 85% by default; 1.4x and 90% with --tune; counts equal to those of --time all."
-    );
-    println!(
-        "{:23}{:>7} {:>8} {:>14} {:>15} {:>17}  counts",
-        "", "plain", "slowdown", "agreement", "timed", "probes: claimed, true"
-    );
+    println!("Targets: at most 2x and at least 85% by default, 1.4x and 90% with --tune; builds at most 2x.");
+    println!("          slowdown     agreement             timed  probes: claimed, true  counts as with --time all");
     let is_named = |workload: &Workload| arguments.iter().any(|name| name == workload.package);
     for workload in WORKLOADS.iter().filter(|workload| is_named(workload) || !WORKLOADS.iter().any(is_named)) {
         measure(&project, workload, arguments.iter().any(|argument| argument == "--rows"));

@@ -58,10 +58,10 @@ fn real_crate() {
     let builds = ["--release --bin markdown", "--release --bin markdown --features profile"]
         .map(|arguments| project.build(arguments));
     let [plain, profiled] =
-        median_seconds(7, builds.map(|built| support::with_argument(command(built.join("markdown")), "250")));
+        median_seconds(7, builds.map(|built| support::with_argument(command(built.join("markdown")), "150")));
     let slowdown = profiled / plain;
     println!(
-        "pulldown-cmark, 1 MB 250 times: {plain:.2} s plain, {profiled:.2} s profiled, {slowdown:.2}x  {}",
+        "pulldown-cmark, 1 MB 150 times: {plain:.2} s plain, {profiled:.2} s profiled, {slowdown:.2}x  {}",
         verdict(slowdown, 2.2, "x")
     );
 }

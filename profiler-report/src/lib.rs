@@ -22,7 +22,7 @@ pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict};
 pub use summary::Summary;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
-pub const SHORT_CALL_NS: u64 = 200;
+pub const SHORT_CALL_NS: u64 = 400;
 
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.

@@ -53,11 +53,14 @@ impl Profile {
         index
     }
 
-    /// Which functions lose their times: the short ones whose timed calls may be the lesser part of their time.
+    /// Which functions lose their times: the short ones, unless their timed calls are nearly all of their calls or of
+    /// their time. A time that covers less would mislead, whereas the caller's stays true with the whole of it.
     fn too_short(&self) -> Vec<bool> {
         let judged = self.functions.iter().zip(self.summaries()).map(|(function, summary)| {
-            let untimed_at_most = (summary.calls - summary.timed_calls).saturating_mul(SHORT_CALL_NS);
-            function.verdict == Verdict::Short && summary.total_ns < untimed_at_most
+            let many_times_untimed = (summary.calls - summary.timed_calls).saturating_mul(9);
+            function.verdict == Verdict::Short
+                && summary.timed_calls < many_times_untimed
+                && summary.total_ns < many_times_untimed.saturating_mul(SHORT_CALL_NS)
         });
         judged.collect()
     }
@@ -149,7 +152,7 @@ mod tests {
     use crate::samples::profile;
 
     fn with_untimed_calls(verdict: Verdict, calls: u64) -> Profile {
-        let mut sample = profile(&[("main", 1, 100), ("main;tiny", 5, 1_000), ("main;tiny;rare", 1, 3_000)]);
+        let mut sample = profile(&[("main", 1, 100), ("main;tiny", 5, 1_000), ("main;tiny;rare", 1, 9_000)]);
         sample.functions[1].verdict = verdict;
         sample.threads[0].untimed.push(Untimed { function: 1, calls });
         Profile::merged([sample])
@@ -159,7 +162,7 @@ mod tests {
     fn a_short_function_folds_into_its_caller_and_keeps_its_count() {
         let folded = with_untimed_calls(Verdict::Short, 1_000);
         let rows: Vec<_> = folded.summaries().iter().map(|row| (row.calls, row.timed, row.self_ns)).collect();
-        assert_eq!(rows, [(1, true, 1_100), (1_005, false, 0), (1, true, 3_000)]);
+        assert_eq!(rows, [(1, true, 1_100), (1_005, false, 0), (1, true, 9_000)]);
         assert_eq!(folded.threads[0].nodes[1].parent, Some(0));
     }
 

@@ -4,8 +4,8 @@ use crate::support::{Project, command, empty_directory, profile, succeed};
 use std::collections::BTreeMap;
 use std::fs;
 
-/// A function's file and line, and whether it is a closure.
-type Counts = BTreeMap<(String, u64, bool), u64>;
+/// Calls by a function's file, whether it is a closure, and its line.
+type Counts = BTreeMap<(String, bool, u64), u64>;
 
 const PROGRAM: &str = r#"fn main() {
     for pattern in [r"^(?i)(?<word>[a-z&&[^aeiou]]+?)\b{start}|\x{1F600}{2,5}$", r"(?x) \d{4} - \p{Greek}* # note", r"(?-u)[[:alpha:]]\W(", "ab|ac|ad"] {
@@ -25,7 +25,7 @@ fn callgrind_counts(output: &str) -> Counts {
                 let [calls, line] = [0, 1].map(|field| value.split(' ').nth(field).unwrap().parse::<u64>().unwrap());
                 let is_closure =
                     callee.trim_end_matches(|last: char| last == '\'' || last.is_ascii_digit()).ends_with('}');
-                *counts.entry((callee_file.take().unwrap_or(current_file).into(), line, is_closure)).or_default() +=
+                *counts.entry((callee_file.take().unwrap_or(current_file).into(), is_closure, line)).or_default() +=
                     calls;
             }
             _ => {}
@@ -55,16 +55,14 @@ fn counts_equal_callgrinds_on_an_unoptimised_build() {
     {
         let place = (
             function["file"].as_str().unwrap().into(),
-            function["line"].as_u64().unwrap(),
             function["name"].as_str().unwrap().ends_with('}'),
+            function["line"].as_u64().unwrap(),
         );
         *ours.entry(place).or_default() += function["calls"].as_u64().unwrap();
     }
-    let differing: Vec<_> = ours
-        .iter()
-        .filter(|(place, calls)| theirs.get(place) != Some(calls))
-        .map(|(place, calls)| (place, calls, theirs.get(place)))
-        .collect();
+    // callgrind gives the line of the first instruction, which is in the body if the function has no prologue.
+    let their_calls = |place: &(String, bool, u64)| theirs.range(place..).next().map(|(_, calls)| calls);
+    let differing: Vec<_> = ours.iter().filter(|(place, calls)| their_calls(place) != Some(calls)).collect();
     assert!(ours.len() > 250 && differing.is_empty(), "{} of {} differ: {differing:#?}", differing.len(), ours.len());
     println!("{} functions, {} calls", ours.len(), ours.values().sum::<u64>());
 }

@@ -47,7 +47,7 @@ pub fn rules() -> Rules {
         probe_ticks: PROBE_TICKS.get(),
         // A timed call includes about half of its own probe.
         short_ticks: ticks(SHORT_CALL_NS) + PROBE_TICKS.get() / 2,
-        debt_ticks: ticks(200_000),
+        debt_ticks: ticks(1_000 * SHORT_CALL_NS),
         credit_ticks: ticks(10_000_000),
         look_interval: 1_024,
         insists_on: |site| settings::get().insists_on(site),

@@ -42,20 +42,21 @@ pub fn set_recorder(recorder: &'static Recorder) {
     }
 }
 
-/// Defines a function that passes `rax` to `$target`, returns its result in `rax`, and keeps the argument registers.
+/// Defines a function that passes `rax` to `$target`, returns its result in `rax`, and keeps five registers more than
+/// a C function does.
 macro_rules! keeping_registers {
     ($name:ident, $target:path) => {
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             naked_asm!(
                 ".cfi_startproc",
-                ".irp register, rcx, rdx, rsi, rdi, r8, r9, r10",
+                ".irp register, rcx, rdx, rsi, rdi, r8",
                 "push \\register",
                 ".cfi_adjust_cfa_offset 8",
                 ".endr",
                 "mov rdi, rax",
                 "call {target}",
-                ".irp register, r10, r9, r8, rdi, rsi, rdx, rcx",
+                ".irp register, r8, rdi, rsi, rdx, rcx",
                 "pop \\register",
                 ".cfi_adjust_cfa_offset -8",
                 ".endr",
@@ -70,14 +71,14 @@ macro_rules! keeping_registers {
 keeping_registers!(enter_keeping_registers, super::enter_adaptive);
 keeping_registers!(exit_keeping_registers, super::exit_adaptive);
 
-/// Calls one of those. Vector registers are given up, as is what a lazy-binding stub may overwrite.
+/// Calls one of those. The registers that they do not keep include those that a lazy-binding stub overwrites.
 macro_rules! call_keeping_registers {
     ($function:ident, $($rax:tt)*) => {
         asm!(
             "call {function}",
             function = sym $function,
             inout("rax") $($rax)*,
-            out("r10") _, out("r11") _,
+            out("r9") _, out("r10") _, out("r11") _,
             out("zmm0") _, out("zmm1") _, out("zmm2") _, out("zmm3") _, out("zmm4") _, out("zmm5") _,
             out("zmm6") _, out("zmm7") _, out("zmm8") _, out("zmm9") _, out("zmm10") _, out("zmm11") _,
             out("zmm12") _, out("zmm13") _, out("zmm14") _, out("zmm15") _, out("zmm16") _, out("zmm17") _,

@@ -16,8 +16,8 @@ pub const ENDLESS_GRANT: u64 = 1 << 61;
 /// Set in `granted` while the word is being set to match.
 const GRANTING: u64 = 1 << 63;
 /// A call is slow, not just long enough to time, at this many times the limit for a short one.
-const SLOW_FACTOR: i64 = 5;
-/// A site has proved slow once its slow calls lead the others by this many.
+const SLOW_FACTOR: i64 = 2;
+/// A site is in a slow run while its recent slow calls lead the others by this many.
 const SLOW_RUN: u64 = 16;
 
 pub struct Tally {
@@ -29,7 +29,7 @@ pub struct Tally {
     /// How far that time exceeds what as many short calls would take, within the limits that the rules set.
     credit: AtomicI64,
     slow_run: Word,
-    proved_slow: AtomicBool,
+    was_slow_for_long: AtomicBool,
     word: &'static AtomicI64,
     granted: AtomicU64,
     /// The part of the grants that has been used, as last seen by a reader.
@@ -50,7 +50,7 @@ impl Tally {
             covered: Word::default(),
             credit: AtomicI64::new(0),
             slow_run: Word::default(),
-            proved_slow: AtomicBool::new(false),
+            was_slow_for_long: AtomicBool::new(false),
             word,
             granted: AtomicU64::new(0),
             used: Counter::default(),
@@ -77,13 +77,14 @@ impl Tally {
         let own = covered.wrapping_sub(self.covered.get()).cast_signed().max(0);
         self.covered.set(covered);
         let (short, debt) = (rules.short_ticks.cast_signed(), rules.debt_ticks.cast_signed());
+        let is_slow = own > short * SLOW_FACTOR;
         let run =
-            if own > short * SLOW_FACTOR { self.slow_run.get() + 1 } else { self.slow_run.get().saturating_sub(1) };
+            if is_slow { (self.slow_run.get() + 1).min(2 * SLOW_RUN) } else { self.slow_run.get().saturating_sub(1) };
         self.slow_run.set(run);
-        if run == SLOW_RUN {
-            self.proved_slow.store(true, Relaxed);
-        }
         let credit = self.credit.load(Relaxed).wrapping_add(own).wrapping_sub(short);
+        if credit >= rules.credit_ticks.cast_signed() && run >= SLOW_RUN {
+            self.was_slow_for_long.store(true, Relaxed);
+        }
         self.credit.store(credit.min(rules.credit_ticks.cast_signed()).max(-debt), Relaxed);
         credit <= -debt
     }
@@ -121,7 +122,7 @@ impl Tally {
     pub fn verdict(&self) -> Verdict {
         match self.site.mode {
             Mode::Counted => Verdict::Counted,
-            _ if self.proved_slow.load(Relaxed) => Verdict::Slow,
+            _ if self.slow_run.get() >= SLOW_RUN || self.was_slow_for_long.load(Relaxed) => Verdict::Slow,
             _ if self.granted.load(Relaxed) != 0 => Verdict::Short,
             _ => Verdict::Timed,
         }
