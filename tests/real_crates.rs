@@ -56,6 +56,8 @@ fn with_one_line(name: &str, version: &str) {
         "./src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
         _ => text,
     });
+    // The crate's own lock file may pin a version of proc-macro2 that is too old for the macros.
+    let _ = std::fs::remove_file(project.directory.join("Cargo.lock"));
     // Each process replaces the last one's profile, so the unit tests are run last.
     let mut profiled = project.command("sh", "-c");
     profiled.arg(format!("{0} {TEST} {1} && {0} test --lib {1} >&2", env!("CARGO"), "--features profiler-rt/enabled"));

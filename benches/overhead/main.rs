@@ -39,6 +39,7 @@ fn per_call(profiled: &Path, peers: &Path) {
         ("directly recursive", &on, "recursion", 0.25),
         ("counted: proved short", &on, "swept", 0.05),
         ("counted: `count`", &on, "counted", 0.05),
+        ("a counted allocation", &on, "allocation", 0.15),
         ("PROFILE=0: marked", &off, "leaf", 0.05),
         ("PROFILE=0: swept in", &off, "swept", 0.05),
     ] {

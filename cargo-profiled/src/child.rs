@@ -38,16 +38,18 @@ impl Relay {
     const GRACE: std::time::Duration = std::time::Duration::from_millis(500);
 
     fn start(child: &Child) -> Result<Relay> {
-        use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+        use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
         let relayed = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
-        let mut signals = SignalsInfo::<WithOrigin>::new(relayed)?;
+        let mut signals = SignalsInfo::<WithRawSiginfo>::new(relayed)?;
         let (relay, handle, child) = (Relay(signals.handle()), signals.handle(), child.id() as libc::pid_t);
         std::thread::spawn(move || {
-            for origin in signals.forever().filter(|origin| origin.process.is_some()) {
+            // SAFETY: these signals have a sender, which is 0 for the terminal.
+            let is_from_a_process = |info: &libc::siginfo_t| unsafe { info.si_pid() } != 0;
+            for info in signals.forever().filter(is_from_a_process) {
                 std::thread::sleep(Relay::GRACE);
                 if !handle.is_closed() {
                     // SAFETY: the call takes plain numbers.
-                    unsafe { libc::kill(child, origin.signal) };
+                    unsafe { libc::kill(child, info.si_signo) };
                 }
             }
         });
@@ -62,12 +64,14 @@ impl Drop for Relay {
     }
 }
 
-#[cfg(not(unix))]
+/// The console sends Ctrl-C to the child as well, so the tool need only survive it.
+#[cfg(windows)]
 struct Relay;
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 impl Relay {
     fn start(_: &Child) -> Result<Relay> {
+        ctrlc::set_handler(|| {})?;
         Ok(Relay)
     }
 }

@@ -55,12 +55,18 @@ pub struct Options {
     /// Time functions whose names contain PATTERN (* is any text), however short they are, or `all`
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub time: Vec<String>,
+    /// Also count allocations and bytes, whichever allocator the program uses
+    #[arg(long)]
+    pub alloc: bool,
     /// Build from the latest profile, with cheaper probes in the functions that it found too short to time
     #[arg(long)]
     pub tune: bool,
     /// Also write an SVG flame graph
     #[arg(long, value_name = "FILE")]
     pub flame: Option<PathBuf>,
+    /// What the flame graph's widths stand for; bytes need --alloc
+    #[arg(long, value_name = "WHAT", value_parser = ["time", "bytes"], requires = "flame")]
+    pub flame_by: Option<String>,
     /// Also save the profile as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -127,6 +127,17 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     match collect::merged(collection.path())? {
         Some(profile) => {
             Outputs::default().write(&profile, &request, &Stdout, &Stderr);
+            if options.alloc
+                && profile
+                    .threads
+                    .iter()
+                    .all(|thread| thread.allocations == 0 && thread.nodes.iter().all(|node| node.allocations == 0))
+            {
+                say(
+                    "warning",
+                    "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate",
+                );
+            }
             let latest = directory.join(LATEST_PROFILE);
             if let Err(error) = file::replace(&latest, json::render(&profile).as_bytes()) {
                 say("warning", &format!("cannot write {}: {error}", latest.display()));
@@ -155,6 +166,7 @@ fn request(options: &Options) -> Request {
     Request {
         table_file: path(None, "PROFILE_FILE"),
         flame_file: path(options.flame.as_ref(), "FLAME_GRAPH"),
+        flame_by: options.flame_by.clone().or(env::var("FLAME_GRAPH_BY").ok()).unwrap_or_default(),
         json_file: path(options.json.as_ref(), "PROFILE_JSON"),
         rows: env::var("PROFILE_ROWS").ok(),
         time: patterns.join(","),
@@ -172,7 +184,8 @@ fn write_tuning(directory: &Path, insisted: &str) -> Result<PathBuf> {
     let judged =
         profile.only_counted_for_being_short().into_iter().zip(profile.functions).map(|(is_short, function)| {
             let is_short = is_short && !pattern::split(insisted).any(|one| pattern::matches(one, &function.name));
-            Function { verdict: if is_short { Verdict::Short } else { Verdict::Timed }, ..function }
+            let place = Function::new(function.name, function.file, function.line, function.column, function.kind);
+            Function { verdict: if is_short { Verdict::Short } else { Verdict::Timed }, ..place }
         });
     let mut functions: Vec<Function> = judged.collect();
     if insisted.is_empty() && functions.iter().all(|function| function.verdict != Verdict::Short) {

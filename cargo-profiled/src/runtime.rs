@@ -27,6 +27,9 @@ const PACKAGES: [(&str, &str, &str); 4] = [
         libc = "0.2.150"
         profiler-report = { path = "../profiler-report", features = ["flame"] }
         profiler-rt-macros = { path = "../profiler-macros" }
+        [target.'cfg(windows)'.dependencies.windows-sys]
+        version = "0.61"
+        features = ["Win32_Storage_FileSystem", "Win32_System_Console", "Win32_System_Environment", "Win32_System_IO", "Win32_System_Memory", "Win32_System_Performance", "Win32_System_Threading"]
         [workspace]
         resolver = "3"
         [profile.probes]

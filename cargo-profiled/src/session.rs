@@ -34,6 +34,7 @@ pub struct Selection {
     pub skipped_crates: Vec<String>,
     pub skipped_paths: Vec<PathBuf>,
     pub tuning: Option<PathBuf>,
+    pub counts_allocations: bool,
 }
 
 impl Selection {

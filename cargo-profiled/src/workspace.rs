@@ -111,6 +111,7 @@ impl Workspace {
                             .collect(),
                         skipped_paths: skipped_paths.clone(),
                         tuning: tuning.map(Path::to_owned),
+                        counts_allocations: options.alloc,
                     });
                 selection.directories.extend(package.manifest_path.parent().map(Path::to_owned));
             }

@@ -46,6 +46,7 @@ fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus
                     runtime: &runtime_name,
                     skipped_paths: &selection.skipped_paths,
                     tuning: selection.tuning.as_deref(),
+                    counts_allocations: selection.counts_allocations,
                 };
                 mirror::compile(&rustc, &choices).inspect_err(|error| give_up(&error.to_string()))
             });

@@ -42,7 +42,10 @@ fn compile(rustc: &Rustc) -> io::Result<Outcome> {
     let runtime = rustc.extern_name("profiler_rt").ok_or(io::Error::other("profiler-rt is not a direct dependency"))?;
     // Only proc-macro2's own lexer gives byte offsets into text that is not the macro's input.
     proc_macro2::fallback::force();
-    let outcome = mirror::compile(rustc, &Choices { runtime, skipped_paths: &[], tuning: tuning_file().as_deref() });
+    let outcome = mirror::compile(
+        rustc,
+        &Choices { runtime, skipped_paths: &[], tuning: tuning_file().as_deref(), counts_allocations: false },
+    );
     proc_macro2::fallback::unforce();
     rustc.watch_variables(&[TUNING_VARIABLE])?;
     outcome

@@ -1,7 +1,7 @@
 //! Sending a profile to the places that the user asked for.
 
 use crate::text::printable;
-use crate::{Profile, file, json, pattern, table};
+use crate::{Profile, Width, file, json, pattern, table};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -12,6 +12,8 @@ pub struct Request {
     pub table_file: Option<PathBuf>,
     /// `FLAME_GRAPH`
     pub flame_file: Option<PathBuf>,
+    /// `FLAME_GRAPH_BY`
+    pub flame_by: String,
     /// `PROFILE_JSON`
     pub json_file: Option<PathBuf>,
     /// `PROFILE_ROWS`
@@ -21,6 +23,13 @@ pub struct Request {
 }
 
 impl Request {
+    fn flame_width(&self) -> Result<Width, String> {
+        match self.flame_by.trim().to_ascii_lowercase().as_str() {
+            "" | "time" => Ok(Width::Time),
+            "bytes" => Ok(Width::Bytes),
+            _ => Err(format!("FLAME_GRAPH_BY={} is ignored: expected `time` or `bytes`", self.flame_by)),
+        }
+    }
     /// The number of rows, or a complaint about it.
     pub fn rows(&self) -> Result<usize, String> {
         match self.rows.as_deref().map(str::trim) {
@@ -44,8 +53,10 @@ pub trait Console {
 /// What has been written to files. A later report adds to that, rather than wiping it out.
 #[derive(Default)]
 pub struct Outputs {
-    reported: Option<Profile>,
-    tables: String,
+    /// All profiles so far, as JSON.
+    pub saved: String,
+    /// All tables so far.
+    pub tables: String,
 }
 
 impl Outputs {
@@ -53,19 +64,19 @@ impl Outputs {
     /// still shown.
     pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) -> bool {
         let mut complaints = unmatched_patterns(&request.time, profile);
-        complaints.extend(request.rows().err());
+        complaints.extend(request.rows().err().into_iter().chain(request.flame_width().err()));
         let table = |colour| {
             table::render(profile, table::Style { rows: request.rows().unwrap_or(table::DEFAULT_ROWS), colour })
         };
 
         if request.json_file.is_some() || request.flame_file.is_some() {
-            let all = Profile::merged(self.reported.take().into_iter().chain([profile.clone()]));
+            let all = Profile::merged(json::read(self.saved.as_bytes()).into_iter().flatten().chain([profile.clone()]));
+            self.saved = json::render(&all);
+            let svg = || flame_graph(&all, request.flame_width().unwrap_or(Width::Time));
             complaints.extend(
-                request.json_file.iter().filter_map(|path| save("PROFILE_JSON", path, Ok(json::render(&all).into()))),
+                request.json_file.iter().filter_map(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
             );
-            complaints
-                .extend(request.flame_file.iter().filter_map(|path| save("FLAME_GRAPH", path, flame_graph(&all))));
-            self.reported = Some(all);
+            complaints.extend(request.flame_file.iter().filter_map(|path| save("FLAME_GRAPH", path, svg())));
         }
         let table_complaint = request.table_file.as_deref().map(|path| {
             if path == Path::new("-") {
@@ -107,7 +118,7 @@ fn unmatched_patterns(patterns: &str, profile: &Profile) -> Vec<String> {
 use crate::flame::render as flame_graph;
 
 #[cfg(not(feature = "flame"))]
-fn flame_graph(_: &Profile) -> io::Result<Vec<u8>> {
+fn flame_graph(_: &Profile, _: Width) -> io::Result<Vec<u8>> {
     Err(io::Error::other("flame graphs need the feature `enabled`, and this program was built with `collect`"))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::profile::Visit;
 use crate::text::{locations, printable};
-use crate::{Profile, Thread};
+use crate::{Node, Profile, Thread, Width};
 use inferno::flamegraph::{self, Options};
 use std::io;
 
@@ -15,11 +15,17 @@ const MAX_DEPTH: usize = 256;
 const LOCATION_MARK: char = '\u{1}';
 
 /// The flame graph of all threads together.
-pub fn render(profile: &Profile) -> io::Result<Vec<u8>> {
+pub fn render(profile: &Profile, width: Width) -> io::Result<Vec<u8>> {
     let tree = profile.combined_tree();
-    let total_ns = tree.nodes.iter().fold(0, |sum: u64, node| sum.saturating_add(node.self_ns));
-    if total_ns == 0 {
-        return Err(io::Error::other("no call was timed, so there is nothing to draw"));
+    let own = |node: &Node| if width == Width::Time { node.self_ns } else { node.bytes };
+    let total = tree.nodes.iter().map(own).fold(0, u64::saturating_add);
+    let (title, unit, factor, if_empty) = match width {
+        Width::Time if total < 10_000_000 => ("Where the time went", "ns", 1.0, "no call was timed"),
+        Width::Time => ("Where the time went", "µs", 1e-3, "no call was timed"),
+        Width::Bytes => ("Where the bytes were allocated", "bytes", 1.0, "no allocation was counted"),
+    };
+    if total == 0 {
+        return Err(io::Error::other(format!("{if_empty}, so there is nothing to draw")));
     }
     let frames: Vec<String> = profile
         .functions
@@ -27,14 +33,13 @@ pub fn render(profile: &Profile) -> io::Result<Vec<u8>> {
         .zip(locations(&profile.functions))
         .map(|(function, location)| frame(&function.name, &location))
         .collect();
-    let lines = folded_lines(&tree, &frames, total_ns / RESOLUTION);
+    let lines = folded_lines(&tree, &tree.inclusive(own), &frames, total / RESOLUTION);
 
     let mut options = Options::default();
-    options.title = "Where the time went".into();
+    options.title = title.into();
     options.deterministic = true;
 
-    (options.count_name, options.factor) =
-        if total_ns < 10_000_000 { ("ns".into(), 1.0) } else { ("µs".into(), 1e-3) };
+    (options.count_name, options.factor) = (unit.into(), factor);
     // inferno's own sort can cut a function in two. A flame chart keeps the order of its lines, reversed.
     options.flame_chart = true;
     let mut svg = Vec::new();
@@ -67,8 +72,7 @@ fn with_locations_in_tooltips(svg: &str) -> String {
     finished
 }
 
-fn folded_lines(tree: &Thread, frames: &[String], narrowest_ns: u64) -> Vec<String> {
-    let inclusive = tree.inclusive_ns();
+fn folded_lines(tree: &Thread, inclusive: &[u64], frames: &[String], narrowest: u64) -> Vec<String> {
     let mut lines = Vec::new();
     let mut stack: Vec<&str> = Vec::new();
     // For each drawn frame on the stack: its node, and its time outside drawn children.
@@ -77,18 +81,18 @@ fn folded_lines(tree: &Thread, frames: &[String], narrowest_ns: u64) -> Vec<Stri
         Visit::Enter(index) => {
             let node = tree.nodes[index];
             let caller_is_drawn = node.parent == open.last().map(|frame| frame.0);
-            if caller_is_drawn && open.len() < MAX_DEPTH && (open.is_empty() || inclusive[index] > narrowest_ns) {
-                if let Some((_, caller_ns)) = open.last_mut() {
-                    *caller_ns = caller_ns.saturating_sub(inclusive[index]);
+            if caller_is_drawn && open.len() < MAX_DEPTH && (open.is_empty() || inclusive[index] > narrowest) {
+                if let Some((_, callers_own)) = open.last_mut() {
+                    *callers_own = callers_own.saturating_sub(inclusive[index]);
                 }
                 open.push((index, inclusive[index]));
                 stack.push(&frames[node.function]);
             }
         }
         Visit::Leave(index) => {
-            if let Some((_, own_ns)) = open.pop_if(|frame| frame.0 == index) {
-                if own_ns > 0 {
-                    lines.push(format!("{} {own_ns}", stack.join(";")));
+            if let Some((_, own)) = open.pop_if(|frame| frame.0 == index) {
+                if own > 0 {
+                    lines.push(format!("{} {own}", stack.join(";")));
                 }
                 stack.pop();
             }
@@ -103,7 +107,7 @@ mod tests {
     use crate::samples::profile;
 
     fn titles(profile: &Profile) -> Vec<String> {
-        let svg = String::from_utf8(render(profile).unwrap()).unwrap();
+        let svg = String::from_utf8(render(profile, Width::Time).unwrap()).unwrap();
         let mut titles: Vec<String> =
             svg.split("<title>").skip(1).map(|rest| rest.split_once("</title>").unwrap().0.into()).collect();
         titles.sort();
@@ -140,6 +144,6 @@ mod tests {
 
     #[test]
     fn a_profile_without_times_is_refused() {
-        assert!(render(&profile(&[("a", 1, 0)])).unwrap_err().to_string().contains("no call was timed"));
+        assert!(render(&profile(&[("a", 1, 0)]), Width::Time).unwrap_err().to_string().contains("no call was timed"));
     }
 }

@@ -1,7 +1,7 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
-use crate::{Function, Kind, Profile, Thread, Verdict};
+use crate::{Durations, Function, Futures, Kind, Profile, Thread, Verdict};
 use miniserde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -33,7 +33,7 @@ struct Document {
     threads: Vec<Thread>,
 }
 
-/// The figures are for other readers, such as jq. Ours derives them again from the trees.
+/// Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
 #[derive(Serialize, Deserialize)]
 struct FunctionRecord {
     name: String,
@@ -46,6 +46,16 @@ struct FunctionRecord {
     timed_calls: u64,
     self_ns: Option<u64>,
     total_ns: Option<u64>,
+    allocations: u64,
+    bytes: u64,
+    total_allocations: u64,
+    total_bytes: u64,
+    p50_ns: Option<u64>,
+    p95_ns: Option<u64>,
+    p99_ns: Option<u64>,
+    max_ns: Option<u64>,
+    histogram: Vec<(u64, u64)>,
+    futures: Option<Futures>,
 }
 
 /// `profile` as one line of JSON.
@@ -62,6 +72,16 @@ pub fn render(profile: &Profile) -> String {
             timed_calls: summary.timed_calls,
             self_ns: summary.timed.then_some(summary.self_ns),
             total_ns: summary.timed.then_some(summary.total_ns),
+            allocations: summary.allocations,
+            bytes: summary.bytes,
+            total_allocations: summary.total_allocations,
+            total_bytes: summary.total_bytes,
+            p50_ns: function.durations.percentile_ns(50.0),
+            p95_ns: function.durations.percentile_ns(95.0),
+            p99_ns: function.durations.percentile_ns(99.0),
+            max_ns: function.durations.percentile_ns(100.0),
+            histogram: function.durations.histogram,
+            futures: (function.kind == Kind::Async).then_some(function.futures),
         });
     let document = Document {
         format: FORMAT.into(),
@@ -151,8 +171,9 @@ fn parse(text: &str) -> io::Result<Profile> {
     };
     check_header(&document.format, document.version)?;
     let functions = document.functions.into_iter().map(|record| {
-        let FunctionRecord { name, file, line, column, kind, verdict, .. } = record;
-        Function { name, file, line, column, kind, verdict }
+        let FunctionRecord { name, file, line, column, kind, verdict, max_ns, histogram, futures, .. } = record;
+        let durations = Durations { max_ns: max_ns.unwrap_or(0), histogram };
+        Function { name, file, line, column, kind, verdict, durations, futures: futures.unwrap_or_default() }
     });
     let profile = Profile {
         processes: document.processes,

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod deliver;
+mod durations;
 pub mod file;
 #[cfg(feature = "flame")]
 pub mod flame;
@@ -18,6 +19,7 @@ pub mod text;
 #[cfg(test)]
 mod samples;
 
+pub use durations::{Durations, Futures};
 pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict};
 pub use summary::Summary;
 
@@ -27,3 +29,12 @@ pub const SHORT_CALL_NS: u64 = 400;
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.
 pub const COLLECTION_VARIABLE: &str = "CARGO_PROFILED_COLLECTION";
+
+/// What the width of a flame graph's box stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    /// Time.
+    Time,
+    /// Bytes allocated.
+    Bytes,
+}

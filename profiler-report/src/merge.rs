@@ -46,10 +46,16 @@ impl Profile {
     fn add_function(&mut self, function: Function, known: &mut HashMap<(String, String, u32, u32), usize>) -> usize {
         let key = (function.name.clone(), function.file.clone(), function.line, function.column);
         let index = *known.entry(key).or_insert(self.functions.len());
-        match self.functions.get_mut(index) {
-            Some(earlier) => earlier.verdict = earlier.verdict.max(function.verdict),
-            None => self.functions.push(function),
+        if index == self.functions.len() {
+            self.functions.push(Function::new(
+                function.name.clone(),
+                function.file.clone(),
+                function.line,
+                function.column,
+                function.kind,
+            ));
         }
+        self.functions[index].add(&function);
         index
     }
 
@@ -104,6 +110,8 @@ impl Group {
             // These are successive readings of the same threads.
             _ => self.thread.count.max(thread.count),
         };
+        self.thread.paused_ns = self.thread.paused_ns.saturating_add(thread.paused_ns);
+        self.thread.add_allocations(None, thread.allocations, thread.bytes);
         let mut moved_to: Vec<Option<usize>> = Vec::with_capacity(thread.nodes.len());
         for node in &thread.nodes {
             let caller = node.parent.and_then(|parent| moved_to[parent]);
@@ -117,6 +125,7 @@ impl Group {
                 target.calls = target.calls.saturating_add(calls);
                 target.self_ns = target.self_ns.saturating_add(node.self_ns);
             }
+            self.thread.add_allocations(target, node.allocations, node.bytes);
             moved_to.push(target);
         }
         for entry in &thread.untimed {
@@ -130,7 +139,7 @@ impl Group {
             return recursive;
         }
         *self.node_index.entry((parent, function)).or_insert_with(|| {
-            nodes.push(Node { parent, function, calls: 0, self_ns: 0 });
+            nodes.push(Node { parent, function, calls: 0, self_ns: 0, allocations: 0, bytes: 0 });
             nodes.len() - 1
         })
     }

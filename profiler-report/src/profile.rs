@@ -1,5 +1,6 @@
 //! The data that every output is written from.
 
+use crate::{Durations, Futures};
 use miniserde::{Deserialize, Serialize};
 
 /// What one or more processes recorded.
@@ -40,6 +41,25 @@ pub struct Function {
     pub kind: Kind,
     /// Why some of its calls may be untimed.
     pub verdict: Verdict,
+    /// Its single calls, if it is always timed. For async code, from first poll to completion.
+    pub durations: Durations,
+    /// Its futures, if it is async.
+    pub futures: Futures,
+}
+
+impl Function {
+    /// A function of which nothing is known yet but its place.
+    pub fn new(name: String, file: String, line: u32, column: u32, kind: Kind) -> Function {
+        let (durations, futures) = Default::default();
+        Function { name, file, line, column, kind, verdict: Verdict::Timed, durations, futures }
+    }
+
+    /// Adds what another thread or process knows of it.
+    pub fn add(&mut self, other: &Function) {
+        self.verdict = self.verdict.max(other.verdict);
+        self.durations.add(&other.durations);
+        self.futures.add(&other.futures);
+    }
 }
 
 /// What sort of code a [`Function`] is.
@@ -86,6 +106,12 @@ pub struct Thread {
     pub main: bool,
     /// How many threads this record stands for.
     pub count: u64,
+    /// Time under `pause()`, which is in no node.
+    pub paused_ns: u64,
+    /// Allocations outside any node.
+    pub allocations: u64,
+    /// Their bytes.
+    pub bytes: u64,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
     /// Calls that are in no node.
@@ -103,6 +129,10 @@ pub struct Node {
     pub calls: u64,
     /// Time on this path and in none of its children.
     pub self_ns: u64,
+    /// Allocations on this path and in none of its children.
+    pub allocations: u64,
+    /// Their bytes.
+    pub bytes: u64,
 }
 
 /// Calls of one function that were only counted.
@@ -135,9 +165,18 @@ pub(crate) enum Visit {
 }
 
 impl Thread {
-    /// Each node's time with its descendants'.
-    pub fn inclusive_ns(&self) -> Vec<u64> {
-        let mut inclusive: Vec<u64> = self.nodes.iter().map(|node| node.self_ns).collect();
+    /// Adds allocations to a node, or to those outside any.
+    pub fn add_allocations(&mut self, node: Option<usize>, allocations: u64, bytes: u64) {
+        let totals = match node.map(|index| &mut self.nodes[index]) {
+            Some(node) => [&mut node.allocations, &mut node.bytes],
+            None => [&mut self.allocations, &mut self.bytes],
+        };
+        totals.into_iter().zip([allocations, bytes]).for_each(|(total, more)| *total = total.saturating_add(more));
+    }
+
+    /// A figure of each node, with its descendants'.
+    pub fn inclusive(&self, figure: impl Fn(&Node) -> u64) -> Vec<u64> {
+        let mut inclusive: Vec<u64> = self.nodes.iter().map(figure).collect();
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
                 inclusive[parent] = inclusive[parent].saturating_add(inclusive[index]);

@@ -1,6 +1,6 @@
 //! Small profiles for tests.
 
-use crate::{Function, Kind, Node, Profile, Thread, Verdict};
+use crate::{Function, Kind, Node, Profile, Thread};
 
 /// A one-thread profile from `(path, calls, self_ns)`. A path is names joined by `;`, listed after its parent.
 pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
@@ -10,11 +10,10 @@ pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
         let (caller, name) = path.rsplit_once(';').unwrap_or(("", path));
         let function = functions.iter().position(|known| known.name == name).unwrap_or(functions.len());
         if function == functions.len() {
-            let (name, file, line) = (name.into(), "src/main.rs".into(), function as u32 + 1);
-            functions.push(Function { name, file, line, column: 1, kind: Kind::Function, verdict: Verdict::Timed });
+            functions.push(Function::new(name.into(), "src/main.rs".into(), function as u32 + 1, 1, Kind::Function));
         }
         let parent = paths.iter().position(|other| other.0 == caller);
-        thread.nodes.push(Node { parent, function, calls, self_ns });
+        thread.nodes.push(Node { parent, function, calls, self_ns, allocations: 0, bytes: 0 });
     }
     let wall_ns = paths.iter().map(|path| path.2).sum();
     Profile { processes: vec![1], wall_ns, cpu_ns: wall_ns, functions, threads: vec![thread], ..Profile::default() }

@@ -1,7 +1,7 @@
 //! Per-function figures, derived from the call trees.
 
 use crate::profile::Visit;
-use crate::{Profile, Thread, Verdict};
+use crate::{Node, Profile, Thread, Verdict};
 
 /// The figures of one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,14 @@ pub struct Summary {
     pub self_ns: u64,
     /// Time with callees. Recursion, direct or mutual, counts once.
     pub total_ns: u64,
+    /// Allocations outside timed callees.
+    pub allocations: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Allocations with callees'.
+    pub total_allocations: u64,
+    /// Their bytes.
+    pub total_bytes: u64,
 }
 
 impl Summary {
@@ -42,29 +50,38 @@ impl Profile {
         let mut summaries = vec![Summary::default(); self.functions.len()];
         let mut open_frames = vec![0usize; self.functions.len()];
         for thread in threads {
-            let inclusive = thread.inclusive_ns();
+            let inclusive = [|node: &Node| node.self_ns, |node: &Node| node.allocations, |node: &Node| node.bytes]
+                .map(|figure| thread.inclusive(figure));
             thread.walk(|visit| match visit {
                 Visit::Enter(index) => {
                     let node = thread.nodes[index];
                     let summary = &mut summaries[node.function];
                     summary.timed = true;
-                    summary.calls = summary.calls.saturating_add(node.calls);
-                    summary.timed_calls = summary.timed_calls.saturating_add(node.calls);
-                    summary.self_ns = summary.self_ns.saturating_add(node.self_ns);
+                    add([&mut summary.calls, &mut summary.timed_calls], [node.calls; 2]);
+                    add(
+                        [&mut summary.self_ns, &mut summary.allocations, &mut summary.bytes],
+                        [node.self_ns, node.allocations, node.bytes],
+                    );
                     if open_frames[node.function] == 0 {
-                        summary.total_ns = summary.total_ns.saturating_add(inclusive[index]);
+                        add(
+                            [&mut summary.total_ns, &mut summary.total_allocations, &mut summary.total_bytes],
+                            inclusive.each_ref().map(|figures| figures[index]),
+                        );
                     }
                     open_frames[node.function] += 1;
                 }
                 Visit::Leave(index) => open_frames[thread.nodes[index].function] -= 1,
             });
             for untimed in &thread.untimed {
-                let summary = &mut summaries[untimed.function];
-                summary.calls = summary.calls.saturating_add(untimed.calls);
+                add([&mut summaries[untimed.function].calls], [untimed.calls]);
             }
         }
         summaries
     }
+}
+
+fn add<const N: usize>(totals: [&mut u64; N], amounts: [u64; N]) {
+    totals.into_iter().zip(amounts).for_each(|(total, amount)| *total = total.saturating_add(amount));
 }
 
 #[cfg(test)]

@@ -1,13 +1,15 @@
 //! The table that a profiled program prints.
 
-use crate::text::{duration, grouped, labels, quantity};
-use crate::{Kind, Profile, Summary, Verdict};
+use crate::text::{duration, grouped, labels, quantity, size};
+use crate::{Function, Kind, Profile, Summary, Verdict};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
 pub const DEFAULT_ROWS: usize = 30;
-/// Rows of the main thread's own section.
-const MAIN_THREAD_ROWS: usize = 5;
+/// Rows of each short section after the table.
+const SECTION_ROWS: usize = 5;
+/// Percentiles of fewer calls than this say little.
+const CALLS_FOR_PERCENTILES: u64 = 20;
 
 /// How a table is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,11 @@ pub fn render(profile: &Profile, style: Style) -> String {
         profile,
         style,
         calls_width: all().map(|row| grouped(row.summary.calls).len()).fold(9, usize::max),
+        allocations_width: all()
+            .map(|row| row.summary.total_allocations)
+            .max()
+            .filter(|&most| most > 0)
+            .map(|most| grouped(most).len().max(12)),
         instrumented_ns: sum(timed.iter().map(|row| row.summary.self_ns)),
         thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
         only_spans: all().next().is_some() && all().all(|row| profile.functions[row.function].kind == Kind::Span),
@@ -45,6 +52,8 @@ pub fn render(profile: &Profile, style: Style) -> String {
     table.timed_section(&timed[..timed_shown]);
     table.counted_section(&counted[..counted_shown]);
     table.main_thread_section(&labels);
+    table.tails_section(&timed);
+    table.async_section(&timed);
     let functions = timed.len() + counted.len();
     table.totals(functions, sum(all().map(|row| row.summary.calls)));
     table.notes(
@@ -78,6 +87,10 @@ fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
 }
 
+fn percentile(function: &Function, percent: f64) -> String {
+    function.durations.percentile_ns(percent).map_or("-".into(), duration)
+}
+
 const BOLD: &str = "1";
 const DIM: &str = "2";
 const HOT: &str = "1;31";
@@ -87,6 +100,8 @@ struct Table<'a> {
     profile: &'a Profile,
     style: Style,
     calls_width: usize,
+    /// `None` if no allocations were counted.
+    allocations_width: Option<usize>,
     instrumented_ns: u64,
     thread_count: u64,
     only_spans: bool,
@@ -117,8 +132,24 @@ impl Table<'_> {
     }
 
     /// Names come last, so that no name can push a column out of line.
-    fn row(&self, times: &str, calls: &str, average: &str, label: &str) -> String {
-        format!("{times:24}  {calls:>width$}  {average:>8}  {label}", width = self.calls_width)
+    fn row(&self, times: &str, calls: &str, average: &str, allocations: [&str; 4], label: &str) -> String {
+        let [own, own_bytes, total, total_bytes] = allocations;
+        let allocations = self
+            .allocations_width
+            .map(|width| format!("{own:>width$}  {own_bytes:>7}  {total:>width$}  {total_bytes:>11}  "));
+        format!(
+            "{times:24}  {calls:>width$}  {average:>8}  {}{label}",
+            allocations.unwrap_or_default(),
+            width = self.calls_width
+        )
+    }
+
+    fn section_rows(&self) -> usize {
+        if self.style.rows > DEFAULT_ROWS {
+            self.style.rows / (DEFAULT_ROWS / SECTION_ROWS)
+        } else {
+            self.style.rows.min(SECTION_ROWS)
+        }
     }
 
     fn timed_section(&mut self, rows: &[Row]) {
@@ -131,11 +162,24 @@ impl Table<'_> {
             self.note(&format!("Times are summed over {threads} threads{processes}, and include waiting."));
         }
         let noun = if self.only_spans { "phase" } else { "function" };
-        self.heading(&self.row(" self%     self    total", "calls", "avg self", noun));
+        self.heading(&self.row(
+            " self%     self    total",
+            "calls",
+            "avg self",
+            ["allocs", "bytes", "total allocs", "total bytes"],
+            noun,
+        ));
         for &Row { label, summary, .. } in rows {
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
             let times = self.times(summary, self.instrumented_ns);
-            let mut line = self.row(&times, &grouped(summary.calls), &average, label);
+            let allocations = [
+                grouped(summary.allocations),
+                size(summary.bytes),
+                grouped(summary.total_allocations),
+                size(summary.total_bytes),
+            ];
+            let mut line =
+                self.row(&times, &grouped(summary.calls), &average, allocations.each_ref().map(String::as_str), label);
             if summary.is_partial() {
                 line += &format!(" [partial: {} timed]", quantity(summary.timed_calls, "call", "calls"));
             }
@@ -151,7 +195,7 @@ impl Table<'_> {
         let reason = if all_short { "Too short to time, so only counted" } else { "Only counted" };
         self.heading(&format!("{reason}; their time is in their callers':"));
         for row in rows {
-            self.line(&self.row("", &grouped(row.summary.calls), "", row.label));
+            self.line(&self.row("", &grouped(row.summary.calls), "", [""; 4], row.label));
         }
     }
 
@@ -159,7 +203,7 @@ impl Table<'_> {
     fn main_thread_section(&mut self, labels: &[String]) {
         let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };
         let (timed, _) = sorted_rows(self.profile, labels, self.profile.summaries_of([main]));
-        let shown = &timed[..timed.len().min(MAIN_THREAD_ROWS).min(self.style.rows)];
+        let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
             self.heading(&format!(
                 "The main thread alone, as a share of the {} runtime:",
@@ -167,7 +211,49 @@ impl Table<'_> {
             ));
         }
         for row in shown {
-            self.line(&self.row(&self.times(row.summary, self.profile.wall_ns), "", "", row.label));
+            self.line(&self.row(&self.times(row.summary, self.profile.wall_ns), "", "", [""; 4], row.label));
+        }
+    }
+
+    fn tails_section(&mut self, timed: &[Row]) {
+        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
+        let mut rows: Vec<_> = functions
+            .filter(|(function, _)| function.kind != Kind::Async && function.durations.calls() >= CALLS_FOR_PERCENTILES)
+            .collect();
+        rows.sort_by_key(|(function, _)| Reverse(function.durations.percentile_ns(99.0)));
+        for (position, (function, label)) in rows.into_iter().take(self.section_rows()).enumerate() {
+            if position == 0 {
+                self.heading("     p50       p95       p99       max  single calls, slowest first");
+            }
+            let [p50, p95, p99, max] = [50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent));
+            self.line(&format!("{p50:>8}  {p95:>8}  {p99:>8}  {max:>8}  {label}"));
+        }
+    }
+
+    /// A future that waits has hardly any self time, and may still be what the user is looking for.
+    fn async_section(&mut self, timed: &[Row]) {
+        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
+        let mut rows: Vec<_> = functions.filter(|(function, _)| function.futures.polls > 0).collect();
+        rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
+        rows.truncate(2usize.saturating_mul(self.section_rows()));
+        let width = rows.iter().map(|(function, _)| grouped(function.futures.polls).len()).fold(9, usize::max);
+        let line = |[elapsed, busy, suspended, completed, cancelled, polls, p50, p99]: [&str; 8], label: &str| {
+            format!(
+                "{elapsed:>8}  {busy:>8}  {suspended:>9}  {completed:>width$}  {cancelled:>width$}  {polls:>width$}  {p50:>8}  {p99:>8}  {label}"
+            )
+        };
+        if !rows.is_empty() {
+            self.heading(&line(
+                ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "p50", "p99"],
+                "async, from first poll to end",
+            ));
+        }
+        for (function, label) in rows {
+            let futures = function.futures;
+            let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
+            let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
+            let cells = [&times[..], &counts, &[50.0, 99.0].map(|percent| percentile(function, percent))].concat();
+            self.line(&line(std::array::from_fn(|column| cells[column].as_str()), label));
         }
     }
 
@@ -184,6 +270,20 @@ impl Table<'_> {
             line += &format!(", {} CPU time", duration(self.profile.cpu_ns));
         }
         self.line(&line);
+
+        let threads = || self.profile.threads.iter();
+        let nodes = || threads().flat_map(|thread| &thread.nodes);
+        let (paused_ns, outside) =
+            (sum(threads().map(|thread| thread.paused_ns)), sum(threads().map(|thread| thread.allocations)));
+        let allocations = sum(nodes().map(|node| node.allocations).chain([outside]));
+        let bytes = sum(nodes().map(|node| node.bytes).chain(threads().map(|thread| thread.bytes)));
+        if paused_ns > 0 {
+            self.line(&format!("{} paused, and charged to no function", duration(paused_ns)));
+        }
+        if allocations > 0 {
+            let all = quantity(allocations, "allocation", "allocations");
+            self.line(&format!("{all} of {}, {} of them outside timed code", size(bytes), grouped(outside)));
+        }
     }
 
     fn notes(&mut self, hidden_rows: usize, any_partial: bool) {

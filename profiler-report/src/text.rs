@@ -23,14 +23,19 @@ pub fn quantity(number: u64, one: &str, many: &str) -> String {
 
 /// A time to three significant digits, in the unit that suits it.
 pub fn duration(ns: u64) -> String {
-    if ns < 1_000 {
-        return format!("{ns} ns");
-    }
-    let (size, unit) =
-        [(1e3, "µs"), (1e6, "ms")].into_iter().find(|(size, _)| ns as f64 / size < 999.5).unwrap_or((1e9, "s"));
-    let value = ns as f64 / size;
-    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
-    format!("{value:.decimals$} {unit}")
+    scaled(ns, &["ns", "µs", "ms", "s"])
+}
+
+/// A size to three significant digits, in the unit that suits it.
+pub fn size(bytes: u64) -> String {
+    scaled(bytes, &["B", "kB", "MB", "GB", "TB"])
+}
+
+fn scaled(number: u64, units: &[&str]) -> String {
+    let value = |step: usize| number as f64 / 1e3f64.powi(step as i32);
+    let step = (0..units.len()).find(|&step| value(step) < 999.5).unwrap_or(units.len() - 1);
+    let decimals = if step == 0 { 0 } else { usize::from(value(step) < 99.95) + usize::from(value(step) < 9.995) };
+    format!("{:.decimals$} {}", value(step), units[step])
 }
 
 /// `text` with the characters escaped that would steer a terminal, reorder a line or make XML invalid.

@@ -27,11 +27,13 @@
 //! | `PROFILE` | `0`, `no`, `off`, `false` or empty: collect and print nothing |
 //! | `PROFILE_FILE` | the table goes to this file; `-` is stdout |
 //! | `FLAME_GRAPH` | also write an SVG flame graph to this file |
+//! | `FLAME_GRAPH_BY` | `time`, or `bytes` if a [`CountingAllocator`] is in use |
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |
 #![cfg_attr(not(feature = "std"), no_std)]
 
+mod allocator;
 mod control;
 mod snapshot;
 mod span;
@@ -47,11 +49,12 @@ use live as backend;
 #[cfg(not(feature = "collect"))]
 use off as backend;
 
+pub use allocator::CountingAllocator;
 pub use control::{disable, enable, report, reset};
 #[cfg(feature = "std")]
 pub use control::{merge, serialize};
 pub use snapshot::{Function, Profile, snapshot};
-pub use span::Span;
+pub use span::{Span, pause};
 
 /// Profiles a function, method, impl, trait or inline module, with all functions, closures and async blocks inside.
 ///
@@ -104,6 +107,7 @@ macro_rules! whole_crate {
 /// What generated code uses. It changes without notice.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::allocator::CountingReference;
     pub use crate::backend::generated::*;
     pub use crate::span::end_span;
     pub use profiler_rt_macros::refuse_await;

@@ -9,6 +9,16 @@ pub use profiler_rt_macros::profiled_off as profiled;
 #[derive(Clone, Debug)]
 pub enum Text {}
 
+/// Nor any of these.
+#[derive(Clone, Debug)]
+pub enum Durations {}
+
+impl Durations {
+    pub fn percentile_ns(&self, _: f64) -> Option<u64> {
+        match *self {}
+    }
+}
+
 impl AsRef<str> for Text {
     fn as_ref(&self) -> &str {
         match *self {}
@@ -53,6 +63,14 @@ impl Snapshot {
     pub fn table(&self) -> &str {
         ""
     }
+}
+
+#[inline(always)]
+pub fn count_allocation(_: usize) {}
+
+#[inline(always)]
+pub fn pause() -> SpanFrame {
+    SpanFrame
 }
 
 pub struct SpanFrame;

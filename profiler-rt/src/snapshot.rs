@@ -46,6 +46,9 @@ pub struct Function {
     pub(crate) timed_calls: u64,
     pub(crate) self_time: Option<Duration>,
     pub(crate) total_time: Option<Duration>,
+    pub(crate) allocations: u64,
+    pub(crate) bytes: u64,
+    pub(crate) durations: backend::Durations,
 }
 
 impl Function {
@@ -82,5 +85,21 @@ impl Function {
     /// Time with callees, recursion counted once, or `None` if it was only counted.
     pub fn total_time(&self) -> Option<Duration> {
         self.total_time
+    }
+
+    /// The time that `percent` of its calls did not exceed, within 5%; 100 gives the longest. Only functions that are
+    /// always timed have one. That of async code runs from first poll to completion.
+    pub fn percentile(&self, percent: f64) -> Option<Duration> {
+        self.durations.percentile_ns(percent).map(Duration::from_nanos)
+    }
+
+    /// Its allocations outside timed callees, if a [`CountingAllocator`](crate::CountingAllocator) is in use.
+    pub fn allocations(&self) -> u64 {
+        self.allocations
+    }
+
+    /// The bytes of those.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.bytes
     }
 }

@@ -51,8 +51,21 @@ macro_rules! span {
     };
 }
 
-/// The guard that [`span!`] returns. The span ends when this is dropped.
-#[must_use = "the span ends at once unless it is kept: `let _span = span!(..);`"]
+/// Stops charging this thread's time to any function, until the guard is dropped or ended. The report gives that time a
+/// line of its own. Calls are still counted meanwhile.
+///
+/// ```
+/// let waiting = profiler_rt::pause();
+/// std::thread::sleep(std::time::Duration::from_millis(1));
+/// waiting.end();
+/// ```
+#[inline]
+pub fn pause() -> Span {
+    Span::new(backend::pause())
+}
+
+/// The guard that [`span!`] and [`pause`] return. The span or pause ends when this is dropped.
+#[must_use = "it ends at once unless it is kept: `let _guard = ...;`"]
 pub struct Span {
     _frame: backend::SpanFrame,
     _stays_on_its_thread: PhantomData<*const ()>,

@@ -36,8 +36,7 @@ impl Case {
 
     fn check(&self, program: &std::path::Path, is_profiled: bool) -> Vec<String> {
         let expected_exit = self.header("exit").next().unwrap_or("0");
-        // A program that dies of a signal makes no report yet, so only its ending is checked.
-        let (run, saved) = if is_profiled && !expected_exit.starts_with("SIG") {
+        let (run, saved) = if is_profiled {
             let (run, saved) = support::profile(&mut command(program));
             (run, Some(saved))
         } else {

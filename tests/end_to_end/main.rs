@@ -4,13 +4,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod allocations;
 mod callgrind;
 mod cases;
 mod control;
+mod endings;
 mod feature_off;
 mod forks;
 mod installation;
 mod outputs;
+mod server;
 mod tool;
 mod whole_crate;
 

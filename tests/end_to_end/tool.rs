@@ -1,6 +1,6 @@
 //! `cargo profiled`
 
-use crate::support::{Project, Run, Saved, command, empty_directory, profile, succeed};
+use crate::support::{Project, Run, Saved, command, empty_directory, profile, send, succeed};
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
@@ -128,8 +128,7 @@ fn a_signal_to_the_tool_reaches_the_program_and_ends_both() {
         project.tool("run -q --profile dev wait").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let criterion_home = BufReader::new(tool.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     assert!(criterion_home.ends_with("/profiled/criterion"));
-    // SAFETY: the call takes plain numbers.
-    unsafe { libc::kill(tool.id() as libc::pid_t, libc::SIGTERM) };
+    send(&tool, libc::SIGTERM);
     assert_eq!(tool.wait().unwrap().signal(), Some(libc::SIGTERM));
 }
 

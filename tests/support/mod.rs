@@ -64,6 +64,19 @@ pub fn succeed(command: &mut Command) -> Run {
     run
 }
 
+/// Starts `command`, and waits for its first line.
+pub fn start_until_ready(command: &mut Command) -> process::Child {
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    child
+}
+
+#[cfg(unix)]
+pub fn send(child: &process::Child, signal: i32) {
+    // SAFETY: the call takes plain numbers.
+    assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, signal) }, 0);
+}
+
 /// A cargo project outside the workspace. All share one target directory, so that the runtime is built once.
 pub struct Project {
     pub directory: PathBuf,

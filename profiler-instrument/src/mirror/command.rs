@@ -108,6 +108,11 @@ impl Rustc {
         self.emitted().next().is_none() || self.emitted().any(is_code)
     }
 
+    /// Whether the crate ends up as a program or a C library, with no other Rust crate on top of it.
+    pub(super) fn links_a_program(&self) -> bool {
+        self.values("--crate-type").all(|kind| ["bin", "cdylib", "staticlib"].contains(&kind))
+    }
+
     /// The name under which the crate knows the library `library`, which may have been renamed.
     pub fn extern_name(&self, library: &str) -> Option<&str> {
         self.values("--extern").find_map(|dependency| {

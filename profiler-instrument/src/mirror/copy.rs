@@ -1,11 +1,11 @@
 //! The instrumented copy of one crate's files.
 
-use super::Choices;
 use super::command::Rustc;
 use super::diagnostics::Error;
 use super::splice;
 use super::survey::{self, Survey};
 use super::tuning::Tuning;
+use super::{Choices, allocator};
 use crate::sweep::{self, Findings, Found, Mode, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
@@ -20,6 +20,7 @@ pub struct Mirror<'a> {
     rustc: &'a Rustc,
     choices: &'a Choices<'a>,
     tuning: io::Result<Tuning>,
+    adds_allocator: bool,
     directory: PathBuf,
     /// Files that rustc names by a relative path are copied to one tree, and the others to a second, so that each
     /// can be given its own name back. These are the two prefixes.
@@ -68,6 +69,7 @@ impl<'a> Mirror<'a> {
             rustc,
             choices,
             tuning: choices.tuning.map_or(Ok(Tuning::default()), Tuning::read),
+            adds_allocator: choices.counts_allocations && rustc.links_a_program(),
             // As deep as the real directory, so that `..` stays inside the mirror.
             relative_root: under(&directory.join("relative"), &env::current_dir()?),
             absolute_root: directory.join("absolute"),
@@ -161,6 +163,9 @@ impl<'a> Mirror<'a> {
         let mut edits = rewritten.map_or(Vec::new(), |tokens| splice::edits(&code.text, tokens, &findings.removed));
         let directory = std::path::absolute(&file.path)?.with_file_name("");
         edits.extend(survey::redirect_includes(code.tokens.clone(), &directory, &text(&self.absolute_root)));
+        if self.choices.counts_allocations {
+            edits.extend(allocator::count_own(code.tokens.clone()));
+        }
         let is_root = Some(file.path.as_path()) == self.rustc.input();
         if is_root && !self.survey.has_recursion_limit {
             edits.push((code.start..code.start, RECURSION_LIMIT.into()));
@@ -169,8 +174,14 @@ impl<'a> Mirror<'a> {
         if is_root {
             // Public, because the probes in exported macros run in other crates.
             text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
+            text.extend(self.adds_allocator.then(allocator::counted_default));
         }
         Ok((text, findings))
+    }
+
+    /// What the files' paths start with: nothing, `/`, or a drive.
+    fn roots(&self) -> BTreeSet<String> {
+        self.files.iter().filter_map(|file| file.path.ancestors().last()).map(text).collect()
     }
 
     /// The user's command, on the copy.
@@ -180,7 +191,8 @@ impl<'a> Mirror<'a> {
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.
         let own_mappings = self.rustc.values("--remap-path-prefix").filter_map(|mapping| mapping.rsplit_once('='));
-        for (from, to) in [("", ""), ("/", "/")].into_iter().chain(own_mappings) {
+        let roots = self.roots();
+        for (from, to) in roots.iter().map(|root| (root.as_str(), root.as_str())).chain(own_mappings) {
             rustc = rustc.with("--remap-path-prefix", format!("{}={to}", text(&self.copy_of(Path::new(from)))));
         }
         rustc.command()
@@ -190,13 +202,25 @@ impl<'a> Mirror<'a> {
     pub fn restore_dependency_paths(&self) -> io::Result<()> {
         let Some(path) = self.rustc.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
         let escaped = |root: &Path| text(root).replace(' ', "\\ ");
-        let listing = fs::read_to_string(&path)?;
-        let mut listing =
-            listing.replace(&escaped(&self.relative_root.join("")), "").replace(&escaped(&self.absolute_root), "");
+        let mut listing = fs::read_to_string(&path)?;
+        for root in self.roots() {
+            listing = listing.replace(&escaped(&self.copy_of(Path::new(&root)).join("")), &root);
+        }
         if let Some(tuning) = self.choices.tuning {
             listing = listing.replacen('\n', &format!(" {}\n", escaped(tuning)), 1);
         }
         fs::write(path, listing)
+    }
+
+    /// Takes out the allocator that was added if `errors` show that the program has one, and says whether it did.
+    /// Only the compiler can tell: the other may be in a dependency, or behind a `cfg`.
+    pub fn yield_to_other_allocator(&mut self, errors: &[Error]) -> bool {
+        let clashes = self.adds_allocator && errors.iter().any(|error| error.message.contains("global allocator"));
+        if clashes {
+            self.adds_allocator = false;
+            self.files.iter_mut().for_each(|file| file.is_written = false);
+        }
+        clashes
     }
 
     /// Takes out the probe that each of `errors` points to, and says whether there was any.
@@ -258,8 +282,15 @@ impl<'a> Mirror<'a> {
 
 /// `path` below `root`, even if it is absolute.
 fn under(root: &Path, path: &Path) -> PathBuf {
-    let is_relative = |component: &Component| !matches!(component, Component::RootDir | Component::Prefix(_));
-    root.components().chain(path.components().filter(is_relative)).collect()
+    let mut joined = root.to_owned();
+    for component in path.components() {
+        match component {
+            Component::RootDir => {}
+            Component::Prefix(drive) => joined.push(drive.as_os_str().to_string_lossy().replace(['\\', '?', ':'], "")),
+            other => joined.push(other),
+        }
+    }
+    joined
 }
 
 fn text(path: &Path) -> String {

@@ -3,6 +3,7 @@
 //! rustc is first asked which files the crate reads. Those are copied, with probes spliced into the code and no line
 //! moved, and the same command runs on the copy. Probes that the compiler rejects are taken out again.
 
+mod allocator;
 mod command;
 mod copy;
 mod diagnostics;
@@ -30,6 +31,8 @@ pub struct Choices<'a> {
     pub skipped_paths: &'a [PathBuf],
     /// A profile, whose too short functions are to be counted only.
     pub tuning: Option<&'a Path>,
+    /// Whether to count the allocations of the crate's global allocator, or of the default one if it is a program.
+    pub counts_allocations: bool,
 }
 
 /// What became of an attempt to compile a crate with probes.
@@ -52,7 +55,7 @@ pub enum Outcome {
 pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
     let Some(mut mirror) = Mirror::create(rustc, choices)? else { return Ok(Outcome::UsersError) };
     let mut first_error = None;
-    for attempt in 1..=MAX_ATTEMPTS {
+    for _ in 0..MAX_ATTEMPTS {
         mirror.write()?;
         let run = run(mirror.command())?;
         if run.status.success() || run.has_delivered || run.status.code().is_none() {
@@ -60,10 +63,13 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
             io::stderr().write_all(run.messages.concat().as_bytes())?;
             return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
         }
-        if attempt == 1 && !mirror.original_compiles()? {
+        let errors = diagnostics::errors(&run.messages);
+        if mirror.yield_to_other_allocator(&errors) {
+            continue;
+        }
+        if first_error.is_none() && !mirror.original_compiles()? {
             return Ok(Outcome::UsersError);
         }
-        let errors = diagnostics::errors(&run.messages);
         first_error = first_error.or(errors.first().map(|error| error.message.clone()));
         if !mirror.leave_out(&errors) {
             break;

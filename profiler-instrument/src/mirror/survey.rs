@@ -74,7 +74,8 @@ pub fn redirect_includes(file: TokenStream, directory: &Path, absolute_mirror: &
                 && (is_word(call.first(), "include_str") || is_word(call.first(), "include_bytes"))
             {
                 edits.push((inside, Literal::string(&directory.join(relative).to_string_lossy()).to_string()));
-            } else if is_word(call.first(), "include") && starts_in_cargo_directory(path) {
+            } else if is_word(call.first(), "include") && starts_in_cargo_directory(path) && cfg!(unix) {
+                // Elsewhere a path starts with a drive, and cannot be put below another.
                 edits.push((inside.start..inside.start, format!("concat!({}, ", Literal::string(absolute_mirror))));
                 edits.push((inside.end..inside.end, ")".into()));
             }

@@ -1,9 +1,9 @@
 //! Measuring what probes cost, by running them on a recorder of their own.
 
 use super::probe::{self, Frame};
-use super::reading::Costs;
+
 use super::record::{Link, Mode, Recorder, Site};
-use super::{clock, lifecycle, threads};
+use super::{clock, lifecycle, os, threads};
 
 const BATCHES: usize = 15;
 const CALLS: u64 = 200;
@@ -11,11 +11,25 @@ const CALLS: u64 = 200;
 static TIMED: Site = Site::unlisted(Mode::Timed, 1);
 static COUNTED: Site = Site::unlisted(Mode::Counted, 2);
 
+/// What probes cost, in ticks.
+#[derive(Clone, Copy, Default)]
+pub struct Costs {
+    /// The part of a timed probe that falls between its two clock reads, and so in the callee's time.
+    pub inside: f64,
+    /// The rest of it, which falls in the caller's.
+    pub outside: f64,
+    /// The probe of a directly recursive call.
+    pub recursive: f64,
+    /// The probe of a call that is only counted.
+    pub counted: f64,
+}
+
 /// The costs on this machine and in this build. They are measured once, in about 0.2 ms.
 pub fn costs() -> Costs {
     static MEASURED: Link<Costs> = Link::none();
     let measured = MEASURED.get().or_else(|| {
         let recorder = Recorder::new(lifecycle::rules())?;
+        let _signals = os::BlockedSignals::all();
         let costs = threads::recording_to(recorder, || measure(recorder));
         Some(MEASURED.get_or_set(recorder.arena().keep(costs)?))
     });

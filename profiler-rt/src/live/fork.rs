@@ -43,7 +43,7 @@ struct Mailbox {
 
 impl Mailbox {
     fn new() -> Option<&'static Mailbox> {
-        let memory = os::map(size_of::<Mailbox>(), os::Sharing::WithChildren)?;
+        let memory = os::map_shared(size_of::<Mailbox>())?;
         // SAFETY: the mapping is large enough, page-aligned, zeroed and never unmapped, and holds only atomics.
         let mailbox = unsafe { memory.cast::<Mailbox>().as_ref() };
         mailbox.owner.store(std::process::id(), SeqCst);
@@ -80,8 +80,13 @@ impl Mailbox {
             match self.slots[index].fetch_update(SeqCst, SeqCst, spend) {
                 Ok(0 | SPENT) => {}
                 Ok(slot) => {
-                    let cells = self.text.iter().skip((slot >> 32) as usize).take(slot as u32 as usize);
-                    receive(&cells.map(|cell| cell.load(Relaxed)).collect::<Vec<u8>>());
+                    let cells = self
+                        .text
+                        .get((slot >> 32) as usize..)
+                        .and_then(|rest| rest.get(..slot as u32 as usize))
+                        .unwrap_or_default();
+                    // SAFETY: nobody writes a message once it is posted, and an `AtomicU8` is laid out as a byte.
+                    receive(unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) });
                 }
                 Err(_) => all_read = false,
             }
@@ -107,10 +112,12 @@ pub extern "C" fn before_fork() {
     });
 }
 
-pub fn become_child() {
+/// Returns the parent's id.
+pub fn become_child() -> u32 {
     IS_CHILD.store(true, Relaxed);
     HAS_DELIVERED.store(false, Relaxed);
     FORKED_BY.store(FORKING.load(Relaxed), Relaxed);
+    FORKED_BY.load(Relaxed)
 }
 
 pub fn is_child() -> bool {
@@ -118,9 +125,9 @@ pub fn is_child() -> bool {
 }
 
 /// Posts `message` if this is a forked child whose parent will read it, and says whether it did.
-pub fn send_to_parent(message: impl FnOnce() -> String) -> bool {
+pub fn send_to_parent<M: AsRef<[u8]>>(message: impl FnOnce() -> M) -> bool {
     let reachable = MAILBOX.get().filter(|mailbox| mailbox.has_reader());
-    let sent = reachable.and_then(|mailbox| mailbox.post(message().as_bytes())).is_some();
+    let sent = reachable.and_then(|mailbox| mailbox.post(message().as_ref())).is_some();
     note_delivery();
     sent
 }

@@ -6,6 +6,7 @@ pub use super::record::{Mode, Name, Site};
 pub use core::any::type_name_of_val;
 pub use core::{concat, module_path, stringify};
 pub use profiler_rt_macros::instrument_crate;
+pub use std::alloc::System;
 
 /// A `&'static Site`. Its name is `text [..]`, `module [..]` (after the module's path) or `function [..]` (after the
 /// enclosing function's path).
@@ -103,7 +104,9 @@ macro_rules! __profiler_at_load_time {
             }
             #[used]
             #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+            // Ahead of the program's own constructors, which must not run in a copy that only makes a report.
+            #[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array.00101"))]
             static CONSTRUCTOR: extern "C" fn() = constructor;
         };
     };

@@ -1,7 +1,9 @@
 //! The start and the end of the process.
 
 use super::record::{Rules, Word};
-use super::{clock, fork, os, output, record, session, settings, threads};
+use super::{clock, os, output, record, session, settings, threads};
+#[cfg(unix)]
+use super::{endings, fork};
 use profiler_report::SHORT_CALL_NS;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -15,6 +17,8 @@ static PROBE_TICKS: Word = Word::new(0);
 
 // The first probe would be too late: it may come in a signal handler, or after `chdir` or `fork`.
 crate::__profiler_at_load_time! {
+    #[cfg(unix)]
+    endings::finish_if_fresh_copy();
     os::keeping_errno(start);
 }
 
@@ -26,12 +30,14 @@ pub fn start() -> bool {
     clock::start(|| {
         record::set_enabled(settings::load().starts_enabled);
         session::begin();
-        os::install_hooks(os::Hooks {
-            process_exit: on_exit,
-            thread_exit: threads::on_thread_exit,
-            before_fork: fork::before_fork,
-            in_child: on_fork_in_child,
-        });
+        os::install_hooks(os::Hooks { process_exit: on_exit, thread_exit: threads::on_thread_exit });
+        #[cfg(unix)]
+        {
+            os::install_fork_hooks(fork::before_fork, on_fork_in_child);
+            if record::is_enabled() {
+                endings::watch();
+            }
+        }
         PROBE_TICKS.set(clock::two_reads());
     });
     STATE.store(STARTED, Release);
@@ -57,15 +63,32 @@ pub fn rules() -> Rules {
 extern "C" fn on_exit() {
     // If a signal handler calls `exit` in the middle of a report, another would wait for it for ever.
     if !threads::is_muted() {
-        session::report_at_exit();
+        last_report();
         output::print_notices();
     }
     os::remove_thread_exit_hook();
+    #[cfg(unix)]
+    os::stop_handling_endings();
 }
 
+#[cfg(unix)]
+fn last_report() {
+    endings::wait_if_ending();
+    // A signal is blocked while its handler runs, and the handler may have interrupted the allocator.
+    if os::any_signal_is_blocked() { endings::report_without_allocating() } else { session::report_at_exit() }
+}
+
+#[cfg(not(unix))]
+use session::report_at_exit as last_report;
+
+#[cfg(unix)]
 extern "C" fn on_fork_in_child() {
     os::keeping_errno(|| {
-        fork::become_child();
+        let involves_process_one = fork::become_child() == 1 || std::process::id() == 1;
+        endings::become_child();
+        if involves_process_one && record::is_enabled() {
+            endings::watch();
+        }
         threads::keep_only_this_thread();
         session::begin();
     });

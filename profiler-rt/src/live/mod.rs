@@ -2,6 +2,10 @@
 
 mod calibrate;
 mod clock;
+mod dump;
+#[cfg(unix)]
+mod endings;
+#[cfg_attr(not(unix), path = "no_fork.rs")]
 mod fork;
 pub mod generated;
 mod lifecycle;
@@ -14,11 +18,13 @@ mod session;
 mod settings;
 mod snapshot;
 mod threads;
+mod wire;
 
 #[cfg(test)]
 mod model_test;
 
-pub use probe::Frame as SpanFrame;
+pub use probe::{SpanFrame, count_allocation, pause};
+pub use profiler_report::Durations;
 pub use profiler_rt_macros::profiled;
 pub use session::{merge, report, reset, serialize, set_enabled};
 pub use snapshot::{Snapshot, Text, snapshot};

@@ -1,8 +1,10 @@
 //! Recorders on a fake clock, against a model that is too simple to be wrong.
 
-use super::reading::{self, Costs, Reading};
+use super::calibrate::Costs;
+use super::dump::{Dump, Header, ThreadHeader};
+use super::reading;
 use super::record::{Entry, Mode, Name, Node, Recorder, Rules, Settle, Site};
-use profiler_report::{Profile, Summary, Thread, json};
+use profiler_report::{Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
@@ -108,9 +110,11 @@ impl Simulation {
     }
 
     fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
-        let mut reading = Reading::new(self.clock.get(), enabled, settle, 1.0, COSTS);
-        reading.add_thread(self.recorder, Thread { process: 1, id, count: 1, ..Thread::default() });
-        reading.finish()
+        let mut bytes = Vec::new();
+        let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
+        dump.header(&Header { process: 1, ns_per_tick: 1.0, costs: COSTS, ..Header::default() });
+        dump.thread(&ThreadHeader { id, name: &"", is_main: false, count: 1 }, self.recorder);
+        reading::profiles(&bytes).remove(0)
     }
 
     fn summaries(&self) -> [Summary; 8] {
@@ -277,12 +281,12 @@ fn an_open_frame_is_not_charged_while_disabled_or_before_a_reset() {
     let mut thread = Simulation::new(RULES);
     thread.enter(0);
     thread.work(7_000);
-    reading::discard(thread.recorder, thread.clock.get(), true);
+    thread.read(0, true, Settle::Drain);
     thread.work(100);
-    reading::switch(thread.recorder, thread.clock.get(), false);
+    thread.recorder.switch(thread.clock.get(), false);
     thread.work(5_000);
     assert_eq!(by_site(&thread.read(0, false, Settle::Peek))[0].self_ns, 100);
-    reading::switch(thread.recorder, thread.clock.get(), true);
+    thread.recorder.switch(thread.clock.get(), true);
     thread.work(20);
     thread.exit();
     assert_eq!((thread.summaries()[0].calls, thread.summaries()[0].self_ns), (0, 120));
@@ -300,4 +304,64 @@ fn a_clock_that_jumps_back_adds_no_time_and_loses_no_call() {
     thread.call(1, 100);
     let figures = thread.summaries().map(|summary| (summary.calls, summary.total_ns));
     assert_eq!([figures[0], figures[LONG], figures[1]], [(1, 0), (1, 0), (1, 100)]);
+}
+
+#[test]
+fn paused_time_is_in_no_function_and_in_no_calls_duration() {
+    static PAUSE: Site = Site::pause();
+    let mut thread = Simulation::new(RULES);
+    thread.enter(0);
+    thread.work(10_000);
+    let pause = thread
+        .recorder
+        .enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| thread.pass(COSTS.outside))
+        .unwrap();
+    thread.pass(COSTS.inside);
+    thread.work(500_000);
+    thread.call(1, 300_000);
+    thread.recorder.exit_out_of_order(pause, thread.clock.get());
+    thread.exit();
+
+    let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
+    let figures = by_site(&profile).map(|summary| (summary.calls, summary.total_ns));
+    assert_eq!(
+        (&figures[..2], profile.threads[0].paused_ns, profile.functions.len()),
+        (&[(1, 10_000), (1, 0)][..], 800_000, 2)
+    );
+    let caller = profile.functions.iter().find(|function| function.line == 0).unwrap();
+    assert_eq!(caller.durations.max_ns, 10_000 + COSTS.outside as u64);
+}
+
+#[test]
+fn percentiles_are_within_five_percent_across_threads_and_drains() {
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut threads = [Simulation::new(RULES), Simulation::new(RULES)];
+        let octaves = random.f64() * 30.0;
+        let mut durations: Vec<u64> =
+            (0..random.usize(1..2_000)).map(|_| (40.0 * (random.f64() * octaves).exp2()) as u64).collect();
+        let mut saved = String::new();
+        for (number, &ticks) in durations.iter().enumerate() {
+            threads[number % 2].call(number % 2 * 2, 1);
+            threads[number % 2].call(1, ticks);
+            if number % 301 == 0 || number + 2 >= durations.len() {
+                saved += &json::render(&threads[number % 2].read(number as u32 % 2, true, Settle::Drain));
+            }
+        }
+        let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
+        let found = &profile.functions.iter().find(|function| function.line == 1).unwrap().durations;
+        durations.sort_unstable();
+        assert_eq!(
+            (found.calls(), found.max_ns),
+            (durations.len() as u64, durations[durations.len() - 1]),
+            "seed {seed}"
+        );
+        for percent in [50, 95, 99] {
+            let (exact, ours) = (
+                durations[(durations.len() * percent).div_ceil(100) - 1],
+                found.percentile_ns(percent as f64).unwrap(),
+            );
+            assert!(exact.abs_diff(ours) * 20 <= exact, "seed {seed}: p{percent} is {ours}, not {exact}");
+        }
+    }
 }

@@ -13,15 +13,29 @@ use std::{env, io, process};
 /// Programs that load procedural macros, and with them any instrumented library that those use.
 const COMPILERS: [&str; 4] = ["rustc", "rustdoc", "clippy-driver", "rust-analyzer-proc-macro-srv"];
 
+/// The process that a report is about.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub process: u32,
+    /// Whether it is a forked child.
+    pub is_child: bool,
+}
+
+impl Origin {
+    pub fn this_process() -> Origin {
+        Origin { process: process::id(), is_child: fork::is_child() }
+    }
+}
+
 /// Writes every output, or leaves the profile for `cargo profiled` to report.
-pub fn write(outputs: &mut Outputs, profile: &Profile) {
+pub fn write(outputs: &mut Outputs, profile: &Profile, origin: Origin) {
     let _broken_pipes = os::IgnoredWriteSignals::new();
     let hand_over = |directory| {
-        let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), process::id());
+        let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), origin.process);
         file::replace(&os::path_from(directory).join(name), json::render(profile).as_bytes()).is_ok()
     };
     if !is_part_of_a_build() && !settings::get().collection.is_some_and(hand_over) {
-        outputs.write(profile, &request(), &Stream::Stdout, &Stream::Stderr);
+        outputs.write(profile, &request(origin), &Stream::Stdout, &Stream::Stderr);
     }
 }
 
@@ -32,14 +46,15 @@ fn is_part_of_a_build() -> bool {
     env::var_os("CARGO_CFG_TARGET_ARCH").is_some() || env::current_exe().is_ok_and(is_compiler)
 }
 
-pub fn request() -> Request {
-    let settings = settings::get();
+pub fn request(origin: Origin) -> Request {
+    let (settings, path) = (settings::get(), |raw| path(raw, origin));
     Request {
         table_file: settings.table_file.map(|raw| if raw == b"-" { "-".into() } else { path(raw) }),
         flame_file: settings.flame_file.map(path),
         json_file: settings.json_file.map(path),
         rows: settings.rows.map(|raw| String::from_utf8_lossy(raw).into()),
         time: settings.time.into(),
+        flame_by: String::from_utf8_lossy(settings.flame_by.unwrap_or_default()).into(),
     }
 }
 
@@ -80,16 +95,16 @@ impl Console for Stream {
     fn print(&self, text: &str) -> io::Result<()> {
         let original = if *self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
         if original.is_some() && self.file_id() == original || self.is_terminal() {
-            self.write_all(text.as_bytes())
+            self.write_all(text)
         } else {
             Err(io::Error::other("the program has closed it, or reused it for another file"))
         }
     }
 }
 
-/// The file that a variable's value names for this process.
-fn path(raw: &[u8]) -> PathBuf {
-    let id = process::id().to_string();
+/// The file that a variable's value names for a process.
+fn path(raw: &[u8], origin: Origin) -> PathBuf {
+    let id = origin.process.to_string();
     let mut expanded = Vec::new();
     let mut rest = raw;
     while let Some(position) = rest.windows(2).position(|pair| pair == b"%p") {
@@ -99,7 +114,7 @@ fn path(raw: &[u8]) -> PathBuf {
     expanded.extend(rest);
     let path = os::path_from(settings::get().directory.unwrap_or_default()).join(os::path_from(&expanded));
     // A forked child that reports for itself must not overwrite its parent's files.
-    if fork::is_child() && rest.len() == raw.len() && !file::is_special(&path) {
+    if origin.is_child && rest.len() == raw.len() && !file::is_special(&path) {
         let mut extension = std::ffi::OsString::from(id);
         path.extension().into_iter().for_each(|own| extension.extend([".".as_ref(), own]));
         return path.with_extension(extension);

@@ -1,183 +1,186 @@
-//! Turning recorders into a [`Profile`]: self times are derived here, and the probes' cost is taken off.
+//! Turning a [`dump`](super::dump) into a [`Profile`]: self times are derived here, and the probes' cost and the
+//! pauses are taken off.
 
-use super::record::{Recorder, Settle, Site};
-use profiler_report::{Function, Node, Profile, Thread, Untimed, Verdict};
+use super::calibrate::Costs;
+use super::dump;
+use super::record::SiteKind;
+use super::wire::Source;
+use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Untimed, Verdict, json};
 use std::collections::HashMap;
-use std::ptr;
 
-/// What probes cost, in ticks.
-#[derive(Clone, Copy, Default)]
-pub struct Costs {
-    /// The part of a timed probe that falls between its two clock reads, and so in the callee's time.
-    pub inside: f64,
-    /// The rest of it, which falls in the caller's.
-    pub outside: f64,
-    /// The probe of a directly recursive call.
-    pub recursive: f64,
-    /// The probe of a call that is only counted.
-    pub counted: f64,
+/// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
+pub fn profiles(message: &[u8]) -> Vec<Profile> {
+    let Some(dump) = message.strip_prefix(&[dump::MARK]) else { return json::read(message).unwrap_or_default() };
+    let mut source = Source(dump);
+    let [process, wall_ns, cpu_ns, silent_children] = source.numbers();
+    let [ns_per_tick, inside, outside, recursive, counted] = source.numbers().map(f64::from_bits);
+    let mut reading = Reading {
+        ns_per_tick,
+        costs: Costs { inside, outside, recursive, counted },
+        profile: Profile { processes: vec![process as u32], wall_ns, cpu_ns, silent_children, ..Profile::default() },
+        function_index: HashMap::new(),
+    };
+    source.list(|source| reading.thread(source));
+    let from_elsewhere = source.list(|source| profiles(source.bytes()));
+    [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_calls)).collect()
 }
 
-/// One pass over the recorders.
-pub struct Reading {
-    now: u64,
-    enabled: bool,
-    settle: Settle,
+struct Reading {
     ns_per_tick: f64,
     costs: Costs,
     profile: Profile,
-    function_index: HashMap<*const Site, usize>,
+    function_index: HashMap<u64, usize>,
+}
+
+/// A node as it was dumped.
+struct Path {
+    site: u64,
+    parent: Option<usize>,
+    calls: u64,
+    recursions: u64,
+    entries: f64,
+    counted_callees: u64,
+    ticks: f64,
+    allocations: u64,
+    bytes: u64,
+}
+
+impl Path {
+    fn read(source: &mut Source) -> Path {
+        let [site, parent, calls, recursions, resumptions, counted_callees, ticks, allocations, bytes] =
+            source.numbers();
+        let (parent, entries) = ((parent as usize).checked_sub(1), (calls + resumptions) as f64);
+        Path {
+            site,
+            parent,
+            calls: calls + recursions,
+            recursions,
+            entries,
+            counted_callees,
+            ticks: ticks as f64,
+            allocations,
+            bytes,
+        }
+    }
 }
 
 impl Reading {
-    pub fn new(now: u64, enabled: bool, settle: Settle, ns_per_tick: f64, costs: Costs) -> Self {
-        Reading {
-            now,
-            enabled,
-            settle,
-            ns_per_tick,
-            costs,
-            profile: Profile::default(),
-            function_index: HashMap::new(),
-        }
-    }
+    fn thread(&mut self, source: &mut Source) {
+        let name = source.text();
+        let [id, is_main, count, past_limits, allocations, bytes] = source.numbers();
+        let (process, id, main) = (self.profile.processes[0], id as u32, is_main == 1);
+        let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
+        self.profile.calls_past_limits += past_limits;
 
-    /// Reads `recorder` into the empty record `thread`.
-    pub fn add_thread(&mut self, recorder: &Recorder, mut thread: Thread) {
-        thread.nodes = self.read_tree(recorder);
-        for tally in recorder.tallies() {
-            let fast_calls = tally.fast_calls(self.settle);
-            let calls = fast_calls + tally.refused.pending(self.settle);
-            self.profile.probe_ns += self.ns(fast_calls as f64 * self.costs.counted);
-            if calls > 0 {
-                thread.untimed.push(Untimed { function: self.function(tally.site), calls });
-            }
-            if let Some(&index) = self.function_index.get(&ptr::from_ref(tally.site)) {
-                let verdict = &mut self.profile.functions[index].verdict;
-                *verdict = tally.verdict().max(*verdict);
-            }
-        }
-        self.profile.calls_past_limits += recorder.past_limits.pending(self.settle);
-        self.push(thread);
-    }
-
-    /// Reads the calls that no recorder could take into the empty record `thread`.
-    pub fn add_strays(&mut self, sites: impl Iterator<Item = &'static Site>, mut thread: Thread) {
-        for site in sites {
-            if let calls @ 1.. = site.strays(self.settle) {
-                thread.untimed.push(Untimed { function: self.function(site), calls });
-            }
-        }
-        self.push(thread);
-    }
-
-    /// The profile, in which short functions are yet to be folded by [`Profile::merged`].
-    pub fn finish(self) -> Profile {
-        self.profile
-    }
-
-    fn push(&mut self, thread: Thread) {
-        if !(thread.nodes.is_empty() && thread.untimed.is_empty()) {
+        let paths = source.list(Path::read);
+        let is_used = used(&paths);
+        let mut used_sites: HashMap<u64, bool> = HashMap::new();
+        paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
+        source.list(|source| self.tally(source, &used_sites, &mut thread));
+        self.tree(&paths, &is_used, &mut thread);
+        if !(thread.nodes.is_empty() && thread.untimed.is_empty()) || thread.allocations + thread.paused_ns > 0 {
             self.profile.threads.push(thread);
         }
     }
 
-    fn read_tree(&mut self, recorder: &Recorder) -> Vec<Node> {
-        struct Figures {
-            site: &'static Site,
-            parent: Option<usize>,
-            calls: u64,
-            self_ticks: f64,
-            probe_ticks: f64,
-            is_used: bool,
+    /// Adds the site's function, unless it has nothing to show or is the site of pauses.
+    fn tally(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
+        let (name, file) = (source.text(), source.text());
+        let [site, line, column, kind, verdict, fast_calls, other_calls, longest] = source.numbers();
+        let [completed, cancelled, polls, busy, suspended] = source.numbers();
+        let histogram = source.list(|source| source.numbers::<2>());
+        let calls = fast_calls + other_calls;
+        let kinds =
+            [(SiteKind::Function, Kind::Function), (SiteKind::Async, Kind::Async), (SiteKind::Span, Kind::Span)];
+        let Some((_, kind)) = kinds.into_iter().find(|(known, _)| *known as u64 == kind) else { return };
+        if calls + completed + cancelled == 0 && used_sites.get(&site) != Some(&true) {
+            return;
         }
-        let Costs { inside, outside, recursive, .. } = self.costs;
-        let mut paths: Vec<Figures> = Vec::new();
-        for node in recorder.nodes() {
-            let [calls, recursions, resumptions] =
-                [&node.calls, &node.recursions, &node.resumptions].map(|counter| counter.pending(self.settle));
-            let ticks = node.time.pending(node.ticks(self.now), self.enabled, self.settle) as f64;
-            let entries = (calls + resumptions) as f64;
-            let parent = node.parent.and_then(|parent| (parent.index as usize).checked_sub(1));
-            match parent {
+
+        let own_probe = if kind == Kind::Async { 0.0 } else { self.costs.inside };
+        let duration = |ticks: u64| self.ns(ticks as f64 - own_probe);
+        let durations = Durations {
+            max_ns: duration(longest),
+            histogram: histogram.iter().map(|&[ticks, calls]| (duration(ticks), calls)).collect(),
+        };
+        let futures = Futures {
+            completed,
+            cancelled,
+            polls,
+            busy_ns: self.ns(busy as f64),
+            suspended_ns: self.ns(suspended as f64),
+        };
+        let verdict = [Verdict::Counted, Verdict::Short, Verdict::Slow]
+            .into_iter()
+            .find(|&known| known as u64 == verdict)
+            .unwrap_or(Verdict::Timed);
+        let function =
+            Function { verdict, durations, futures, ..Function::new(name, file, line as u32, column as u32, kind) };
+
+        self.profile.probe_ns += self.ns(fast_calls as f64 * self.costs.counted);
+        let index = *self.function_index.entry(site).or_insert(self.profile.functions.len());
+        match self.profile.functions.get_mut(index) {
+            Some(earlier) => earlier.add(&function),
+            None => self.profile.functions.push(function),
+        }
+        thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
+    }
+
+    fn tree(&mut self, paths: &[Path], is_used: &[bool], thread: &mut Thread) {
+        let Costs { inside, outside, recursive, counted } = self.costs;
+        let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks).collect();
+        let mut probe_ticks: Vec<f64> =
+            paths.iter().map(|path| path.entries * inside + path.recursions as f64 * recursive).collect();
+        for path in paths {
+            match path.parent {
                 Some(parent) => {
-                    paths[parent].self_ticks -= ticks;
-                    paths[parent].probe_ticks += entries * outside;
+                    self_ticks[parent] -= path.ticks;
+                    probe_ticks[parent] += path.entries * outside;
                 }
-                None => self.profile.probe_ns += self.ns(entries * outside),
-            }
-            paths.push(Figures {
-                site: node.site,
-                parent,
-                calls: calls + recursions,
-                self_ticks: ticks,
-                probe_ticks: entries * inside + recursions as f64 * recursive,
-                is_used: calls + recursions > 0 || ticks > 0.0,
-            });
-        }
-        for index in (0..paths.len()).rev() {
-            if let Figures { parent: Some(parent), is_used: true, .. } = paths[index] {
-                paths[parent].is_used = true;
+                None => self.profile.probe_ns += self.ns(path.entries * outside),
             }
         }
 
-        let mut nodes = Vec::new();
-        let mut new_index = Vec::with_capacity(paths.len());
-        for path in &paths {
-            new_index.push(nodes.len());
-            if path.is_used {
-                let subtracted_ns = self.ns(path.probe_ticks.min(path.self_ticks));
-                self.profile.probe_ns += subtracted_ns;
-                self.profile.subtracted_ns += subtracted_ns;
-                nodes.push(Node {
-                    parent: path.parent.map(|parent| new_index[parent]),
-                    function: self.function(path.site),
-                    calls: path.calls,
-                    self_ns: self.ns(path.self_ticks - path.probe_ticks),
-                });
+        // For each path: the node that stands for it, and whether it is under a pause.
+        let mut placed: Vec<(Option<usize>, bool)> = Vec::with_capacity(paths.len());
+        for (index, path) in paths.iter().enumerate() {
+            let (parent, is_paused) = path.parent.map_or((None, false), |parent| placed[parent]);
+            let function = self.function_index.get(&path.site).copied();
+            let is_paused = is_paused || function.is_none();
+            if !is_used[index] {
+                placed.push((parent, is_paused));
+                continue;
             }
+            // The cost of counted probes is added up where they are counted.
+            self.profile.probe_ns += self.ns(probe_ticks[index].min(self_ticks[index]));
+            let own_ns = self.ns(self_ticks[index] - probe_ticks[index] - path.counted_callees as f64 * counted);
+            self.profile.subtracted_ns += self.ns(self_ticks[index]) - own_ns;
+            thread.paused_ns += if is_paused { own_ns } else { 0 };
+
+            let node = function.map_or(parent, |function| {
+                let self_ns = if is_paused { 0 } else { own_ns };
+                thread.nodes.push(Node { parent, function, calls: path.calls, self_ns, allocations: 0, bytes: 0 });
+                Some(thread.nodes.len() - 1)
+            });
+            thread.add_allocations(node, path.allocations, path.bytes);
+            placed.push((node, is_paused));
         }
-        nodes
     }
 
     /// Negative times become 0.
     fn ns(&self, ticks: f64) -> u64 {
         (ticks * self.ns_per_tick).round() as u64
     }
-
-    fn function(&mut self, site: &'static Site) -> usize {
-        let functions = &mut self.profile.functions;
-        *self.function_index.entry(site).or_insert_with(|| {
-            let &Site { name, file, line, column, kind, .. } = site;
-            functions.push(Function {
-                name: name.to_string(),
-                file: file.into(),
-                line,
-                column,
-                kind,
-                verdict: Verdict::Timed,
-            });
-            functions.len() - 1
-        })
-    }
 }
 
-/// Drains `recorder` into nothing, without allocating.
-pub fn discard(recorder: &Recorder, now: u64, enabled: bool) {
-    for node in recorder.nodes() {
-        for counter in [&node.calls, &node.recursions, &node.resumptions] {
-            counter.pending(Settle::Drain);
+/// Which paths have anything to show, themselves or further down.
+fn used(paths: &[Path]) -> Vec<bool> {
+    let mut is_used: Vec<bool> =
+        paths.iter().map(|path| path.calls + path.allocations > 0 || path.ticks > 0.0).collect();
+    for (index, path) in paths.iter().enumerate().rev() {
+        if let Some(parent) = path.parent {
+            is_used[parent] |= is_used[index];
         }
-        node.time.pending(node.ticks(now), enabled, Settle::Drain);
     }
-    for tally in recorder.tallies() {
-        tally.fast_calls(Settle::Drain);
-        tally.refused.pending(Settle::Drain);
-    }
-    recorder.past_limits.pending(Settle::Drain);
-}
-
-/// Starts or stops the time of `recorder`'s open frames.
-pub fn switch(recorder: &Recorder, now: u64, enabled: bool) {
-    recorder.nodes().for_each(|node| node.time.switch(node.ticks(now), enabled));
+    is_used
 }

@@ -1,10 +1,12 @@
 //! The operations on the whole process's profile. They take turns under one lock, which no probe ever needs.
 
-use super::reading::{self, Reading};
+use super::dump::{Dump, Header, ThreadHeader};
+use super::output::{self, Origin};
 use super::record::{self, Ledger, Link, Settle};
-use super::{calibrate, clock, fork, lifecycle, os, output, threads};
+use super::wire::{Nowhere, Sink};
+use super::{calibrate, clock, fork, lifecycle, os, probe, reading, threads};
 use profiler_report::deliver::Outputs;
-use profiler_report::{Profile, Thread, json};
+use profiler_report::{Profile, json};
 use std::sync::{Mutex, PoisonError};
 use std::{io, mem, process};
 
@@ -18,72 +20,107 @@ static CPU: Ledger = Ledger::new();
 
 #[derive(Default)]
 struct Session {
-    /// Profiles that other processes handed over, or that could not be handed on.
-    received: Vec<Profile>,
+    /// Profiles that other processes handed over, or that could not be handed on. They are kept as JSON or as dumps,
+    /// which a signal handler can pass on.
+    received: Vec<Vec<u8>>,
     outputs: Outputs,
 }
 
-fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+/// Runs the profiler's own `work`, unseen by the profile and by the program.
+pub fn own_work<T>(work: impl FnOnce() -> T) -> T {
     lifecycle::start();
-    os::keeping_errno(|| {
-        threads::muted(|| {
-            let session = SESSION.get().unwrap_or_else(|| SESSION.get_or_set(Box::leak(Box::default())));
-            work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
-        })
+    let result = os::keeping_errno(|| threads::muted(work));
+    #[cfg(unix)]
+    super::endings::resume_deferred();
+    result
+}
+
+fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+    own_work(|| {
+        let session = SESSION.get().unwrap_or_else(|| SESSION.get_or_set(Box::leak(Box::default())));
+        work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
     })
 }
 
 /// Starts from an empty profile, in a process that has only one thread. Nothing here allocates.
 pub fn begin() {
     SESSION.set(None);
-    discard_own_calls();
+    dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
 }
 
-fn discard_own_calls() {
-    let (now, enabled) = (clock::now(), record::is_enabled());
-    threads::all().for_each(|thread| reading::discard(thread.recorder, now, enabled));
-    for site in record::sites() {
-        site.strays(Settle::Drain);
+/// Dumps all but the list of profiles from elsewhere. `header` need only say how ticks are to be read.
+fn dump_own_calls(sink: &mut impl Sink, settle: Settle, header: Header) {
+    let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
+    dump.header(&Header {
+        process: process::id(),
+        wall_ns: WALL.pending(os::monotonic_ns(), dump.enabled, settle),
+        cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
+        silent_children: fork::silent_children(settle),
+        ..header
+    });
+    for thread in threads::all() {
+        dump.thread(
+            &ThreadHeader { id: thread.id, name: thread, is_main: thread.is_main(), count: thread.count.get() },
+            thread.recorder,
+        );
     }
-    WALL.pending(os::monotonic_ns(), enabled, Settle::Drain);
-    CPU.pending(os::cpu_ns(), enabled, Settle::Drain);
+    dump.strays(record::sites(), probe::stray_allocations(settle));
 }
 
-fn read_own_calls(settle: Settle) -> Profile {
-    let (now, enabled, process) = (clock::now(), record::is_enabled(), process::id());
-    let wall_ns = WALL.pending(os::monotonic_ns(), enabled, settle);
-    let cpu_ns = CPU.pending(os::cpu_ns(), enabled, settle);
-    let mut all: Vec<_> = threads::all().collect();
-    all.sort_by_key(|thread| thread.id);
-    let any_ran = all.iter().any(|thread| thread.recorder.tallies().next().is_some());
-    let costs = if any_ran { calibrate::costs() } else { reading::Costs::default() };
-
-    let mut reading = Reading::new(now, enabled, settle, clock::ns_per_tick(), costs);
-    for thread in all {
-        let (id, name, main, count) = (thread.id, thread.name(), thread.is_main(), thread.count.get());
-        reading.add_thread(thread.recorder, Thread { process, id, name, main, count, ..Thread::default() });
+fn calibrated_header() -> Header {
+    let any_ran = threads::all().any(|thread| thread.recorder.tallies().next().is_some());
+    Header {
+        costs: if any_ran { calibrate::costs() } else { Default::default() },
+        ns_per_tick: clock::ns_per_tick(),
+        ..Header::default()
     }
-    let nobody = Thread { process, id: u32::MAX, name: "unknown thread".into(), ..Thread::default() };
-    reading.add_strays(record::sites(), nobody);
-    Profile { processes: vec![process], wall_ns, cpu_ns, ..reading.finish() }
+}
+
+/// Whether a report might have anything to say. A program for which it has not should not even see an allocation.
+pub fn may_have_calls() -> bool {
+    record::sites().next().is_some() || SESSION.get().is_some() || fork::has_mail()
+}
+
+/// Lets `first` write to `sink`, and then drains everything into it. The calling thread must not hold the lock.
+#[cfg(unix)]
+pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mut S, &Outputs) -> T) -> T {
+    let mut locked = SESSION.get().map(|session| session.lock().unwrap_or_else(PoisonError::into_inner));
+    let mut unused = Session::default();
+    let session = locked.as_deref_mut().unwrap_or(&mut unused);
+    let result = first(sink, &session.outputs);
+    dump_own_calls(sink, Settle::Drain, calibrated_header());
+    fork::collect(|message| {
+        sink.more(true);
+        sink.bytes(message);
+    });
+    sink.list(mem::take(&mut session.received).leak().iter(), |sink, message| sink.bytes(message));
+    result
 }
 
 impl Session {
-    fn receive(&mut self, profile: Profile) {
-        self.received.push(profile);
+    fn receive(&mut self, message: Vec<u8>) {
+        self.received.push(message);
         if self.received.len() > MAX_WAITING_PROFILES {
             // Led by an empty profile of this process, so that only its own wall time is kept.
             let own = Profile { processes: vec![process::id()], ..Profile::default() };
-            self.received = vec![Profile::merged([own].into_iter().chain(mem::take(&mut self.received)))];
+            self.received = vec![json::render(&self.with_received(own)).into()];
         }
     }
 
-    fn profile(&mut self, settle: Settle) -> Profile {
-        let own = read_own_calls(settle);
-        fork::collect(|message| json::read(message).into_iter().flatten().for_each(|profile| self.receive(profile)));
-        let own = Profile { silent_children: fork::silent_children(settle), ..own };
-        let received = if settle == Settle::Drain { mem::take(&mut self.received) } else { self.received.clone() };
+    fn with_received(&self, own: Profile) -> Profile {
+        let received = self.received.iter().flat_map(|message| reading::profiles(message)).filter(Profile::has_calls);
         Profile::merged([own].into_iter().chain(received))
+    }
+
+    fn profile(&mut self, settle: Settle) -> Profile {
+        let mut dump = Vec::new();
+        dump_own_calls(&mut dump, settle, calibrated_header());
+        fork::collect(|message| self.receive(message.into()));
+        let profile = self.with_received(reading::profiles(&dump).pop().unwrap_or_default());
+        if settle == Settle::Drain {
+            self.received.clear();
+        }
+        profile
     }
 
     fn report(&mut self) {
@@ -91,7 +128,7 @@ impl Session {
         if !profile.has_calls() {
             fork::note_delivery();
         } else if !fork::send_to_parent(|| json::render(&profile)) {
-            output::write(&mut self.outputs, &profile);
+            output::write(&mut self.outputs, &profile, Origin::this_process());
         }
     }
 }
@@ -104,11 +141,13 @@ pub fn set_enabled(enabled: bool) {
                 record::set_enabled(false);
             }
             let now = clock::now();
-            threads::all().for_each(|thread| reading::switch(thread.recorder, now, enabled));
+            threads::all().for_each(|thread| thread.recorder.switch(now, enabled));
             WALL.switch(os::monotonic_ns(), enabled);
             CPU.switch(os::cpu_ns(), enabled);
             if enabled {
                 record::set_enabled(true);
+                #[cfg(unix)]
+                super::endings::watch();
             }
         }
     });
@@ -118,8 +157,7 @@ pub fn reset() {
     with_session(|session| {
         session.received.clear();
         fork::collect(|_| {});
-        fork::silent_children(Settle::Drain);
-        discard_own_calls();
+        dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
     });
 }
 
@@ -133,8 +171,7 @@ pub fn report() {
 
 pub fn report_at_exit() {
     fork::close();
-    // A program that ran no probe and received nothing should not even see an allocation.
-    if record::sites().next().is_some() || SESSION.get().is_some() || fork::has_mail() {
+    if may_have_calls() {
         report();
     } else {
         fork::note_delivery();
@@ -144,22 +181,28 @@ pub fn report_at_exit() {
 // The caller's reader and writer run outside the lock, as they may block, or be profiled themselves.
 
 pub fn serialize(writer: &mut dyn io::Write) -> io::Result<()> {
-    let (text, profile) = with_session(|session| {
-        let profile = session.profile(Settle::Drain);
-        (json::render(&profile), profile)
-    });
+    let text = with_session(|session| json::render(&session.profile(Settle::Drain)));
     let written = writer.write_all(text.as_bytes()).and_then(|()| writer.flush());
     with_session(|session| {
-        drop(text);
-        if written.is_ok() { fork::note_delivery() } else { session.receive(profile) }
+        let text = text.into_bytes();
+        if written.is_ok() { fork::note_delivery() } else { session.receive(text) }
     });
     written
 }
 
 pub fn merge(reader: &mut dyn io::Read) -> io::Result<()> {
-    let profiles = json::read(reader)?;
+    /// Reads as the program, in the middle of the profiler's own work.
+    struct Unmuted<'a>(&'a mut dyn io::Read, &'static record::Recorder);
+    impl io::Read for Unmuted<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            threads::recording_to(self.1, || self.0.read(buffer))
+        }
+    }
+    // Signals are not blocked, as they are for other work: this may wait for long.
+    let reader = Unmuted(reader, threads::attach().unwrap_or(probe::inline::recorder()));
+    let profiles = threads::recording_to(&threads::MUTED, || json::read(reader));
     with_session(|session| {
-        profiles.into_iter().filter(Profile::has_calls).for_each(|profile| session.receive(profile))
-    });
-    Ok(())
+        profiles?.iter().for_each(|profile| session.receive(json::render(profile).into()));
+        Ok(())
+    })
 }

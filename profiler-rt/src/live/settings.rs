@@ -2,6 +2,8 @@
 
 use super::os;
 use super::record::{Arena, Link, ShortText, Site};
+#[cfg(unix)]
+use super::wire::{Sink, Source};
 use profiler_report::{COLLECTION_VARIABLE, pattern};
 
 static SETTINGS: Link<Settings> = Link::none();
@@ -9,6 +11,7 @@ static DEFAULTS: Settings = Settings {
     starts_enabled: true,
     table_file: None,
     flame_file: None,
+    flame_by: None,
     json_file: None,
     time: "",
     collection: None,
@@ -23,6 +26,7 @@ pub struct Settings {
     pub starts_enabled: bool,
     pub table_file: Option<&'static [u8]>,
     pub flame_file: Option<&'static [u8]>,
+    pub flame_by: Option<&'static [u8]>,
     pub json_file: Option<&'static [u8]>,
     pub time: &'static str,
     /// Where `cargo profiled` wants the profile.
@@ -49,6 +53,7 @@ pub fn load() -> &'static Settings {
         starts_enabled: raw("PROFILE").is_none_or(means_on),
         table_file: path("PROFILE_FILE"),
         flame_file: path("FLAME_GRAPH"),
+        flame_by: value("FLAME_GRAPH_BY"),
         json_file: path("PROFILE_JSON"),
         time: value("PROFILE_TIME").map_or("", |raw| str::from_utf8(raw).unwrap_or("\u{fffd}")),
         collection: path(COLLECTION_VARIABLE),
@@ -60,11 +65,53 @@ pub fn load() -> &'static Settings {
     get()
 }
 
+/// Takes on the settings that [`Settings::write`] wrote in another process.
+#[cfg(unix)]
+pub fn restore(source: &mut Source<'static>) {
+    let [table_file, flame_file, flame_by, json_file, time, collection, rows, directory] =
+        [(); _].map(|()| source.more().then(|| source.bytes()));
+    let [stderr, stdout] = [(); _].map(|()| source.more().then(|| source.numbers()));
+    let time = time.and_then(|raw| str::from_utf8(raw).ok()).unwrap_or_default();
+    SETTINGS.set(Arena::new().keep(Settings {
+        starts_enabled: true,
+        table_file,
+        flame_file,
+        flame_by,
+        json_file,
+        time,
+        collection,
+        rows,
+        directory,
+        stderr,
+        stdout,
+    }));
+}
+
 fn means_on(value: &[u8]) -> bool {
     !["", "0", "no", "off", "false"].iter().any(|off| value.trim_ascii().eq_ignore_ascii_case(off.as_bytes()))
 }
 
 impl Settings {
+    #[cfg(unix)]
+    pub fn write(&self, sink: &mut impl Sink) {
+        for value in [
+            self.table_file,
+            self.flame_file,
+            self.flame_by,
+            self.json_file,
+            Some(self.time.as_bytes()),
+            self.collection,
+            self.rows,
+            self.directory,
+        ] {
+            sink.more(value.is_some());
+            value.into_iter().for_each(|bytes| sink.bytes(bytes));
+        }
+        for stream in [self.stderr, self.stdout] {
+            sink.more(stream.is_some());
+            stream.into_iter().for_each(|id| sink.numbers(id));
+        }
+    }
     pub fn insists_on(&self, site: &Site) -> bool {
         pattern::split(self.time).any(|one| pattern::matches(one, ShortText::<1024>::of(&site.name).as_str()))
     }

@@ -1,6 +1,7 @@
 //! What stands behind the public `Profile`.
 
-use super::{output, session, threads};
+use super::output::{self, Origin};
+use super::session;
 use crate::Function;
 use profiler_report::{Profile, table};
 use std::cmp::Reverse;
@@ -15,7 +16,7 @@ pub struct Snapshot {
 }
 
 pub fn snapshot() -> Snapshot {
-    threads::muted(|| {
+    session::own_work(|| {
         let profile = session::peek();
         let rows = profile.functions.iter().zip(profile.summaries()).map(|(function, summary)| Function {
             name: function.name.clone(),
@@ -23,6 +24,9 @@ pub fn snapshot() -> Snapshot {
             line: function.line,
             calls: summary.calls,
             timed_calls: summary.timed_calls,
+            allocations: summary.allocations,
+            bytes: summary.bytes,
+            durations: function.durations.clone(),
             self_time: summary.timed.then(|| Duration::from_nanos(summary.self_ns)),
             total_time: summary.timed.then(|| Duration::from_nanos(summary.total_ns)),
         });
@@ -41,8 +45,8 @@ impl Snapshot {
         if self.functions.is_empty() {
             return String::new();
         }
-        threads::muted(|| {
-            let rows = output::request().rows().unwrap_or(table::DEFAULT_ROWS);
+        session::own_work(|| {
+            let rows = output::request(Origin::this_process()).rows().unwrap_or(table::DEFAULT_ROWS);
             table::render(&self.profile, table::Style { rows, colour: false })
         })
     }

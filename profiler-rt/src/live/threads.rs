@@ -3,9 +3,9 @@
 use super::probe::{UNATTACHED, inline};
 use super::record::{Link, Recorder, Word};
 use super::{clock, lifecycle, os};
-use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::{fmt, ptr};
 
 /// Past this many records, a new thread carries on in the record of an ended one with the same name.
 const SEPARATE_THREADS: u32 = 64;
@@ -15,7 +15,7 @@ const SEPARATE_NAMES: u32 = 256;
 static THREADS: Link<Thread> = Link::none();
 static THREAD_COUNT: AtomicU32 = AtomicU32::new(0);
 /// The recorder of a thread that is running the profiler's own code.
-static MUTED: Recorder = Recorder::closed();
+pub static MUTED: Recorder = Recorder::closed();
 
 /// A recorder, and the threads that have used it.
 pub struct Thread {
@@ -29,6 +29,8 @@ pub struct Thread {
     /// Whether the owner has sat out the first round of thread-exit destructors.
     has_waited_a_round: AtomicBool,
     has_ended: AtomicBool,
+    #[cfg(unix)]
+    signal_stack: os::SignalStack,
     next: Link<Thread>,
 }
 
@@ -36,13 +38,18 @@ impl Thread {
     pub fn is_main(&self) -> bool {
         self.is_main.load(Relaxed)
     }
+}
 
-    pub fn name(&self) -> String {
-        match self.name.split(|&byte| byte == 0).next() {
-            _ if self.is_main() => "main".into(),
-            Some(name) if !self.has_other_names.load(Relaxed) => String::from_utf8_lossy(name).into(),
-            _ => "other threads".into(),
-        }
+/// Its name.
+impl fmt::Display for Thread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The system may have cut the name in the middle of a character.
+        let name = self.name.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim_end_matches('\0'));
+        formatter.write_str(match name {
+            _ if self.is_main() => "main",
+            _ if self.has_other_names.load(Relaxed) => "other threads",
+            name => name,
+        })
     }
 }
 
@@ -65,6 +72,8 @@ pub fn attach() -> Option<&'static Recorder> {
                 thread.count.add(1);
                 thread.has_waited_a_round.store(false, Relaxed);
                 inline::set_recorder(thread.recorder);
+                #[cfg(unix)]
+                thread.signal_stack.install();
                 os::call_at_thread_exit(ptr::from_ref(thread).cast());
             }
         });
@@ -100,6 +109,8 @@ fn take_record() -> Option<&'static Thread> {
         has_other_names: AtomicBool::new(false),
         has_waited_a_round: AtomicBool::new(false),
         has_ended: AtomicBool::new(false),
+        #[cfg(unix)]
+        signal_stack: os::SignalStack::new(),
         next: Link::none(),
     })?;
     THREADS.push(thread, &thread.next);
@@ -115,11 +126,14 @@ pub extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
         return os::call_at_thread_exit(token);
     }
     inline::set_recorder(&UNATTACHED);
+    #[cfg(unix)]
+    thread.signal_stack.remove();
     thread.recorder.close_all(clock::now());
     thread.has_ended.store(!thread.is_main(), Release);
 }
 
 /// In a forked child, drops the records of the threads that were not copied.
+#[cfg(unix)]
 pub fn keep_only_this_thread() {
     let own = all().find(|thread| ptr::eq(thread.recorder, inline::recorder()));
     THREADS.set(own);
@@ -143,9 +157,13 @@ pub fn muted<T>(work: impl FnOnce() -> T) -> T {
 
 /// Runs `work` with this thread's probes sent to `recorder`.
 pub fn recording_to<T>(recorder: &'static Recorder, work: impl FnOnce() -> T) -> T {
-    let own = inline::recorder();
+    struct Restore(&'static Recorder);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            inline::set_recorder(self.0);
+        }
+    }
+    let _own = Restore(inline::recorder());
     inline::set_recorder(recorder);
-    let result = work();
-    inline::set_recorder(own);
-    result
+    work()
 }

@@ -1,7 +1,8 @@
 //! What each of our probes adds to a call.
 
 use bench_programs::{call_patterns, measure, on_two_threads, print};
-use profiler_rt::profiled;
+use profiler_rt::{CountingAllocator, profiled};
+use std::alloc::{GlobalAlloc, Layout, System};
 
 call_patterns!(plain, #[cfg(true)], {});
 call_patterns!(timed, #[profiler_rt::profiled], {});
@@ -22,6 +23,13 @@ fn swept_leaf() {
     });
 }
 
+fn allocate(allocator: &impl GlobalAlloc) {
+    let layout = Layout::new::<[u64; 4]>();
+    // SAFETY: the layout is not empty, and each block goes back to where it came from.
+    (0..bench_programs::CALLS)
+        .for_each(|_| unsafe { allocator.dealloc(std::hint::black_box(allocator.alloc(layout)), layout) });
+}
+
 fn main() {
     print("leaf", measure(plain::one_leaf, timed::one_leaf));
     print("eight callers", measure(plain::eight_callers, timed::eight_callers));
@@ -30,4 +38,5 @@ fn main() {
     print("recursion", measure(plain::recursion, timed::recursion));
     print("counted", measure(plain::one_leaf, counted::one_leaf));
     print("swept", measure(plain::one_leaf, swept_leaf));
+    print("allocation", measure(|| allocate(&System), || allocate(&CountingAllocator::new(System))));
 }

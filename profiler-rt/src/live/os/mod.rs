@@ -1,12 +1,30 @@
 //! Everything that the runtime asks of the operating system.
 
-#[cfg(not(unix))]
-compile_error!("profiler-rt can only be turned on for Unix targets");
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
-mod process;
-mod signals;
-mod streams;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
-pub use process::*;
-pub use signals::*;
-pub use streams::*;
+#[cfg(not(any(unix, windows)))]
+compile_error!("profiler-rt can only be turned on for Linux, macOS and Windows");
+
+/// Tells one open file from another.
+pub type FileId = [u64; 2];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout = 1,
+    Stderr = 2,
+}
+
+/// The functions that the system is to call.
+pub struct Hooks {
+    pub process_exit: extern "C" fn(),
+    /// Gets the token that the thread passed to [`call_at_thread_exit`].
+    pub thread_exit: extern "C" fn(*mut std::ffi::c_void),
+}

@@ -1,8 +1,9 @@
 //! Async code: one call at the first poll, and a frame during each.
 
-use super::{Entry, Node, Site, clock, inline};
+use super::{Entry, Node, Site, clock, inline, threads};
 use crate::live::record::{Detached, Mode};
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -15,7 +16,10 @@ pub struct Polled<F> {
 
 struct State {
     site: &'static Site,
-    started: bool,
+    polls: u64,
+    /// When the first timed poll began, until the future has ended.
+    first_poll: Option<NonZeroU64>,
+    busy_ticks: u64,
     /// Spans that were open across the last `.await`.
     spans: Option<Detached>,
 }
@@ -24,7 +28,7 @@ impl<F> Polled<F> {
     /// Wraps `future`.
     #[inline(always)]
     pub fn new(site: &'static Site, future: F) -> Self {
-        Polled { future, state: State { site, started: false, spans: None } }
+        Polled { future, state: State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None } }
     }
 }
 
@@ -38,19 +42,52 @@ impl<F: Future> Future for Polled<F> {
             let this = self.get_unchecked_mut();
             (Pin::new_unchecked(&mut this.future), &mut this.state)
         };
-        let _frame = PollFrame::enter(state);
-        future.poll(context)
+        let frame = PollFrame::enter(state);
+        let poll = future.poll(context);
+        drop(frame);
+        if poll.is_ready() {
+            state.end(true);
+        }
+        poll
+    }
+}
+
+impl State {
+    fn end(&mut self, has_completed: bool) {
+        let Some(first_poll) = self.first_poll.take().filter(|_| !self.site.is_off()) else { return };
+        let (lifetime, Some(recorder)) = (clock::now().saturating_sub(first_poll.get()), threads::attach()) else {
+            return;
+        };
+        recorder.with_tally(self.site, |tally| {
+            let futures = &tally.futures;
+            if has_completed { &futures.completed } else { &futures.cancelled }.total.add(1);
+            futures.polls.total.add(self.polls);
+            futures.busy.total.add(self.busy_ticks);
+            futures.suspended.total.add(lifetime.saturating_sub(self.busy_ticks));
+            if has_completed {
+                tally.lifetimes.add(lifetime);
+            }
+        });
+    }
+}
+
+// Not on `Polled`, where it would make the borrow checker stricter about `F`.
+impl Drop for State {
+    fn drop(&mut self) {
+        self.end(false);
     }
 }
 
 struct PollFrame<'a> {
     node: &'static Node,
+    start: u64,
     state: &'a mut State,
 }
 
 impl<'a> PollFrame<'a> {
     fn enter(state: &'a mut State) -> Option<Self> {
-        let entry = if std::mem::replace(&mut state.started, true) { Entry::Resume } else { Entry::Begin };
+        state.polls += 1;
+        let entry = if state.polls == 1 { Entry::Begin } else { Entry::Resume };
         if state.site.mode == Mode::Counted || state.site.is_off() {
             if entry == Entry::Begin {
                 super::count(state.site);
@@ -58,16 +95,19 @@ impl<'a> PollFrame<'a> {
             return None;
         }
         let node = super::enter(state.site, entry)?;
+        let start = node.opened_at();
+        state.first_poll = state.first_poll.or(NonZeroU64::new(start));
         if let Some(spans) = state.spans.take() {
-            inline::recorder().resume(spans, clock::now());
+            inline::recorder().resume(spans, start);
         }
-        Some(PollFrame { node, state })
+        Some(PollFrame { node, start, state })
     }
 }
 
 impl Drop for PollFrame<'_> {
     fn drop(&mut self) {
         let (now, recorder) = (clock::now(), inline::recorder());
+        self.state.busy_ticks += now.saturating_sub(self.start);
         if recorder.is_current(self.node) {
             recorder.exit(self.node, Entry::Begin, now);
         } else {

@@ -1,5 +1,6 @@
 //! The code that runs on every call.
 
+mod allocations;
 mod future;
 mod span;
 
@@ -10,8 +11,9 @@ pub mod inline;
 #[path = "inline_portable.rs"]
 pub mod inline;
 
+pub use allocations::{count_allocation, stray_allocations};
 pub use future::{Polled, ReturnType};
-pub use span::{named_span, span};
+pub use span::{SpanFrame, named_span, pause, span};
 
 use super::record::{Entry, Node, Recorder, Site};
 use super::{clock, threads};

@@ -1,6 +1,6 @@
 //! Spans, and the sites of those that are named at run time.
 
-use super::{Entry, Frame, Node, Site};
+use super::{Entry, Frame, Node, Site, clock, inline};
 use crate::Span;
 use crate::live::record::{Link, Name, ShortText, is_enabled};
 use crate::live::threads;
@@ -23,10 +23,29 @@ struct Named {
 static NAMED: [Link<Named>; 2 * MAX_NAMES] = [const { Link::none() }; 2 * MAX_NAMES];
 static NAME_COUNT: AtomicUsize = AtomicUsize::new(0);
 
+static PAUSE: Site = Site::pause();
+
+/// Leaves the frame of a span or a pause when dropped.
+pub struct SpanFrame(Option<&'static Node>);
+
+impl Drop for SpanFrame {
+    #[inline]
+    fn drop(&mut self) {
+        match self.0 {
+            Some(node) if ptr::eq(node.site, &PAUSE) => inline::recorder().exit_out_of_order(node, clock::now()),
+            node => drop(Frame(node)),
+        }
+    }
+}
+
 /// Starts a span.
 #[inline(always)]
 pub fn span(site: &'static Site) -> Span {
-    Span::new(Frame(if site.is_off() { None } else { begin(site) }))
+    Span::new(SpanFrame(if site.is_off() { None } else { begin(site) }))
+}
+
+pub fn pause() -> SpanFrame {
+    SpanFrame(if PAUSE.is_off() { None } else { begin(&PAUSE) })
 }
 
 #[inline(never)]

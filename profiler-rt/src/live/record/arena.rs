@@ -1,13 +1,14 @@
 //! Memory for probes. It is mapped and never freed: the global allocator may itself be instrumented, or be the very
 //! code that a signal interrupted.
 
+use super::cells::Word;
 use crate::live::os;
 use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::{ptr, slice};
 
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 1 << 20;
 
 /// A bump allocator, for one user at a time: a second one gets `None`.
 pub struct Arena {
@@ -41,6 +42,13 @@ impl Arena {
         }
     }
 
+    /// Words that take up no room until they are written.
+    pub fn zeroed_words(&self, length: usize) -> Option<&'static [Word]> {
+        let place = self.reserve(Layout::array::<Word>(length).ok()?.align_to(64).ok()?)?;
+        // SAFETY: as in `keep`; newly mapped memory is zeroed, which is valid for a `Word`.
+        Some(unsafe { slice::from_raw_parts(place.cast(), length) })
+    }
+
     pub fn keep_bytes(&self, bytes: &[u8]) -> Option<&'static [u8]> {
         self.keep_slice(bytes.len(), |index| bytes[index])
     }
@@ -51,7 +59,7 @@ impl Arena {
         }
         let needed = layout.size() + layout.align();
         if self.left.load(Relaxed) < needed
-            && let Some(chunk) = os::map(needed.max(CHUNK_BYTES), os::Sharing::Private)
+            && let Some(chunk) = os::map(needed.max(CHUNK_BYTES))
         {
             self.next.store(chunk.as_ptr(), Relaxed);
             self.left.store(needed.max(CHUNK_BYTES), Relaxed);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 /// A number with a single writer.
 #[derive(Default)]
+#[repr(transparent)]
 pub struct Word(AtomicU64);
 
 impl Word {
@@ -75,6 +76,7 @@ pub enum Settle {
 /// A count that grows, and how much of it has been delivered. Readers never write the count itself, so draining
 /// cannot race with a probe.
 #[derive(Default)]
+#[repr(C)]
 pub struct Counter {
     pub total: Word,
     delivered: Word,

@@ -5,6 +5,7 @@
 
 mod arena;
 mod cells;
+mod durations;
 mod name;
 mod node;
 mod recorder;
@@ -17,4 +18,5 @@ pub use cells::{Ledger, Link, Settle, Word};
 pub use name::{Name, ShortText};
 pub use node::Node;
 pub use recorder::{Detached, Entry, Recorder, Rules};
-pub use site::{Mode, Site, is_enabled, set_enabled, sites};
+pub use site::{Mode, Site, SiteKind, is_enabled, set_enabled, sites};
+pub use tally::Tally;

@@ -2,9 +2,10 @@
 
 use super::arena::Arena;
 use super::cells::{Counter, Link, Word};
+use super::durations::{Block, Histogram};
 use super::node::Node;
-use super::site::{MAX_SITES, Mode, OFF_SLOT, Site};
-use super::tally::{ENDLESS_GRANT, Tally};
+use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
+use super::tally::Tally;
 use super::tree::Tree;
 use crate::live::os;
 use std::ptr;
@@ -70,6 +71,7 @@ pub struct Recorder {
     jitter: Word,
     arena: Arena,
     first_tally: Link<Tally>,
+    last_histogram: Link<Block>,
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     /// The word of each site, by slot.
@@ -90,11 +92,11 @@ impl Recorder {
 
     /// A recorder in memory of its own, of which only the pages that get used take up room.
     pub fn new(rules: Rules) -> Option<&'static Recorder> {
-        let memory = os::map(size_of::<Recorder>(), os::Sharing::Private)?;
+        let memory = os::map(size_of::<Recorder>())?;
         // SAFETY: the mapping is large enough, page-aligned and never unmapped, and zeroes are valid, as in `closed`.
         let recorder = unsafe { memory.cast::<Recorder>().as_ref() };
         recorder.rules.set(Some(recorder.arena.keep(rules)?));
-        recorder.words[OFF_SLOT as usize].store(-ENDLESS_GRANT.cast_signed(), Relaxed);
+        recorder.words[OFF_SLOT as usize].store(i64::MIN, Relaxed);
         recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
         Some(recorder)
     }
@@ -183,7 +185,7 @@ impl Recorder {
             match self.tally(id, site).zip(self.rules.get()) {
                 Some((tally, rules)) if matches!(site.mode, Mode::Counted | Mode::Short) => {
                     tally.refused.total.add(calls);
-                    tally.grant(ENDLESS_GRANT, rules);
+                    self.grant(parent, tally, rules);
                 }
                 Some((tally, rules)) => match self.add_node(parent, tally, rules) {
                     Some(node) => return Some(self.open(node, entry, clock)),
@@ -207,7 +209,13 @@ impl Recorder {
         let link = self.tallies.get(id)?;
         link.get().or_else(|| {
             let watched = site.mode == Mode::Adaptive && !(self.rules.get()?.insists_on)(site);
-            let tally = self.arena.keep(Tally::new(site, &self.words[id], watched))?;
+            let mut histogram = Histogram::UNUSED;
+            if site.mode == Mode::Timed || site.kind == SiteKind::Async {
+                let (own, block) = Histogram::after(self.last_histogram.get(), &self.arena)?;
+                self.last_histogram.set(Some(self.arena.keep(block)?));
+                histogram = own;
+            }
+            let tally = self.arena.keep(Tally::new(site, &self.words[id], watched, histogram))?;
             self.first_tally.push(tally, &tally.next);
             link.set(Some(tally));
             Some(tally)
@@ -241,7 +249,10 @@ impl Recorder {
         if !self.is_current(node) {
             return self.exit_out_of_order(node, now);
         }
-        node.close(now);
+        let ticks = node.close(now);
+        if entry == Entry::Call {
+            node.durations.add(ticks);
+        }
         self.current.set(node.parent);
         if entry == Entry::AdaptiveCall
             && let Some(tally) = node.watch
@@ -255,15 +266,23 @@ impl Recorder {
     #[inline(never)]
     extern "C" fn demote(&self, tally: &Tally, rules: &Rules) {
         let Some(current) = self.claim() else { return };
-        // Jitter keeps the looks from falling in step with a loop in the program.
-        self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-        tally.grant(rules.look_interval / 2 + ((self.jitter.get() >> 40) & (rules.look_interval - 1)), rules);
+        self.grant(current, tally, rules);
         self.release(current);
     }
 
+    /// Puts a site on the fast path for a while. The call that ends a grant is a fair sample of those in it, so its
+    /// `caller` is taken to have made them all.
+    fn grant(&self, caller: &Node, tally: &Tally, rules: &Rules) {
+        // Jitter keeps the samples from falling in step with a loop in the program.
+        self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+        let calls = rules.look_interval / 2 + ((self.jitter.get() >> 40) & (rules.look_interval - 1));
+        caller.counted_callees.total.add(tally.grant(calls, rules));
+    }
+
+    /// The same as [`exit`](Self::exit) in any order, and for pauses too.
     #[cold]
     #[inline(never)]
-    extern "C" fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
+    pub extern "C" fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
         if let Some(detached) = self.detach(node.site, now) {
             self.resume(detached, now);
         }
@@ -279,7 +298,19 @@ impl Recorder {
             return None;
         };
         let count = innermost.depth - ending.depth;
-        innermost.path().take(count as usize + 1).for_each(|node| node.close(now));
+        innermost.path().take(count as usize + 1).for_each(|node| node.mark.set(node.close(now)));
+        match site.kind {
+            // The calls around a pause do not seem longer for it. An outer pause makes up for both.
+            SiteKind::Pause if !ending.path().skip(1).any(|node| ptr::eq(node.site, site)) => {
+                ending
+                    .path()
+                    .take(ending.depth as usize)
+                    .skip(1)
+                    .for_each(|node| node.shorten_call(ending.mark.get().cast_signed()));
+            }
+            SiteKind::Function | SiteKind::Span if site.mode == Mode::Timed => ending.durations.add(ending.mark.get()),
+            _ => {}
+        }
         self.current.set(ending.parent);
         Some(Detached { innermost, count: count.min(MAX_DETACHED) })
     }
@@ -287,8 +318,10 @@ impl Recorder {
     /// Opens `detached` frames again, above the current one.
     pub fn resume(&'static self, detached: Detached, now: u64) {
         for node in (0..detached.count as usize).rev().filter_map(|steps| detached.innermost.path().nth(steps)) {
-            if let Some(parent) = self.claim() {
-                self.enter(parent, node.site, Entry::Resume, &|| now);
+            let earlier_ticks = if node.site.kind == SiteKind::Pause { 0 } else { node.mark.get().min(now) };
+            if let Some(resumed) = self.claim().and_then(|parent| self.enter(parent, node.site, Entry::Resume, &|| now))
+            {
+                resumed.shorten_call(-earlier_ticks.cast_signed());
             }
         }
     }
@@ -299,6 +332,33 @@ impl Recorder {
             node.close(now);
             self.current.set(node.parent);
         }
+    }
+
+    /// Adds an allocation to the innermost frame, and says whether there was one or the root.
+    #[inline(always)]
+    pub fn count_allocation(&self, bytes: u64) -> bool {
+        let Some(node) = self.current.get() else { return false };
+        node.allocations.total.add(1);
+        node.bytes.total.add(bytes);
+        true
+    }
+
+    /// Shows `update` the tally of `site`, unless this is a signal handler inside a probe.
+    pub fn with_tally(&'static self, site: &'static Site, update: impl FnOnce(&Tally)) {
+        let Some(current) = self.claim() else { return };
+        if let Some(tally) = self.tally(site.register(), site) {
+            update(tally);
+        }
+        self.release(current);
+    }
+
+    /// Starts or stops the time of the open frames, as the profiler is enabled or disabled.
+    pub fn switch(&self, now: u64, enabled: bool) {
+        self.nodes().for_each(|node| node.time.switch(node.ticks(now), enabled));
+    }
+
+    pub fn root(&self) -> Option<&'static Node> {
+        self.tree.root()
     }
 
     pub fn arena(&self) -> &Arena {

@@ -2,7 +2,6 @@
 
 use super::cells::{Link, Settle};
 use super::name::Name;
-use profiler_report::Kind;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
@@ -32,6 +31,14 @@ pub enum Mode {
     Short,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SiteKind {
+    Function,
+    Async,
+    Span,
+    Pause,
+}
+
 /// One instrumented function, closure, async block or span.
 #[repr(C)]
 pub struct Site {
@@ -39,7 +46,7 @@ pub struct Site {
     slot: AtomicU32,
     id: AtomicU32,
     pub(crate) mode: Mode,
-    pub(crate) kind: Kind,
+    pub(crate) kind: SiteKind,
     pub(crate) line: u32,
     pub(crate) column: u32,
     pub(crate) file: &'static str,
@@ -57,7 +64,7 @@ impl Site {
             slot,
             id,
             mode,
-            kind: Kind::Function,
+            kind: SiteKind::Function,
             line,
             column,
             file,
@@ -69,12 +76,17 @@ impl Site {
 
     /// The site of async code.
     pub const fn future(mode: Mode, name: Name, file: &'static str, line: u32, column: u32) -> Self {
-        Site { kind: Kind::Async, ..Site::function(mode, name, file, line, column) }
+        Site { kind: SiteKind::Async, ..Site::function(mode, name, file, line, column) }
     }
 
     /// The site of a span.
     pub const fn span(mode: Mode, name: Name, file: &'static str, line: u32, column: u32) -> Self {
-        Site { kind: Kind::Span, ..Site::function(mode, name, file, line, column) }
+        Site { kind: SiteKind::Span, ..Site::function(mode, name, file, line, column) }
+    }
+
+    /// The one site of all pauses.
+    pub(crate) const fn pause() -> Self {
+        Site { kind: SiteKind::Pause, ..Site::function(Mode::Timed, Name::Text(""), "", 0, 0) }
     }
 
     /// A site of the profiler's own, which `disable` does not reach. Each needs a different small `number`.
@@ -142,6 +154,7 @@ pub fn sites() -> impl Iterator<Item = &'static Site> {
     std::iter::successors(SITES.get(), |site| site.next.get())
 }
 
+#[inline(always)]
 pub fn is_enabled() -> bool {
     ENABLED.load(SeqCst)
 }

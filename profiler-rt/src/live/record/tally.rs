@@ -4,6 +4,7 @@
 //! `-1 - n` thus *grants* `n` calls that are only counted. The call after them is timed, as a fresh look.
 
 use super::cells::{Counter, Link, Settle, Word};
+use super::durations::{Durations, Histogram};
 use super::node::Node;
 use super::recorder::Rules;
 use super::site::{Mode, Site};
@@ -11,14 +12,28 @@ use profiler_report::Verdict;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 
-/// More calls than any program makes.
-pub const ENDLESS_GRANT: u64 = 1 << 61;
 /// Set in `granted` while the word is being set to match.
 const GRANTING: u64 = 1 << 63;
 /// A call is slow, not just long enough to time, at this many times the limit for a short one.
 const SLOW_FACTOR: i64 = 2;
 /// A site is in a slow run while its recent slow calls lead the others by this many.
 const SLOW_RUN: u64 = 16;
+
+/// The futures of a site that ended on this thread.
+#[derive(Default)]
+pub struct Futures {
+    pub completed: Counter,
+    pub cancelled: Counter,
+    pub polls: Counter,
+    pub busy: Counter,
+    pub suspended: Counter,
+}
+
+impl Futures {
+    pub fn all(&self) -> [&Counter; 5] {
+        [&self.completed, &self.cancelled, &self.polls, &self.busy, &self.suspended]
+    }
+}
 
 pub struct Tally {
     pub site: &'static Site,
@@ -32,18 +47,25 @@ pub struct Tally {
     was_slow_for_long: AtomicBool,
     word: &'static AtomicI64,
     granted: AtomicU64,
+    last_grant: Word,
     /// The part of the grants that has been used, as last seen by a reader.
     used: Counter,
     /// Untimed calls that took the slow path.
     pub refused: Counter,
     /// The last node under which this site was refused a node for being too deep.
     pub(super) too_deep_under: Link<Node>,
+    pub histogram: Histogram,
+    /// From first poll to completion, for async code. Other sites' durations are noted in their nodes.
+    pub lifetimes: Durations,
+    /// The longest undelivered call in the site's nodes, as gathered by a reader.
+    pub longest_seen: Word,
+    pub futures: Futures,
     pub(super) nodes: Word,
     pub(super) next: Link<Tally>,
 }
 
 impl Tally {
-    pub(super) fn new(site: &'static Site, word: &'static AtomicI64, watched: bool) -> Self {
+    pub(super) fn new(site: &'static Site, word: &'static AtomicI64, watched: bool, histogram: Histogram) -> Self {
         Tally {
             site,
             watched,
@@ -53,9 +75,14 @@ impl Tally {
             was_slow_for_long: AtomicBool::new(false),
             word,
             granted: AtomicU64::new(0),
+            last_grant: Word::default(),
             used: Counter::default(),
             refused: Counter::default(),
             too_deep_under: Link::none(),
+            histogram,
+            lifetimes: histogram.durations(),
+            longest_seen: Word::default(),
+            futures: Futures::default(),
             nodes: Word::default(),
             next: Link::none(),
         }
@@ -89,10 +116,11 @@ impl Tally {
         credit <= -debt
     }
 
-    /// Lets the next `calls` calls take the fast path, unless an earlier grant is still running.
-    pub(super) fn grant(&self, calls: u64, rules: &Rules) {
+    /// Lets the next `calls` calls take the fast path, unless an earlier grant is still running. Returns the size of
+    /// the grant that has just been used up, if any.
+    pub(super) fn grant(&self, calls: u64, rules: &Rules) -> u64 {
         if self.word.load(Relaxed) < -1 {
-            return;
+            return 0;
         }
         let before = self.granted.load(Relaxed);
         self.granted.store(before | GRANTING, Release);
@@ -100,6 +128,9 @@ impl Tally {
         self.granted.store(before + calls, Release);
         // An enclosing call of the same site must not earn credit for the time of these.
         self.covered.add(calls.wrapping_mul(rules.short_ticks));
+        let used_up = self.last_grant.get();
+        self.last_grant.set(calls);
+        used_up
     }
 
     /// Calls that took the fast path.

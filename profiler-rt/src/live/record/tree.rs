@@ -78,7 +78,7 @@ impl Tree {
         if index * BUCKETS_PER_NODE > buckets {
             self.rehash(buckets * 2, arena)?;
         }
-        let node = arena.keep(Node::new(tally.site, Some(parent), tally.watched.then_some(tally), index as u32))?;
+        let node = arena.keep(Node::new(tally.site, Some(parent), Some(tally), index as u32))?;
         self.insert(node);
         self.newest.get()?.next.set(Some(node));
         self.newest.set(Some(node));
@@ -92,6 +92,10 @@ impl Tree {
         self.mask.set(length as u64 - 1);
         self.nodes().for_each(|node| self.insert(node));
         Some(())
+    }
+
+    pub fn root(&self) -> Option<&'static Node> {
+        self.root.get()
     }
 
     /// The number of nodes, without the root.

@@ -1,5 +1,6 @@
 //! Memory, clocks, threads and hooks. All of it is safe in a signal handler and before `main`, and none allocates.
 
+use crate::live::os::Hooks;
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -26,18 +27,17 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Who sees writes to mapped memory.
-pub enum Sharing {
-    Private,
-    WithChildren,
+/// Zeroed memory, which takes up room only where it is written.
+pub fn map(bytes: usize) -> Option<NonNull<u8>> {
+    map_as(bytes, libc::MAP_PRIVATE)
 }
 
-/// Zeroed memory, which takes up room only where it is written.
-pub fn map(bytes: usize, sharing: Sharing) -> Option<NonNull<u8>> {
-    let sharing = match sharing {
-        Sharing::Private => libc::MAP_PRIVATE,
-        Sharing::WithChildren => libc::MAP_SHARED,
-    };
+/// The same, shared with the children that are forked later.
+pub fn map_shared(bytes: usize) -> Option<NonNull<u8>> {
+    map_as(bytes, libc::MAP_SHARED)
+}
+
+fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, sharing | libc::MAP_ANON | libc::MAP_NORESERVE);
     // SAFETY: an anonymous mapping at an address of the kernel's choice touches no existing memory.
     keeping_errno(|| unsafe {
@@ -128,21 +128,17 @@ pub fn is_main_thread() -> bool {
     return unsafe { libc::pthread_main_np() } == 1;
 }
 
-/// The functions that the C library is to call.
-pub struct Hooks {
-    pub process_exit: extern "C" fn(),
-    /// Gets the token that the thread passed to [`call_at_thread_exit`].
-    pub thread_exit: extern "C" fn(*mut c_void),
-    pub before_fork: extern "C" fn(),
-    pub in_child: extern "C" fn(),
+pub fn install_fork_hooks(before: extern "C" fn(), in_child: extern "C" fn()) {
+    // SAFETY: the hooks do not unwind, and the C library forgets those of a library that is unloaded.
+    unsafe { libc::pthread_atfork(Some(before), None, Some(in_child)) };
 }
 
 pub fn install_hooks(hooks: Hooks) {
     // SAFETY: the hooks are plain functions that do not unwind. If this code is in a library that gets unloaded, the
-    // C library runs the exit hook then and forgets the fork hooks, and the exit hook deletes the key.
+    // C library runs the exit hook then, which deletes the key.
     unsafe {
         libc::atexit(hooks.process_exit);
-        libc::pthread_atfork(Some(hooks.before_fork), None, Some(hooks.in_child));
+
         let mut key = 0;
         if libc::pthread_key_create(&mut key, Some(hooks.thread_exit)) == 0 {
             THREAD_KEY.store(key as usize + 1, SeqCst);

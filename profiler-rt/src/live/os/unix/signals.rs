@@ -16,20 +16,21 @@ pub struct BlockedSignals {
 
 impl BlockedSignals {
     pub fn all() -> Self {
-        Self::all_but(&[])
+        Self::all_but([])
     }
 
     /// For work that may wait on a file, which the user must be able to interrupt.
     pub fn all_but_requests_to_stop() -> Self {
-        Self::all_but(&REQUESTS_TO_STOP)
+        // The deadline of a last report is an alarm, which must get through too.
+        Self::all_but(REQUESTS_TO_STOP.into_iter().chain(super::is_dying().then_some(libc::SIGALRM)))
     }
 
-    fn all_but(exceptions: &[c_int]) -> Self {
+    fn all_but(exceptions: impl IntoIterator<Item = c_int>) -> Self {
         // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to the sets that they are given.
         unsafe {
             let [mut blocked, mut previous]: [sigset_t; 2] = mem::zeroed();
             libc::sigfillset(&mut blocked);
-            for &signal in FAULTS.iter().chain(exceptions) {
+            for signal in FAULTS.into_iter().chain(exceptions) {
                 libc::sigdelset(&mut blocked, signal);
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
@@ -73,6 +74,12 @@ impl Drop for IgnoredWriteSignals {
             }
         }
     }
+}
+
+pub fn any_signal_is_blocked() -> bool {
+    let current = BlockedSignals::all();
+    // SAFETY: the call only reads the set.
+    (1..32).any(|signal| unsafe { libc::sigismember(&current.previous, signal) } == 1)
 }
 
 fn is_pending(signal: c_int) -> bool {

@@ -1,16 +1,7 @@
 //! The standard streams, reached without Rust's locks and buffers.
 
+use crate::live::os::{FileId, Stream};
 use std::{io, mem};
-
-/// Tells one open file from another.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct FileId(libc::dev_t, libc::ino_t);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
-    Stdout = 1,
-    Stderr = 2,
-}
 
 impl Stream {
     /// What the stream is open on, if anything.
@@ -18,7 +9,7 @@ impl Stream {
         // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
         unsafe {
             let mut status: libc::stat = mem::zeroed();
-            (libc::fstat(self as i32, &mut status) == 0).then_some(FileId(status.st_dev, status.st_ino))
+            (libc::fstat(self as i32, &mut status) == 0).then_some([status.st_dev as _, status.st_ino as _])
         }
     }
 
@@ -27,8 +18,8 @@ impl Stream {
         unsafe { libc::isatty(self as i32) == 1 }
     }
 
-    pub fn write_all(mut self, bytes: &[u8]) -> io::Result<()> {
-        io::Write::write_all(&mut self, bytes)
+    pub fn write_all(mut self, text: &str) -> io::Result<()> {
+        io::Write::write_all(&mut self, text.as_bytes())
     }
 }
 

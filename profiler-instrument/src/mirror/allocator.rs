@@ -1,0 +1,58 @@
+//! Edits that count a program's allocations.
+
+use super::splice::Edit;
+use crate::sweep::RUNTIME_ALIAS;
+use crate::sweep::tokens::{attribute_end, each_level, group, is_punct, is_word, outside_angles};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+/// An item that makes the system's allocator, counted, the global one.
+pub fn counted_default() -> String {
+    let runtime = format!("crate::{RUNTIME_ALIAS}");
+    format!(
+        "#[global_allocator] static __PROFILER_ALLOCATOR: {runtime}::CountingAllocator<{runtime}::__private::System> = \
+         {runtime}::CountingAllocator::new({runtime}::__private::System);\n"
+    )
+}
+
+/// Edits that move each `#[global_allocator]` in `file` to a new static, which counts and then calls the old one.
+pub fn count_own(file: TokenStream) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    each_level(file, &mut |tokens| edits.extend((0..tokens.len()).filter_map(|at| wrap(tokens, at)).flatten()));
+    edits
+}
+
+fn wrap(tokens: &[TokenTree], keyword: usize) -> Option<Vec<Edit>> {
+    tokens.get(keyword + 2).filter(|colon| is_word(tokens.get(keyword), "static") && is_punct(Some(colon), ':'))?;
+    let ends_item =
+        |index: &usize| is_punct(tokens.get(*index), ';') || group(tokens.get(*index), Delimiter::Brace).is_some();
+    let start = (0..keyword).rfind(ends_item).map_or(0, |end| end + 1);
+    let attributes: Vec<&TokenTree> =
+        (start..keyword).filter(|&at| attribute_end(tokens, at) == Some(at + 2)).map(|at| &tokens[at + 1]).collect();
+    let mut edits = Vec::new();
+    for attribute in &attributes {
+        each_level(group(Some(attribute), Delimiter::Bracket)?.stream(), &mut |inside| {
+            let marks = inside.iter().filter(|token| is_word(Some(token), "global_allocator"));
+            edits.extend(marks.map(|mark| (mark.span().byte_range(), "allow(unused)".to_owned())));
+        });
+    }
+    let equals = outside_angles(tokens, keyword).find(|&index| is_punct(tokens.get(index), '='))?;
+    let kind = TokenStream::from_iter(tokens[keyword + 3..equals].iter().cloned()).to_string();
+    let end = tokens[equals..].iter().find(|token| is_punct(Some(token), ';'))?.span().byte_range().end;
+    if edits.is_empty() || kind.contains("CountingAllocator") {
+        return None;
+    }
+    let conditions = attributes
+        .iter()
+        .map(|attribute| format!("#{attribute} "))
+        .filter(|text| text.contains("cfg") || text.contains("global_allocator"));
+    let (conditions, name): (String, _) =
+        (conditions.filter(|text| !text.starts_with("#[doc")).collect(), &tokens[keyword + 1]);
+    let wrapper = format!("crate::{RUNTIME_ALIAS}::__private::CountingReference");
+    edits.push((
+        end..end,
+        format!(
+            " const _: () = {{ {conditions}static __PROFILER_ALLOCATOR: {wrapper}<{kind}> = {wrapper}(&{name}); }};"
+        ),
+    ));
+    Some(edits)
+}

@@ -1,0 +1,94 @@
+//! Histograms of how long calls take, cheap enough to keep on every timed call.
+
+use super::arena::Arena;
+use super::cells::{Settle, Word};
+
+/// Sixteen for each power of two, so that a bucket's middle is within 3.2% of all that it holds.
+const BUCKETS: usize = 1024;
+/// Histograms are interleaved in blocks, so that many quick functions touch few cache lines and pages.
+const LANES: usize = 8;
+const BLOCK_WORDS: usize = BUCKETS * LANES;
+/// The bits of an `f32` below its exponent and the first four of its fraction.
+const DROPPED_BITS: u32 = 19;
+const BUCKET_OF_ONE: usize = (1f32.to_bits() >> DROPPED_BITS) as usize;
+
+/// Every `LANES`th word is one of a histogram's buckets.
+type Lane = [Word; BLOCK_WORDS - LANES + 1];
+
+/// For sites that keep no durations.
+static UNUSED: Lane = [const { Word::new(0) }; _];
+
+/// The bucket of `ticks`, not yet wrapped into range. A conversion to floating point is the quickest logarithm.
+#[inline(always)]
+fn bucket(ticks: u64) -> usize {
+    (((ticks | 1).cast_signed() as f32).to_bits() >> DROPPED_BITS) as usize
+}
+
+/// Where one node or tally notes durations. Those of one site share their buckets.
+pub struct Durations {
+    counts: &'static Lane,
+    longest: Word,
+}
+
+impl Durations {
+    #[inline(always)]
+    pub fn add(&self, ticks: u64) {
+        self.counts[bucket(ticks) % BUCKETS * LANES].add(1);
+        if ticks > self.longest.get() {
+            self.longest.set(ticks);
+        }
+    }
+
+    pub fn longest(&self, settle: Settle) -> u64 {
+        let longest = self.longest.get();
+        if settle == Settle::Drain && longest > 0 {
+            self.longest.set(0);
+        }
+        longest
+    }
+}
+
+/// One site's buckets in one thread, and how much of each has been delivered.
+#[derive(Clone, Copy)]
+pub struct Histogram {
+    counts: &'static Lane,
+    delivered: &'static Lane,
+}
+
+impl Histogram {
+    pub const UNUSED: Histogram = Histogram { counts: &UNUSED, delivered: &UNUSED };
+
+    /// The lane after `previous` if its block has one, or else the first of a new block.
+    pub fn after(previous: Option<&Block>, arena: &Arena) -> Option<(Histogram, Block)> {
+        let block = match previous.filter(|block| block.lane + 1 < LANES) {
+            Some(block) => Block { words: block.words, lane: block.lane + 1 },
+            None => Block { words: arena.zeroed_words(2 * BLOCK_WORDS)?, lane: 0 },
+        };
+        let lane = |start: usize| block.words[start + block.lane..].first_chunk();
+        Some((Histogram { counts: lane(0)?, delivered: lane(BLOCK_WORDS)? }, block))
+    }
+
+    pub fn durations(self) -> Durations {
+        Durations { counts: self.counts, longest: Word::default() }
+    }
+
+    /// The middle of each bucket up to that of `longest`, in ticks, with its undelivered calls.
+    pub fn pending(self, longest: u64, settle: Settle) -> impl Iterator<Item = (u64, u64)> {
+        (BUCKET_OF_ONE..=bucket(longest).min(BUCKET_OF_ONE + BUCKETS - 1)).filter_map(move |bucket| {
+            let index = bucket % BUCKETS * LANES;
+            let total = self.counts[index].get();
+            let calls = if total == 0 { 0 } else { total.saturating_sub(self.delivered[index].get()) };
+            if settle == Settle::Drain && calls > 0 {
+                self.delivered[index].set(total);
+            }
+            let middle = f32::from_bits((bucket as u32) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));
+            (calls > 0).then_some((middle as u64, calls))
+        })
+    }
+}
+
+/// A block of histograms, and the last of its lanes that is taken.
+pub struct Block {
+    words: &'static [Word],
+    lane: usize,
+}

@@ -1,0 +1,93 @@
+//! The encoding of a dump: numbers, bytes and text, one after the other. Writing needs no allocation, and only a copy
+//! of the same program ever reads it.
+
+use std::fmt::{self, Display, Write};
+
+/// Ends a text, which never holds it.
+const END_OF_TEXT: u8 = 0xff;
+
+/// Where a dump goes.
+pub trait Sink {
+    fn raw(&mut self, bytes: &[u8]);
+
+    fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
+        numbers.iter().for_each(|number| self.raw(&number.to_le_bytes()));
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.numbers([bytes.len() as u64]);
+        self.raw(bytes);
+    }
+
+    fn text(&mut self, text: &dyn Display) {
+        struct Adapter<'a, S: ?Sized>(&'a mut S);
+        impl<S: Sink + ?Sized> Write for Adapter<'_, S> {
+            fn write_str(&mut self, piece: &str) -> fmt::Result {
+                self.0.raw(piece.as_bytes());
+                Ok(())
+            }
+        }
+        let _ = write!(Adapter(self), "{text}");
+        self.raw(&[END_OF_TEXT]);
+    }
+
+    /// Says whether another item of a list follows.
+    fn more(&mut self, more: bool) {
+        self.raw(&[more.into()]);
+    }
+
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+        for item in items {
+            self.more(true);
+            write(self, item);
+        }
+        self.more(false);
+    }
+}
+
+impl Sink for Vec<u8> {
+    fn raw(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+}
+
+/// For draining figures that nobody wants.
+pub struct Nowhere;
+
+impl Sink for Nowhere {
+    fn raw(&mut self, _: &[u8]) {}
+
+    fn text(&mut self, _: &dyn Display) {}
+}
+
+/// Reads a dump. Past its end there are zeroes, empty texts and no more items.
+pub struct Source<'a>(pub &'a [u8]);
+
+impl<'a> Source<'a> {
+    fn take(&mut self, length: usize) -> &'a [u8] {
+        self.0.split_off(..length.min(self.0.len())).unwrap_or_default()
+    }
+
+    pub fn numbers<const N: usize>(&mut self) -> [u64; N] {
+        [(); N].map(|()| self.take(8).try_into().map_or(0, u64::from_le_bytes))
+    }
+
+    pub fn bytes(&mut self) -> &'a [u8] {
+        let [length] = self.numbers();
+        self.take(length as usize)
+    }
+
+    pub fn text(&mut self) -> String {
+        let text = self.take(self.0.iter().position(|&byte| byte == END_OF_TEXT).unwrap_or(0));
+        self.take(1);
+        String::from_utf8_lossy(text).into()
+    }
+
+    pub fn more(&mut self) -> bool {
+        self.take(1) == [1]
+    }
+
+    pub fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        std::iter::from_fn(|| self.more().then(|| read(self))).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Ends in the way that its argument says, after five calls of `prepare`.
+
+use profiler_rt::profiled;
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+/// An allocator with one lock, that can raise a signal while it holds it.
+struct Locking(Mutex<()>);
+
+static RAISE_INSIDE_ALLOCATOR: AtomicI32 = AtomicI32::new(0);
+
+// SAFETY: every call goes to the system's allocator.
+unsafe impl GlobalAlloc for Locking {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let _held = self.0.lock();
+        if let signal @ 1.. = RAISE_INSIDE_ALLOCATOR.swap(0, Ordering::Relaxed) {
+            raise(signal);
+        }
+        // SAFETY: see above.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: see above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Locking = Locking(Mutex::new(()));
+
+fn raise(signal: i32) {
+    // SAFETY: the call takes a plain number.
+    unsafe { libc::raise(signal) };
+}
+
+#[profiled]
+fn prepare() {}
+
+#[profiled]
+mod busy {
+    pub fn first(size: usize) {
+        std::hint::black_box(vec![0u8; size]);
+    }
+
+    pub fn second() {}
+}
+
+fn churn() -> ! {
+    println!("ready");
+    loop {
+        busy::first(black_box(5_000));
+        busy::second();
+    }
+}
+
+#[profiled]
+fn overflow(depth: u64) -> u64 {
+    if depth == u64::MAX { 0 } else { black_box([depth; 64])[1] + black_box(overflow(depth + 1)) }
+}
+
+extern "C" fn exit_with_3(_: i32) {
+    std::process::exit(3)
+}
+
+fn main() {
+    (0..5).for_each(|_| prepare());
+    match std::env::args().nth(1).unwrap().as_str() {
+        "churn" => churn(),
+        "churn on threads" => std::thread::scope(|scope| {
+            scope.spawn(|| {
+                loop {
+                    drop(profiler_rt::snapshot());
+                }
+            });
+            churn()
+        }),
+        "inside the allocator" => RAISE_INSIDE_ALLOCATOR.store(libc::SIGTERM, Ordering::Relaxed),
+        "inside a snapshot" => {
+            RAISE_INSIDE_ALLOCATOR.store(libc::SIGHUP, Ordering::Relaxed);
+            drop(profiler_rt::snapshot());
+        }
+        "exit in a handler" => {
+            // SAFETY: the handler has the right type.
+            unsafe { libc::signal(libc::SIGTERM, exit_with_3 as extern "C" fn(i32) as usize) };
+            RAISE_INSIDE_ALLOCATOR.store(libc::SIGTERM, Ordering::Relaxed);
+        }
+        "after a report" => {
+            profiler_rt::report();
+            prepare();
+            std::env::set_current_dir("/").unwrap();
+            raise(libc::SIGINT);
+        }
+        // SAFETY: the program has one thread, and `wait` accepts a null pointer.
+        "in a child" => unsafe {
+            if libc::fork() == 0 {
+                prepare();
+            } else {
+                libc::wait(std::ptr::null_mut());
+            }
+            raise(libc::SIGTERM);
+        },
+        "stack overflow" => drop(black_box(overflow(0))),
+        "abort" => std::process::abort(),
+        "raise" => raise(libc::SIGTERM),
+        other => panic!("unknown: {other}"),
+    }
+    black_box(Box::new(1));
+}
