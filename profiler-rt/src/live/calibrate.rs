@@ -38,7 +38,7 @@ pub fn costs() -> Costs {
 
 fn measure(recorder: &'static Recorder) -> Costs {
     let timed_call = || drop(Frame::timed(&TIMED));
-    let inside = median(|| recorder.nodes().next().map_or(0, |node| node.ticks(0)), timed_call);
+    let inside = median(|| recorder.nodes().next().map_or(0, |node| node.stopwatch.ticks(0)), timed_call);
     let timed = median(clock::now, timed_call);
     let counted = median(clock::now, || probe::count(&COUNTED));
     let _outermost = Frame::timed(&TIMED);

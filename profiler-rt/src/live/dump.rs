@@ -62,7 +62,7 @@ impl<S: Sink> Dump<'_, S> {
                 [&node.calls, &node.recursions, &node.resumptions, &node.counted_callees]
                     .map(|counter| counter.pending(settle)),
             );
-            sink.numbers([node.time.pending(node.ticks(now), enabled, settle)]);
+            sink.numbers([node.time.pending(node.stopwatch.ticks(now), enabled, settle)]);
             sink.numbers(allocations(node, settle));
             if let Some(tally) = node.tally {
                 tally.longest_seen.set(tally.longest_seen.get().max(node.durations.longest(settle)));

@@ -5,16 +5,13 @@
 
 use super::os;
 use super::record::{Link, Settle, Word};
+use super::shared::Slots;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 const SLOTS: usize = 1 << 20;
 /// Only the pages that are written take up memory. A child that finds no room reports for itself.
 const TEXT_BYTES: usize = 256 << 20;
-/// In `Mailbox::slots_taken`: the owner will read no more.
-const CLOSED: u64 = 1 << 63;
-/// A slot is 0 until its message is posted, then the message's offset and length, then this.
-const SPENT: u64 = u64::MAX;
 
 static MAILBOX: Link<Mailbox> = Link::none();
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
@@ -33,11 +30,9 @@ struct Mailbox {
     /// `forks` and `deliveries` when the owner last drained its profile.
     forks_seen: Word,
     deliveries_seen: Word,
-    /// The owner has read every slot before this.
-    first_unread: Word,
-    slots_taken: AtomicU64,
     text_taken: AtomicU64,
-    slots: [AtomicU64; SLOTS],
+    /// Each message's offset and length.
+    slots: Slots<SLOTS>,
     text: [AtomicU8; TEXT_BYTES],
 }
 
@@ -59,39 +54,26 @@ impl Mailbox {
         let owner = self.owner.load(SeqCst);
         let is_running =
             if FORKED_BY.load(Relaxed) == owner { os::parent_id() == owner } else { os::is_running(owner) };
-        !self.is_own() && is_running && self.slots_taken.load(SeqCst) & CLOSED == 0
+        !self.is_own() && is_running && !self.slots.is_closed()
     }
 
     fn post(&self, message: &[u8]) -> Option<()> {
         let offset = self.text_taken.fetch_add(message.len() as u64, SeqCst);
         let room = self.text.get(usize::try_from(offset).ok()?..)?.get(..message.len())?;
         room.iter().zip(message).for_each(|(cell, &byte)| cell.store(byte, Relaxed));
-        // Once the mailbox is closed, the index is out of range.
-        let slot = self.slots.get(usize::try_from(self.slots_taken.fetch_add(1, SeqCst)).ok()?)?;
-        slot.compare_exchange(0, offset << 32 | message.len() as u64, SeqCst, SeqCst).ok().map(drop)
+        self.slots.post(offset << 32 | message.len() as u64).then_some(())
     }
 
     fn collect(&self, mut receive: impl FnMut(&[u8])) {
-        let taken = self.slots_taken.load(SeqCst);
-        let mut all_read = true;
-        for index in self.first_unread.get() as usize..((taken & !CLOSED) as usize).min(SLOTS) {
-            // When closing, a slot that is still empty is spent too: its child then reports for itself.
-            let spend = |slot| (slot != 0 || taken & CLOSED != 0).then_some(SPENT);
-            match self.slots[index].fetch_update(SeqCst, SeqCst, spend) {
-                Ok(0 | SPENT) => {}
-                Ok(slot) => {
-                    let cells = self
-                        .text
-                        .get((slot >> 32) as usize..)
-                        .and_then(|rest| rest.get(..slot as u32 as usize))
-                        .unwrap_or_default();
-                    // SAFETY: nobody writes a message once it is posted, and an `AtomicU8` is laid out as a byte.
-                    receive(unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) });
-                }
-                Err(_) => all_read = false,
-            }
-            self.first_unread.add(u64::from(all_read));
-        }
+        self.slots.collect(|slot| {
+            let cells = self
+                .text
+                .get((slot >> 32) as usize..)
+                .and_then(|rest| rest.get(..slot as u32 as usize))
+                .unwrap_or_default();
+            // SAFETY: nobody writes a message once it is posted, and an `AtomicU8` is laid out as a byte.
+            receive(unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) });
+        });
     }
 }
 
@@ -149,13 +131,13 @@ pub fn collect(receive: impl FnMut(&[u8])) {
 }
 
 pub fn has_mail() -> bool {
-    own_mailbox().is_some_and(|mailbox| mailbox.slots_taken.load(SeqCst) & !CLOSED > 0)
+    own_mailbox().is_some_and(|mailbox| !mailbox.slots.is_unused())
 }
 
 /// Tells children that end from now on to report for themselves.
 pub fn close() {
     if let Some(mailbox) = own_mailbox() {
-        mailbox.slots_taken.fetch_or(CLOSED, SeqCst);
+        mailbox.slots.close();
     }
 }
 

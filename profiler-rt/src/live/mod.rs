@@ -16,6 +16,7 @@ mod reading;
 mod record;
 mod session;
 mod settings;
+mod shared;
 mod snapshot;
 mod threads;
 mod wire;

@@ -95,7 +95,7 @@ impl<'a> PollFrame<'a> {
             return None;
         }
         let node = super::enter(state.site, entry)?;
-        let start = node.opened_at();
+        let start = node.stopwatch.started_at();
         state.first_poll = state.first_poll.or(NonZeroU64::new(start));
         if let Some(spans) = state.spans.take() {
             inline::recorder().resume(spans, start);

@@ -4,12 +4,8 @@ use super::cells::{Counter, Ledger, Link, Word};
 use super::durations::{Durations, Histogram};
 use super::site::Site;
 use super::tally::Tally;
+use crate::live::shared::Stopwatch;
 use std::ptr;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-/// Later than any time, so that a closed node has no call under way.
-const CLOSED: u64 = u64::MAX;
 
 /// A site, reached by way of its parent. What a call touches comes first, to share a cache line.
 #[repr(C, align(64))]
@@ -20,10 +16,7 @@ pub struct Node {
     /// Where its children's buckets start.
     pub(super) seed: u32,
     pub depth: u32,
-    /// When the call that is under way began, or [`CLOSED`].
-    opened_at: AtomicU64,
-    /// The time of the calls that have ended.
-    clocked: AtomicU64,
+    pub stopwatch: Stopwatch,
     pub durations: Durations,
     /// Calls that read the clock.
     pub calls: Counter,
@@ -66,8 +59,7 @@ impl Node {
             bytes: Counter::default(),
             next_in_bucket: Link::none(),
             seed: index.wrapping_mul(0x9e37_79b9).rotate_left(16),
-            opened_at: AtomicU64::new(CLOSED),
-            clocked: AtomicU64::new(0),
+            stopwatch: Stopwatch::new(),
             mark: Word::default(),
             calls: Counter::default(),
             recursions: Counter::default(),
@@ -84,39 +76,6 @@ impl Node {
     #[inline(always)]
     pub(super) fn is(&self, parent: &Node, site: &Site) -> bool {
         ptr::eq(self.site, site) && self.parent.is_some_and(|own| ptr::eq(own, parent))
-    }
-
-    #[inline(always)]
-    pub(super) fn open(&self, now: u64) {
-        self.opened_at.store(now, Relaxed);
-    }
-
-    /// When the call that is under way began.
-    pub fn opened_at(&self) -> u64 {
-        self.opened_at.load(Relaxed)
-    }
-
-    /// Returns the length of the call. A clock that has jumped back adds no time.
-    #[inline(always)]
-    pub(super) fn close(&self, now: u64) -> u64 {
-        let elapsed = now.saturating_sub(self.opened_at.load(Relaxed));
-        self.opened_at.store(CLOSED, Relaxed);
-        self.clocked.store(self.clocked.load(Relaxed).wrapping_add(elapsed), Release);
-        elapsed
-    }
-
-    /// Makes the call that is under way seem `ticks` shorter when it ends, without changing the node's time.
-    pub(super) fn shorten_call(&self, ticks: i64) {
-        self.opened_at.store(self.opened_at.load(Relaxed).wrapping_add_signed(ticks), Relaxed);
-        self.clocked.store(self.clocked.load(Relaxed).wrapping_add_signed(ticks), Release);
-    }
-
-    /// All time spent on this path, with a call that is under way. A call that is ending at this very moment may be
-    /// missed until the next reading, but is never seen twice.
-    pub fn ticks(&self, now: u64) -> u64 {
-        let ticks = self.clocked.load(Acquire).wrapping_add(now.saturating_sub(self.opened_at.load(Relaxed)));
-        // Half of a `shorten_call` may look negative.
-        ticks.cast_signed().max(0).cast_unsigned()
     }
 
     /// This node, its parent and so on up to the root.

@@ -9,7 +9,7 @@ use super::tally::Tally;
 use super::tree::Tree;
 use crate::live::os;
 use std::ptr;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI64, compiler_fence};
 
 /// Once the tree is full, a site still gets this many nodes, so that a late phase of the program has times.
@@ -106,7 +106,7 @@ impl Recorder {
     #[inline(always)]
     pub fn count(&self, site: &Site) -> bool {
         // Atomic, since a load and a store would lose the calls of a signal handler that ran between them.
-        self.words[site.slot() as usize % MAX_SITES].fetch_add(1, Relaxed) < -1
+        self.words[site.slot() as usize % MAX_SITES].fetch_add(1, Release) < -1
     }
 
     /// Claims the recorder for a probe, and returns the innermost frame. It fails inside another probe, and if the
@@ -149,7 +149,7 @@ impl Recorder {
         if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
         self.entries.add(1);
         let now = clock();
-        node.open(now);
+        node.stopwatch.start(now);
         if entry == Entry::AdaptiveCall
             && let Some(tally) = node.watch
             && let Some(rules) = self.rules.get()
@@ -249,7 +249,7 @@ impl Recorder {
         if !self.is_current(node) {
             return self.exit_out_of_order(node, now);
         }
-        let ticks = node.close(now);
+        let ticks = node.stopwatch.stop(now);
         if entry == Entry::Call {
             node.durations.add(ticks);
         }
@@ -298,7 +298,7 @@ impl Recorder {
             return None;
         };
         let count = innermost.depth - ending.depth;
-        innermost.path().take(count as usize + 1).for_each(|node| node.mark.set(node.close(now)));
+        innermost.path().take(count as usize + 1).for_each(|node| node.mark.set(node.stopwatch.stop(now)));
         match site.kind {
             // The calls around a pause do not seem longer for it. An outer pause makes up for both.
             SiteKind::Pause if !ending.path().skip(1).any(|node| ptr::eq(node.site, site)) => {
@@ -306,7 +306,7 @@ impl Recorder {
                     .path()
                     .take(ending.depth as usize)
                     .skip(1)
-                    .for_each(|node| node.shorten_call(ending.mark.get().cast_signed()));
+                    .for_each(|node| node.stopwatch.shorten_call(ending.mark.get().cast_signed()));
             }
             SiteKind::Function | SiteKind::Span if site.mode == Mode::Timed => ending.durations.add(ending.mark.get()),
             _ => {}
@@ -321,7 +321,7 @@ impl Recorder {
             let earlier_ticks = if node.site.kind == SiteKind::Pause { 0 } else { node.mark.get().min(now) };
             if let Some(resumed) = self.claim().and_then(|parent| self.enter(parent, node.site, Entry::Resume, &|| now))
             {
-                resumed.shorten_call(-earlier_ticks.cast_signed());
+                resumed.stopwatch.shorten_call(-earlier_ticks.cast_signed());
             }
         }
     }
@@ -329,7 +329,7 @@ impl Recorder {
     /// Closes the frames of guards that were leaked.
     pub fn close_all(&self, now: u64) {
         while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
-            node.close(now);
+            node.stopwatch.stop(now);
             self.current.set(node.parent);
         }
     }
@@ -354,7 +354,7 @@ impl Recorder {
 
     /// Starts or stops the time of the open frames, as the profiler is enabled or disabled.
     pub fn switch(&self, now: u64, enabled: bool) {
-        self.nodes().for_each(|node| node.time.switch(node.ticks(now), enabled));
+        self.nodes().for_each(|node| node.time.switch(node.stopwatch.ticks(now), enabled));
     }
 
     pub fn root(&self) -> Option<&'static Node> {

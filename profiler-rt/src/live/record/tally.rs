@@ -1,19 +1,15 @@
 //! What one thread knows of one site: its untimed calls, and whether it is worth timing.
-//!
-//! The inline probe increments the site's word, and goes no further if the result is negative. Setting the word to
-//! `-1 - n` thus *grants* `n` calls that are only counted. The call after them is timed, as a fresh look.
 
 use super::cells::{Counter, Link, Settle, Word};
 use super::durations::{Durations, Histogram};
 use super::node::Node;
 use super::recorder::Rules;
 use super::site::{Mode, Site};
+use crate::live::shared::Grants;
 use profiler_report::Verdict;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 
-/// Set in `granted` while the word is being set to match.
-const GRANTING: u64 = 1 << 63;
 /// A call is slow, not just long enough to time, at this many times the limit for a short one.
 const SLOW_FACTOR: i64 = 2;
 /// A site is in a slow run while its recent slow calls lead the others by this many.
@@ -46,7 +42,7 @@ pub struct Tally {
     slow_run: Word,
     was_slow_for_long: AtomicBool,
     word: &'static AtomicI64,
-    granted: AtomicU64,
+    grants: Grants,
     last_grant: Word,
     /// The part of the grants that has been used, as last seen by a reader.
     used: Counter,
@@ -74,7 +70,7 @@ impl Tally {
             slow_run: Word::default(),
             was_slow_for_long: AtomicBool::new(false),
             word,
-            granted: AtomicU64::new(0),
+            grants: Grants::default(),
             last_grant: Word::default(),
             used: Counter::default(),
             refused: Counter::default(),
@@ -119,13 +115,9 @@ impl Tally {
     /// Lets the next `calls` calls take the fast path, unless an earlier grant is still running. Returns the size of
     /// the grant that has just been used up, if any.
     pub(super) fn grant(&self, calls: u64, rules: &Rules) -> u64 {
-        if self.word.load(Relaxed) < -1 {
+        if !self.grants.grant(self.word, calls) {
             return 0;
         }
-        let before = self.granted.load(Relaxed);
-        self.granted.store(before | GRANTING, Release);
-        self.word.store(-1 - calls.cast_signed(), Release);
-        self.granted.store(before + calls, Release);
         // An enclosing call of the same site must not earn credit for the time of these.
         self.covered.add(calls.wrapping_mul(rules.short_ticks));
         let used_up = self.last_grant.get();
@@ -135,18 +127,7 @@ impl Tally {
 
     /// Calls that took the fast path.
     pub fn fast_calls(&self, settle: Settle) -> u64 {
-        let used = loop {
-            let granted = self.granted.load(Acquire);
-            let unused = (-1 - self.word.load(Acquire)).max(0).cast_unsigned();
-            if granted & GRANTING != 0 {
-                break granted & !GRANTING;
-            } else if granted == self.granted.load(Acquire) {
-                break granted.saturating_sub(unused);
-            }
-        };
-        if used > self.used.total.get() {
-            self.used.total.set(used);
-        }
+        self.used.total.set(self.used.total.get().max(self.grants.used(self.word)));
         self.used.pending(settle)
     }
 
@@ -154,7 +135,7 @@ impl Tally {
         match self.site.mode {
             Mode::Counted => Verdict::Counted,
             _ if self.slow_run.get() >= SLOW_RUN || self.was_slow_for_long.load(Relaxed) => Verdict::Slow,
-            _ if self.granted.load(Relaxed) != 0 => Verdict::Short,
+            _ if self.grants.any() => Verdict::Short,
             _ => Verdict::Timed,
         }
     }

@@ -1,0 +1,67 @@
+//! What threads and processes share, under every interleaving and every reordering that the memory model allows.
+#![allow(dead_code, reason = "the runtime uses more of these files than the models do")]
+
+#[path = "../profiler-rt/src/live/shared/grants.rs"]
+mod grants;
+#[path = "../profiler-rt/src/live/shared/slots.rs"]
+mod slots;
+#[path = "../profiler-rt/src/live/shared/stopwatch.rs"]
+mod stopwatch;
+
+use loom::sync::Arc;
+use loom::sync::atomic::Ordering::{Release, SeqCst};
+use loom::sync::atomic::{AtomicI64, AtomicU64};
+use loom::thread;
+
+#[test]
+fn a_reader_never_sees_calls_that_were_only_granted() {
+    loom::model(|| {
+        let shared = Arc::new((grants::Grants::default(), AtomicI64::new(0), AtomicU64::new(0)));
+        let own = shared.clone();
+        let owner = thread::spawn(move || {
+            let (grants, word, begun) = &*own;
+            for calls in [1, 100] {
+                assert!(grants.grant(word, calls));
+                begun.fetch_add(1, SeqCst);
+                word.fetch_add(1, Release);
+            }
+        });
+        let (grants, word, begun) = &*shared;
+        assert!(grants.used(word) <= begun.load(SeqCst));
+        owner.join().unwrap();
+        assert_eq!(grants.used(word), 2);
+    });
+}
+
+#[test]
+fn a_call_that_is_ending_is_never_seen_twice() {
+    loom::model(|| {
+        let watch = Arc::new(stopwatch::Stopwatch::new());
+        let own = watch.clone();
+        let owner = thread::spawn(move || {
+            for start in [0, 60] {
+                own.start(start);
+                own.stop(start + 30);
+            }
+        });
+        assert!(watch.ticks(100) <= 100);
+        owner.join().unwrap();
+        assert_eq!(watch.ticks(100), 60);
+    });
+}
+
+#[test]
+fn a_childs_profile_is_received_once_or_the_child_knows_that_it_was_not() {
+    loom::model(|| {
+        let slots = Arc::new(slots::Slots::<2>::default());
+        let children = [1, 10].map(|number| {
+            let slots = slots.clone();
+            thread::spawn(move || if slots.post(number) { number } else { 0 })
+        });
+        let mut received = 0;
+        slots.collect(|number| received += number);
+        slots.close();
+        slots.collect(|number| received += number);
+        assert_eq!(received, children.map(|child| child.join().unwrap()).iter().sum());
+    });
+}
