@@ -88,7 +88,7 @@ pub enum Verdict {
     /// It proved hot and too short to time.
     #[serde(rename = "short")]
     Short,
-    /// It had a run of slow calls, so its times are kept even if it was also short at times.
+    /// It was slow at the end or for long, so its times are kept even if it was also short at times.
     #[serde(rename = "slow")]
     Slow,
 }

@@ -307,7 +307,7 @@ impl Table<'_> {
         }
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");
-            self.line(&format!("{children} sent nothing (ended by _exit, exec or a signal, or still running)."));
+            self.line(&format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
         }
     }
 }

@@ -65,6 +65,7 @@ impl<S: Sink> Dump<'_, S> {
             sink.numbers([node.time.pending(node.stopwatch.ticks(now), enabled, settle)]);
             sink.numbers(allocations(node, settle));
             if let Some(tally) = node.tally {
+                tally.histogram.lend_latest(&node.durations, &node.lent_duration);
                 tally.longest_seen.set(tally.longest_seen.get().max(node.durations.longest(settle)));
             }
         });
@@ -106,6 +107,7 @@ fn write_site(sink: &mut impl Sink, site: &Site, verdict: Verdict) {
 
 fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {
     write_site(sink, tally.site, tally.verdict());
+    tally.histogram.lend_latest(&tally.lifetimes, &tally.lent_lifetime);
     let longest = tally.longest_seen.get().max(tally.lifetimes.longest(settle));
     if settle == Settle::Drain && longest > 0 {
         tally.longest_seen.set(0);

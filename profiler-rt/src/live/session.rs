@@ -7,14 +7,18 @@ use super::wire::{Nowhere, Sink};
 use super::{calibrate, clock, fork, lifecycle, os, probe, reading, threads};
 use profiler_report::deliver::Outputs;
 use profiler_report::{Profile, json};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, PoisonError};
-use std::{io, mem, process};
+use std::{io, process};
 
 /// Profiles from elsewhere are added up once this many are waiting, so that memory stays bounded.
 const MAX_WAITING_PROFILES: usize = 64;
 
 /// Behind a link, so that a forked child can abandon a copy that another thread had locked.
 static SESSION: Link<Mutex<Session>> = Link::none();
+/// Whether a thread is between draining the profile and writing its report.
+static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 static WALL: Ledger = Ledger::new();
 static CPU: Ledger = Ledger::new();
 
@@ -29,6 +33,11 @@ struct Session {
 /// Runs the profiler's own `work`, unseen by the profile and by the program.
 pub fn own_work<T>(work: impl FnOnce() -> T) -> T {
     lifecycle::start();
+    // Nothing may come between a signal and its report.
+    #[cfg(unix)]
+    if !threads::is_muted() {
+        super::endings::wait_if_ending();
+    }
     let result = os::keeping_errno(|| threads::muted(work));
     #[cfg(unix)]
     super::endings::resume_deferred();
@@ -45,6 +54,7 @@ fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
 /// Starts from an empty profile, in a process that has only one thread. Nothing here allocates.
 pub fn begin() {
     SESSION.set(None);
+    IS_DELIVERING.store(false, SeqCst);
     dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
 }
 
@@ -84,7 +94,13 @@ pub fn may_have_calls() -> bool {
 /// Lets `first` write to `sink`, and then drains everything into it. The calling thread must not hold the lock.
 #[cfg(unix)]
 pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mut S, &Outputs) -> T) -> T {
-    let mut locked = SESSION.get().map(|session| session.lock().unwrap_or_else(PoisonError::into_inner));
+    // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has calls
+    // in its hands, it is better to go without what other processes have sent than without everything.
+    let mut locked = SESSION.get().and_then(|session| {
+        (0..).take_while(|&waited_ms| waited_ms < 200 || IS_DELIVERING.load(SeqCst)).find_map(|_| {
+            session.try_lock().inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(1))).ok()
+        })
+    });
     let mut unused = Session::default();
     let session = locked.as_deref_mut().unwrap_or(&mut unused);
     let result = first(sink, &session.outputs);
@@ -93,7 +109,7 @@ pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mu
         sink.more(true);
         sink.bytes(message);
     });
-    sink.list(mem::take(&mut session.received).leak().iter(), |sink, message| sink.bytes(message));
+    sink.list(std::mem::take(&mut session.received).leak().iter(), |sink, message| sink.bytes(message));
     result
 }
 
@@ -124,12 +140,14 @@ impl Session {
     }
 
     fn report(&mut self) {
+        IS_DELIVERING.store(true, SeqCst);
         let profile = self.profile(Settle::Drain);
         if !profile.has_calls() {
             fork::note_delivery();
         } else if !fork::send_to_parent(|| json::render(&profile)) {
             output::write(&mut self.outputs, &profile, Origin::this_process());
         }
+        IS_DELIVERING.store(false, SeqCst);
     }
 }
 
@@ -201,6 +219,8 @@ pub fn merge(reader: &mut dyn io::Read) -> io::Result<()> {
     // Signals are not blocked, as they are for other work: this may wait for long.
     let reader = Unmuted(reader, threads::attach().unwrap_or(probe::inline::recorder()));
     let profiles = threads::recording_to(&threads::MUTED, || json::read(reader));
+    #[cfg(unix)]
+    super::endings::resume_deferred();
     with_session(|session| {
         profiles?.iter().for_each(|profile| session.receive(json::render(profile).into()));
         Ok(())

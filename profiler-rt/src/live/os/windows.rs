@@ -42,9 +42,8 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 /// Zeroed memory, which takes up physical room only where it is written.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     // SAFETY: an allocation at an address of the system's choice touches no existing memory.
-    keeping_errno(|| {
-        NonNull::new(unsafe { VirtualAlloc(ptr::null(), bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) }.cast())
-    })
+    let allocate = || unsafe { VirtualAlloc(ptr::null(), bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE) };
+    NonNull::new(keeping_errno(allocate).cast())
 }
 
 pub fn monotonic_ns() -> u64 {

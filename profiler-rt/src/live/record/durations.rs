@@ -15,6 +15,9 @@ const BUCKET_OF_ONE: usize = (1f32.to_bits() >> DROPPED_BITS) as usize;
 /// Every `LANES`th word is one of a histogram's buckets.
 type Lane = [Word; BLOCK_WORDS - LANES + 1];
 
+/// Stands for no duration. It is longer than any, so its bucket is never read.
+pub const NO_DURATION: u64 = 1 << 62;
+
 /// For sites that keep no durations.
 static UNUSED: Lane = [const { Word::new(0) }; _];
 
@@ -24,16 +27,26 @@ fn bucket(ticks: u64) -> usize {
     (((ticks | 1).cast_signed() as f32).to_bits() >> DROPPED_BITS) as usize
 }
 
+#[inline(always)]
+fn index(ticks: u64) -> usize {
+    bucket(ticks) % BUCKETS * LANES
+}
+
 /// Where one node or tally notes durations. Those of one site share their buckets.
+#[repr(C)]
 pub struct Durations {
     counts: &'static Lane,
     longest: Word,
+    /// The latest duration, which goes into its bucket with the next one. A read of the clock waits for all earlier
+    /// instructions, so work that depends on the previous read costs several times as much as work that does not.
+    latest: Word,
 }
 
 impl Durations {
     #[inline(always)]
     pub fn add(&self, ticks: u64) {
-        self.counts[bucket(ticks) % BUCKETS * LANES].add(1);
+        self.counts[index(self.latest.get())].add(1);
+        self.latest.set(ticks);
         if ticks > self.longest.get() {
             self.longest.set(ticks);
         }
@@ -69,7 +82,18 @@ impl Histogram {
     }
 
     pub fn durations(self) -> Durations {
-        Durations { counts: self.counts, longest: Word::default() }
+        Durations { counts: self.counts, longest: Word::default(), latest: Word::new(NO_DURATION) }
+    }
+
+    /// Makes the latest of `durations` part of what is pending. `lent` remembers which one was made so before, and has
+    /// reached its bucket since.
+    pub fn lend_latest(self, durations: &Durations, lent: &Word) {
+        let latest = durations.latest.get();
+        if latest != lent.get() {
+            self.delivered[index(lent.get())].add(1);
+            self.delivered[index(latest)].add(u64::MAX);
+            lent.set(latest);
+        }
     }
 
     /// The middle of each bucket up to that of `longest`, in ticks, with its undelivered calls.
@@ -77,7 +101,7 @@ impl Histogram {
         (BUCKET_OF_ONE..=bucket(longest).min(BUCKET_OF_ONE + BUCKETS - 1)).filter_map(move |bucket| {
             let index = bucket % BUCKETS * LANES;
             let total = self.counts[index].get();
-            let calls = if total == 0 { 0 } else { total.saturating_sub(self.delivered[index].get()) };
+            let calls = total.wrapping_sub(self.delivered[index].get()).cast_signed().max(0).cast_unsigned();
             if settle == Settle::Drain && calls > 0 {
                 self.delivered[index].set(total);
             }

@@ -1,7 +1,7 @@
 //! One call path of one thread.
 
 use super::cells::{Counter, Ledger, Link, Word};
-use super::durations::{Durations, Histogram};
+use super::durations::{Durations, Histogram, NO_DURATION};
 use super::site::Site;
 use super::tally::Tally;
 use crate::live::shared::Stopwatch;
@@ -36,6 +36,8 @@ pub struct Node {
     /// An estimate of the calls made from here that were only counted.
     pub counted_callees: Counter,
     pub time: Ledger,
+    /// See [`Histogram::lend_latest`].
+    pub lent_duration: Word,
     /// The node that was made after this one.
     pub next: Link<Node>,
     /// The position in order of creation; the root is 0.
@@ -66,6 +68,7 @@ impl Node {
             resumptions: Counter::default(),
             counted_callees: Counter::default(),
             time: Ledger::new(),
+            lent_duration: Word::new(NO_DURATION),
             next: Link::none(),
             index,
             depth: parent.map_or(0, |parent| parent.depth + 1),

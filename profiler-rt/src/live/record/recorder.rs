@@ -146,10 +146,11 @@ impl Recorder {
 
     #[inline(always)]
     fn open(&self, node: &'static Node, entry: Entry, clock: impl Fn() -> u64) -> &'static Node {
-        if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
         self.entries.add(1);
         let now = clock();
         node.stopwatch.start(now);
+        // After the clock read, which would otherwise wait for this too.
+        if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
         if entry == Entry::AdaptiveCall
             && let Some(tally) = node.watch
             && let Some(rules) = self.rules.get()

@@ -1,7 +1,7 @@
 //! What one thread knows of one site: its untimed calls, and whether it is worth timing.
 
 use super::cells::{Counter, Link, Settle, Word};
-use super::durations::{Durations, Histogram};
+use super::durations::{Durations, Histogram, NO_DURATION};
 use super::node::Node;
 use super::recorder::Rules;
 use super::site::{Mode, Site};
@@ -53,6 +53,8 @@ pub struct Tally {
     pub histogram: Histogram,
     /// From first poll to completion, for async code. Other sites' durations are noted in their nodes.
     pub lifetimes: Durations,
+    /// See [`Histogram::lend_latest`].
+    pub lent_lifetime: Word,
     /// The longest undelivered call in the site's nodes, as gathered by a reader.
     pub longest_seen: Word,
     pub futures: Futures,
@@ -77,6 +79,7 @@ impl Tally {
             too_deep_under: Link::none(),
             histogram,
             lifetimes: histogram.durations(),
+            lent_lifetime: Word::new(NO_DURATION),
             longest_seen: Word::default(),
             futures: Futures::default(),
             nodes: Word::default(),
