@@ -53,19 +53,31 @@ fn a_signal_that_was_ignored_from_the_start_stays_ignored() {
     assert_eq!((run.status.code(), saved.calls("prepare")), (Some(0), 5));
 }
 
-#[test]
-fn a_second_interrupt_ends_a_report_that_is_stuck() {
-    let (_unread, mut full) = std::io::pipe().unwrap();
+fn full_pipe() -> (std::io::PipeReader, std::io::PipeWriter) {
+    let (unread, mut full) = std::io::pipe().unwrap();
     // SAFETY: the call takes plain numbers.
     let capacity = unsafe { libc::fcntl(full.as_raw_fd(), libc::F_GETPIPE_SZ) };
     full.write_all(&vec![0; capacity as usize]).unwrap();
+    (unread, full)
+}
+
+#[test]
+fn a_full_pipe_that_nobody_reads_does_not_keep_the_program_from_ending() {
+    let (_unread, full) = full_pipe();
+    let (run, saved) = profile(program("outputs").stderr(full));
+    assert_eq!((run.status.code(), saved.calls("twice")), (Some(0), 2));
+}
+
+#[test]
+fn a_second_interrupt_ends_a_report_that_is_stuck() {
+    let (_unread, full) = full_pipe();
     let mut child = start_until_ready(program("endings").arg("churn").stderr(full));
     send(&child, libc::SIGINT);
     std::thread::sleep(Duration::from_millis(200));
     assert!(child.try_wait().unwrap().is_none(), "the report should be waiting for the pipe");
     send(&child, libc::SIGINT);
-    // Well short of the deadline, which would end it too.
-    let ended = (0..500)
+    // Short of the time after which the report gives up on the pipe.
+    let ended = (0..350)
         .find_map(|_| child.try_wait().unwrap().or_else(|| (std::thread::sleep(Duration::from_millis(10)), None).1));
     assert_eq!(ended.and_then(|status| status.signal()), Some(libc::SIGINT));
 }

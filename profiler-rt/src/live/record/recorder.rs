@@ -1,5 +1,9 @@
 //! Entering and leaving frames on one thread.
 
+mod out_of_order;
+
+pub use out_of_order::Detached;
+
 use super::arena::Arena;
 use super::cells::{Counter, Link, Word};
 use super::durations::{Block, Histogram};
@@ -14,8 +18,6 @@ use std::sync::atomic::{AtomicI64, compiler_fence};
 
 /// Once the tree is full, a site still gets this many nodes, so that a late phase of the program has times.
 const NODES_FOR_EVERY_SITE: u64 = 4;
-/// The most frames that are carried over when one below them ends.
-const MAX_DETACHED: u32 = 16;
 
 /// The limits and thresholds that a recorder works to.
 #[derive(Clone, Copy)]
@@ -50,13 +52,6 @@ pub enum Entry {
     Begin,
     /// Again, with no new call to count.
     Resume,
-}
-
-/// Frames that were closed because one below them ended, and that are yet to be resumed.
-#[derive(Clone, Copy)]
-pub struct Detached {
-    innermost: &'static Node,
-    count: u32,
 }
 
 /// One thread's record. All zeroes is a valid recorder that takes no calls.
@@ -278,61 +273,6 @@ impl Recorder {
         self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
         let calls = rules.look_interval / 2 + ((self.jitter.get() >> 40) & (rules.look_interval - 1));
         caller.counted_callees.total.add(tally.grant(calls, rules));
-    }
-
-    /// The same as [`exit`](Self::exit) in any order, and for pauses too.
-    #[cold]
-    #[inline(never)]
-    pub extern "C" fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
-        if let Some(detached) = self.detach(node.site, now) {
-            self.resume(detached, now);
-        }
-    }
-
-    /// Closes the innermost frame of `site` and those above it, and returns the latter.
-    ///
-    /// The frame is found by site because a resumed frame has another node than its guard remembers.
-    pub fn detach(&self, site: &Site, now: u64) -> Option<Detached> {
-        let innermost = self.claim()?;
-        let Some(ending) = innermost.path().find(|node| ptr::eq(node.site, site)) else {
-            self.release(innermost);
-            return None;
-        };
-        let count = innermost.depth - ending.depth;
-        innermost.path().take(count as usize + 1).for_each(|node| node.mark.set(node.stopwatch.stop(now)));
-        match site.kind {
-            // The calls around a pause do not seem longer for it. An outer pause makes up for both.
-            SiteKind::Pause if !ending.path().skip(1).any(|node| ptr::eq(node.site, site)) => {
-                ending
-                    .path()
-                    .take(ending.depth as usize)
-                    .skip(1)
-                    .for_each(|node| node.stopwatch.shorten_call(ending.mark.get().cast_signed()));
-            }
-            SiteKind::Function | SiteKind::Span if site.mode == Mode::Timed => ending.durations.add(ending.mark.get()),
-            _ => {}
-        }
-        self.current.set(ending.parent);
-        Some(Detached { innermost, count: count.min(MAX_DETACHED) })
-    }
-
-    /// Opens `detached` frames again, above the current one.
-    pub fn resume(&'static self, detached: Detached, now: u64) {
-        for node in (0..detached.count as usize).rev().filter_map(|steps| detached.innermost.path().nth(steps)) {
-            let earlier_ticks = if node.site.kind == SiteKind::Pause { 0 } else { node.mark.get().min(now) };
-            if let Some(resumed) = self.claim().and_then(|parent| self.enter(parent, node.site, Entry::Resume, &|| now))
-            {
-                resumed.stopwatch.shorten_call(-earlier_ticks.cast_signed());
-            }
-        }
-    }
-
-    /// Closes the frames of guards that were leaked.
-    pub fn close_all(&self, now: u64) {
-        while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
-            node.stopwatch.stop(now);
-            self.current.set(node.parent);
-        }
     }
 
     /// Adds an allocation to the innermost frame, and says whether there was one or the root.

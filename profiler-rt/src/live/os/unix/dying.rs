@@ -80,15 +80,16 @@ pub fn stop_handling_endings() {
 
 #[inline(never)]
 fn own_handler() -> sighandler_t {
-    extern "C" fn handler(number: c_int, info: *mut siginfo_t, _: *mut c_void) {
+    extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
         keeping_errno(|| {
             // A program's own handler may be calling the one that it replaced, in the belief that it does no harm.
             if disposition(number) != own_handler() {
                 return;
             }
             // A program that saved this handler may have put it back without the flag.
-            // SAFETY: with the flag, the kernel passes a valid pointer.
-            let sender = (action(number).sa_flags & libc::SA_SIGINFO != 0).then(|| unsafe { (*info).si_pid() });
+            let has_details = action(number).sa_flags & libc::SA_SIGINFO != 0;
+            // SAFETY: with the flag, the kernel passes valid pointers.
+            let sender = has_details.then(|| unsafe { (*info).si_pid() });
             if std::process::id() == 1 && sender != Some(1) {
                 return;
             }
@@ -97,6 +98,11 @@ fn own_handler() -> sighandler_t {
                     callback(Signal { number, is_from_terminal: sender == Some(0) })
                 }
                 _ => die(number),
+            }
+            if has_details {
+                // The interrupted work is to finish first, and the deadline must reach it even if it blocks signals.
+                // SAFETY: as above.
+                unsafe { libc::sigdelset(&raw mut (*context.cast::<libc::ucontext_t>()).uc_sigmask, libc::SIGALRM) };
             }
         });
     }

@@ -3,6 +3,9 @@
 use crate::live::os::{FileId, Stream};
 use std::{io, mem};
 
+/// How long to wait for a full pipe. Its reader may be waiting for this program to end.
+const PATIENCE_MS: i32 = 5_000;
+
 impl Stream {
     /// What the stream is open on, if anything.
     pub fn file_id(self) -> Option<FileId> {
@@ -25,18 +28,17 @@ impl Stream {
 
 impl io::Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        const PATIENCE_MS: i32 = 1_000;
+        let mut request = libc::pollfd { fd: *self as i32, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the call is given one valid `pollfd`.
+        match unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } {
+            0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "nobody is reading it")),
+            ..0 => return Err(io::Error::last_os_error()),
+            _ => {}
+        }
+        // No more than a pipe that has room is sure to take, so this never blocks.
         // SAFETY: the call reads within the length that it is given.
-        let written = unsafe { libc::write(*self as i32, bytes.as_ptr().cast(), bytes.len()) };
-        usize::try_from(written).map_err(|_| {
-            let error = io::Error::last_os_error();
-            let mut request = libc::pollfd { fd: *self as i32, events: libc::POLLOUT, revents: 0 };
-            // The program may have made the stream non-blocking.
-            // SAFETY: the call is given one valid `pollfd`.
-            let has_room =
-                error.kind() == io::ErrorKind::WouldBlock && unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } == 1;
-            if has_room { io::ErrorKind::Interrupted.into() } else { error }
-        })
+        let written = unsafe { libc::write(*self as i32, bytes.as_ptr().cast(), bytes.len().min(libc::PIPE_BUF)) };
+        usize::try_from(written).map_err(|_| io::Error::last_os_error())
     }
 
     fn flush(&mut self) -> io::Result<()> {

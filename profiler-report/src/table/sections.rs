@@ -1,0 +1,83 @@
+//! The short sections that follow the main table.
+
+use super::{DEFAULT_ROWS, Row, Table, sorted_rows};
+use crate::text::{duration, grouped};
+use crate::{Function, Kind};
+use std::cmp::Reverse;
+
+/// Rows of each short section after the table.
+const SECTION_ROWS: usize = 5;
+/// Percentiles of fewer calls than this say little.
+const CALLS_FOR_PERCENTILES: u64 = 20;
+
+impl Table<'_> {
+    fn section_rows(&self) -> usize {
+        if self.style.rows > DEFAULT_ROWS {
+            self.style.rows / (DEFAULT_ROWS / SECTION_ROWS)
+        } else {
+            self.style.rows.min(SECTION_ROWS)
+        }
+    }
+
+    /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
+    pub(super) fn main_thread_section(&mut self, labels: &[String]) {
+        let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };
+        let (timed, _) = sorted_rows(self.profile, labels, self.profile.summaries_of([main]));
+        let shown = &timed[..timed.len().min(self.section_rows())];
+        if !shown.is_empty() {
+            self.heading(&format!(
+                "The main thread alone, as a share of the {} runtime:",
+                duration(self.profile.wall_ns)
+            ));
+        }
+        for row in shown {
+            self.line(&self.row(&self.times(row.summary, self.profile.wall_ns), "", "", [""; 4], row.label));
+        }
+    }
+
+    pub(super) fn tails_section(&mut self, timed: &[Row]) {
+        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
+        let mut rows: Vec<_> = functions
+            .filter(|(function, _)| function.kind != Kind::Async && function.durations.calls() >= CALLS_FOR_PERCENTILES)
+            .collect();
+        rows.sort_by_key(|(function, _)| Reverse(function.durations.percentile_ns(99.0)));
+        for (position, (function, label)) in rows.into_iter().take(self.section_rows()).enumerate() {
+            if position == 0 {
+                self.heading("     p50       p95       p99       max  single calls, slowest first");
+            }
+            let [p50, p95, p99, max] = [50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent));
+            self.line(&format!("{p50:>8}  {p95:>8}  {p99:>8}  {max:>8}  {label}"));
+        }
+    }
+
+    /// A future that waits has hardly any self time, and may still be what the user is looking for.
+    pub(super) fn async_section(&mut self, timed: &[Row]) {
+        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
+        let mut rows: Vec<_> = functions.filter(|(function, _)| function.futures.polls > 0).collect();
+        rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
+        rows.truncate(2usize.saturating_mul(self.section_rows()));
+        let width = rows.iter().map(|(function, _)| grouped(function.futures.polls).len()).fold(9, usize::max);
+        let line = |[elapsed, busy, suspended, completed, cancelled, polls, p50, p99]: [&str; 8], label: &str| {
+            format!(
+                "{elapsed:>8}  {busy:>8}  {suspended:>9}  {completed:>width$}  {cancelled:>width$}  {polls:>width$}  {p50:>8}  {p99:>8}  {label}"
+            )
+        };
+        if !rows.is_empty() {
+            self.heading(&line(
+                ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "p50", "p99"],
+                "async, from first poll to end",
+            ));
+        }
+        for (function, label) in rows {
+            let futures = function.futures;
+            let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
+            let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
+            let cells = [&times[..], &counts, &[50.0, 99.0].map(|percent| percentile(function, percent))].concat();
+            self.line(&line(std::array::from_fn(|column| cells[column].as_str()), label));
+        }
+    }
+}
+
+fn percentile(function: &Function, percent: f64) -> String {
+    function.durations.percentile_ns(percent).map_or("-".into(), duration)
+}
