@@ -1,6 +1,7 @@
 //! The command line.
 
-use crate::launch::{self, Job};
+use crate::job::Job;
+use crate::launch;
 use clap::{Args, CommandFactory, Parser};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;

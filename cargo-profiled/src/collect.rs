@@ -7,6 +7,9 @@ use std::cmp::Reverse;
 use std::fs;
 use std::path::Path;
 
+/// The name of the latest profile, in the tool's target directory.
+pub const LATEST_PROFILE: &str = "latest.json";
+
 /// The profile that is saved at `path`.
 pub fn read(path: &Path) -> Result<Profile> {
     let parts = fs::File::open(path).and_then(json::read).with_context(|| path.display().to_string())?;

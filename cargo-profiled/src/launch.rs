@@ -2,86 +2,16 @@
 
 use crate::cli::Options;
 use crate::console::{Stderr, Stdout, say};
+use crate::job::Job;
 use crate::session::Session;
-use crate::workspace::{self, Workspace};
-use crate::{child, collect, runtime};
+use crate::workspace::Workspace;
+use crate::{child, collect, runtime, tuning};
 use anyhow::{Context, Result, bail};
-use profiler_report::deliver::{Outputs, Request};
-use profiler_report::{COLLECTION_VARIABLE, Function, Profile, Verdict, file, json, pattern};
-use std::ffi::OsString;
+use profiler_report::deliver::{Outputs, Request, means_on};
+use profiler_report::{COLLECTION_VARIABLE, Profile, file, json};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::{env, fs};
-
-pub const LATEST_PROFILE: &str = "latest.json";
-
-/// What to run.
-pub enum Job {
-    Cargo { subcommand: &'static str, arguments: Vec<OsString> },
-    Other(Vec<OsString>),
-}
-
-impl Job {
-    /// The arguments that are cargo's own, and those from `--` on.
-    fn arguments(&self) -> (&[OsString], &[OsString]) {
-        let (Job::Cargo { arguments, .. } | Job::Other(arguments)) = self;
-        arguments.split_at(arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len()))
-    }
-
-    /// The positions of the cargo option `name` and its value.
-    fn option(&self, name: &str) -> Option<(std::ops::Range<usize>, PathBuf)> {
-        let own = self.arguments().0;
-        own.iter().enumerate().find_map(|(index, argument)| match argument.to_str()?.strip_prefix(name)? {
-            "" => Some((index..index + 2, own.get(index + 1)?.into())),
-            joined => Some((index..index + 1, joined.strip_prefix('=')?.into())),
-        })
-    }
-
-    fn has_flag(&self, names: &[&str]) -> bool {
-        self.arguments().0.iter().any(|argument| names.iter().any(|name| argument == name))
-    }
-
-    /// The arguments that `cargo metadata` needs to find the same project.
-    fn project_arguments(&self) -> Vec<OsString> {
-        let manifest =
-            self.option("--manifest-path").into_iter().flat_map(|(_, path)| ["--manifest-path".into(), path.into()]);
-        manifest
-            .chain(
-                ["--offline", "--locked", "--frozen"].into_iter().filter(|flag| self.has_flag(&[flag])).map(Into::into),
-            )
-            .collect()
-    }
-
-    fn command(&self) -> Command {
-        match self {
-            Job::Other(words) => {
-                let mut command = Command::new(&words[0]);
-                command.args(&words[1..]);
-                command
-            }
-            Job::Cargo { subcommand, arguments } => {
-                let mut command = workspace::cargo();
-                command.arg(subcommand);
-                // Short flags may be run together, as in `-qr`.
-                let is_short_release = |argument: &OsString| {
-                    argument
-                        .to_str()
-                        .and_then(|text| text.strip_prefix('-'))
-                        .is_some_and(|flags| flags.trim_start_matches(['q', 'v']).starts_with('r'))
-                };
-                let chooses_profile = self.has_flag(&["--release"])
-                    || self.option("--profile").is_some()
-                    || self.arguments().0.iter().any(is_short_release);
-                if *subcommand == "run" && !chooses_profile {
-                    command.arg("--release");
-                }
-                let target_directory = self.option("--target-dir").map_or(0..0, |(positions, _)| positions);
-                command.args(&arguments[..target_directory.start]).args(&arguments[target_directory.end..]);
-                command
-            }
-        }
-    }
-}
 
 pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     let only_builds = matches!(job, Job::Cargo { subcommand: "build", .. });
@@ -97,7 +27,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     let directory = workspace.profiled_directory(job.option("--target-dir").map(|(_, path)| path).as_deref())?;
     let request = request(options);
     let tuning = if options.tune {
-        Some(write_tuning(&directory, &request.time)?)
+        Some(tuning::write(&directory, &request.time)?)
     } else {
         variable("PROFILE_TUNE").map(std::path::absolute).transpose()?
     };
@@ -106,8 +36,9 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
 
     let is_quiet = job.has_flag(&["-q", "--quiet"]);
     let offline = job.has_flag(&["--offline", "--frozen"]).then_some(("CARGO_NET_OFFLINE", "true"));
-    let session =
-        Session { runtimes: directory.join("runtime"), rustdoc: variable("RUSTDOC").unwrap_or("rustdoc".into()) };
+    // Under another run of the tool, the variable names that.
+    let rustdoc = Session::inherited().map(|outer| outer.rustdoc).or(variable("RUSTDOC")).unwrap_or("rustdoc".into());
+    let session = Session { runtimes: directory.join("runtime"), rustdoc };
     let host =
         runtime::Build { rustc: &runtime::default_rustc(), target: None, is_offline: offline.is_some(), is_quiet };
     host.ensure(&session.runtimes)?;
@@ -124,32 +55,28 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     command.env("PROFILE_TIME", &request.time);
     let status = child::run(&mut command)?;
 
+    let is_turned_off = env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()));
     match collect::merged(collection.path())? {
-        Some(profile) => {
-            Outputs::default().write(&profile, &request, &Stdout, &Stderr);
-            if options.alloc
-                && profile
-                    .threads
-                    .iter()
-                    .all(|thread| thread.allocations == 0 && thread.nodes.iter().all(|node| node.allocations == 0))
-            {
-                say(
-                    "warning",
-                    "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate",
-                );
-            }
-            let latest = directory.join(LATEST_PROFILE);
-            if let Err(error) = file::replace(&latest, json::render(&profile).as_bytes()) {
-                say("warning", &format!("cannot write {}: {error}", latest.display()));
-            }
-        }
-        None if !status.success() || job.has_flag(&["--no-run"]) || variable("PROFILE").is_some() => {}
+        Some(profile) => report(&profile, options, &request, &directory),
+        None if !status.success() || job.has_flag(&["--no-run"]) || is_turned_off => {}
         None if only_builds && is_quiet => {}
         None if only_builds => say("note", &format!("the binaries in {} report when they end", directory.display())),
         None => say("warning", "no profile was made: no instrumented code ran, or it ended by `_exit` or `exec`"),
     }
     drop(collection);
     Ok(child::end_like(status))
+}
+
+fn report(profile: &Profile, options: &Options, request: &Request, directory: &Path) {
+    Outputs::default().write(profile, request, &Stdout, &Stderr);
+    let in_functions = profile.summaries().iter().any(|summary| summary.allocations > 0);
+    if options.alloc && !in_functions && profile.threads.iter().all(|thread| thread.allocations == 0) {
+        say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
+    }
+    let latest = directory.join(collect::LATEST_PROFILE);
+    if let Err(error) = file::replace(&latest, json::render(profile).as_bytes()) {
+        say("warning", &format!("cannot write {}: {error}", latest.display()));
+    }
 }
 
 fn variable(name: &str) -> Option<PathBuf> {
@@ -171,32 +98,4 @@ fn request(options: &Options) -> Request {
         rows: env::var("PROFILE_ROWS").ok(),
         time: patterns.join(","),
     }
-}
-
-/// Saves the verdicts of the latest profile without its figures, so that the file changes, and crates are rebuilt,
-/// only when a verdict does.
-fn write_tuning(directory: &Path, insisted: &str) -> Result<PathBuf> {
-    let latest = directory.join(LATEST_PROFILE);
-    if !latest.exists() {
-        bail!("--tune needs a profile to learn from: run once without it");
-    }
-    let profile = collect::read(&latest)?;
-    let judged =
-        profile.only_counted_for_being_short().into_iter().zip(profile.functions).map(|(is_short, function)| {
-            let is_short = is_short && !pattern::split(insisted).any(|one| pattern::matches(one, &function.name));
-            let place = Function::new(function.name, function.file, function.line, function.column, function.kind);
-            Function { verdict: if is_short { Verdict::Short } else { Verdict::Timed }, ..place }
-        });
-    let mut functions: Vec<Function> = judged.collect();
-    if insisted.is_empty() && functions.iter().all(|function| function.verdict != Verdict::Short) {
-        say("warning", "--tune changes nothing: the latest profile has no function that was too short to time");
-    }
-    functions.sort_by(|left, right| {
-        (&left.file, left.line, left.column, &left.name).cmp(&(&right.file, right.line, right.column, &right.name))
-    });
-    let (path, text) = (directory.join("tuning.json"), json::render(&Profile { functions, ..Profile::default() }));
-    if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
-        file::replace(&path, text.as_bytes())?;
-    }
-    Ok(path)
 }

@@ -6,9 +6,11 @@ mod child;
 mod cli;
 mod collect;
 mod console;
+mod job;
 mod launch;
 mod runtime;
 mod session;
+mod tuning;
 mod workspace;
 mod wrapper;
 

@@ -42,6 +42,11 @@ impl Request {
     }
 }
 
+/// Whether a value of `PROFILE` leaves profiling on. This does not allocate.
+pub fn means_on(value: &[u8]) -> bool {
+    !["", "0", "no", "off", "false"].iter().any(|off| value.trim_ascii().eq_ignore_ascii_case(off.as_bytes()))
+}
+
 /// Stdout or stderr.
 pub trait Console {
     /// Whether it is a terminal.
@@ -126,4 +131,15 @@ fn flame_graph(_: &Profile, _: Width) -> io::Result<Vec<u8>> {
 fn save(variable: &str, path: &Path, content: io::Result<Vec<u8>>) -> Option<String> {
     let error = content.and_then(|bytes| file::replace(path, &bytes)).err()?;
     Some(format!("cannot write {} ({variable}): {error}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_listed_values_turn_profiling_off() {
+        assert_eq!(["", "0", "No", "OFF", "false"].map(|value| means_on(value.as_bytes())), [false; 5]);
+        assert_eq!(["1", "00", "none"].map(|value| means_on(value.as_bytes())), [true; 3]);
+    }
 }

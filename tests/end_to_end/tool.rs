@@ -45,7 +45,8 @@ fn workspace(name: &str) -> Project {
     project
 }
 
-/// A project with a target directory of its own, and so its own latest profile. It borrows the shared runtime.
+/// The tool with a target directory of its own, whose builds and latest profile no other test changes. It borrows the
+/// shared runtime.
 fn with_own_target(project: &Project, arguments: &str) -> std::process::Command {
     let (own, shared) =
         (project.directory.join("target/profiled"), project.target_directory().join("profiled/runtime"));
@@ -92,7 +93,7 @@ fn several_processes_give_one_report() {
 fn options_choose_the_code_and_rebuild_only_what_they_affect() {
     let project = workspace("choices");
     let calls = |options: &str| {
-        let (run, saved) = profile(&mut project.tool(&format!("run --profile dev{options}")));
+        let (run, saved) = profile(&mut with_own_target(&project, &format!("run --profile dev{options}")));
         (
             ["main", "shared", "helper", "Buffer::format"].map(|name| saved.calls(name)),
             run.stderr.matches("Compiling").count(),

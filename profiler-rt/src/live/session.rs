@@ -94,8 +94,8 @@ pub fn may_have_calls() -> bool {
 /// Lets `first` write to `sink`, and then drains everything into it. The calling thread must not hold the lock.
 #[cfg(unix)]
 pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mut S, &Outputs) -> T) -> T {
-    // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has calls
-    // in its hands, it is better to go without what other processes have sent than without everything.
+    // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
+    // calls in its hands, it is better to go without what other processes have sent than without everything.
     let mut locked = SESSION.get().and_then(|session| {
         (0..).take_while(|&waited_ms| waited_ms < 200 || IS_DELIVERING.load(SeqCst)).find_map(|_| {
             session.try_lock().inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(1))).ok()

@@ -4,6 +4,7 @@ use super::os;
 use super::record::{Arena, Link, ShortText, Site};
 #[cfg(unix)]
 use super::wire::{Sink, Source};
+use profiler_report::deliver::means_on;
 use profiler_report::{COLLECTION_VARIABLE, pattern};
 
 static SETTINGS: Link<Settings> = Link::none();
@@ -87,10 +88,6 @@ pub fn restore(source: &mut Source<'static>) {
     }));
 }
 
-fn means_on(value: &[u8]) -> bool {
-    !["", "0", "no", "off", "false"].iter().any(|off| value.trim_ascii().eq_ignore_ascii_case(off.as_bytes()))
-}
-
 impl Settings {
     #[cfg(unix)]
     pub fn write(&self, sink: &mut impl Sink) {
@@ -114,16 +111,5 @@ impl Settings {
     }
     pub fn insists_on(&self, site: &Site) -> bool {
         pattern::split(self.time).any(|one| pattern::matches(one, ShortText::<1024>::of(&site.name).as_str()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_listed_values_turn_profiling_off() {
-        assert_eq!(["", "0", "No", "OFF", "false"].map(|value| means_on(value.as_bytes())), [false; 5]);
-        assert_eq!(["1", "00", "none"].map(|value| means_on(value.as_bytes())), [true; 3]);
     }
 }

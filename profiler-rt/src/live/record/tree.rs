@@ -33,8 +33,8 @@ impl Tree {
     #[inline(always)]
     fn bucket(&self, parent: &Node, site: &Site) -> &Link<Node> {
         let index = u64::from(parent.seed.wrapping_add(site.id())) & self.mask.get();
-        // SAFETY: a tree with nodes is planted, so `rehash` has stored `mask + 1` buckets, which are never freed. Only the
-        // probe that has claimed the recorder gets here, so it never sees half of a `rehash`.
+        // SAFETY: a tree with nodes is planted, so `rehash` has stored `mask + 1` buckets, which are never freed.
+        // Only the probe that has claimed the recorder gets here, so it never sees half of a `rehash`.
         unsafe { &*self.buckets.load(Relaxed).add(index as usize) }
     }
 

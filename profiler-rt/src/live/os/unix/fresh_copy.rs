@@ -90,9 +90,10 @@ pub fn run_in_fresh_copy(message: &[u8]) -> bool {
     RUNNING_COPY.store(if failure == 0 { copy } else { 0 }, SeqCst);
     drop(signals);
     let mut status = 0;
+    let was_interrupted = || std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;
     // SAFETY: the call writes only the status.
-    let mut is_interrupted = || unsafe { libc::waitpid(copy, &mut status, 0) } < 0 && std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;
-    while failure == 0 && is_interrupted() {}
+    let mut must_wait_again = || unsafe { libc::waitpid(copy, &mut status, 0) } < 0 && was_interrupted();
+    while failure == 0 && must_wait_again() {}
     RUNNING_COPY.store(0, SeqCst);
     // 127 is how a program that could not be loaded ends.
     failure == 0 && !(libc::WIFEXITED(status) && libc::WEXITSTATUS(status) == 127)

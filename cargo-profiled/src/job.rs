@@ -1,0 +1,74 @@
+//! What the user asked to run, and the few of cargo's arguments that the tool must understand.
+
+use crate::workspace;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// What to run.
+pub enum Job {
+    Cargo { subcommand: &'static str, arguments: Vec<OsString> },
+    Other(Vec<OsString>),
+}
+
+impl Job {
+    /// The arguments that are cargo's own, and those from `--` on.
+    fn arguments(&self) -> (&[OsString], &[OsString]) {
+        let (Job::Cargo { arguments, .. } | Job::Other(arguments)) = self;
+        arguments.split_at(arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len()))
+    }
+
+    /// The positions of the cargo option `name` and its value.
+    pub fn option(&self, name: &str) -> Option<(std::ops::Range<usize>, PathBuf)> {
+        let own = self.arguments().0;
+        own.iter().enumerate().find_map(|(index, argument)| match argument.to_str()?.strip_prefix(name)? {
+            "" => Some((index..index + 2, own.get(index + 1)?.into())),
+            joined => Some((index..index + 1, joined.strip_prefix('=')?.into())),
+        })
+    }
+
+    pub fn has_flag(&self, names: &[&str]) -> bool {
+        self.arguments().0.iter().any(|argument| names.iter().any(|name| argument == name))
+    }
+
+    /// The arguments that `cargo metadata` needs to find the same project.
+    pub fn project_arguments(&self) -> Vec<OsString> {
+        let manifest =
+            self.option("--manifest-path").into_iter().flat_map(|(_, path)| ["--manifest-path".into(), path.into()]);
+        manifest
+            .chain(
+                ["--offline", "--locked", "--frozen"].into_iter().filter(|flag| self.has_flag(&[flag])).map(Into::into),
+            )
+            .collect()
+    }
+
+    pub fn command(&self) -> Command {
+        match self {
+            Job::Other(words) => {
+                let mut command = Command::new(&words[0]);
+                command.args(&words[1..]);
+                command
+            }
+            Job::Cargo { subcommand, arguments } => {
+                let mut command = workspace::cargo();
+                command.arg(subcommand);
+                // Short flags may be run together, as in `-qr`.
+                let is_short_release = |argument: &OsString| {
+                    argument
+                        .to_str()
+                        .and_then(|text| text.strip_prefix('-'))
+                        .is_some_and(|flags| flags.trim_start_matches(['q', 'v']).starts_with('r'))
+                };
+                let chooses_profile = self.has_flag(&["--release"])
+                    || self.option("--profile").is_some()
+                    || self.arguments().0.iter().any(is_short_release);
+                if *subcommand == "run" && !chooses_profile {
+                    command.arg("--release");
+                }
+                let target_directory = self.option("--target-dir").map_or(0..0, |(positions, _)| positions);
+                command.args(&arguments[..target_directory.start]).args(&arguments[target_directory.end..]);
+                command
+            }
+        }
+    }
+}
