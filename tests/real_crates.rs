@@ -58,9 +58,13 @@ fn with_one_line(name: &str, version: &str) {
     });
     // The crate's own lock file may pin a version of proc-macro2 that is too old for the macros.
     let _ = std::fs::remove_file(project.directory.join("Cargo.lock"));
-    // Each process replaces the last one's profile, so the unit tests are run last.
+    // Each process replaces the last one's profile, and a doctest runs little, so a test binary is run last.
     let mut profiled = project.command("sh", "-c");
-    profiled.arg(format!("{0} {TEST} {1} && {0} test --lib {1} >&2", env!("CARGO"), "--features profiler-rt/enabled"));
+    profiled.arg(format!(
+        "{0} {TEST} {1} && {0} test --tests {1} >&2",
+        env!("CARGO"),
+        "--features profiler-rt/enabled"
+    ));
     compare(name, project.cargo(TEST), profiled);
 }
 
