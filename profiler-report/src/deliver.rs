@@ -65,9 +65,8 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Writes every output, and says whether all went well. If not, each fault has a line on stderr, and the table is
-    /// still shown.
-    pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) -> bool {
+    /// Writes every output. Each fault gets a line on stderr, and the table is still shown.
+    pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) {
         let mut complaints = unmatched_patterns(&request.time, profile);
         complaints.extend(request.rows().err().into_iter().chain(request.flame_width().err()));
         let table = |colour| {
@@ -97,7 +96,10 @@ impl Outputs {
         let mut text = if table_complaint == Some(None) { String::new() } else { table(wants_colour(stderr)) };
         complaints.extend(table_complaint.flatten());
         text.extend(complaints.iter().map(|complaint| message(complaint)));
-        (text.is_empty() || stderr.print(&text).is_ok()) && complaints.is_empty()
+        if !text.is_empty() {
+            // There is nowhere left to say that this failed.
+            let _ = stderr.print(&text);
+        }
     }
 }
 
@@ -107,7 +109,7 @@ pub fn message(text: &str) -> String {
 }
 
 /// Whether to colour what goes to `console`.
-pub fn wants_colour(console: &dyn Console) -> bool {
+fn wants_colour(console: &dyn Console) -> bool {
     console.is_terminal()
         && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
