@@ -1,7 +1,7 @@
 //! The command line.
 
 use crate::job::Job;
-use crate::launch;
+use crate::{inspect, launch};
 use clap::{Args, CommandFactory, Parser};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -10,8 +10,8 @@ use std::process::ExitCode;
 /// Profile any cargo project with no edits: exact call counts, and where the time went.
 ///
 /// The workspace is built with probes in target/profiled, and no file of it is touched. The table is printed on stderr,
-/// and the profile is saved as target/profiled/latest.json. PROFILE_ROWS (a number or `all`) sets the table's length,
-/// and PROFILE_FILE sends it to a file.
+/// and the profile is saved as target/profiled/latest.json. The commands from `report` on read that, unless they are
+/// given other files. PROFILE_ROWS (a number or `all`) sets the table's length, and PROFILE_FILE sends it to a file.
 #[derive(Parser)]
 #[command(name = "cargo-profiled", bin_name = "cargo profiled", version)]
 pub enum Command {
@@ -31,6 +31,8 @@ pub enum Command {
         #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
+    #[command(flatten)]
+    Inspect(inspect::Command),
 }
 
 #[derive(Args)]
@@ -83,6 +85,7 @@ impl Command {
             Command::Bench(job) => cargo("bench", job),
             Command::Build(job) => cargo("build", job),
             Command::Exec { options, command } => launch::run(&options, &Job::Other(command)),
+            Command::Inspect(command) => command.run(),
         }
     }
 }

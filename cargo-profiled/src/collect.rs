@@ -4,16 +4,17 @@ use crate::console::say;
 use anyhow::{Context, Result};
 use profiler_report::{Profile, json};
 use std::cmp::Reverse;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 /// The name of the latest profile, in the tool's target directory.
 pub const LATEST_PROFILE: &str = "latest.json";
 
-/// The profile that is saved at `path`.
+/// The profile that is saved at `path`, where `-` is stdin.
 pub fn read(path: &Path) -> Result<Profile> {
-    let parts = fs::File::open(path).and_then(json::read).with_context(|| path.display().to_string())?;
-    Ok(Profile::merged(parts))
+    let parts =
+        if path == Path::new("-") { json::read(io::stdin()) } else { fs::File::open(path).and_then(json::read) };
+    Ok(Profile::merged(parts.with_context(|| path.display().to_string())?))
 }
 
 /// The sum of the profiles in `directory`, whose names start with the time at which each ended.

@@ -1,8 +1,11 @@
 //! The tool's own stdout and stderr.
 
+use anyhow::{Context, Result};
 use profiler_report::deliver::Console;
+use profiler_report::file;
 use profiler_report::text::printable;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 pub struct Stdout;
 pub struct Stderr;
@@ -12,12 +15,16 @@ impl Console for Stdout {
         io::stdout().is_terminal()
     }
 
-    /// A reader that has seen enough, such as `head`, is no error.
     fn print(&self, text: &str) -> io::Result<()> {
-        match io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            outcome => outcome,
-        }
+        write_to_stdout(text.as_bytes())
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn write_to_stdout(bytes: &[u8]) -> io::Result<()> {
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
     }
 }
 
@@ -34,4 +41,16 @@ impl Console for Stderr {
 /// Prints one line in cargo's manner, such as `warning: ...`.
 pub fn say(level: &str, text: &str) {
     let _ = Stderr.print(&format!("{level}: {}\n", printable(text)));
+}
+
+pub fn print(text: &str) -> Result<()> {
+    deliver(None, text.as_bytes())
+}
+
+/// Writes a command's result to `output`, or to stdout if that is missing or `-`.
+pub fn deliver(output: Option<&Path>, bytes: &[u8]) -> Result<()> {
+    match output.filter(|path| *path != Path::new("-")) {
+        Some(path) => file::replace(path, bytes).with_context(|| format!("cannot write {}", path.display())),
+        None => write_to_stdout(bytes).context("cannot write to stdout"),
+    }
 }

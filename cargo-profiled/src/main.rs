@@ -6,6 +6,7 @@ mod child;
 mod cli;
 mod collect;
 mod console;
+mod inspect;
 mod job;
 mod launch;
 mod runtime;

@@ -65,6 +65,7 @@ const PACKAGES: [(&str, &str, &str); 4] = [
         "profiler-report",
         "profiler-report",
         r#"[features]
+        examples = []
         flame = ["dep:inferno"]
         [dependencies]
         inferno = { version = "0.12.8", default-features = false, optional = true }

@@ -18,8 +18,7 @@ pub fn write(directory: &Path, insisted: &str) -> Result<PathBuf> {
     let judged =
         profile.only_counted_for_being_short().into_iter().zip(profile.functions).map(|(is_short, function)| {
             let is_short = is_short && !pattern::split(insisted).any(|one| pattern::matches(one, &function.name));
-            let place = Function::new(function.name, function.file, function.line, function.column, function.kind);
-            Function { verdict: if is_short { Verdict::Short } else { Verdict::Timed }, ..place }
+            Function { verdict: if is_short { Verdict::Short } else { Verdict::Timed }, ..function.place() }
         });
     let mut functions: Vec<Function> = judged.collect();
     if insisted.is_empty() && functions.iter().all(|function| function.verdict != Verdict::Short) {

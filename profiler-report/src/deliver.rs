@@ -30,15 +30,20 @@ impl Request {
             _ => Err(format!("FLAME_GRAPH_BY={} is ignored: expected `time` or `bytes`", self.flame_by)),
         }
     }
+
     /// The number of rows, or a complaint about it.
-    pub fn rows(&self) -> Result<usize, String> {
-        match self.rows.as_deref().map(str::trim) {
-            None | Some("") => Ok(table::DEFAULT_ROWS),
-            Some(all) if all.eq_ignore_ascii_case("all") => Ok(usize::MAX),
-            Some(text) => {
-                text.parse().map_err(|_| format!("PROFILE_ROWS={text} is ignored: expected a number or `all`"))
-            }
-        }
+    fn rows(&self) -> Result<usize, String> {
+        let text = self.rows.as_deref().unwrap_or_default();
+        parse_rows(text).map_err(|cause| format!("PROFILE_ROWS={text} is ignored: {cause}"))
+    }
+}
+
+/// The number of rows that a value of `PROFILE_ROWS` asks for.
+pub fn parse_rows(text: &str) -> Result<usize, &'static str> {
+    match text.trim() {
+        "" => Ok(table::DEFAULT_ROWS),
+        all if all.eq_ignore_ascii_case("all") => Ok(usize::MAX),
+        number => number.parse().map_err(|_| "expected a number or `all`"),
     }
 }
 
@@ -70,7 +75,8 @@ impl Outputs {
         let mut complaints = unmatched_patterns(&request.time, profile);
         complaints.extend(request.rows().err().into_iter().chain(request.flame_width().err()));
         let table = |colour| {
-            table::render(profile, table::Style { rows: request.rows().unwrap_or(table::DEFAULT_ROWS), colour })
+            let rows = request.rows().unwrap_or(table::DEFAULT_ROWS);
+            table::render(profile, table::Style { rows, colour, ..Default::default() })
         };
 
         if request.json_file.is_some() || request.flame_file.is_some() {
@@ -109,7 +115,7 @@ pub fn message(text: &str) -> String {
 }
 
 /// Whether to colour what goes to `console`.
-fn wants_colour(console: &dyn Console) -> bool {
+pub fn wants_colour(console: &dyn Console) -> bool {
     console.is_terminal()
         && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && env::var_os("TERM").is_none_or(|kind| kind != "dumb")

@@ -4,12 +4,18 @@ use crate::profile::Visit;
 use crate::text::{locations, printable};
 use crate::{Node, Profile, Thread, Width};
 use inferno::flamegraph::{self, Options};
+use std::collections::HashMap;
 use std::io;
 
 /// Boxes narrower than one part in this many cannot be seen; their time goes to their callers.
 const RESOLUTION: u64 = 10_000;
 /// Deeper boxes go to their callers too, since each line of inferno's input spells out its whole stack.
 const MAX_DEPTH: usize = 256;
+/// A graph of at least this much time is labelled in microseconds.
+const NS_FOR_MICROSECONDS: u64 = 10_000_000;
+/// inferno multiplies a difference to find its colour, and this keeps that in range.
+const MAX_WIDTH: f64 = (1u64 << 54) as f64;
+const NOTHING_TIMED: &str = "no call was timed";
 
 /// Stands between a frame's name and its location. No printable text holds it.
 const LOCATION_MARK: char = '\u{1}';
@@ -17,29 +23,65 @@ const LOCATION_MARK: char = '\u{1}';
 /// The flame graph of all threads together.
 pub fn render(profile: &Profile, width: Width) -> io::Result<Vec<u8>> {
     let tree = profile.combined_tree();
-    let own = |node: &Node| if width == Width::Time { node.self_ns } else { node.bytes };
-    let total = tree.nodes.iter().map(own).fold(0, u64::saturating_add);
-    let (title, unit, factor, if_empty) = match width {
-        Width::Time if total < 10_000_000 => ("Where the time went", "ns", 1.0, "no call was timed"),
-        Width::Time => ("Where the time went", "µs", 1e-3, "no call was timed"),
-        Width::Bytes => ("Where the bytes were allocated", "bytes", 1.0, "no allocation was counted"),
+    let widths = tree.inclusive(|node| width.of(node));
+    let mut options = Options::default();
+    let (title, unit, if_empty) = match width {
+        Width::Time if total(&tree, &widths) < NS_FOR_MICROSECONDS => ("Where the time went", "ns", NOTHING_TIMED),
+        Width::Time => {
+            options.factor = 1e-3;
+            ("Where the time went", "µs", NOTHING_TIMED)
+        }
+        Width::Bytes => ("Where the bytes were allocated", "bytes", "no allocation was counted"),
     };
-    if total == 0 {
+    (options.title, options.count_name) = (title.into(), unit.into());
+    draw(profile, &tree, &widths, None, options, if_empty)
+}
+
+/// The flame graph of `new`, red where a path's own time has grown since `old` and blue where it has shrunk. Both must
+/// have the same list of functions. The times of `old` are multiplied by `old_factor`.
+pub fn render_difference(old: &Profile, old_factor: f64, new: &Profile) -> io::Result<Vec<u8>> {
+    let [old_tree, tree] = [old, new].map(Profile::combined_tree);
+    // inferno's own factor would spoil the percentages.
+    let (unit, factor) = if new.instrumented_ns() < NS_FOR_MICROSECONDS { ("ns", 1.0) } else { ("µs", 1e-3) };
+    let scaled = |node: &Node, factor: f64| (node.self_ns as f64 * factor).round().min(MAX_WIDTH) as u64;
+    let old_widths = old_tree.inclusive(|node| scaled(node, factor * old_factor));
+    let old_nodes: HashMap<_, _> =
+        old_tree.nodes.iter().enumerate().map(|(index, node)| ((node.parent, node.function), index)).collect();
+    let mut twins: Vec<Option<usize>> = Vec::new();
+    for node in &tree.nodes {
+        let parent = node.parent.map_or(Some(None), |parent| twins[parent].map(Some));
+        twins.push(parent.and_then(|parent| old_nodes.get(&(parent, node.function)).copied()));
+    }
+    let before: Vec<u64> =
+        twins.iter().map(|twin| twin.map_or(0, |twin| old_widths[twin].min(MAX_WIDTH as u64))).collect();
+    let mut options = Options::default();
+    (options.title, options.count_name) = ("Where the time changed: red is slower, blue faster".into(), unit.into());
+    draw(new, &tree, &tree.inclusive(|node| scaled(node, factor)), Some(&before), options, NOTHING_TIMED)
+}
+
+fn total(tree: &Thread, widths: &[u64]) -> u64 {
+    tree.nodes
+        .iter()
+        .zip(widths)
+        .filter(|(node, _)| node.parent.is_none())
+        .fold(0, |sum, (_, width)| sum.saturating_add(*width))
+}
+
+fn draw(
+    profile: &Profile,
+    tree: &Thread,
+    widths: &[u64],
+    before: Option<&[u64]>,
+    mut options: Options,
+    if_empty: &str,
+) -> io::Result<Vec<u8>> {
+    if total(tree, widths) == 0 {
         return Err(io::Error::other(format!("{if_empty}, so there is nothing to draw")));
     }
-    let frames: Vec<String> = profile
-        .functions
-        .iter()
-        .zip(locations(&profile.functions))
-        .map(|(function, location)| frame(&function.name, &location))
-        .collect();
-    let lines = folded_lines(&tree, &tree.inclusive(own), &frames, total / RESOLUTION);
-
-    let mut options = Options::default();
-    options.title = title.into();
+    let functions = profile.functions.iter().zip(locations(&profile.functions));
+    let frames: Vec<String> = functions.map(|(function, location)| frame(&function.name, &location)).collect();
+    let lines = folded_lines(tree, widths, before, &frames);
     options.deterministic = true;
-
-    (options.count_name, options.factor) = (unit.into(), factor);
     // inferno's own sort can cut a function in two. A flame chart keeps the order of its lines, reversed.
     options.flame_chart = true;
     let mut svg = Vec::new();
@@ -72,42 +114,47 @@ fn with_locations_in_tooltips(svg: &str) -> String {
     finished
 }
 
-fn folded_lines(tree: &Thread, inclusive: &[u64], frames: &[String], narrowest: u64) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut stack: Vec<&str> = Vec::new();
-    // For each drawn frame on the stack: its node, and its time outside drawn children.
-    let mut open: Vec<(usize, u64)> = Vec::new();
+/// A line for each box that is drawn. A caller's comes before its callees', or inferno would drop its difference.
+fn folded_lines(tree: &Thread, widths: &[u64], before: Option<&[u64]>, frames: &[String]) -> Vec<String> {
+    let narrowest = total(tree, widths) / RESOLUTION;
+    // Each box's stack, and its width outside drawn children, now and before.
+    let mut boxes: Vec<(String, u64, u64)> = Vec::new();
+    // The node and box of each drawn frame on the stack.
+    let mut open: Vec<(usize, usize)> = Vec::new();
     tree.walk(|visit| match visit {
         Visit::Enter(index) => {
-            let node = tree.nodes[index];
+            let (node, width, earlier) = (tree.nodes[index], widths[index], before.map_or(0, |before| before[index]));
             let caller_is_drawn = node.parent == open.last().map(|frame| frame.0);
-            if caller_is_drawn && open.len() < MAX_DEPTH && (open.is_empty() || inclusive[index] > narrowest) {
-                if let Some((_, callers_own)) = open.last_mut() {
-                    *callers_own = callers_own.saturating_sub(inclusive[index]);
+            if caller_is_drawn && open.len() < MAX_DEPTH && (open.is_empty() || width > narrowest) {
+                let mut stack = frames[node.function].clone();
+                if let Some(caller) = open.last().map(|frame| &mut boxes[frame.1]) {
+                    (caller.1, caller.2) = (caller.1.saturating_sub(width), caller.2.saturating_sub(earlier));
+                    stack = format!("{};{stack}", caller.0);
                 }
-                open.push((index, inclusive[index]));
-                stack.push(&frames[node.function]);
+                open.push((index, boxes.len()));
+                boxes.push((stack, width, earlier));
             }
         }
-        Visit::Leave(index) => {
-            if let Some((_, own)) = open.pop_if(|frame| frame.0 == index) {
-                if own > 0 {
-                    lines.push(format!("{} {own}", stack.join(";")));
-                }
-                stack.pop();
-            }
-        }
+        Visit::Leave(index) => drop(open.pop_if(|frame| frame.0 == index)),
     });
-    lines
+    let line = |(stack, own, earlier)| match before {
+        Some(_) => Some(format!("{stack} {earlier} {own}")),
+        None => (own > 0).then(|| format!("{stack} {own}")),
+    };
+    boxes.into_iter().filter_map(line).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::samples::profile;
+    use crate::examples::profile;
 
     fn titles(profile: &Profile) -> Vec<String> {
-        let svg = String::from_utf8(render(profile, Width::Time).unwrap()).unwrap();
+        titles_of(render(profile, Width::Time).unwrap())
+    }
+
+    fn titles_of(svg: Vec<u8>) -> Vec<String> {
+        let svg = String::from_utf8(svg).unwrap();
         let mut titles: Vec<String> =
             svg.split("<title>").skip(1).map(|rest| rest.split_once("</title>").unwrap().0.into()).collect();
         titles.sort();
@@ -124,6 +171,18 @@ mod tests {
             "x (10 ns, 40.00%, src/main.rs:4)",
         ];
         assert_eq!(titles(&profile(&[("m", 1, 0), ("m;f", 1, 10), ("m;f2", 1, 5), ("m;f;x", 1, 10)])), expected);
+    }
+
+    #[test]
+    fn a_difference_shows_each_paths_own_change() {
+        let old = profile(&[("m", 1, 20), ("m;f", 1, 25), ("m;g", 1, 10)]);
+        let new = profile(&[("m", 1, 30), ("m;f", 1, 50), ("m;g", 1, 0), ("m;f;g", 1, 20)]);
+        let expected = [
+            "f (70 ns, 70.00%; 0.00%, src/main.rs:2)",
+            "g (20 ns, 20.00%; +20.00%, src/main.rs:3)",
+            "m (100 ns, 100.00%; -30.00%, src/main.rs:1)",
+        ];
+        assert_eq!(titles_of(render_difference(&old, 2.0, &new).unwrap())[1..], expected);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
-use crate::{Durations, Function, Futures, Kind, Profile, Thread, Verdict};
+use crate::{Durations, Function, Futures, Kind, Profile, Thread, Totals, Verdict, checks};
 use miniserde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -105,7 +105,7 @@ pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
     let mut reader = reader.take(1024);
     reader.read_to_end(&mut bytes)?;
     // A large file of another kind is refused on its first bytes.
-    if decode(&bytes).trim_start().starts_with(|first| first != '{') {
+    if bytes.iter().find(|byte| byte.is_ascii_graphic()).map_or(bytes.contains(&0), |&first| first != b'{') {
         return Err(foreign());
     }
     reader.set_limit(MAX_INPUT_BYTES);
@@ -114,7 +114,7 @@ pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
         return Err(invalid("the profile is larger than the limit of 2 GiB"));
     }
 
-    let text = decode(&bytes);
+    let text = decode(&bytes)?;
     let mut rest = text.trim();
     if rest.is_empty() {
         return Err(invalid("the profile is empty"));
@@ -125,11 +125,28 @@ pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
         profiles.push(parse(document)?);
         rest = following.trim_start();
     }
+    Totals::default().with(&profiles)?;
     Ok(profiles)
 }
 
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+/// Windows tools mark UTF-16, and often UTF-8, at the start.
+fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok().map(Cow::Owned)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
+            Err(error) if error.error_len().is_none() => return Err(cut_off()),
+            text => text.ok().map(Cow::Borrowed),
+        },
+    };
+    text.ok_or_else(|| invalid("the text is neither UTF-8 nor UTF-16: save the profile as UTF-8"))
+}
+
+fn cut_off() -> io::Error {
+    invalid("the profile is cut off")
 }
 
 fn invalid(cause: impl Into<String>) -> io::Error {
@@ -137,7 +154,7 @@ fn invalid(cause: impl Into<String>) -> io::Error {
 }
 
 fn foreign() -> io::Error {
-    invalid("this is not a profiler-rt profile (JSON, in UTF-8)")
+    invalid("this is not a profiler-rt profile, which is JSON")
 }
 
 /// The length of the JSON object that `text` starts with.
@@ -157,7 +174,7 @@ fn object_length(text: &str) -> io::Result<usize> {
             _ => {}
         }
     }
-    Err(invalid("the profile is cut off"))
+    Err(cut_off())
 }
 
 fn parse(text: &str) -> io::Result<Profile> {
@@ -166,7 +183,7 @@ fn parse(text: &str) -> io::Result<Profile> {
         Err(_) => {
             let header: Header = miniserde::json::from_str(text).map_err(|_| foreign())?;
             check_header(&header.format, header.version)?;
-            return Err(invalid("the profile is damaged: a field is missing, out of range or of the wrong type"));
+            return Err(checks::damaged("a field is missing, out of range or of the wrong type"));
         }
     };
     check_header(&document.format, document.version)?;
@@ -186,7 +203,7 @@ fn parse(text: &str) -> io::Result<Profile> {
         functions: functions.collect(),
         threads: document.threads,
     };
-    check_trees(&profile).map_err(|cause| invalid(format!("the profile is damaged: {cause}")))?;
+    checks::structure(&profile)?;
     Ok(profile)
 }
 
@@ -200,29 +217,10 @@ fn check_header(format: &str, version: u64) -> io::Result<()> {
     }
 }
 
-/// Makes sure of what the rest of this crate relies on: indices in range, no cycle, and sums that fit.
-fn check_trees(profile: &Profile) -> Result<(), &'static str> {
-    let (mut all_calls, mut all_ns) = (0u64, 0u64);
-    for thread in &profile.threads {
-        if thread.nodes.iter().enumerate().any(|(index, node)| node.parent >= Some(index)) {
-            return Err("a node does not come after its parent");
-        }
-        let timed = thread.nodes.iter().map(|node| (node.function, node.calls, node.self_ns));
-        for (function, calls, ns) in timed.chain(thread.untimed.iter().map(|entry| (entry.function, entry.calls, 0))) {
-            if function >= profile.functions.len() {
-                return Err("a function index is out of range");
-            }
-            all_calls = all_calls.checked_add(calls).ok_or("its counts overflow")?;
-            all_ns = all_ns.checked_add(ns).ok_or("its times overflow")?;
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::samples::profile;
+    use crate::examples::profile;
 
     fn sample() -> Profile {
         profile(&[("a\"}\\", 1, 10), ("a\"}\\;größe\n", 2, 20)])
@@ -233,6 +231,17 @@ mod tests {
         let text =
             format!("\u{feff}{0}\r\n{0}", render(&sample()).replace("\"wall_ns", "\"later\": [{}],\r\n\"wall_ns"));
         assert_eq!(read(text.as_bytes()).unwrap(), [sample(), sample()]);
+    }
+
+    #[test]
+    fn a_profile_that_windows_saved_reads_the_same_or_is_refused() {
+        let marked = format!("\u{feff}{}", render(&sample()));
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = marked.encode_utf16().flat_map(unit).collect();
+            assert_eq!(read(&bytes[..]).unwrap(), [sample()]);
+        }
+        let latin: Vec<u8> = render(&sample()).chars().map(|character| character as u8).collect();
+        assert!(read(&latin[..]).unwrap_err().to_string().contains("neither UTF-8 nor UTF-16"));
     }
 
     #[test]
@@ -248,6 +257,8 @@ mod tests {
             (good.replace("\"parent\":null", "\"parent\":1"), "does not come after its parent"),
             (good.replace("\"function\":1", "\"function\":2"), "function index is out of range"),
             (good.replace("\"calls\":2", &format!("\"calls\":{}", u64::MAX)), "counts overflow"),
+            (good.replace("\"bytes\":0", &format!("\"bytes\":{}", 1u64 << 61)).repeat(2), "bytes overflow"),
+            (good.replace("\"recursive_calls\":0", "\"recursive_calls\":2"), "more recursive calls"),
         ] {
             let message = read(String::as_bytes(&text)).unwrap_err().to_string();
             assert!(message.contains(cause), "{text} gave: {message}");

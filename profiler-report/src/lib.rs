@@ -3,8 +3,11 @@
 //! This is an internal part of `profiler-rt`, with no stable interface of its own.
 #![forbid(unsafe_code)]
 
+mod checks;
 pub mod deliver;
 mod durations;
+#[cfg(any(test, feature = "examples"))]
+pub mod examples;
 pub mod file;
 #[cfg(feature = "flame")]
 pub mod flame;
@@ -16,11 +19,9 @@ mod summary;
 pub mod table;
 pub mod text;
 
-#[cfg(test)]
-mod samples;
-
+pub use checks::Totals;
 pub use durations::{Durations, Futures};
-pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict};
+pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict, Visit};
 pub use summary::Summary;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
@@ -37,4 +38,11 @@ pub enum Width {
     Time,
     /// Bytes allocated.
     Bytes,
+}
+
+impl Width {
+    /// That figure of `node`, without its callees'.
+    pub fn of(self, node: &Node) -> u64 {
+        if self == Width::Time { node.self_ns } else { node.bytes }
+    }
 }

@@ -12,7 +12,7 @@ impl Profile {
         let mut sum = Profile::default();
         let mut known_processes = HashSet::new();
         let mut known_functions = HashMap::new();
-        for part in parts {
+        for mut part in parts {
             if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
                 sum.wall_ns = sum.wall_ns.saturating_add(part.wall_ns);
             }
@@ -24,38 +24,39 @@ impl Profile {
             sum.calls_past_limits = sum.calls_past_limits.saturating_add(part.calls_past_limits);
 
             let index_in_sum: Vec<usize> =
-                part.functions.into_iter().map(|function| sum.add_function(function, &mut known_functions)).collect();
-            for mut thread in part.threads {
-                thread.nodes.iter_mut().for_each(|node| node.function = index_in_sum[node.function]);
-                thread.untimed.iter_mut().for_each(|entry| entry.function = index_in_sum[entry.function]);
-                sum.threads.push(thread);
-            }
+                part.functions.iter().map(|function| sum.add_function(function, &mut known_functions)).collect();
+            part.renumber(|function| index_in_sum[function]);
+            sum.threads.append(&mut part.threads);
         }
-        sum.threads = regroup(&sum.threads, &sum.too_short());
+        sum.fold(&sum.too_short());
         sum
+    }
+
+    /// Makes the `folded` functions only counted: their time and allocations go to their callers.
+    pub fn fold(&mut self, folded: &[bool]) {
+        self.threads = regroup(&self.threads, folded);
     }
 
     /// The calls of all threads as one tree.
     pub fn combined_tree(&self) -> Thread {
+        self.tree_of(&self.threads)
+    }
+
+    /// The calls of some of this profile's threads as one tree.
+    pub fn tree_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Thread {
         let none_folded = vec![false; self.functions.len()];
         let mut group = Group::default();
-        self.threads.iter().for_each(|thread| group.add(thread, &none_folded));
+        threads.into_iter().for_each(|thread| group.add(thread, &none_folded));
         group.finish()
     }
 
-    fn add_function(&mut self, function: Function, known: &mut HashMap<(String, String, u32, u32), usize>) -> usize {
+    fn add_function(&mut self, function: &Function, known: &mut HashMap<(String, String, u32, u32), usize>) -> usize {
         let key = (function.name.clone(), function.file.clone(), function.line, function.column);
         let index = *known.entry(key).or_insert(self.functions.len());
         if index == self.functions.len() {
-            self.functions.push(Function::new(
-                function.name.clone(),
-                function.file.clone(),
-                function.line,
-                function.column,
-                function.kind,
-            ));
+            self.functions.push(function.place());
         }
-        self.functions[index].add(&function);
+        self.functions[index].add(function);
         index
     }
 
@@ -115,14 +116,16 @@ impl Group {
         let mut moved_to: Vec<Option<usize>> = Vec::with_capacity(thread.nodes.len());
         for node in &thread.nodes {
             let caller = node.parent.and_then(|parent| moved_to[parent]);
-            let (target, calls) = if folded[node.function] {
+            let (target, calls, recursive_calls) = if folded[node.function] {
                 self.add_untimed(node.function, node.calls);
-                (caller, 0)
+                (caller, 0, 0)
             } else {
-                (Some(self.child(caller, node.function)), node.calls)
+                let target = Some(self.child(caller, node.function));
+                (target, node.calls, if target == caller { node.calls } else { node.recursive_calls })
             };
             if let Some(target) = target.map(|index| &mut self.thread.nodes[index]) {
                 target.calls = target.calls.saturating_add(calls);
+                target.recursive_calls = target.recursive_calls.saturating_add(recursive_calls);
                 target.self_ns = target.self_ns.saturating_add(node.self_ns);
             }
             self.thread.add_allocations(target, node.allocations, node.bytes);
@@ -139,7 +142,7 @@ impl Group {
             return recursive;
         }
         *self.node_index.entry((parent, function)).or_insert_with(|| {
-            nodes.push(Node { parent, function, calls: 0, self_ns: 0, allocations: 0, bytes: 0 });
+            nodes.push(Node { parent, function, ..Node::default() });
             nodes.len() - 1
         })
     }
@@ -158,7 +161,7 @@ impl Group {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::samples::profile;
+    use crate::examples::profile;
 
     fn with_untimed_calls(verdict: Verdict, calls: u64) -> Profile {
         let mut sample = profile(&[("main", 1, 100), ("main;tiny", 5, 1_000), ("main;tiny;rare", 1, 9_000)]);

@@ -11,6 +11,11 @@ pub fn matches(pattern: &str, name: &str) -> bool {
         || pattern.split('*').try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
+/// Whether `list` is empty or has a pattern that matches `name`.
+pub fn selects(list: &str, name: &str) -> bool {
+    list.is_empty() || split(list).any(|pattern| matches(pattern, name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -54,6 +54,11 @@ impl Function {
         Function { name, file, line, column, kind, verdict: Verdict::Timed, durations, futures }
     }
 
+    /// The same function, without its figures.
+    pub fn place(&self) -> Function {
+        Function::new(self.name.clone(), self.file.clone(), self.line, self.column, self.kind)
+    }
+
     /// Adds what another thread or process knows of it.
     pub fn add(&mut self, other: &Function) {
         self.verdict = self.verdict.max(other.verdict);
@@ -119,7 +124,7 @@ pub struct Thread {
 }
 
 /// One call path.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     /// The caller's index in [`Thread::nodes`].
     pub parent: Option<usize>,
@@ -127,6 +132,8 @@ pub struct Node {
     pub function: usize,
     /// Calls along this path, directly recursive ones included. It is 0 for a call that was counted earlier.
     pub calls: u64,
+    /// Those of them that the function made itself.
+    pub recursive_calls: u64,
     /// Time on this path and in none of its children.
     pub self_ns: u64,
     /// Allocations on this path and in none of its children.
@@ -152,6 +159,19 @@ impl Profile {
         })
     }
 
+    /// The time in all nodes.
+    pub fn instrumented_ns(&self) -> u64 {
+        self.threads.iter().flat_map(|thread| &thread.nodes).fold(0, |sum, node| sum.saturating_add(node.self_ns))
+    }
+
+    /// Replaces every index into the functions.
+    pub fn renumber(&mut self, mut new_index: impl FnMut(usize) -> usize) {
+        for thread in &mut self.threads {
+            thread.nodes.iter_mut().for_each(|node| node.function = new_index(node.function));
+            thread.untimed.iter_mut().for_each(|entry| entry.function = new_index(entry.function));
+        }
+    }
+
     /// The main thread of the process that made this profile, if it recorded anything.
     pub fn main_thread(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| thread.main && Some(&thread.process) == self.processes.first())
@@ -159,8 +179,10 @@ impl Profile {
 }
 
 /// A step of [`Thread::walk`], with the index of its node.
-pub(crate) enum Visit {
+pub enum Visit {
+    /// Before its children.
     Enter(usize),
+    /// After them.
     Leave(usize),
 }
 
@@ -185,8 +207,17 @@ impl Thread {
         inclusive
     }
 
+    /// Each node's time, allocations and bytes, with its descendants'.
+    pub fn inclusive_costs(&self) -> [Vec<u64>; 3] {
+        [
+            self.inclusive(|node| node.self_ns),
+            self.inclusive(|node| node.allocations),
+            self.inclusive(|node| node.bytes),
+        ]
+    }
+
     /// Visits the tree depth first, without recursion, since it may be deeper than the stack allows.
-    pub(crate) fn walk(&self, mut visit: impl FnMut(Visit)) {
+    pub fn walk(&self, mut visit: impl FnMut(Visit)) {
         let mut first_root = None;
         let mut first_child = vec![None; self.nodes.len()];
         let mut next_sibling = vec![None; self.nodes.len()];

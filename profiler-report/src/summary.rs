@@ -1,7 +1,7 @@
 //! Per-function figures, derived from the call trees.
 
 use crate::profile::Visit;
-use crate::{Node, Profile, Thread, Verdict};
+use crate::{Profile, Thread, Verdict};
 
 /// The figures of one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether there is anything to show of it.
+    pub fn ran(&self) -> bool {
+        self.timed || self.calls > 0
+    }
+
     /// Whether the times cover only some of the calls.
     pub fn is_partial(&self) -> bool {
         self.timed && self.timed_calls < self.calls
@@ -50,8 +55,7 @@ impl Profile {
         let mut summaries = vec![Summary::default(); self.functions.len()];
         let mut open_frames = vec![0usize; self.functions.len()];
         for thread in threads {
-            let inclusive = [|node: &Node| node.self_ns, |node: &Node| node.allocations, |node: &Node| node.bytes]
-                .map(|figure| thread.inclusive(figure));
+            let inclusive = thread.inclusive_costs();
             thread.walk(|visit| match visit {
                 Visit::Enter(index) => {
                     let node = thread.nodes[index];
@@ -86,7 +90,7 @@ fn add<const N: usize>(totals: [&mut u64; N], amounts: [u64; N]) {
 
 #[cfg(test)]
 mod tests {
-    use crate::samples::profile;
+    use crate::examples::profile;
 
     #[test]
     fn a_total_counts_mutual_recursion_once() {

@@ -1,9 +1,10 @@
 //! The table that a profiled program prints.
 
 mod sections;
+mod totals;
 
-use crate::text::{duration, grouped, labels, quantity, size};
-use crate::{Kind, Profile, Summary, Verdict};
+use crate::text::{duration, grouped, labels, percent, quantity, size};
+use crate::{Function, Kind, Profile, Summary, Verdict, pattern};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
@@ -11,53 +12,90 @@ pub const DEFAULT_ROWS: usize = 30;
 
 /// How a table is laid out.
 #[derive(Clone, Copy, Debug)]
-pub struct Style {
+pub struct Style<'a> {
     /// The most rows to show, timed and counted together.
     pub rows: usize,
     /// Whether to use terminal colours.
     pub colour: bool,
+    /// What comes first.
+    pub order: Order,
+    /// [Patterns](crate::pattern) for the names to show, or nothing for all.
+    pub filter: &'a str,
+    /// What the user is to say to see hidden rows.
+    pub all_rows: &'a str,
+    /// Whether to end with what holds for the whole run.
+    pub footer: bool,
 }
 
-impl Default for Style {
+impl Default for Style<'_> {
     fn default() -> Self {
-        Style { rows: DEFAULT_ROWS, colour: false }
+        let (order, all_rows) = (Order::SelfTime, "PROFILE_ROWS=all");
+        Style { rows: DEFAULT_ROWS, colour: false, order, filter: "", all_rows, footer: true }
+    }
+}
+
+/// What rows are sorted by, greatest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is a column of the table")]
+pub enum Order {
+    SelfTime,
+    TotalTime,
+    AverageTime,
+    Calls,
+    Allocations,
+    Bytes,
+    P99,
+    Suspended,
+    Name,
+}
+
+impl Order {
+    /// The figure of a function that this sorts by.
+    pub fn figure(self, function: &Function, summary: &Summary) -> u64 {
+        match self {
+            Order::SelfTime => summary.self_ns,
+            Order::TotalTime => summary.total_ns,
+            Order::AverageTime => summary.self_ns.checked_div(summary.timed_calls).unwrap_or(0),
+            Order::Calls => summary.calls,
+            Order::Allocations => summary.allocations,
+            Order::Bytes => summary.bytes,
+            Order::P99 => function.durations.percentile_ns(99.0).unwrap_or(0),
+            Order::Suspended => function.futures.suspended_ns,
+            Order::Name => 0,
+        }
     }
 }
 
 /// The table for `profile`.
 pub fn render(profile: &Profile, style: Style) -> String {
-    let labels = labels(&profile.functions);
-    let (timed, counted) = sorted_rows(profile, &labels, profile.summaries());
-    let all = || timed.iter().chain(&counted);
-    let mut table = Table {
-        text: String::new(),
-        profile,
-        style,
-        calls_width: all().map(|row| grouped(row.summary.calls).len()).fold(9, usize::max),
-        allocations_width: all()
-            .map(|row| row.summary.total_allocations)
-            .max()
-            .filter(|&most| most > 0)
-            .map(|most| grouped(most).len().max(12)),
-        instrumented_ns: sum(timed.iter().map(|row| row.summary.self_ns)),
-        thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
-        only_spans: all().next().is_some() && all().all(|row| profile.functions[row.function].kind == Kind::Span),
-    };
+    let (labels, summaries) = (labels(&profile.functions), profile.summaries());
+    let mut table = Table::new(profile, &summaries, style);
+    let (timed, counted) = table.sorted_rows(&labels, &summaries);
 
     // Counted rows get a third of the room, or what the timed ones leave.
     let timed_shown = timed.len().min(style.rows - counted.len().min(style.rows / 3));
     let counted_shown = counted.len().min(style.rows - timed_shown);
+    table.threads_note();
     table.timed_section(&timed[..timed_shown]);
     table.counted_section(&counted[..counted_shown]);
     table.main_thread_section(&labels);
     table.tails_section(&timed);
     table.async_section(&timed);
-    let functions = timed.len() + counted.len();
-    table.totals(functions, sum(all().map(|row| row.summary.calls)));
+    table.totals(&summaries);
     table.notes(
-        functions - timed_shown - counted_shown,
+        timed.len() + counted.len() - timed_shown - counted_shown,
         timed[..timed_shown].iter().any(|row| row.summary.is_partial()),
     );
+    table.text
+}
+
+/// The lines of the table that are about the whole run.
+pub fn summary(profile: &Profile) -> String {
+    let summaries = profile.summaries();
+    let mut table = Table::new(profile, &summaries, Style::default());
+    table.totals(&summaries);
+    table.threads_note();
+    table.notes(0, false);
     table.text
 }
 
@@ -67,22 +105,8 @@ struct Row<'a> {
     summary: Summary,
 }
 
-/// The timed rows by self time, and the counted ones by calls.
-fn sorted_rows<'a>(profile: &Profile, labels: &'a [String], summaries: Vec<Summary>) -> (Vec<Row<'a>>, Vec<Row<'a>>) {
-    let mut rows: Vec<Row> = (0..profile.functions.len())
-        .map(|function| Row { function, label: &labels[function], summary: summaries[function] })
-        .filter(|row| row.summary.timed || row.summary.calls > 0)
-        .collect();
-    rows.sort_by_key(|row| (Reverse(row.summary.self_ns), Reverse(row.summary.calls), row.label));
-    rows.into_iter().partition(|row| row.summary.timed)
-}
-
 fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
     numbers.fold(0, u64::saturating_add)
-}
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
 }
 
 const BOLD: &str = "1";
@@ -92,7 +116,7 @@ const HOT: &str = "1;31";
 struct Table<'a> {
     text: String,
     profile: &'a Profile,
-    style: Style,
+    style: Style<'a>,
     calls_width: usize,
     /// `None` if no allocations were counted.
     allocations_width: Option<usize>,
@@ -101,7 +125,37 @@ struct Table<'a> {
     only_spans: bool,
 }
 
-impl Table<'_> {
+impl<'p> Table<'p> {
+    fn new(profile: &'p Profile, summaries: &[Summary], style: Style<'p>) -> Self {
+        let ran = || profile.functions.iter().zip(summaries).filter(|(_, summary)| summary.ran());
+        let most = |figure: fn(&Summary) -> u64| summaries.iter().map(figure).max().unwrap_or(0);
+        let allocations = most(|summary| summary.total_allocations);
+        Table {
+            text: String::new(),
+            profile,
+            style,
+            calls_width: grouped(most(|summary| summary.calls)).len().max(9),
+            allocations_width: (allocations > 0).then(|| grouped(allocations).len().max(12)),
+            instrumented_ns: profile.instrumented_ns(),
+            thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
+            only_spans: ran().next().is_some() && ran().all(|(function, _)| function.kind == Kind::Span),
+        }
+    }
+
+    /// The rows of the main section, and the counted ones that follow it unless the order applies to them too.
+    fn sorted_rows<'a>(&self, labels: &'a [String], summaries: &[Summary]) -> (Vec<Row<'a>>, Vec<Row<'a>>) {
+        let (functions, order) = (&self.profile.functions, self.style.order);
+        let mut rows: Vec<Row> = (0..functions.len())
+            .map(|function| Row { function, label: &labels[function], summary: summaries[function] })
+            .filter(|row| row.summary.ran() && pattern::selects(self.style.filter, &functions[row.function].name))
+            .collect();
+        rows.sort_by_cached_key(|&Row { function, label, summary }| {
+            let figures = (order.figure(&functions[function], &summary), summary.self_ns, summary.calls);
+            (Reverse((order != Order::Name).then_some(figures)), label)
+        });
+        rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name))
+    }
+
     fn painted(&self, colour: &str, text: &str) -> String {
         if self.style.colour { format!("\x1b[{colour}m{text}\x1b[0m") } else { text.into() }
     }
@@ -139,14 +193,6 @@ impl Table<'_> {
     }
 
     fn timed_section(&mut self, rows: &[Row]) {
-        if self.thread_count > 1 {
-            let processes = match self.profile.processes.len() as u64 {
-                0 | 1 => String::new(),
-                several => format!(" in {} processes", grouped(several)),
-            };
-            let threads = grouped(self.thread_count);
-            self.note(&format!("Times are summed over {threads} threads{processes}, and include waiting."));
-        }
         let noun = if self.only_spans { "phase" } else { "function" };
         self.heading(&self.row(
             " self%     self    total",
@@ -156,6 +202,10 @@ impl Table<'_> {
             noun,
         ));
         for &Row { label, summary, .. } in rows {
+            if !summary.timed {
+                self.line(&self.row(&format!("{:>24}", "only counted"), &grouped(summary.calls), "", [""; 4], label));
+                continue;
+            }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
             let times = self.times(summary, self.instrumented_ns);
             let allocations = [
@@ -184,66 +234,12 @@ impl Table<'_> {
             self.line(&self.row("", &grouped(row.summary.calls), "", [""; 4], row.label));
         }
     }
-
-    fn totals(&mut self, functions: usize, calls: u64) {
-        let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
-        let mut line = format!(
-            "{}, {}, {} in instrumented code, {} total runtime",
-            quantity(functions as u64, one, many),
-            quantity(calls, "call", "calls"),
-            duration(self.instrumented_ns),
-            duration(self.profile.wall_ns),
-        );
-        if self.thread_count > 1 {
-            line += &format!(", {} CPU time", duration(self.profile.cpu_ns));
-        }
-        self.line(&line);
-
-        let threads = || self.profile.threads.iter();
-        let nodes = || threads().flat_map(|thread| &thread.nodes);
-        let (paused_ns, outside) =
-            (sum(threads().map(|thread| thread.paused_ns)), sum(threads().map(|thread| thread.allocations)));
-        let allocations = sum(nodes().map(|node| node.allocations).chain([outside]));
-        let bytes = sum(nodes().map(|node| node.bytes).chain(threads().map(|thread| thread.bytes)));
-        if paused_ns > 0 {
-            self.line(&format!("{} paused, and charged to no function", duration(paused_ns)));
-        }
-        if allocations > 0 {
-            let all = quantity(allocations, "allocation", "allocations");
-            self.line(&format!("{all} of {}, {} of them outside timed code", size(bytes), grouped(outside)));
-        }
-    }
-
-    fn notes(&mut self, hidden_rows: usize, any_partial: bool) {
-        let &Profile { wall_ns, cpu_ns, probe_ns, calls_past_limits, silent_children, .. } = self.profile;
-        let (whole_ns, whole) = if self.thread_count > 1 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
-        let mut line = match percent(probe_ns, whole_ns).min(99.0) {
-            ..1.0 => format!("Probes took under 1% of {whole}."),
-            share => format!("Probes took roughly {share:.0}% of {whole}."),
-        };
-        if hidden_rows > 0 {
-            let them = if hidden_rows == 1 { "it" } else { "them" };
-            line += &format!(" {} hidden: PROFILE_ROWS=all shows {them}.", quantity(hidden_rows as u64, "row", "rows"));
-        }
-        self.note(&line);
-        if any_partial {
-            self.note("A partial row's other calls were only counted; their time is in their callers'.");
-        }
-        if calls_past_limits > 0 {
-            let calls = quantity(calls_past_limits, "call was", "calls were");
-            self.line(&format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
-        }
-        if silent_children > 0 {
-            let children = quantity(silent_children, "forked child", "forked children");
-            self.line(&format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::samples::profile;
+    use crate::examples::profile;
     use crate::{Thread, Untimed};
 
     fn sample() -> Profile {
@@ -272,8 +268,19 @@ Probes took roughly 20% of the runtime.
     }
 
     #[test]
+    fn sorting_by_calls_takes_in_counted_rows_and_a_filter_keeps_the_shares() {
+        let expected = " self%     self    total          calls  avg self  function
+            only counted  4,722,470,010            app::get (src/main.rs:3)
+ 25.0%   250 ms   1.00 s              1    250 ms  app::main (src/main.rs:1)
+3 functions, 4,722,471,011 calls, 1.00 s in instrumented code
+";
+        let style = Style { order: Order::Calls, filter: "main,get", footer: false, ..Style::default() };
+        assert_eq!(render(&sample(), style), expected);
+    }
+
+    #[test]
     fn hidden_rows_are_announced() {
-        let table = render(&sample(), Style { rows: 1, colour: false });
+        let table = render(&sample(), Style { rows: 1, ..Style::default() });
         assert_eq!(table.matches("src/main.rs").count(), 1);
         assert!(table.contains("2 rows hidden: PROFILE_ROWS=all shows them."), "{table}");
     }

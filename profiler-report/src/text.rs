@@ -21,6 +21,17 @@ pub fn quantity(number: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(number), if number == 1 { one } else { many })
 }
 
+/// The sentence that announces `rows` hidden rows, if there are any. `how` is what shows them.
+pub fn hidden(rows: usize, how: &str) -> Option<String> {
+    let them = if rows == 1 { "it" } else { "them" };
+    (rows > 0).then(|| format!("{} hidden: {how} shows {them}.", quantity(rows as u64, "row", "rows")))
+}
+
+/// `part` as a percentage of `whole`.
+pub fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
 /// A time to three significant digits, in the unit that suits it.
 pub fn duration(ns: u64) -> String {
     scaled(ns, &["ns", "µs", "ms", "s"])

@@ -1,6 +1,6 @@
 //! The short sections that follow the main table.
 
-use super::{DEFAULT_ROWS, Row, Table, sorted_rows};
+use super::{DEFAULT_ROWS, Order, Row, Table};
 use crate::text::{duration, grouped};
 use crate::{Function, Kind};
 use std::cmp::Reverse;
@@ -22,7 +22,8 @@ impl Table<'_> {
     /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
     pub(super) fn main_thread_section(&mut self, labels: &[String]) {
         let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };
-        let (timed, _) = sorted_rows(self.profile, labels, self.profile.summaries_of([main]));
+        let (mut timed, _) = self.sorted_rows(labels, &self.profile.summaries_of([main]));
+        timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
             self.heading(&format!(
@@ -54,7 +55,9 @@ impl Table<'_> {
     pub(super) fn async_section(&mut self, timed: &[Row]) {
         let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
         let mut rows: Vec<_> = functions.filter(|(function, _)| function.futures.polls > 0).collect();
-        rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
+        if self.style.order != Order::Suspended {
+            rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
+        }
         rows.truncate(2usize.saturating_mul(self.section_rows()));
         let width = rows.iter().map(|(function, _)| grouped(function.futures.polls).len()).fold(9, usize::max);
         let line = |[elapsed, busy, suspended, completed, cancelled, polls, p50, p99]: [&str; 8], label: &str| {

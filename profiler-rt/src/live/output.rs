@@ -46,7 +46,7 @@ fn is_part_of_a_build() -> bool {
     env::var_os("CARGO_CFG_TARGET_ARCH").is_some() || env::current_exe().is_ok_and(is_compiler)
 }
 
-pub fn request(origin: Origin) -> Request {
+fn request(origin: Origin) -> Request {
     let (settings, path) = (settings::get(), |raw| path(raw, origin));
     Request {
         table_file: settings.table_file.map(|raw| if raw == b"-" { "-".into() } else { path(raw) }),

@@ -159,7 +159,8 @@ impl Reading {
 
             let node = function.map_or(parent, |function| {
                 let self_ns = if is_paused { 0 } else { own_ns };
-                thread.nodes.push(Node { parent, function, calls: path.calls, self_ns, allocations: 0, bytes: 0 });
+                let (calls, recursive_calls) = (path.calls, path.recursions);
+                thread.nodes.push(Node { parent, function, calls, recursive_calls, self_ns, ..Node::default() });
                 Some(thread.nodes.len() - 1)
             });
             thread.add_allocations(node, path.allocations, path.bytes);

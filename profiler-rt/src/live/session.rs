@@ -6,7 +6,7 @@ use super::record::{self, Ledger, Link, Settle};
 use super::wire::{Nowhere, Sink};
 use super::{calibrate, clock, fork, lifecycle, os, probe, reading, threads};
 use profiler_report::deliver::Outputs;
-use profiler_report::{Profile, json};
+use profiler_report::{Profile, Totals, json};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, PoisonError};
@@ -27,6 +27,8 @@ struct Session {
     /// Profiles that other processes handed over, or that could not be handed on. They are kept as JSON or as dumps,
     /// which a signal handler can pass on.
     received: Vec<Vec<u8>>,
+    /// The sums of all that `merge` has ever taken.
+    merged: Totals,
     outputs: Outputs,
 }
 
@@ -222,7 +224,9 @@ pub fn merge(reader: &mut dyn io::Read) -> io::Result<()> {
     #[cfg(unix)]
     super::endings::resume_deferred();
     with_session(|session| {
-        profiles?.iter().for_each(|profile| session.receive(json::render(profile).into()));
+        let profiles = profiles?;
+        session.merged = session.merged.with(&profiles)?;
+        profiles.iter().for_each(|profile| session.receive(json::render(profile).into()));
         Ok(())
     })
 }

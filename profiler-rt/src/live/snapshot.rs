@@ -1,9 +1,8 @@
 //! What stands behind the public `Profile`.
 
-use super::output::{self, Origin};
-use super::session;
+use super::{session, settings};
 use crate::Function;
-use profiler_report::{Profile, table};
+use profiler_report::{Profile, deliver, table};
 use std::cmp::Reverse;
 use std::time::Duration;
 
@@ -46,8 +45,9 @@ impl Snapshot {
             return String::new();
         }
         session::own_work(|| {
-            let rows = output::request(Origin::this_process()).rows().unwrap_or(table::DEFAULT_ROWS);
-            table::render(&self.profile, table::Style { rows, colour: false })
+            let setting = String::from_utf8_lossy(settings::get().rows.unwrap_or_default());
+            let rows = deliver::parse_rows(&setting).unwrap_or(table::DEFAULT_ROWS);
+            table::render(&self.profile, table::Style { rows, ..Default::default() })
         })
     }
 }

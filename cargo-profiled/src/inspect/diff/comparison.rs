@@ -1,0 +1,219 @@
+//! The figures of two runs side by side, and which of them pass a limit.
+
+use crate::inspect::input;
+use anyhow::{Context, Result, bail};
+use profiler_report::text::{labels, printable};
+use profiler_report::{Profile, Summary, Thread};
+
+/// A function's time is noise, however much it has grown, until the growth is this share of the whole.
+pub const NOTABLE_SHARE: f64 = 0.01;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Figure {
+    Calls,
+    Time,
+    Allocations,
+}
+
+impl Figure {
+    pub const ALL: [Figure; 3] = [Figure::Calls, Figure::Time, Figure::Allocations];
+
+    pub fn name(self) -> &'static str {
+        ["calls", "time", "allocs"][self as usize]
+    }
+}
+
+/// How much a figure may grow.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub figure: Figure,
+    pub percent: f64,
+}
+
+/// One function, or the total. Each pair is the old and the new.
+#[derive(Default)]
+pub struct Row {
+    pub label: String,
+    pub ran: [bool; 2],
+    pub is_timed: bool,
+    figures: [[f64; 2]; 3],
+}
+
+impl Row {
+    pub fn pair(&self, figure: Figure) -> [f64; 2] {
+        self.figures[figure as usize]
+    }
+
+    pub fn growth(&self, figure: Figure) -> f64 {
+        self.pair(figure)[1] - self.pair(figure)[0]
+    }
+}
+
+pub struct Comparison {
+    pub rows: Vec<Row>,
+    pub total: Row,
+    /// What the figures of each run have been divided by.
+    pub work: [f64; 2],
+    /// The function whose calls those are, and whether it has times.
+    pub per: Option<(String, bool)>,
+    /// How many functions are left out as no part of that work.
+    pub left_out: usize,
+    counted_allocations: [bool; 2],
+}
+
+impl Comparison {
+    /// The profiles must have the same list of functions.
+    pub fn new(mut profiles: [&mut Profile; 2], per: Option<&str>) -> Result<Comparison> {
+        // Which functions are timed varies from run to run, and their callers' time and allocations with it.
+        let [old, new] = profiles.each_ref().map(|profile| profile.summaries());
+        let is_untimed = |summary: &Summary| summary.timed_calls < summary.calls;
+        let folded: Vec<bool> = old.iter().zip(&new).map(|(old, new)| is_untimed(old) || is_untimed(new)).collect();
+        profiles.iter_mut().for_each(|profile| profile.fold(&folded));
+        let profiles = profiles.map(|profile| &*profile);
+        let summaries = profiles.map(Profile::summaries);
+        let both = |function: usize| summaries.each_ref().map(|summaries| summaries[function]);
+
+        let unit = per.map(|name| unit_of_work(profiles[1], name, both).context("--per")).transpose()?;
+        let work = unit.map_or([1; 2], |unit| both(unit).map(|summary| summary.calls));
+        let under_unit = unit.map(|unit| called_under(profiles, unit));
+        // Setting up and reporting do not grow with the work, and so would seem to change when divided by it.
+        let is_part_of_work = |function: usize| {
+            let [old, new] = both(function);
+            let is_rare = old.calls < work[0] && new.calls < work[1];
+            let is_fixed = old.calls == new.calls && work[0] != work[1];
+            under_unit
+                .as_ref()
+                .is_none_or(|under| under[function] || !(is_fixed || is_rare && (old.timed || new.timed)))
+        };
+
+        let work = work.map(|calls| calls as f64);
+        let row = |label: String, pair: [Summary; 2]| Row {
+            label,
+            ran: pair.map(|summary| summary.ran()),
+            is_timed: pair.iter().any(|summary| summary.timed),
+            figures: [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations)]
+                .map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]),
+        };
+        let functions = labels(&profiles[1].functions).into_iter().enumerate();
+        let mut rows: Vec<Row> =
+            functions.filter(|entry| is_part_of_work(entry.0)).map(|(index, label)| row(label, both(index))).collect();
+        let left_out = folded.len() - rows.len();
+        let outside = profiles.map(|profile| profile.threads.iter().map(|thread| thread.allocations).sum());
+        if unit.is_none() && outside != [0; 2] {
+            let pair = outside.map(|allocations| Summary { allocations, timed: true, ..Summary::default() });
+            rows.push(row("(outside timed code)".into(), pair));
+        }
+        let sums = Figure::ALL.map(|figure| [0, 1].map(|side| rows.iter().map(|row| row.pair(figure)[side]).sum()));
+        let allocates =
+            |thread: &Thread| thread.allocations > 0 || thread.nodes.iter().any(|node| node.allocations > 0);
+        Ok(Comparison {
+            total: Row { label: "total".into(), ran: [true; 2], is_timed: true, figures: sums },
+            rows,
+            work,
+            per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
+            left_out,
+            counted_allocations: profiles.map(|profile| profile.threads.iter().any(allocates)),
+        })
+    }
+
+    /// Why `figure` cannot be compared, if so.
+    pub fn lacks(&self, figure: Figure) -> Option<String> {
+        match (figure, &self.per) {
+            (Figure::Calls, _) => None,
+            (Figure::Allocations, _) if self.counted_allocations != [true; 2] => {
+                Some("both runs must have counted allocations, with --alloc".into())
+            }
+            (_, Some((name, false))) => Some(format!("`{name}` was only counted; name it with --time in both runs")),
+            _ => None,
+        }
+    }
+
+    /// The rows that fail `limit`, by falling growth. A new function has nothing to be compared with, so it is among
+    /// them only when the total fails.
+    pub fn culprits(&self, Limit { figure, percent }: Limit) -> Vec<&Row> {
+        // The margin is for the rounding of figures that have been divided.
+        let is_over = |row: &Row| row.growth(figure) > row.pair(figure)[0] * (percent / 100.0 + 1e-12);
+        let noise = if figure == Figure::Time { self.total.pair(figure)[0] * NOTABLE_SHARE } else { 0.0 };
+        let total_is_over = is_over(&self.total);
+        let is_culprit = |row: &&Row| is_over(row) && row.growth(figure) > noise && (row.ran[0] || total_is_over);
+        let mut culprits: Vec<&Row> = self.rows.iter().filter(is_culprit).collect();
+        culprits.sort_by(|left, right| right.growth(figure).total_cmp(&left.growth(figure)));
+        total_is_over.then_some(&self.total).into_iter().chain(culprits).collect()
+    }
+}
+
+fn unit_of_work(profile: &Profile, name: &str, both: impl Fn(usize) -> [Summary; 2]) -> Result<usize> {
+    let found = input::functions_called(profile, name)?;
+    let &[unit] = &found[..] else {
+        let labels = labels(&profile.functions);
+        bail!("`{name}` names {} functions, such as {} and {}", found.len(), labels[found[0]], labels[found[1]]);
+    };
+    if let Some(side) = both(unit).iter().position(|summary| summary.calls == 0) {
+        bail!("`{name}` was not called in the {} run", ["old", "new"][side]);
+    }
+    Ok(unit)
+}
+
+/// For each function, whether it is `unit` or was timed inside a call of it.
+fn called_under(profiles: [&Profile; 2], unit: usize) -> Vec<bool> {
+    let mut functions = vec![false; profiles[0].functions.len()];
+    for thread in profiles.iter().flat_map(|profile| &profile.threads) {
+        let mut is_under: Vec<bool> = Vec::new();
+        for (index, node) in thread.nodes.iter().enumerate() {
+            is_under.push(node.function == unit || node.parent.is_some_and(|parent| is_under[parent]));
+            functions[node.function] |= is_under[index];
+        }
+    }
+    functions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::inspect::runs::share_functions;
+    use profiler_report::Untimed;
+    use profiler_report::examples::profile;
+
+    fn culprits(mut old: Profile, mut new: Profile, per: Option<&str>, figure: Figure) -> Vec<String> {
+        share_functions(&mut old, &mut new);
+        let comparison = Comparison::new([&mut old, &mut new], per).unwrap();
+        let name = |row: &Row| row.label.split(' ').next().unwrap().into();
+        comparison.culprits(Limit { figure, percent: 5.0 }).into_iter().map(name).collect()
+    }
+
+    #[test]
+    fn a_limit_holds_for_each_function_and_for_the_total() {
+        let old = || profile(&[("a", 10_000, 1), ("b", 100, 1)]);
+        let with = |paths| culprits(old(), profile(paths), None, Figure::Calls);
+        assert_eq!(with(&[("a", 10_000, 1), ("b", 105, 1), ("added", 9, 1)]), [""; 0]);
+        assert_eq!(with(&[("a", 9_000, 1), ("b", 106, 1)]), ["b"]);
+        assert_eq!(with(&[("a", 10_000, 1), ("added", 700, 1)]), ["total", "added"]);
+    }
+
+    #[test]
+    fn a_tiny_time_is_noise() {
+        let [old, new] =
+            [(1_000, 100, 1), (900, 150, 9)].map(|(a, b, c)| profile(&[("a", 1, a), ("b", 1, b), ("c", 1, c)]));
+        assert_eq!(culprits(old, new, None, Figure::Time), ["b"]);
+    }
+
+    #[test]
+    fn fewer_iterations_neither_hide_nor_fake_a_regression() {
+        let run = |iterations: u64, steps: u64| {
+            let paths = [("setup", 1, 9), ("round", 100 + iterations.ilog2() as u64, 9), ("round;work", iterations, 9)];
+            profile(&[&paths[..], &[("round;work;step", iterations * steps / 10, 9)]].concat())
+        };
+        assert_eq!(culprits(run(3_000, 1), run(700, 1), Some("work"), Figure::Calls), [""; 0]);
+        assert_eq!(culprits(run(3_000, 1), run(700, 2), Some("work"), Figure::Calls), ["total", "step"]);
+    }
+
+    #[test]
+    fn allocations_do_not_move_with_what_was_timed() {
+        let (mut old, mut new) = (profile(&[("a", 1, 1), ("a;b", 9, 1)]), profile(&[("a", 1, 1), ("a;b", 2, 1)]));
+        new.threads[0].untimed.push(Untimed { function: 1, calls: 7 });
+        for (profile, counts) in [(&mut old, [1, 9]), (&mut new, [8, 2])] {
+            profile.threads[0].nodes.iter_mut().zip(counts).for_each(|(node, count)| node.allocations = count);
+        }
+        assert_eq!(culprits(old, new, None, Figure::Allocations), [""; 0]);
+    }
+}

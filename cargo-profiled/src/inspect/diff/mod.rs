@@ -1,0 +1,76 @@
+//! `cargo profiled diff`
+
+pub mod comparison;
+pub mod listing;
+
+use super::{input, runs};
+use crate::console;
+use anyhow::{Context, Result, bail};
+use comparison::{Comparison, Figure, Limit};
+use profiler_report::deliver::parse_rows;
+use profiler_report::flame;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Compare two profiles: changes in calls, time and allocations, and new and vanished functions
+///
+/// Exits with 1 if a --fail-on limit is passed, and with 2 on an error.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cargo profiled diff before.json                  Compare with the latest run
+  cargo profiled diff old.json new.json --flame changes.svg
+  cargo profiled diff old.json new.json --per parse --fail-on calls=5% --markdown")]
+pub struct Diff {
+    /// The profile to compare with
+    old: PathBuf,
+    /// The later profile [default: the project's latest run]
+    new: Option<PathBuf>,
+    /// Fail if a function's `calls`, `allocs` or `time`, or their total, grew by more than this; may be repeated
+    #[arg(long, value_name = "WHAT=PERCENT", value_delimiter = ',', value_parser = parse_limit)]
+    fail_on: Vec<Limit>,
+    /// Divide by this function's calls, for runs that fix the time and not the work, as criterion's do
+    #[arg(long, value_name = "FUNCTION")]
+    per: Option<String>,
+    /// Print Markdown, for a pull request
+    #[arg(long)]
+    markdown: bool,
+    /// Also write an SVG flame graph of NEW, red where it is slower and blue where it is faster
+    #[arg(long, value_name = "FILE")]
+    flame: Option<PathBuf>,
+    /// How many rows to show in each table, or `all`
+    #[arg(long, value_name = "N", default_value = "30", value_parser = parse_rows)]
+    rows: usize,
+}
+
+pub fn parse_percent(text: &str) -> Result<f64, String> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse().ok();
+    number.filter(|number| (0.0..f64::INFINITY).contains(number)).ok_or("expected a percentage, such as 5%".into())
+}
+
+fn parse_limit(text: &str) -> Result<Limit, String> {
+    let (name, percent) = text.split_once('=').unwrap_or((text, ""));
+    let figure = Figure::ALL.into_iter().find(|figure| figure.name() == name.trim());
+    let figure = figure.ok_or("expected `calls`, `allocs` or `time`, then `=` and a percentage")?;
+    Ok(Limit { figure, percent: parse_percent(percent)? })
+}
+
+impl Diff {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut old = input::load(&self.old)?;
+        let mut new = input::load(&self.new.map_or_else(input::latest, Ok)?)?;
+        runs::share_functions(&mut old, &mut new);
+        let comparison = Comparison::new([&mut old, &mut new], self.per.as_deref())?;
+        if let Some((limit, cause)) =
+            self.fail_on.iter().find_map(|limit| Some((limit, comparison.lacks(limit.figure)?)))
+        {
+            bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
+        }
+        let breaches: Vec<_> = self.fail_on.iter().map(|&limit| (limit, comparison.culprits(limit))).collect();
+        console::print(&listing::render(&comparison, &breaches, self.rows, self.markdown))?;
+        if let Some(path) = &self.flame {
+            let svg = flame::render_difference(&old, comparison.work[1] / comparison.work[0], &new);
+            console::deliver(Some(path), &svg.with_context(|| format!("cannot write {}", path.display()))?)?;
+        }
+        Ok(ExitCode::from(u8::from(breaches.iter().any(|(_, culprits)| !culprits.is_empty()))))
+    }
+}

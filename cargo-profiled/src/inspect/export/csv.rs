@@ -1,0 +1,34 @@
+//! A row for each function, for spreadsheets.
+
+use anyhow::Result;
+use profiler_report::text::printable;
+use profiler_report::{Kind, Profile};
+use std::cmp::Reverse;
+
+const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,allocations,bytes,total_allocations,\
+                       total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns";
+
+pub fn render(profile: &Profile) -> Result<Vec<u8>> {
+    let mut rows: Vec<_> = profile.functions.iter().zip(profile.summaries()).filter(|(_, row)| row.ran()).collect();
+    rows.sort_by_key(|(_, row)| Reverse((row.self_ns, row.calls)));
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(COLUMNS.split(','))?;
+    for (function, row) in rows {
+        let costs = [row.self_ns, row.total_ns, row.allocations, row.bytes, row.total_allocations, row.total_bytes];
+        table.serialize((
+            [cell(&function.name), cell(&function.file)],
+            (function.line, function.column, row.calls, row.timed_calls),
+            costs.map(|cost| row.timed.then_some(cost)),
+            [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),
+            [function.futures.busy_ns, function.futures.suspended_ns]
+                .map(|ns| (function.kind == Kind::Async).then_some(ns)),
+        ))?;
+    }
+    Ok(table.into_inner()?)
+}
+
+/// A spreadsheet would run what looks like a formula, even in quotes.
+fn cell(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", printable(text))
+}

@@ -1,0 +1,101 @@
+//! One web page that needs nothing else. `html/page.js` draws it from the data that is put in here.
+
+use crate::inspect::arcs;
+use anyhow::Result;
+use profiler_report::text::{locations, printable};
+use profiler_report::{Kind, Profile, Thread, table};
+use serde::Serialize;
+
+const PAGE: &str = include_str!("html/page.html");
+/// Paths with less than one part in this many, of both time and bytes, stay in their callers in the flame graph.
+const RESOLUTION: u64 = 100_000;
+
+#[derive(Serialize)]
+struct Data {
+    summary: Vec<String>,
+    functions: Vec<Row>,
+    /// Caller, callee, calls and time.
+    arcs: Vec<(Option<usize>, usize, u64, u64)>,
+    /// All threads together, then each by itself.
+    trees: Vec<Tree>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    name: String,
+    location: String,
+    calls: u64,
+    timed_calls: u64,
+    own: Option<u64>,
+    total: Option<u64>,
+    allocations: Option<u64>,
+    bytes: Option<u64>,
+    p50: Option<u64>,
+    p99: Option<u64>,
+    suspended: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Tree {
+    name: String,
+    /// Parent, function, calls, and time and bytes with callees'.
+    nodes: Vec<(Option<usize>, usize, u64, u64, u64)>,
+}
+
+pub fn render(profile: &Profile) -> Result<String> {
+    let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries());
+    let rows = functions.map(|((function, location), summary)| Row {
+        name: printable(&function.name),
+        location,
+        calls: summary.calls,
+        timed_calls: summary.timed_calls,
+        own: summary.timed.then_some(summary.self_ns),
+        total: summary.timed.then_some(summary.total_ns),
+        allocations: summary.timed.then_some(summary.allocations),
+        bytes: summary.timed.then_some(summary.bytes),
+        p50: function.durations.percentile_ns(50.0),
+        p99: function.durations.percentile_ns(99.0),
+        suspended: (function.kind == Kind::Async).then_some(function.futures.suspended_ns),
+    });
+    let combined = profile.combined_tree();
+    let arcs = arcs::arcs(&combined, profile.functions.len());
+    let mut trees = vec![tree("All threads".into(), &combined)];
+    if profile.threads.len() > 1 {
+        let name = |thread: &Thread| format!("{} ({}.{})", printable(&thread.name), thread.process, thread.id);
+        trees.extend(profile.threads.iter().map(|thread| tree(name(thread), thread)));
+    }
+    let data = Data {
+        summary: table::summary(profile).lines().map(Into::into).collect(),
+        functions: rows.collect(),
+        arcs: arcs.iter().map(|arc| (arc.caller, arc.callee, arc.calls, arc.ns)).collect(),
+        trees,
+    };
+    // With no `<` in it, nothing in the data can end its element. It goes in last, so that it is never searched.
+    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
+    let page = PAGE.replace("/* style */", include_str!("html/page.css"));
+    Ok(page.replace("/* script */", include_str!("html/page.js")).replace("/* data */", &data))
+}
+
+fn tree(name: String, thread: &Thread) -> Tree {
+    let [time, _, bytes] = thread.inclusive_costs();
+    let [least_time, least_bytes] = [&time, &bytes].map(|costs| {
+        let roots = thread.nodes.iter().zip(costs).filter(|(node, _)| node.parent.is_none());
+        roots.map(|(_, cost)| cost).sum::<u64>() / RESOLUTION
+    });
+    let (mut nodes, mut moved_to) = (Vec::new(), vec![0; thread.nodes.len()]);
+    for (index, node) in thread.nodes.iter().enumerate() {
+        // A parent costs at least as much as its child, so it has been kept.
+        if time[index] > least_time || bytes[index] > least_bytes {
+            moved_to[index] = nodes.len();
+            nodes.push((
+                node.parent.map(|parent| moved_to[parent]),
+                node.function,
+                node.calls,
+                time[index],
+                bytes[index],
+            ));
+        }
+    }
+    Tree { name, nodes }
+}

@@ -1,0 +1,73 @@
+//! Whatever the reader lets through, every command must survive. `FUZZ_ROUNDS` asks for a longer run.
+
+use super::diff::comparison::{Comparison, Figure, Limit};
+use super::diff::listing;
+use super::export::{self, Format};
+use super::report::{groups, tree};
+use super::{callers, runs};
+use clap::ValueEnum;
+use fastrand::Rng;
+use profiler_report::{Profile, Width, examples, flame, json, table};
+
+const NUMBERS: [&str; 10] =
+    ["0", "1", "2", "3", "null", "-1", "1.5", "4294967295", "4611686018427387904", "18446744073709551615"];
+const TEXTS: [&str; 9] = ["", " ", "::", ":::", "a::{closure}", "<", r"\u0001;(\n", "é::::<é as ", "short"];
+
+/// Mostly replaces a whole value, since other changes seldom get past the JSON parser.
+fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
+    let start = random.usize(..text.len());
+    let run = |from: usize, within: fn(&u8) -> bool| from + text[from..].iter().take_while(|byte| within(byte)).count();
+    match random.u8(..12) {
+        0 => text[start] = random.u8(..),
+        1 => drop(text.drain(start..text.len().min(start + random.usize(..40)))),
+        2..5 => {
+            let Some(offset) = text[start..].windows(2).position(|pair| pair == b":\"") else { return };
+            let value = start + offset + 2..run(start + offset + 2, |&byte| byte != b'"');
+            text.splice(value, random.choice(TEXTS).unwrap().bytes());
+        }
+        _ => {
+            let first = run(start, |byte| !byte.is_ascii_digit());
+            text.splice(first..run(first, u8::is_ascii_digit), random.choice(NUMBERS).unwrap().bytes());
+        }
+    }
+}
+
+fn use_in_every_way(mut profile: Profile, mut other: Profile) {
+    let style = table::Style::default();
+    table::render(&profile, style);
+    tree::render(&profile, "", 0.0);
+    callers::render(&profile, (0..profile.functions.len()).collect());
+    groups::module_table(&groups::by_module(profile.clone()), style);
+    groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));
+    for &format in Format::value_variants() {
+        [Width::Time, Width::Bytes].into_iter().for_each(|width| drop(export::render(&profile, format, width)));
+    }
+    if let Ok(sum) = runs::add(profile.clone(), other.clone()) {
+        assert_eq!(Profile::merged(json::read(json::render(&sum).as_bytes()).unwrap()).summaries(), sum.summaries());
+    }
+    runs::share_functions(&mut other, &mut profile);
+    for per in [None, Some("work")] {
+        if let Ok(comparison) = Comparison::new([&mut other, &mut profile], per) {
+            let limits = Figure::ALL.map(|figure| Limit { figure, percent: 5.0 });
+            listing::render(&comparison, &limits.map(|limit| (limit, comparison.culprits(limit))), 9, true);
+            drop(flame::render_difference(&other, comparison.work[1] / comparison.work[0], &profile));
+        }
+    }
+}
+
+#[test]
+fn a_damaged_profile_is_refused_or_survived() {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(1_500, |rounds| rounds.parse().unwrap());
+    let sound = examples::with_everything();
+    let mut accepted = 0;
+    for seed in 0..rounds {
+        let (mut text, mut random) = (json::render(&sound).into_bytes(), Rng::with_seed(seed));
+        (0..random.u8(1..5)).for_each(|_| mutate(&mut text, &mut random));
+        if let Ok(parts) = json::read(&text[..]) {
+            accepted += 1;
+            let outcome = std::panic::catch_unwind(|| use_in_every_way(Profile::merged(parts), sound.clone()));
+            assert!(outcome.is_ok(), "seed {seed}: {}", String::from_utf8_lossy(&text));
+        }
+    }
+    assert!((rounds / 10..rounds * 9 / 10).contains(&accepted), "{accepted} of {rounds} were accepted");
+}

@@ -1,0 +1,42 @@
+//! The commands that answer questions from saved profiles.
+
+mod arcs;
+mod callers;
+mod diff;
+mod export;
+mod grid;
+mod input;
+mod link_order;
+mod merge;
+mod report;
+mod runs;
+
+#[cfg(test)]
+mod fuzz;
+
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Report(report::Report),
+    Callers(callers::Callers),
+    Merge(merge::Merge),
+    Diff(diff::Diff),
+    Export(export::Export),
+    LinkOrder(link_order::LinkOrder),
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Command::Report(report) => report.run()?,
+            Command::Callers(callers) => callers.run()?,
+            Command::Merge(merge) => merge.run()?,
+            Command::Diff(diff) => return diff.run(),
+            Command::Export(export) => export.run()?,
+            Command::LinkOrder(link_order) => link_order.run()?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,119 @@
+//! `cargo profiled report`
+
+pub mod groups;
+pub mod tree;
+
+use super::input::Input;
+use crate::console::{self, Stdout};
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use profiler_report::deliver::{parse_rows, wants_colour};
+use profiler_report::table::{self, Order, Style};
+use profiler_report::{Profile, pattern};
+
+/// Print a saved profile's table again, sorted, filtered or grouped, or its call tree
+///
+/// Percentiles, allocations and the waits of async code are shown where they were recorded.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cargo profiled report --sort calls --rows 10
+  cargo profiled report --filter parser:: --by thread
+  cargo profiled report --tree saved.json")]
+pub struct Report {
+    #[command(flatten)]
+    input: Input,
+    /// What comes first
+    #[arg(long, value_name = "COLUMN", default_value = "self", conflicts_with = "tree")]
+    sort: Sort,
+    /// Show only functions whose names contain PATTERN (* is any text); may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    filter: Vec<String>,
+    /// How many rows to show, or `all`
+    #[arg(long, value_name = "N", default_value = "30", env = "PROFILE_ROWS", value_parser = parse_rows)]
+    rows: usize,
+    /// Report on each thread or process apart, or sum the functions of each module
+    #[arg(long, value_name = "WHAT")]
+    by: Option<Grouping>,
+    /// Print the call tree; with --filter, only the paths through those functions
+    #[arg(long)]
+    tree: bool,
+    /// Leave paths with less than this share of the time out of the tree
+    #[arg(long, value_name = "PERCENT", default_value = "1", requires = "tree", value_parser = super::diff::parse_percent)]
+    min: f64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    #[value(name = "self")]
+    Own,
+    Total,
+    Calls,
+    Avg,
+    Allocs,
+    Bytes,
+    P99,
+    Waiting,
+    Name,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Grouping {
+    Thread,
+    Process,
+    Module,
+}
+
+impl Sort {
+    /// The order, and what it takes for a profile to have such figures at all.
+    fn order(self) -> (Order, Option<&'static str>) {
+        let allocations = Some("this profile counted no allocations: run with --alloc");
+        match self {
+            Sort::Own => (Order::SelfTime, None),
+            Sort::Total => (Order::TotalTime, None),
+            Sort::Calls => (Order::Calls, None),
+            Sort::Avg => (Order::AverageTime, None),
+            Sort::Allocs => (Order::Allocations, allocations),
+            Sort::Bytes => (Order::Bytes, allocations),
+            Sort::P99 => (Order::P99, Some("only spans, async code and #[profiled] functions have percentiles")),
+            Sort::Waiting => (Order::Suspended, Some("no async code waited in this profile")),
+            Sort::Name => (Order::Name, None),
+        }
+    }
+}
+
+impl Report {
+    pub fn run(self) -> Result<()> {
+        let mut profile = self.input.load()?;
+        let (filter, (order, if_missing)) = (self.filter.join(","), self.sort.order());
+        if let Some(cause) = if_missing
+            && profile
+                .functions
+                .iter()
+                .zip(profile.summaries())
+                .all(|(function, row)| order.figure(function, &row) == 0)
+        {
+            console::say("warning", &format!("--sort has nothing to go by: {cause}"));
+        }
+        if !filter.is_empty() && !profile.functions.iter().any(|function| pattern::selects(&filter, &function.name)) {
+            bail!("--filter: `{filter}` is not part of the name of any function that ran");
+        }
+        if self.by == Some(Grouping::Module) {
+            profile = groups::by_module(profile);
+        }
+        let (rows, colour) = (self.rows, wants_colour(&Stdout));
+        let style = Style { rows, colour, order, filter: &filter, all_rows: "--rows all", footer: true };
+        let render = |profile: &Profile, footer| match self.by {
+            _ if self.tree => tree::render(profile, &filter, self.min),
+            Some(Grouping::Module) => groups::module_table(profile, style),
+            _ => table::render(profile, Style { footer, ..style }),
+        };
+        let parts = match self.by {
+            Some(Grouping::Thread) => groups::by_thread(&profile),
+            Some(Grouping::Process) => groups::by_process(&profile),
+            _ => return console::print(&render(&profile, true)),
+        };
+        let tables: Vec<String> =
+            parts.iter().map(|(title, part)| format!("{title}\n{}", render(part, false))).collect();
+        console::print(&tables.join("\n"))
+    }
+}

@@ -1,0 +1,161 @@
+//! The call tree, pruned to what matters.
+
+use crate::inspect::grid::Grid;
+use profiler_report::text::{duration, grouped, labels, percent, quantity};
+use profiler_report::{Node, Profile, pattern};
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+/// Deeper paths are indented no further, and give their depth instead.
+const MAX_INDENTS: usize = 40;
+
+struct Branch {
+    node: Node,
+    total_ns: u64,
+    /// What it is sorted and pruned by: its total, or more if other threads' work is shown under it.
+    weight_ns: u64,
+    /// Whether it starts the work of threads other than those of the branch that it is shown under.
+    is_elsewhere: bool,
+    /// Whether the filter selects it or anything under it.
+    leads_to_match: bool,
+}
+
+/// The paths with at least `min_percent` of the time, and those that lead to the functions that `filter` names.
+pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
+    let selected: Vec<bool> =
+        profile.functions.iter().map(|function| pattern::selects(filter, &function.name)).collect();
+    let mut branches = branches(profile);
+    let roots = branches.len();
+    let mut children = vec![Vec::new(); roots + 1];
+    (0..roots).for_each(|index| children[branches[index].node.parent.unwrap_or(roots)].push(index));
+    let mut parents_first = children[roots].clone();
+    for position in 0..roots {
+        parents_first.extend(&children[parents_first[position]]);
+    }
+    for &index in parents_first.iter().rev() {
+        let below = children[index].iter().map(|&child| &branches[child]);
+        let weight_ns = below.clone().map(|child| child.weight_ns).fold(branches[index].total_ns, u64::max);
+        let leads_to_match = selected[branches[index].node.function] || below.clone().any(|child| child.leads_to_match);
+        (branches[index].weight_ns, branches[index].leads_to_match) = (weight_ns, leads_to_match);
+    }
+
+    let (labels, whole_ns) = (labels(&profile.functions), profile.instrumented_ns());
+    // Against the sum over many threads, all of the main thread could be pruned.
+    let least_ns = (whole_ns.min(profile.wall_ns) as f64 * min_percent / 100.0) as u64;
+    let mut grid = Grid::default();
+    grid.heading(["total%", "total", "self", "calls"], "call path");
+    let mut pruned = 0;
+    // Each entry has its branch and depth, and whether the filter has selected one above it.
+    let mut pending = vec![(roots, 0, filter.is_empty())];
+    while let Some((index, depth, mut is_inside)) = pending.pop() {
+        if let Some(Branch { node, total_ns, is_elsewhere, .. }) = branches.get(index) {
+            let indent = "  ".repeat((depth - 1).min(MAX_INDENTS));
+            let level = if depth > MAX_INDENTS + 1 { format!("[{depth}] ") } else { String::new() };
+            let mark = if *is_elsewhere { " [other threads]" } else { "" };
+            let calls = if node.calls > 0 { grouped(node.calls) } else { "-".into() };
+            grid.row(
+                [format!("{:.1}%", percent(*total_ns, whole_ns)), duration(*total_ns), duration(node.self_ns), calls],
+                &format!("{indent}{level}{}{mark}", labels[node.function]),
+            );
+            is_inside |= selected[node.function];
+        }
+        let (mut shown, left_out): (Vec<usize>, Vec<usize>) = children[index].iter().partition(|&&child| {
+            if is_inside { branches[child].weight_ns >= least_ns } else { branches[child].leads_to_match }
+        });
+        pruned += if is_inside { left_out.len() as u64 } else { 0 };
+        shown.sort_by_key(|&child| (Reverse(branches[child].is_elsewhere), branches[child].weight_ns));
+        pending.extend(shown.into_iter().map(|child| (child, depth + 1, is_inside)));
+    }
+
+    if branches.iter().any(|branch| branch.is_elsewhere) {
+        grid.text("Other threads' time is summed over them, and is no part of the totals above it.");
+    }
+    if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
+        grid.text("Calls that were only counted have no path; --time all gives them one.");
+    }
+    if pruned > 0 {
+        let branches = quantity(pruned, "branch", "branches");
+        grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", duration(least_ns)));
+    }
+    grid.render()
+}
+
+/// The main threads' paths and then the others', whose closures are moved under the functions that wrote them.
+fn branches(profile: &Profile) -> Vec<Branch> {
+    let mut branches: Vec<Branch> = Vec::new();
+    let mut first_of_others = 0;
+    for is_main in [true, false] {
+        let tree = profile.tree_of(profile.threads.iter().filter(|thread| thread.main == is_main));
+        first_of_others = branches.len();
+        branches.extend(tree.nodes.iter().zip(tree.inclusive(|node| node.self_ns)).map(|(node, total_ns)| Branch {
+            node: Node { parent: node.parent.map(|parent| parent + first_of_others), ..*node },
+            total_ns,
+            weight_ns: 0,
+            is_elsewhere: first_of_others > 0 && node.parent.is_none(),
+            leads_to_match: false,
+        }));
+    }
+
+    let place = |branch: &Branch| &profile.functions[branch.node.function];
+    let mut writers: HashMap<(&str, &str), usize> = HashMap::new();
+    // Nothing is moved under a branch that may move itself, as that could make a cycle.
+    let mut may_move: Vec<bool> = Vec::new();
+    for (index, branch) in branches.iter().enumerate() {
+        let is_loose_closure = index >= first_of_others && place(branch).name.ends_with('}');
+        may_move.push(branch.node.parent.map_or(is_loose_closure, |parent| may_move[parent]));
+        if !may_move[index] {
+            let heaviest = writers.entry((&place(branch).name, &place(branch).file)).or_insert(index);
+            if branch.total_ns > branches[*heaviest].total_ns {
+                *heaviest = index;
+            }
+        }
+    }
+    for (branch, _) in
+        branches.iter_mut().zip(may_move).filter(|(branch, moves)| *moves && branch.node.parent.is_none())
+    {
+        let closure = place(branch);
+        let writer = closure.name.split("::{").next().unwrap_or_default();
+        branch.node.parent = writers.get(&(writer, &*closure.file)).copied();
+        branch.is_elsewhere |= branch.node.parent.is_some();
+    }
+    branches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use profiler_report::Thread;
+    use profiler_report::examples::profile;
+
+    fn sample() -> Profile {
+        let mut sample = profile(&[
+            ("main", 1, 97),
+            ("main;spawn", 1, 1),
+            ("main;tiny", 3, 2),
+            ("main;load", 2, 400),
+            ("spawn::{closure}", 8, 500),
+        ]);
+        let nodes = Vec::from_iter(sample.threads[0].nodes.pop());
+        sample.threads.push(Thread { process: 1, id: 1, count: 4, nodes, ..Thread::default() });
+        sample
+    }
+
+    #[test]
+    fn a_workers_closure_is_shown_by_the_function_that_wrote_it() {
+        let expected = "total%   total    self  calls  call path
+ 50.0%  500 ns   97 ns      1  main (src/main.rs:1)
+  0.1%    1 ns    1 ns      1    spawn (src/main.rs:2)
+ 50.0%  500 ns  500 ns      8      spawn::{closure} (src/main.rs:5) [other threads]
+ 40.0%  400 ns  400 ns      2    load (src/main.rs:4)
+Other threads' time is summed over them, and is no part of the totals above it.
+1 branch under 10 ns hidden: --min 0 shows every path.
+";
+        assert_eq!(render(&sample(), "", 1.0), expected);
+    }
+
+    #[test]
+    fn a_filter_shows_the_paths_to_its_functions_however_small() {
+        let text = render(&sample(), "tiny", 1.0);
+        assert!(text.contains("  main (") && text.contains("  tiny (") && !text.contains("load"), "{text}");
+    }
+}
