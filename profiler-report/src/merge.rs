@@ -39,7 +39,10 @@ impl Profile {
 
     /// The calls of all threads as one tree.
     pub fn combined_tree(&self) -> Thread {
-        self.tree_of(&self.threads)
+        match &self.threads[..] {
+            [only] => only.clone(),
+            threads => self.tree_of(threads),
+        }
     }
 
     /// The calls of some of this profile's threads as one tree.
@@ -63,6 +66,9 @@ impl Profile {
     /// Which functions lose their times: the short ones, unless their timed calls are nearly all of their calls or of
     /// their time. A time that covers less would mislead, whereas the caller's stays true with the whole of it.
     fn too_short(&self) -> Vec<bool> {
+        if self.functions.iter().all(|function| function.verdict != Verdict::Short) {
+            return vec![false; self.functions.len()];
+        }
         let judged = self.functions.iter().zip(self.summaries()).map(|(function, summary)| {
             let many_times_untimed = (summary.calls - summary.timed_calls).saturating_mul(9);
             function.verdict == Verdict::Short
@@ -113,6 +119,7 @@ impl Group {
         };
         self.thread.paused_ns = self.thread.paused_ns.saturating_add(thread.paused_ns);
         self.thread.add_allocations(None, thread.allocations, thread.bytes);
+        self.node_index.reserve(thread.nodes.len().saturating_sub(self.node_index.len()));
         let mut moved_to: Vec<Option<usize>> = Vec::with_capacity(thread.nodes.len());
         for node in &thread.nodes {
             let caller = node.parent.and_then(|parent| moved_to[parent]);

@@ -218,22 +218,23 @@ impl Thread {
 
     /// Visits the tree depth first, without recursion, since it may be deeper than the stack allows.
     pub fn walk(&self, mut visit: impl FnMut(Visit)) {
-        let mut first_root = None;
-        let mut first_child = vec![None; self.nodes.len()];
-        let mut next_sibling = vec![None; self.nodes.len()];
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            let first = node.parent.map_or(&mut first_root, |parent| &mut first_child[parent]);
-            next_sibling[index] = first.replace(index);
+        // Places are worked out from the sizes of subtrees. Following links would wait for memory at every step.
+        let sizes = self.inclusive(|_| 1);
+        let (mut order, mut next_place, mut next_root) = (vec![0; sizes.len()], vec![0; sizes.len()], 0);
+        for (index, node) in self.nodes.iter().enumerate() {
+            let next = node.parent.map_or(&mut next_root, |parent| &mut next_place[parent]);
+            let place = std::mem::replace(next, *next + sizes[index] as usize);
+            (order[place], next_place[index]) = (index, place + 1);
         }
-        let mut next = first_root.map(Visit::Enter);
-        while let Some(step) = next {
-            next = match step {
-                Visit::Enter(index) => Some(first_child[index].map_or(Visit::Leave(index), Visit::Enter)),
-                Visit::Leave(index) => {
-                    next_sibling[index].map(Visit::Enter).or(self.nodes[index].parent.map(Visit::Leave))
-                }
-            };
-            visit(step);
+        let parents: Vec<Option<usize>> = order.iter().map(|&index| self.nodes[index].parent).collect();
+        let mut open = Vec::new();
+        for (index, parent) in order.into_iter().zip(parents) {
+            while let Some(ended) = open.pop_if(|innermost| Some(*innermost) != parent) {
+                visit(Visit::Leave(ended));
+            }
+            open.push(index);
+            visit(Visit::Enter(index));
         }
+        open.into_iter().rev().for_each(|ended| visit(Visit::Leave(ended)));
     }
 }

@@ -64,11 +64,9 @@ fn the_tool_counts_with_whichever_allocator_the_program_has() {
 #[test]
 #[ignore = "needs valgrind"]
 fn allocations_equal_valgrinds_on_a_real_crate() {
-    let project = Project::at("dhat");
-    let manifest =
-        "[workspace]\n[package]\nname = \"allocating\"\nedition = \"2021\"\n[dependencies]\nregex-syntax = \"=0.8.12\"";
+    let project = Project::plain("allocating", "[dependencies]\nregex-syntax = \"=0.8.12\"");
     let main = r#"fn main() { for _ in 0..std::env::args().nth(1).unwrap().parse().unwrap() { regex_syntax::parse(r"(?i)(\w+|[a-z]{2,5})\s\p{Greek}").unwrap(); } }"#;
-    project.write("Cargo.toml", manifest).write("src/main.rs", main);
+    project.write("src/main.rs", main);
     let plain = project.build("--quiet").join("allocating");
     let [theirs_short, theirs_long] = ["1", "4"].map(|repeats| {
         let report =

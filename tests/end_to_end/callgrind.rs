@@ -37,10 +37,8 @@ fn callgrind_counts(output: &str) -> Counts {
 #[test]
 #[ignore = "needs valgrind"]
 fn counts_equal_callgrinds_on_an_unoptimised_build() {
-    let project = Project::at("callgrind");
-    let manifest =
-        "[workspace]\n[package]\nname = \"counted\"\nedition = \"2021\"\n[dependencies]\nregex-syntax = \"=0.8.12\"";
-    project.write("Cargo.toml", manifest).write("src/main.rs", PROGRAM);
+    let project = Project::plain("counted", "[dependencies]\nregex-syntax = \"=0.8.12\"");
+    project.write("src/main.rs", PROGRAM);
     let output = empty_directory().join("callgrind.out");
     let mut valgrind = command("valgrind");
     valgrind

@@ -11,10 +11,12 @@ mod control;
 mod endings;
 mod feature_off;
 mod forks;
+mod inspecting;
 mod installation;
 mod outputs;
 mod server;
 mod tool;
+mod viewers;
 mod whole_crate;
 
 use std::path::PathBuf;

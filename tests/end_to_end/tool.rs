@@ -47,7 +47,7 @@ fn workspace(name: &str) -> Project {
 
 /// The tool with a target directory of its own, whose builds and latest profile no other test changes. It borrows the
 /// shared runtime.
-fn with_own_target(project: &Project, arguments: &str) -> std::process::Command {
+pub fn with_own_target(project: &Project, arguments: &str) -> std::process::Command {
     let (own, shared) =
         (project.directory.join("target/profiled"), project.target_directory().join("profiled/runtime"));
     [&own, &shared].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());

@@ -1,6 +1,7 @@
 //! Scratch cargo projects that use this checkout, for the end-to-end tests and the benchmarks.
 #![allow(dead_code, reason = "each test and benchmark uses a part of this")]
 
+pub mod readers;
 pub mod timing;
 
 use serde_json::Value;
@@ -94,6 +95,13 @@ impl Project {
         if !project.directory.join("Cargo.lock").exists() {
             project.write("Cargo.lock", fs::read(checkout().join("Cargo.lock")).unwrap());
         }
+        project
+    }
+
+    /// A package that does not know of the profiler. `more` continues its manifest.
+    pub fn plain(name: &str, more: &str) -> Project {
+        let project = Project::at(name);
+        project.write("Cargo.toml", format!("[workspace]\n[package]\nname = \"{name}\"\nedition = \"2024\"\n{more}"));
         project
     }
 

@@ -1,5 +1,6 @@
 //! `cargo profiled link-order`
 
+mod helpers;
 mod names;
 
 use super::arcs;
@@ -8,7 +9,7 @@ use crate::console::{self, say};
 use anyhow::{Context, Result, bail};
 use names::Key;
 use object::{Object, ObjectSymbol, SymbolKind};
-use profiler_report::text::{grouped, size};
+use profiler_report::text::grouped;
 use profiler_report::{Node, Profile, Thread};
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -61,11 +62,12 @@ impl LinkOrder {
         if units.is_empty() {
             bail!("{name} has no symbol for any function in the profile: it is another program, or all are inlined");
         }
-        let lines: Vec<&str> = units.iter().flat_map(|unit| unit.symbols.iter().copied()).collect();
-        console::deliver(self.output.as_deref(), (lines.join("\n") + "\n").as_bytes())?;
-        let [listed, all] = [lines.len(), symbols.len()].map(|count| grouped(count as u64));
-        let code = size(units.iter().fold(0, |sum, unit| sum.saturating_add(unit.bytes)));
-        say("note", &format!("ordered {listed} of {all} symbols, with {code} of code"));
+        let ran: Vec<&str> = units.iter().flat_map(|unit| unit.symbols.iter().copied()).collect();
+        let crates = profile.functions.iter().map(|function| names::crate_of(&function.name)).collect();
+        let helpers = helpers::of(&binary, &ran, &crates);
+        console::deliver(self.output.as_deref(), ([&ran[..], &helpers].concat().join("\n") + "\n").as_bytes())?;
+        let [all, ran, helpers] = [symbols.len(), ran.len(), helpers.len()].map(|count| grouped(count as u64));
+        say("note", &format!("of {all} symbols, ordered {ran} that ran and {helpers} without probes that they use"));
         Ok(())
     }
 }
@@ -115,7 +117,7 @@ fn units<'a>(profile: &Profile, symbols: &[(&'a str, u64)]) -> (Vec<Unit<'a>>, V
     distinct.sort_unstable();
     distinct.dedup_by_key(|symbol| symbol.0);
     for (symbol, bytes) in distinct {
-        let name = format!("{:#}", rustc_demangle::demangle(symbol));
+        let name = names::demangled(symbol);
         let Some((&key, _)) = Key::all_of(&name).find_map(|key| known.get_key_value(&key)) else { continue };
         let index = *known.entry(key).or_default().get_or_insert(units.len());
         units.resize_with(units.len().max(index + 1), Unit::default);

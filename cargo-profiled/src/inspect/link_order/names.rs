@@ -34,17 +34,25 @@ impl Key {
             [.., owner, function] => {
                 let owner = inside_brackets(owner).map_or(owner, |inside| inside.trim_start_matches("impl "));
                 match (&split(owner, " as ")[..], &split(owner, " for ")[..]) {
-                    (&[r#type, r#trait], _) | (_, &[r#trait, r#type]) => vec![
-                        key(last_identifier(r#trait), r#type, function),
-                        key(first_identifier(r#trait), r#trait, function),
-                    ],
-                    _ => vec![key(first_identifier(name), owner, function)],
+                    (&[r#type, r#trait], _) | (_, &[r#trait, r#type]) => {
+                        vec![key(last_identifier(r#trait), r#type, function), key(crate_of(r#trait), r#trait, function)]
+                    }
+                    _ => vec![key(crate_of(name), owner, function)],
                 }
             }
             _ => Vec::new(),
         };
         keys.into_iter()
     }
+}
+
+pub fn demangled(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
+/// The crate that a name starts with.
+pub fn crate_of(name: &str) -> &str {
+    identifiers(name).next().unwrap_or_default()
 }
 
 fn inside_brackets(segment: &str) -> Option<&str> {
@@ -71,10 +79,6 @@ fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
 
 fn identifiers(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty())
-}
-
-fn first_identifier(text: &str) -> &str {
-    identifiers(text).next().unwrap_or_default()
 }
 
 /// Generic arguments do not count.

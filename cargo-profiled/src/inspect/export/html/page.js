@@ -36,7 +36,6 @@ const columns = [
   { title: "avg self", value: row => row.timedCalls ? row.own / row.timedCalls : null, show: duration },
   { title: "allocs", value: row => row.allocations, show: count },
   { title: "bytes", value: row => row.bytes, show: size },
-  { title: "p50", value: row => row.p50, show: duration },
   { title: "p99", value: row => row.p99, show: duration },
   { title: "suspended", value: row => row.suspended, show: duration },
 ].filter(column => ran.some(column.value));
@@ -55,12 +54,12 @@ function choose(row) {
 // A table row that chooses a function, by mouse or keyboard.
 function choosing(row, cells) {
   const onclick = () => choose(row), onkeydown = event => event.key === "Enter" && choose(row);
-  const name = element("td", {}, row.name, " ", quiet(row.location));
-  return element("tr", { row, tabIndex: 0, onclick, onkeydown }, ...cells, name);
+  const name = element("td", { title: row.location }, row.name, " ", quiet(row.location.split(/[\\/]/).pop()));
+  return element("tr", { row, tabIndex: 0, onclick, onkeydown }, name, ...cells);
 }
 
 function drawHeadings() {
-  const headings = [...columns, nameColumn].map(column => {
+  const headings = [nameColumn, ...columns].map(column => {
     const onclick = () => {
       view.descending = view.sort === column ? !view.descending : column !== nameColumn;
       view.sort = column;
@@ -85,7 +84,7 @@ function drawTable() {
   };
   find("functions").tBodies[0].replaceChildren(...rows.slice(0, view.rows).map(row => {
     const line = choosing(row, columns.map(column => cell(row, column)));
-    if (row.timedCalls < row.calls) line.lastChild.append(quiet(row.timedCalls ? " · partly timed" : " · only counted"));
+    if (row.timedCalls < row.calls) line.firstChild.append(quiet(row.timedCalls ? " · partly timed" : " · only counted"));
     line.classList.toggle("chosen", row === view.chosen);
     return line;
   }));
@@ -97,7 +96,7 @@ function drawDetail() {
   const row = view.chosen;
   if (!row) return find("detail").replaceChildren(quiet("Nothing ran."));
   const figures = (number, time) => [element("td", {}, count(number)), element("td", {}, time)];
-  const plain = (cells, text) => element("tr", {}, ...cells, element("td", {}, quiet(text)));
+  const plain = (cells, text) => element("tr", {}, element("td", {}, quiet(text)), ...cells);
   const lines = (arcs, end) => {
     const shown = arcs.sort((left, right) => right[3] - left[3]).slice(0, ARCS_SHOWN).map(arc => {
       if (arc[0] === arc[1]) return plain(figures(arc[2], ""), "itself");
@@ -113,6 +112,7 @@ function drawDetail() {
   const list = (id, rows) => rows.length ? element("table", { id }, ...rows) : quiet("No timed function.");
   find("detail").replaceChildren(
     element("h2", {}, row.name), element("p", {}, quiet(row.location)), element("p", {}, `${calls(row.calls)}, ${times}`),
+    element("p", {}, row.p50 === null ? "" : `Single calls: p50 ${duration(row.p50)}, p99 ${duration(row.p99)}`),
     element("h3", {}, "Called by"), list("callers", callers), element("h3", {}, "Calls"), list("callees", callees));
   if (ran.some(other => other.timedCalls < other.calls)) {
     find("detail").append(element("p", {}, quiet("Calls that were only counted have no known caller. A run with --time all shows every arc.")));
@@ -130,6 +130,8 @@ function plantTree() {
   view.root = view.zoom = root;
 }
 
+const withoutModules = name => name.replace(/^([a-z_\d]+::(?!\{))+/, "");
+
 function colour(name) {
   let hash = 0;
   for (const character of name) hash = (hash * 31 + character.codePointAt(0)) >>> 0;
@@ -142,7 +144,7 @@ function drawFlame() {
   const draw = (node, level, left, width, isAbove) => {
     const name = node.row?.name ?? "all", amount = (measure === "time" ? duration : size)(node[measure]);
     const details = [amount, percent(node[measure], view.root[measure]), node.calls && calls(node.calls), node.row?.location];
-    const box = element("div", { node, title: `${name} (${details.filter(Boolean).join(", ")})` }, width > 0.015 ? name : "");
+    const box = element("div", { node, title: `${name} (${details.filter(Boolean).join(", ")})` }, width > 0.015 ? withoutModules(name) : "");
     Object.assign(box.style, { top: `${level * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
     box.style.background = node.row ? colour(name) : "#d5d5d0";
     box.classList.toggle("above", isAbove);
