@@ -49,11 +49,11 @@ impl Workload {
     }
 }
 
-/// The sum over functions of the lesser of our share of self time and perf's.
-fn agreement(saved: &Saved, stacks: &[Vec<Place>], show_rows: bool) -> f64 {
+/// The sum over the functions that have the figure `key` of the lesser of our share of that and perf's.
+fn agreement(saved: &Saved, key: &str, stacks: &[Vec<Place>], show_rows: bool) -> f64 {
     let mut ours: HashMap<Place, (f64, &str)> = HashMap::new();
     for function in saved.functions() {
-        if let Some(self_ns) = function["self_ns"].as_f64() {
+        if let Some(self_ns) = function[key].as_f64() {
             let (name, file) = (function["name"].as_str().unwrap(), function["file"].as_str().unwrap());
             let place =
                 Place { file: file.into(), line: function["line"].as_u64().unwrap(), is_closure: name.ends_with('}') };
@@ -99,13 +99,13 @@ fn measure(project: &Project, workload: &Workload, show_rows: bool) {
     // Timing every call is slow, so counts are compared on a shorter run.
     let counts =
         |program: &Path, time: &str| support::profile(command(program).arg("3").env("PROFILE_TIME", time)).1.counts();
-    let mark = |is_met: bool| if is_met { "" } else { "MISSED" };
+
     println!("{}: {plain_seconds:.2} s plain, build {build_cost:.2}x {}", workload.package, mark(build_cost <= 2.0));
     for (mode, program, seconds, most_slowdown, least_agreement) in
         [("default", &default, default_seconds, 2.0, 85.0), ("--tune", &tuned, tuned_seconds, 1.4, 90.0)]
     {
         let saved = support::profile(&mut workload.run(program)).1;
-        let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, &stacks, show_rows));
+        let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, "self_ns", &stacks, show_rows));
         let [probe_ns, cpu_ns] = ["probe_ns", "cpu_ns"].map(|key| saved.0[key].as_f64().unwrap());
         println!(
             "  {mode:8}{slowdown:7.2}x {:6} {agreement:5.1}% {:6} {:4} of {:3} {:10.0}% {:4.0}%  {}",
@@ -118,6 +118,31 @@ fn measure(project: &Project, workload: &Workload, show_rows: bool) {
             if counts(program, "") == counts(&default, "all") { "equal" } else { "MISSED" },
         );
     }
+    measure_sampling(project, workload, &default, &stacks, show_rows);
+}
+
+fn mark(is_met: bool) -> &'static str {
+    if is_met { "" } else { "MISSED" }
+}
+
+/// Every function is scored here, and the run time is compared with that of the same build without samples.
+fn measure_sampling(project: &Project, workload: &Workload, program: &Path, stacks: &[Vec<Place>], show_rows: bool) {
+    let file = support::empty_directory().join("profile.json");
+    let run = |samples| {
+        let mut run = workload.run(program);
+        run.env("PROFILE_SAMPLE", samples).env("PROFILE_JSON", &file);
+        run
+    };
+    let [without, with] = median_seconds(9, ["0", "1"].map(run));
+    let saved = Saved(serde_json::from_str(&succeed(project.tool("merge").arg(&file)).stdout).unwrap());
+    let agreement = 100.0 * agreement(&saved, "sampled_self_ns", stacks, show_rows);
+    let rate = saved.0["sampling"]["taken"].as_f64().unwrap() * 1e9 / saved.0["cpu_ns"].as_f64().unwrap();
+    let added = 100.0 * (with / without - 1.0);
+    println!(
+        "  --sample{added:+7.1}% {:6} {agreement:5.1}% {:6} {rate:.0} samples a second",
+        mark(added <= 5.0),
+        mark(agreement >= 80.0)
+    );
 }
 
 fn main() {
@@ -133,6 +158,7 @@ fn main() {
     });
 
     println!("Targets: at most 2x and at least 85% by default, 1.4x and 90% with --tune; builds at most 2x.");
+    println!("With --sample: at most 5% more time, and at least 80% with every function scored.");
     println!("          slowdown     agreement             timed  probes: claimed, true  counts as with --time all");
     let is_named = |workload: &Workload| arguments.iter().any(|name| name == workload.package);
     for workload in WORKLOADS.iter().filter(|workload| is_named(workload) || !WORKLOADS.iter().any(is_named)) {

@@ -23,6 +23,7 @@ fn per_call(profiled: &Path, peers: &Path) {
     let ours = || command(profiled.join("calls"));
     let (on, all, off) =
         (costs(&mut ours()), costs(ours().env("PROFILE_TIME", "all")), costs(ours().env("PROFILE", "0")));
+    let traced = costs(ours().env("PROFILE_TRACE", support::empty_directory().join("trace.json")));
     let hotpath = costs(command(peers.join("peers")).env("HOTPATH_METRICS_SERVER_OFF", "1"));
     let puffin = costs(command(peers.join("peers")).arg("puffin"));
     let cell = |costs: &Costs, pattern: &str| {
@@ -36,6 +37,9 @@ fn per_call(profiled: &Path, peers: &Path) {
         ("timed: 1,000 functions in turn", &on, "thousand functions", 1.15),
         ("timed: two threads", &on, "two threads", 1.15),
         ("timed: swept in, PROFILE_TIME", &all, "swept", 1.15),
+        ("traced: a leaf", &traced, "leaf", 1.5),
+        ("traced: 1,000 functions in turn", &traced, "thousand functions", 1.5),
+        ("traced: two threads", &traced, "two threads", 1.5),
         ("directly recursive", &on, "recursion", 0.25),
         ("counted: proved short", &on, "swept", 0.05),
         ("counted: `count`", &on, "counted", 0.05),
@@ -43,8 +47,8 @@ fn per_call(profiled: &Path, peers: &Path) {
         ("PROFILE=0: marked", &off, "leaf", 0.05),
         ("PROFILE=0: swept in", &off, "swept", 0.05),
     ] {
-        let [hotpath, puffin] =
-            [&hotpath, &puffin].map(|peer| if target > 0.05 { cell(peer, pattern) } else { String::new() });
+        let [hotpath, puffin] = [&hotpath, &puffin]
+            .map(|peer| if std::ptr::eq(ours, &on) && target > 0.05 { cell(peer, pattern) } else { String::new() });
         let (added, reads) = ours[pattern];
         println!(
             "{label:32}{:>18}{hotpath:>18}{puffin:>18}  {}",

@@ -61,6 +61,9 @@ pub struct Options {
     /// Also count allocations and bytes, whichever allocator the program uses
     #[arg(long)]
     pub alloc: bool,
+    /// Also sample, to give short functions and code without probes a time (Linux); builds with line tables
+    #[arg(long)]
+    pub sample: bool,
     /// Build from the latest profile, with cheaper probes in the functions that it found too short to time
     #[arg(long)]
     pub tune: bool,
@@ -70,6 +73,9 @@ pub struct Options {
     /// What the flame graph's widths stand for; bytes need --alloc
     #[arg(long, value_name = "WHAT", value_parser = ["time", "bytes"], requires = "flame")]
     pub flame_by: Option<String>,
+    /// Also write a timeline of the timed calls, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
     /// Also save the profile as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -3,9 +3,9 @@
 use crate::cli::Options;
 use crate::console::{Stderr, Stdout, say};
 use crate::job::Job;
-use crate::session::Session;
+use crate::session::{LINE_TABLES_VARIABLE, Session};
 use crate::workspace::Workspace;
-use crate::{child, collect, runtime, tuning};
+use crate::{child, collect, runtime, symbols, tuning};
 use anyhow::{Context, Result, bail};
 use profiler_report::deliver::{Outputs, Request, means_on};
 use profiler_report::{COLLECTION_VARIABLE, Profile, file, json};
@@ -15,9 +15,11 @@ use std::{env, fs};
 
 pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     let only_builds = matches!(job, Job::Cargo { subcommand: "build", .. });
-    if only_builds && (options.flame.is_some() || options.json.is_some() || (!options.time.is_empty() && !options.tune))
-    {
-        bail!("`build` runs nothing; set FLAME_GRAPH, PROFILE_JSON or PROFILE_TIME when you run the binary");
+    let names_a_file = [&options.flame, &options.json, &options.trace] != [&None; 3];
+    if only_builds && (names_a_file || !options.time.is_empty() && !options.tune) {
+        bail!(
+            "`build` runs nothing; set FLAME_GRAPH, PROFILE_JSON, PROFILE_TRACE or PROFILE_TIME when you run the binary"
+        );
     }
     let names_dependencies = !(options.with_crate.is_empty() && options.skip_crate.is_empty());
     let workspace = match Workspace::load(&job.project_arguments(), names_dependencies)? {
@@ -52,12 +54,15 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         .env("CARGO_TARGET_DIR", &directory)
         .env("CARGO_BUILD_BUILD_DIR", &directory)
         .env("CRITERION_HOME", directory.join("criterion"));
-    command.env("PROFILE_TIME", &request.time);
+    command.env("PROFILE_TIME", &request.time).envs(files_for_program(&request, &directory)?);
+    if options.sample || env::var_os("PROFILE_SAMPLE").is_some_and(|value| means_on(value.as_encoded_bytes())) {
+        command.env("PROFILE_SAMPLE", "1").env(LINE_TABLES_VARIABLE, "1");
+    }
     let status = child::run(&mut command)?;
 
     let is_turned_off = env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()));
     match collect::merged(collection.path())? {
-        Some(profile) => report(&profile, options, &request, &directory),
+        Some(profile) => report(profile, options, &request, &directory),
         None if !status.success() || job.has_flag(&["--no-run"]) || is_turned_off => {}
         None if only_builds && is_quiet => {}
         None if only_builds => say("note", &format!("the binaries in {} report when they end", directory.display())),
@@ -67,14 +72,31 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     Ok(child::end_like(status))
 }
 
-fn report(profile: &Profile, options: &Options, request: &Request, directory: &Path) {
-    Outputs::default().write(profile, request, &Stdout, &Stderr);
+/// The program must know of a timeline to record it. With an interval it also writes the files itself, until the tool
+/// does at the end.
+fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
+    let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
+    if variable("PROFILE_INTERVAL").is_some() {
+        let json_file = request.json_file.clone().or(Some(directory.join(collect::LATEST_PROFILE)));
+        files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
+    }
+    // cargo runs tests in their package's directory.
+    files
+        .into_iter()
+        .filter_map(|(name, path)| Some((name, path?)))
+        .map(|(name, path)| Ok((name, std::path::absolute(path)?)))
+        .collect()
+}
+
+fn report(mut profile: Profile, options: &Options, request: &Request, directory: &Path) {
+    symbols::resolve(&mut profile, &[]);
+    Outputs::default().write(&profile, request, &Stdout, &Stderr);
     let in_functions = profile.summaries().iter().any(|summary| summary.allocations > 0);
     if options.alloc && !in_functions && profile.threads.iter().all(|thread| thread.allocations == 0) {
         say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
     }
     let latest = directory.join(collect::LATEST_PROFILE);
-    if let Err(error) = file::replace(&latest, json::render(profile).as_bytes()) {
+    if let Err(error) = file::replace(&latest, json::render(&profile).as_bytes()) {
         say("warning", &format!("cannot write {}: {error}", latest.display()));
     }
 }
@@ -95,6 +117,7 @@ fn request(options: &Options) -> Request {
         flame_file: path(options.flame.as_ref(), "FLAME_GRAPH"),
         flame_by: options.flame_by.clone().or(env::var("FLAME_GRAPH_BY").ok()).unwrap_or_default(),
         json_file: path(options.json.as_ref(), "PROFILE_JSON"),
+        trace_file: path(options.trace.as_ref(), "PROFILE_TRACE"),
         rows: env::var("PROFILE_ROWS").ok(),
         time: patterns.join(","),
     }

@@ -11,6 +11,7 @@ mod job;
 mod launch;
 mod runtime;
 mod session;
+mod symbols;
 mod tuning;
 mod workspace;
 mod wrapper;

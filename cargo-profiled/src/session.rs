@@ -6,6 +6,9 @@ use std::path::PathBuf;
 
 const SESSION_VARIABLE: &str = "CARGO_PROFILED_SESSION";
 
+/// Set if every crate is to have the debug information that samples are resolved with. Changing it rebuilds them all.
+pub const LINE_TABLES_VARIABLE: &str = "CARGO_PROFILED_LINE_TABLES";
+
 /// What holds for every crate. Changing it rebuilds nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Session {

@@ -3,7 +3,7 @@
 use crate::child;
 use crate::console::say;
 use crate::runtime::{self, Runtime};
-use crate::session::{Selection, Session};
+use crate::session::{LINE_TABLES_VARIABLE, Selection, Session};
 use anyhow::{Context, Result};
 use profiler_instrument::mirror::{self, Choices, Outcome, Rustc};
 use std::env;
@@ -21,6 +21,9 @@ pub fn rustc(session: &Session, program: &OsStr, arguments: &[OsString]) -> Resu
     let is_a_crate =
         |rustc: &Rustc| rustc.input().is_some() && env::var("CARGO_CRATE_NAME").ok().as_deref() == rustc.crate_name();
     let status = match parsed.filter(is_a_crate) {
+        Some(rustc) if env::var_os(LINE_TABLES_VARIABLE).is_some() => {
+            compile(session, with_line_tables(rustc), program.as_ref())?
+        }
         Some(rustc) => compile(session, rustc, program.as_ref())?,
         None => status_of(Command::new(program).args(arguments))?,
     };
@@ -59,8 +62,16 @@ fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus
             }
         }
     };
-    rustc.watch_variables(&[&Selection::variable_name(&package), runtime::VERSION_VARIABLE])?;
+    rustc.watch_variables(&[&Selection::variable_name(&package), runtime::VERSION_VARIABLE, LINE_TABLES_VARIABLE])?;
     Ok(status)
+}
+
+/// Any crate may hold instances of a profiled crate's generics. `limited` adds to the line tables where functions start.
+fn with_line_tables(rustc: Rustc) -> Rustc {
+    let has_enough = rustc.codegen("debuginfo").is_some_and(|level| ["1", "2", "limited", "full"].contains(&level));
+    let rustc =
+        rustc.without("-C", |value| ["strip=", "split-debuginfo="].iter().any(|option| value.starts_with(option)));
+    if has_enough { rustc } else { rustc.with("-C", "debuginfo=limited") }
 }
 
 /// Build scripts and procedural macros run during the build, and are left alone.

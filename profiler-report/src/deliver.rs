@@ -1,7 +1,7 @@
 //! Sending a profile to the places that the user asked for.
 
 use crate::text::printable;
-use crate::{Profile, Width, file, json, pattern, table};
+use crate::{Profile, Width, file, json, pattern, table, timeline};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -16,6 +16,8 @@ pub struct Request {
     pub flame_by: String,
     /// `PROFILE_JSON`
     pub json_file: Option<PathBuf>,
+    /// `PROFILE_TRACE`
+    pub trace_file: Option<PathBuf>,
     /// `PROFILE_ROWS`
     pub rows: Option<String>,
     /// `PROFILE_TIME`, of which each pattern should match something.
@@ -29,6 +31,11 @@ impl Request {
             "bytes" => Ok(Width::Bytes),
             _ => Err(format!("FLAME_GRAPH_BY={} is ignored: expected `time` or `bytes`", self.flame_by)),
         }
+    }
+
+    fn table(&self, profile: &Profile, colour: bool) -> String {
+        let rows = self.rows().unwrap_or(table::DEFAULT_ROWS);
+        table::render(profile, table::Style { rows, colour, ..Default::default() })
     }
 
     /// The number of rows, or a complaint about it.
@@ -61,7 +68,7 @@ pub trait Console {
 }
 
 /// What has been written to files. A later report adds to that, rather than wiping it out.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outputs {
     /// All profiles so far, as JSON.
     pub saved: String,
@@ -74,32 +81,17 @@ impl Outputs {
     pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) {
         let mut complaints = unmatched_patterns(&request.time, profile);
         complaints.extend(request.rows().err().into_iter().chain(request.flame_width().err()));
-        let table = |colour| {
-            let rows = request.rows().unwrap_or(table::DEFAULT_ROWS);
-            table::render(profile, table::Style { rows, colour, ..Default::default() })
-        };
-
-        if request.json_file.is_some() || request.flame_file.is_some() {
-            let all = Profile::merged(json::read(self.saved.as_bytes()).into_iter().flatten().chain([profile.clone()]));
-            self.saved = json::render(&all);
-            let svg = || flame_graph(&all, request.flame_width().unwrap_or(Width::Time));
-            complaints.extend(
-                request.json_file.iter().filter_map(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
-            );
-            complaints.extend(request.flame_file.iter().filter_map(|path| save("FLAME_GRAPH", path, svg())));
-        }
+        complaints.extend(self.write_profile(profile, request));
+        complaints.extend(timeline::dropped_note(profile).filter(|_| request.trace_file.is_some()));
         let table_complaint = request.table_file.as_deref().map(|path| {
-            if path == Path::new("-") {
-                let printed = stdout.print(&table(wants_colour(stdout)));
-                return printed.err().map(|error| format!("cannot write the table to stdout (PROFILE_FILE): {error}"));
+            if path != Path::new("-") {
+                return self.write_table(profile, request, path);
             }
-            if file::is_special(path) {
-                self.tables.clear();
-            }
-            self.tables += &table(false);
-            save("PROFILE_FILE", path, Ok(self.tables.clone().into()))
+            let printed = stdout.print(&request.table(profile, wants_colour(stdout)));
+            printed.err().map(|error| format!("cannot write the table to stdout (PROFILE_FILE): {error}"))
         });
-        let mut text = if table_complaint == Some(None) { String::new() } else { table(wants_colour(stderr)) };
+        let mut text =
+            if table_complaint == Some(None) { String::new() } else { request.table(profile, wants_colour(stderr)) };
         complaints.extend(table_complaint.flatten());
         text.extend(complaints.iter().map(|complaint| message(complaint)));
         if !text.is_empty() {
@@ -107,11 +99,52 @@ impl Outputs {
             let _ = stderr.print(&text);
         }
     }
+
+    /// Writes the files as they would be if `profile` were the last, and returns the complaints. Streams and pipes,
+    /// which could not take it back, are left for the last report.
+    pub fn write_for_now(&self, profile: &Profile, mut request: Request) -> Vec<String> {
+        for path in [&mut request.table_file, &mut request.flame_file, &mut request.json_file, &mut request.trace_file]
+        {
+            path.take_if(|path| path == Path::new("-") || file::is_special(path));
+        }
+        let mut outputs = self.clone();
+        let mut complaints = outputs.write_profile(profile, &request);
+        complaints.extend(request.table_file.as_ref().and_then(|path| outputs.write_table(profile, &request, path)));
+        complaints
+    }
+
+    /// Writes the files that are made from all profiles so far, and returns the complaints.
+    fn write_profile(&mut self, profile: &Profile, request: &Request) -> Vec<String> {
+        let Request { json_file, flame_file, trace_file, .. } = request;
+        if [json_file, flame_file, trace_file] == [&None; 3] {
+            return Vec::new();
+        }
+        let all = Profile::merged(json::read(self.saved.as_bytes()).into_iter().flatten().chain([profile.clone()]));
+        self.saved = json::render(&all);
+        let width = request.flame_width().unwrap_or(Width::Time);
+        let complaints = [
+            json_file.as_ref().and_then(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
+            flame_file.as_ref().and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all.with_estimates(), width))),
+            trace_file.as_ref().and_then(|path| save("PROFILE_TRACE", path, Ok(timeline::render(&all).into()))),
+        ];
+        complaints.into_iter().flatten().collect()
+    }
+
+    fn write_table(&mut self, profile: &Profile, request: &Request, path: &Path) -> Option<String> {
+        if file::is_special(path) {
+            self.tables.clear();
+        }
+        self.tables += &request.table(profile, false);
+        save("PROFILE_FILE", path, Ok(self.tables.clone().into()))
+    }
 }
+
+/// Starts every line that is not part of a table.
+pub const MESSAGE_PREFIX: &str = "profiler-rt: ";
 
 /// `text` as a line from the profiler.
 pub fn message(text: &str) -> String {
-    format!("profiler-rt: {}\n", printable(text))
+    format!("{MESSAGE_PREFIX}{}\n", printable(text))
 }
 
 /// Whether to colour what goes to `console`.

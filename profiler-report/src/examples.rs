@@ -1,6 +1,6 @@
 //! Small profiles for tests.
 
-use crate::{Durations, Function, Futures, Kind, Node, Profile, Thread, Untimed};
+use crate::{Address, Code, Durations, Frame, Function, Futures, Kind, Node, Profile, Sample, Thread, Track, Untimed};
 
 /// A one-thread profile from `(path, calls, self_ns)`. A path is names joined by `;`, listed after its parent.
 pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
@@ -39,5 +39,42 @@ pub fn with_everything() -> Profile {
     sample.functions[1].durations = Durations { max_ns: 900, histogram: vec![(100, 30), (900, 1)] };
     sample.functions[3].kind = Kind::Async;
     sample.functions[3].futures = Futures { completed: 1, cancelled: 0, polls: 2, busy_ns: 300, suspended_ns: 700 };
+    let Profile { sampling, mut threads, .. } = sampled();
+    (sample.sampling, sample.threads[0].samples) = (sampling, threads.remove(0).samples);
+    let slices = vec![(Some(0), (0, 90)), (None, (10, 20))];
+    sample.tracks.push(Track { process: 1, id: 0, name: "main".into(), dropped: 3, slices });
+    sample
+}
+
+/// `main` has a span `phase`, which calls `outer`, which calls `inner`. Those two are only counted, and sampled.
+pub fn sampled() -> Profile {
+    let mut sample = profile(&[("main", 1, 150), ("main;phase", 1, 250), ("outer", 0, 0), ("inner", 0, 0)]);
+    sample.functions[1].kind = Kind::Span;
+    sample.threads[0].nodes.truncate(2);
+    sample.threads[0].untimed = vec![Untimed { function: 2, calls: 5 }, Untimed { function: 3, calls: 200 }];
+    let probed = |function, line| Frame { code: Code::Own, function: Some(function), line, symbol: String::new() };
+    let frames = [
+        vec![probed(0, 2), Frame::unprobed(Code::Std, "start")],
+        vec![probed(2, 3)],
+        vec![probed(3, 4), probed(2, 3)],
+        vec![Frame::unprobed(Code::C, "memcpy")],
+        vec![Frame::unprobed(Code::Profiler, ""), probed(2, 3)],
+        Vec::new(),
+    ];
+    let tables = &mut sample.sampling;
+    tables.addresses.extend(frames.into_iter().zip(0..).map(|(frames, offset)| Address { module: 0, offset, frames }));
+    tables.stacks = [&[0][..], &[1, 0], &[2, 0], &[3, 2, 0], &[4, 0], &[], &[5, 0]].map(Vec::from).into();
+    (tables.taken, tables.modules, tables.tags) = (9, vec![Default::default()], vec!["search".into()]);
+    for ((node, stack), at_ns) in
+        [(0, 0), (1, 0), (1, 1), (1, 2), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)].into_iter().zip(0..)
+    {
+        sample.threads[0].samples.push(Sample {
+            node: Some(node),
+            stack,
+            at_ns,
+            ns: 100,
+            tag: (stack == 2).then_some(0),
+        });
+    }
     sample
 }

@@ -1,7 +1,7 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
-use crate::{Durations, Function, Futures, Kind, Profile, Thread, Totals, Verdict, checks};
+use crate::{Durations, Function, Futures, Kind, Profile, Sampling, Thread, Totals, Track, Verdict, checks};
 use miniserde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -9,7 +9,7 @@ use std::io::{self, Read};
 const FORMAT: &str = "profiler-rt";
 /// The version of the format that this release writes.
 pub const VERSION: u64 = 1;
-/// Longer input is refused. A million call paths take about 60 MB.
+/// Longer input is refused. A million call paths take about 100 MB.
 const MAX_INPUT_BYTES: u64 = 2 << 30;
 
 #[derive(Deserialize)]
@@ -23,6 +23,7 @@ struct Document {
     format: String,
     version: u64,
     processes: Vec<u32>,
+    start_ns: u64,
     wall_ns: u64,
     cpu_ns: u64,
     probe_ns: u64,
@@ -31,6 +32,8 @@ struct Document {
     calls_past_limits: u64,
     functions: Vec<FunctionRecord>,
     threads: Vec<Thread>,
+    sampling: Sampling,
+    tracks: Vec<Track>,
 }
 
 /// Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
@@ -46,6 +49,8 @@ struct FunctionRecord {
     timed_calls: u64,
     self_ns: Option<u64>,
     total_ns: Option<u64>,
+    sampled_self_ns: Option<u64>,
+    sampled_total_ns: Option<u64>,
     allocations: u64,
     bytes: u64,
     total_allocations: u64,
@@ -60,33 +65,37 @@ struct FunctionRecord {
 
 /// `profile` as one line of JSON.
 pub fn render(profile: &Profile) -> String {
-    let records =
-        profile.functions.iter().cloned().zip(profile.summaries()).map(|(function, summary)| FunctionRecord {
-            name: function.name,
-            file: function.file,
-            line: function.line,
-            column: function.column,
-            kind: function.kind,
-            verdict: function.verdict,
-            calls: summary.calls,
-            timed_calls: summary.timed_calls,
-            self_ns: summary.timed.then_some(summary.self_ns),
-            total_ns: summary.timed.then_some(summary.total_ns),
-            allocations: summary.allocations,
-            bytes: summary.bytes,
-            total_allocations: summary.total_allocations,
-            total_bytes: summary.total_bytes,
-            p50_ns: function.durations.percentile_ns(50.0),
-            p95_ns: function.durations.percentile_ns(95.0),
-            p99_ns: function.durations.percentile_ns(99.0),
-            max_ns: function.durations.percentile_ns(100.0),
-            histogram: function.durations.histogram,
-            futures: (function.kind == Kind::Async).then_some(function.futures),
-        });
+    let estimates = profile.estimates();
+    let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
+    let records = rows.map(|(index, (function, summary))| FunctionRecord {
+        name: function.name,
+        file: function.file,
+        line: function.line,
+        column: function.column,
+        kind: function.kind,
+        verdict: function.verdict,
+        calls: summary.calls,
+        timed_calls: summary.timed_calls,
+        self_ns: summary.timed.then_some(summary.self_ns),
+        total_ns: summary.timed.then_some(summary.total_ns),
+        sampled_self_ns: (estimates.used > 0).then(|| estimates.self_ns[index]),
+        sampled_total_ns: (estimates.used > 0).then(|| estimates.total_ns[index]),
+        allocations: summary.allocations,
+        bytes: summary.bytes,
+        total_allocations: summary.total_allocations,
+        total_bytes: summary.total_bytes,
+        p50_ns: function.durations.percentile_ns(50.0),
+        p95_ns: function.durations.percentile_ns(95.0),
+        p99_ns: function.durations.percentile_ns(99.0),
+        max_ns: function.durations.percentile_ns(100.0),
+        histogram: function.durations.histogram,
+        futures: (function.kind == Kind::Async).then_some(function.futures),
+    });
     let document = Document {
         format: FORMAT.into(),
         version: VERSION,
         processes: profile.processes.clone(),
+        start_ns: profile.start_ns,
         wall_ns: profile.wall_ns,
         cpu_ns: profile.cpu_ns,
         probe_ns: profile.probe_ns,
@@ -95,6 +104,8 @@ pub fn render(profile: &Profile) -> String {
         calls_past_limits: profile.calls_past_limits,
         functions: records.collect(),
         threads: profile.threads.clone(),
+        sampling: profile.sampling.clone(),
+        tracks: profile.tracks.clone(),
     };
     miniserde::json::to_string(&document) + "\n"
 }
@@ -194,6 +205,7 @@ fn parse(text: &str) -> io::Result<Profile> {
     });
     let profile = Profile {
         processes: document.processes,
+        start_ns: document.start_ns,
         wall_ns: document.wall_ns,
         cpu_ns: document.cpu_ns,
         probe_ns: document.probe_ns,
@@ -202,6 +214,8 @@ fn parse(text: &str) -> io::Result<Profile> {
         calls_past_limits: document.calls_past_limits,
         functions: functions.collect(),
         threads: document.threads,
+        sampling: document.sampling,
+        tracks: document.tracks,
     };
     checks::structure(&profile)?;
     Ok(profile)

@@ -6,6 +6,7 @@
 mod checks;
 pub mod deliver;
 mod durations;
+mod estimates;
 #[cfg(any(test, feature = "examples"))]
 pub mod examples;
 pub mod file;
@@ -15,14 +16,19 @@ pub mod json;
 mod merge;
 pub mod pattern;
 mod profile;
+mod sampling;
 mod summary;
 pub mod table;
 pub mod text;
+pub mod timeline;
 
 pub use checks::Totals;
 pub use durations::{Durations, Futures};
+pub use estimates::{ESTIMATE_MARK, Estimates, Unprobed};
 pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict, Visit};
+pub use sampling::{Address, Code, Frame, Module, Sample, Sampling, Table};
 pub use summary::Summary;
+pub use timeline::Track;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
 pub const SHORT_CALL_NS: u64 = 400;

@@ -1,6 +1,6 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
-use crate::{Function, Node, Profile, SHORT_CALL_NS, Thread, Untimed, Verdict};
+use crate::{Function, Node, Profile, SHORT_CALL_NS, Sample, Thread, Untimed, Verdict, timeline};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
@@ -13,6 +13,7 @@ impl Profile {
         let mut known_processes = HashSet::new();
         let mut known_functions = HashMap::new();
         for mut part in parts {
+            sum.start_ns = if sum.processes.is_empty() { part.start_ns } else { sum.start_ns.min(part.start_ns) };
             if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
                 sum.wall_ns = sum.wall_ns.saturating_add(part.wall_ns);
             }
@@ -26,9 +27,13 @@ impl Profile {
             let index_in_sum: Vec<usize> =
                 part.functions.iter().map(|function| sum.add_function(function, &mut known_functions)).collect();
             part.renumber(|function| index_in_sum[function]);
+            sum.sampling.append(part.sampling, &mut part.threads);
             sum.threads.append(&mut part.threads);
+            sum.tracks.append(&mut part.tracks);
         }
+        sum.tracks = timeline::joined(sum.tracks);
         sum.fold(&sum.too_short());
+        sum.sampling = sum.sampling.only_for(&mut sum.threads);
         sum
     }
 
@@ -138,6 +143,8 @@ impl Group {
             self.thread.add_allocations(target, node.allocations, node.bytes);
             moved_to.push(target);
         }
+        let moved = |sample: &Sample| Sample { node: sample.node.and_then(|node| moved_to[node]), ..*sample };
+        self.thread.samples.extend(thread.samples.iter().map(moved));
         for entry in &thread.untimed {
             self.add_untimed(entry.function, entry.calls);
         }

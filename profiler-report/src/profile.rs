@@ -1,6 +1,6 @@
 //! The data that every output is written from.
 
-use crate::{Durations, Futures};
+use crate::{Durations, Futures, Sample, Sampling, Track};
 use miniserde::{Deserialize, Serialize};
 
 /// What one or more processes recorded.
@@ -8,6 +8,8 @@ use miniserde::{Deserialize, Serialize};
 pub struct Profile {
     /// The process that made this profile, then those merged into it.
     pub processes: Vec<u32>,
+    /// When it began, on the system's monotonic clock.
+    pub start_ns: u64,
     /// Elapsed time of the first process.
     pub wall_ns: u64,
     /// CPU time of all processes.
@@ -24,6 +26,10 @@ pub struct Profile {
     pub functions: Vec<Function>,
     /// The call trees.
     pub threads: Vec<Thread>,
+    /// What the threads' samples refer to.
+    pub sampling: Sampling,
+    /// The timeline, if one was recorded.
+    pub tracks: Vec<Track>,
 }
 
 /// A function, closure, async block or span.
@@ -121,6 +127,8 @@ pub struct Thread {
     pub nodes: Vec<Node>,
     /// Calls that are in no node.
     pub untimed: Vec<Untimed>,
+    /// Where it was found, if it was sampled.
+    pub samples: Vec<Sample>,
 }
 
 /// One call path.
@@ -159,6 +167,12 @@ impl Profile {
         })
     }
 
+    /// A copy of what is about the whole run, with no functions, threads, samples or timeline.
+    pub fn header(&self) -> Profile {
+        let (functions, threads, sampling, tracks) = Default::default();
+        Profile { processes: self.processes.clone(), functions, threads, sampling, tracks, ..*self }
+    }
+
     /// The time in all nodes.
     pub fn instrumented_ns(&self) -> u64 {
         self.threads.iter().flat_map(|thread| &thread.nodes).fold(0, |sum, node| sum.saturating_add(node.self_ns))
@@ -170,6 +184,10 @@ impl Profile {
             thread.nodes.iter_mut().for_each(|node| node.function = new_index(node.function));
             thread.untimed.iter_mut().for_each(|entry| entry.function = new_index(entry.function));
         }
+        let in_frames =
+            self.sampling.addresses.iter_mut().flat_map(|address| &mut address.frames).map(|frame| &mut frame.function);
+        let in_slices = self.tracks.iter_mut().flat_map(|track| &mut track.slices).map(|slice| &mut slice.0);
+        in_frames.chain(in_slices).flatten().for_each(|function| *function = new_index(*function));
     }
 
     /// The main thread of the process that made this profile, if it recorded anything.

@@ -1,10 +1,13 @@
 //! The table that a profiled program prints.
 
+mod sampled;
 mod sections;
 mod totals;
 
+pub use sampled::of_samples_alone;
+
 use crate::text::{duration, grouped, labels, percent, quantity, size};
-use crate::{Function, Kind, Profile, Summary, Verdict, pattern};
+use crate::{Estimates, Function, Kind, Profile, Summary, Verdict, pattern};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
@@ -72,12 +75,14 @@ pub fn render(profile: &Profile, style: Style) -> String {
     let mut table = Table::new(profile, &summaries, style);
     let (timed, counted) = table.sorted_rows(&labels, &summaries);
 
-    // Counted rows get a third of the room, or what the timed ones leave.
-    let timed_shown = timed.len().min(style.rows - counted.len().min(style.rows / 3));
+    // Counted rows get a third of the room, or half if they have estimates, or what the timed ones leave.
+    let counted_room = style.rows / if table.estimates.used > 0 { 2 } else { 3 };
+    let timed_shown = timed.len().min(style.rows - counted.len().min(counted_room));
     let counted_shown = counted.len().min(style.rows - timed_shown);
     table.threads_note();
     table.timed_section(&timed[..timed_shown]);
     table.counted_section(&counted[..counted_shown]);
+    table.unprobed_section(&labels);
     table.main_thread_section(&labels);
     table.tails_section(&timed);
     table.async_section(&timed);
@@ -120,6 +125,7 @@ struct Table<'a> {
     calls_width: usize,
     /// `None` if no allocations were counted.
     allocations_width: Option<usize>,
+    estimates: Estimates,
     instrumented_ns: u64,
     thread_count: u64,
     only_spans: bool,
@@ -136,6 +142,7 @@ impl<'p> Table<'p> {
             style,
             calls_width: grouped(most(|summary| summary.calls)).len().max(9),
             allocations_width: (allocations > 0).then(|| grouped(allocations).len().max(12)),
+            estimates: profile.estimates(),
             instrumented_ns: profile.instrumented_ns(),
             thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
             only_spans: ran().next().is_some() && ran().all(|(function, _)| function.kind == Kind::Span),
@@ -149,7 +156,11 @@ impl<'p> Table<'p> {
             .map(|function| Row { function, label: &labels[function], summary: summaries[function] })
             .filter(|row| row.summary.ran() && pattern::selects(self.style.filter, &functions[row.function].name))
             .collect();
-        rows.sort_by_cached_key(|&Row { function, label, summary }| {
+        rows.sort_by_cached_key(|&Row { function, label, mut summary }| {
+            if !summary.timed {
+                let (self_ns, total_ns) = (self.estimates.self_ns[function], self.estimates.total_ns[function]);
+                summary = Summary { self_ns, total_ns, timed_calls: summary.calls, ..summary };
+            }
             let figures = (order.figure(&functions[function], &summary), summary.self_ns, summary.calls);
             (Reverse((order != Order::Name).then_some(figures)), label)
         });
@@ -201,9 +212,9 @@ impl<'p> Table<'p> {
             ["allocs", "bytes", "total allocs", "total bytes"],
             noun,
         ));
-        for &Row { label, summary, .. } in rows {
+        for row @ &Row { label, summary, .. } in rows {
             if !summary.timed {
-                self.line(&self.row(&format!("{:>24}", "only counted"), &grouped(summary.calls), "", [""; 4], label));
+                self.counted_row(row, "only counted");
                 continue;
             }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
@@ -229,10 +240,17 @@ impl<'p> Table<'p> {
         }
         let all_short = rows.iter().all(|row| self.profile.functions[row.function].verdict == Verdict::Short);
         let reason = if all_short { "Too short to time, so only counted" } else { "Only counted" };
-        self.heading(&format!("{reason}; their time is in their callers':"));
-        for row in rows {
-            self.line(&self.row("", &grouped(row.summary.calls), "", [""; 4], row.label));
-        }
+        let legend = if self.estimates.used > 0 { ", and ~ is an estimate of it from samples" } else { "" };
+        self.heading(&format!("{reason}; their time is in their callers'{legend}:"));
+        rows.iter().for_each(|row| self.counted_row(row, ""));
+    }
+
+    fn counted_row(&mut self, row: &Row, without_samples: &str) {
+        let (times, average) = match self.estimates.used {
+            0 => (format!("{without_samples:>24}"), String::new()),
+            _ => (self.estimated_times(row.function), self.estimated_average(row)),
+        };
+        self.line(&self.row(&times, &grouped(row.summary.calls), &average, [""; 4], row.label));
     }
 }
 

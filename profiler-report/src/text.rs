@@ -2,6 +2,7 @@
 
 use crate::Function;
 use std::collections::HashMap;
+use std::time::Duration;
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
@@ -37,6 +38,15 @@ pub fn duration(ns: u64) -> String {
     scaled(ns, &["ns", "µs", "ms", "s"])
 }
 
+/// Reads a time such as `5s` or `250ms`. A plain number is seconds. This does not allocate.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
+    let units =
+        [("", 1.0), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3_600.0)];
+    let (_, seconds) = units.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * seconds).ok()
+}
+
 /// A size to three significant digits, in the unit that suits it.
 pub fn size(bytes: u64) -> String {
     scaled(bytes, &["B", "kB", "MB", "GB", "TB"])
@@ -70,6 +80,7 @@ pub fn locations(functions: &[Function]) -> Vec<String> {
         *uses.entry((&function.name, &function.file, function.line)).or_default() += 1;
     }
     let location = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
+        _ if *line == 0 => printable(file),
         1 => format!("{}:{line}", printable(file)),
         _ => format!("{}:{line}:{column}", printable(file)),
     };
@@ -82,6 +93,18 @@ pub fn labels(functions: &[Function]) -> Vec<String> {
     functions.iter().zip(locations(functions)).map(label).collect()
 }
 
+/// A printable name for each function. Viewers know functions by name, so those that share one get their location.
+pub fn distinct_names(functions: &[Function]) -> Vec<String> {
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    functions.iter().for_each(|function| *uses.entry(function.name.trim()).or_default() += 1);
+    let functions = functions.iter().map(|function| function.name.trim()).zip(locations(functions));
+    let name = |(name, location): (&str, String)| match uses[name] {
+        1 if !name.is_empty() => printable(name),
+        _ => format!("{} ({location})", printable(name)).trim_start().into(),
+    };
+    functions.map(name).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,6 +113,13 @@ mod tests {
     fn durations_round_into_the_next_unit() {
         let shown = [0, 999, 1_000, 9_996, 99_960, 999_400, 999_600, 61_200_000, 4_000_000_000_000].map(duration);
         assert_eq!(shown, ["0 ns", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "61.2 ms", "4000 s"]);
+    }
+
+    #[test]
+    fn times_are_read_with_their_units() {
+        let millis = |text| parse_duration(text).map(|time| time.as_millis());
+        assert_eq!(["5s", " 250 ms", "1.5", "2m"].map(millis), [5_000, 250, 1_500, 120_000].map(Some));
+        assert_eq!(["", "s", "-1s", "5 days", "inf", "1e3"].map(millis), [None; 6]);
     }
 
     #[test]

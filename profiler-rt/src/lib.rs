@@ -31,12 +31,16 @@
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |
+//! | `PROFILE_SAMPLE` | `1`: also sample, for `cargo profiled report` to give short functions a time |
+//! | `PROFILE_TRACE` | also write a timeline for Perfetto to this file |
+//! | `PROFILE_INTERVAL` | rewrite those files this often while the program runs, such as `5s` |
 #![cfg_attr(not(feature = "std"), no_std)]
 
 mod allocator;
 mod control;
 mod snapshot;
 mod span;
+mod tag;
 
 // The backend also picks the real or the empty macros. A feature of the macro crate could not: that is built once,
 // even when this crate is built twice, on for a program and off for its build script.
@@ -55,6 +59,7 @@ pub use control::{disable, enable, report, reset};
 pub use control::{merge, serialize};
 pub use snapshot::{Function, Profile, snapshot};
 pub use span::{Span, pause};
+pub use tag::Tag;
 
 /// Profiles a function, method, impl, trait or inline module, with all functions, closures and async blocks inside.
 ///
@@ -110,5 +115,6 @@ pub mod __private {
     pub use crate::allocator::CountingReference;
     pub use crate::backend::generated::*;
     pub use crate::span::end_span;
+    pub use crate::tag::tag;
     pub use profiler_rt_macros::refuse_await;
 }

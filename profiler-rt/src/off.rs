@@ -81,6 +81,13 @@ impl Drop for SpanFrame {
     fn drop(&mut self) {}
 }
 
+#[inline(always)]
+pub fn hold_tag(_: &'static &'static str) -> HeldTag {
+    SpanFrame
+}
+
+pub type HeldTag = SpanFrame;
+
 pub mod generated {
     use crate::Span;
     use core::fmt::Display;

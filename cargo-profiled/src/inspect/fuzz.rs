@@ -35,7 +35,9 @@ fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
 fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     let style = table::Style::default();
     table::render(&profile, style);
-    tree::render(&profile, "", 0.0);
+    table::of_samples_alone(&profile, style);
+    tree::render(&profile.with_estimates(), "", 0.0);
+    tree::render(&profile.of_samples_alone(), "", 0.0);
     callers::render(&profile, (0..profile.functions.len()).collect());
     groups::module_table(&groups::by_module(profile.clone()), style);
     groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));

@@ -2,6 +2,7 @@
 
 use super::runs;
 use crate::collect::{self, LATEST_PROFILE};
+use crate::symbols;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
 use profiler_report::{Profile, pattern};
@@ -12,34 +13,42 @@ pub struct Input {
     /// Profiles that --json or PROFILE_JSON saved, to be summed; `-` is stdin [default: the project's latest run]
     #[arg(value_name = "PROFILE")]
     pub files: Vec<PathBuf>,
+    /// A copy of the binary that ran, to resolve samples with if it is no longer where it was; may be repeated
+    #[arg(long, value_name = "FILE")]
+    symbols: Vec<PathBuf>,
 }
 
 impl Input {
-    pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        Ok(if self.files.is_empty() { vec![latest()?] } else { self.files.clone() })
-    }
-
     pub fn load(&self) -> Result<Profile> {
-        sum(&self.paths()?)
+        self.load_after(None)
+    }
+
+    /// The sum of the runs, with the one at `first` before them.
+    pub fn load_after(&self, first: Option<PathBuf>) -> Result<Profile> {
+        let mut paths =
+            first.into_iter().chain(if self.files.is_empty() { vec![latest()?] } else { self.files.clone() });
+        // Each by itself, while its functions have the lines of its binary.
+        let load = |path: &Path| {
+            let mut profile = collect::read(path)?;
+            symbols::resolve(&mut profile, &self.symbols);
+            anyhow::Ok(profile)
+        };
+        let first = load(&paths.next().context("no profile was named")?)?;
+        paths.try_fold(first, |sum, path| {
+            runs::add(sum, load(&path)?).with_context(|| format!("cannot add {}", path.display()))
+        })
     }
 }
 
-/// The sum of the runs that are saved at `paths`.
-pub fn sum(paths: &[PathBuf]) -> Result<Profile> {
-    let (first, rest) = paths.split_first().context("no profile was named")?;
-    rest.iter().try_fold(load(first)?, |sum, path| {
-        runs::add(sum, load(path)?).with_context(|| format!("cannot add {}", path.display()))
-    })
-}
-
-pub fn load(path: &Path) -> Result<Profile> {
-    collect::read(path)
-}
-
-/// Where the latest run of the project in the current directory is saved.
-pub fn latest() -> Result<PathBuf> {
+/// Where the project in the current directory has its latest run saved.
+pub fn latest_path() -> Result<PathBuf> {
     let Ok(workspace) = Workspace::load(&[], false)? else { bail!("outside a cargo project, name a saved profile") };
-    let path = workspace.profiled_directory(None)?.join(LATEST_PROFILE);
+    Ok(workspace.profiled_directory(None)?.join(LATEST_PROFILE))
+}
+
+/// The same, if there has been a run.
+pub fn latest() -> Result<PathBuf> {
+    let path = latest_path()?;
     if !path.exists() {
         bail!("{} does not exist yet: use `cargo profiled run` first, or name a saved profile", path.display());
     }

@@ -1,6 +1,6 @@
 //! `cargo profiled merge`
 
-use super::input::{self, Input};
+use super::input::Input;
 use crate::console;
 use anyhow::Result;
 use profiler_report::json;
@@ -27,7 +27,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<()> {
         let earlier = self.output.clone().filter(|output| self.append && output.exists());
-        let sum = input::sum(&[Vec::from_iter(earlier), self.input.paths()?].concat())?;
+        let sum = self.input.load_after(earlier)?;
         console::deliver(self.output.as_deref(), json::render(&sum).as_bytes())
     }
 }

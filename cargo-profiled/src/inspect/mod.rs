@@ -1,5 +1,6 @@
 //! The commands that answer questions from saved profiles.
 
+mod annotate;
 mod arcs;
 mod callers;
 mod diff;
@@ -10,6 +11,8 @@ mod link_order;
 mod merge;
 mod report;
 mod runs;
+mod top;
+mod window;
 
 #[cfg(test)]
 mod fuzz;
@@ -21,6 +24,8 @@ use std::process::ExitCode;
 pub enum Command {
     Report(report::Report),
     Callers(callers::Callers),
+    Annotate(annotate::Annotate),
+    Top(top::Top),
     Merge(merge::Merge),
     Diff(diff::Diff),
     Export(export::Export),
@@ -32,6 +37,8 @@ impl Command {
         match self {
             Command::Report(report) => report.run()?,
             Command::Callers(callers) => callers.run()?,
+            Command::Annotate(annotate) => annotate.run()?,
+            Command::Top(top) => top.run()?,
             Command::Merge(merge) => merge.run()?,
             Command::Diff(diff) => return diff.run(),
             Command::Export(export) => export.run()?,

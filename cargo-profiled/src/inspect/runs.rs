@@ -14,7 +14,19 @@ pub fn add(mut earlier: Profile, mut later: Profile) -> Result<Profile> {
         later.processes.iter().copied().zip(earlier.processes.iter().copied().chain(unused)).collect();
     let all_ids = later.processes.iter_mut().chain(later.threads.iter_mut().map(|thread| &mut thread.process));
     all_ids.for_each(|id| *id = ids.get(id).copied().unwrap_or(*id));
+    later.tracks.iter_mut().for_each(|track| track.process = ids.get(&track.process).copied().unwrap_or(track.process));
+    start_after(&mut later, &earlier);
     Ok(Profile::merged([earlier, later]))
+}
+
+/// Moves the samples and the timeline of a run to where another ended.
+fn start_after(later: &mut Profile, earlier: &Profile) {
+    let slice_ends = earlier.tracks.iter().flat_map(|track| &track.slices).map(|(_, (_, end))| *end);
+    let new_start = slice_ends.fold(earlier.start_ns.saturating_add(earlier.wall_ns), u64::max);
+    let old_start = std::mem::replace(&mut later.start_ns, new_start);
+    let samples = later.threads.iter_mut().flat_map(|thread| &mut thread.samples).map(|sample| &mut sample.at_ns);
+    let slices = later.tracks.iter_mut().flat_map(|track| &mut track.slices).flat_map(|(_, (start, end))| [start, end]);
+    samples.chain(slices).for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
 }
 
 /// Gives both profiles the same functions in the same order. Each keeps its own figures.

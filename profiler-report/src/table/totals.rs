@@ -50,6 +50,7 @@ impl Table<'_> {
     }
 
     pub(super) fn notes(&mut self, hidden_rows: usize, any_partial: bool) {
+        self.sampling_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, calls_past_limits, silent_children, .. } = self.profile;
         let (whole_ns, whole) = if self.thread_count > 1 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
         let probes = self.style.footer.then(|| match percent(probe_ns, whole_ns).min(99.0) {

@@ -6,7 +6,6 @@ use super::record::{Node, Recorder, Settle, Site, Tally};
 use super::wire::Sink;
 use profiler_report::Verdict;
 use std::fmt::Display;
-use std::ptr;
 
 /// The first byte of a dump, which tells it from JSON.
 pub const MARK: u8 = 0;
@@ -15,6 +14,9 @@ pub const MARK: u8 = 0;
 #[derive(Default)]
 pub struct Header {
     pub process: u32,
+    /// When the profile began and when the dump was made, on the monotonic clock.
+    pub start_ns: u64,
+    pub now_ns: u64,
     pub wall_ns: u64,
     pub cpu_ns: u64,
     pub silent_children: u64,
@@ -30,7 +32,7 @@ pub struct ThreadHeader<'a> {
     pub count: u64,
 }
 
-/// A dump that is being written: a header, a list of threads, and a list of profiles from elsewhere.
+/// A dump that is being written: a header, a list of threads, the samples, and a list of profiles from elsewhere.
 pub struct Dump<'a, S> {
     pub sink: &'a mut S,
     pub now: u64,
@@ -43,6 +45,7 @@ impl<S: Sink> Dump<'_, S> {
         let Costs { inside, outside, recursive, counted } = header.costs;
         self.sink.raw(&[MARK]);
         self.sink.numbers([header.process.into(), header.wall_ns, header.cpu_ns, header.silent_children]);
+        self.sink.numbers([header.start_ns, header.now_ns, self.now]);
         self.sink.numbers([header.ns_per_tick, inside, outside, recursive, counted].map(f64::to_bits));
     }
 
@@ -57,7 +60,7 @@ impl<S: Sink> Dump<'_, S> {
         let outside_frames = recorder.root().map_or([0; 2], |root| allocations(root, settle));
         self.thread_header(header, recorder.past_limits.pending(settle), outside_frames);
         self.sink.list(recorder.nodes(), |sink, node| {
-            sink.numbers([key(node.site), node.parent.map_or(0, |parent| parent.index.into())]);
+            sink.numbers([node.site.key(), node.parent.map_or(0, |parent| parent.index.into())]);
             sink.numbers(
                 [&node.calls, &node.recursions, &node.resumptions, &node.counted_callees]
                     .map(|counter| counter.pending(settle)),
@@ -71,6 +74,21 @@ impl<S: Sink> Dump<'_, S> {
         });
         // After the nodes, so that every node's tally is there.
         self.sink.list(recorder.tallies(), |sink, tally| write_tally(sink, tally, settle));
+        self.timeline(recorder);
+    }
+
+    /// The frames that have been left, newest first, and then those that are open, outermost first.
+    fn timeline(&mut self, recorder: &Recorder) {
+        let Some(timeline) = recorder.timeline.get() else { return self.sink.more(false) };
+        self.sink.more(true);
+        let dropped = timeline.pending(self.settle, |slice| {
+            self.sink.more(true);
+            self.sink.numbers(slice);
+        });
+        self.sink.more(false);
+        let open = recorder.nodes().filter(|node| node.stopwatch.is_running());
+        self.sink.list(open, |sink, node| sink.numbers([node.site.key(), node.opened_at(), self.now]));
+        self.sink.numbers([dropped]);
     }
 
     /// The calls and allocations that no recorder could take, as the last thread.
@@ -87,12 +105,10 @@ impl<S: Sink> Dump<'_, S> {
             sink.numbers([0, calls, 0, 0, 0, 0, 0, 0]);
             sink.more(false);
         });
+        // It has no timeline, and no thread follows.
+        self.sink.more(false);
         self.sink.more(false);
     }
-}
-
-fn key(site: &Site) -> u64 {
-    ptr::from_ref(site).addr() as u64
 }
 
 fn allocations(node: &Node, settle: Settle) -> [u64; 2] {
@@ -102,7 +118,7 @@ fn allocations(node: &Node, settle: Settle) -> [u64; 2] {
 fn write_site(sink: &mut impl Sink, site: &Site, verdict: Verdict) {
     sink.text(&site.name);
     sink.text(&site.file);
-    sink.numbers([key(site), site.line.into(), site.column.into(), site.kind as u64, verdict as u64]);
+    sink.numbers([site.key(), site.line.into(), site.column.into(), site.kind as u64, verdict as u64]);
 }
 
 fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {

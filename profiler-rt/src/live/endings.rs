@@ -7,7 +7,7 @@
 use super::os::{self, Signal};
 use super::output::{self, Origin};
 use super::wire::{Sink, Source};
-use super::{fork, reading, session, settings, threads};
+use super::{fork, interval, reading, sampling, session, settings, threads};
 use profiler_report::Profile;
 use profiler_report::deliver::Outputs;
 use std::sync::atomic::Ordering::SeqCst;
@@ -71,12 +71,15 @@ pub fn wait_if_ending() {
 }
 
 fn report_and_die() {
+    sampling::check_signal();
     report_without_allocating();
+    output::print_notices();
     os::die(ENDING.load(SeqCst));
 }
 
 /// Makes the last report of this process.
 pub fn report_without_allocating() {
+    interval::finish();
     fork::close();
     if !session::may_have_calls() {
         return fork::note_delivery();

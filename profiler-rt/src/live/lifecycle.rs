@@ -1,7 +1,7 @@
 //! The start and the end of the process.
 
 use super::record::{Rules, Word};
-use super::{clock, os, output, record, session, settings, threads};
+use super::{clock, interval, os, output, probe, record, sampling, session, settings, threads};
 #[cfg(unix)]
 use super::{endings, fork};
 use profiler_report::SHORT_CALL_NS;
@@ -19,7 +19,10 @@ static PROBE_TICKS: Word = Word::new(0);
 crate::__profiler_at_load_time! {
     #[cfg(unix)]
     endings::finish_if_fresh_copy();
-    os::keeping_errno(start);
+    os::keeping_errno(|| {
+        start();
+        interval::start();
+    });
 }
 
 /// Sets the profiler up unless that has been done, and says whether it is ready. Nothing here allocates.
@@ -33,11 +36,15 @@ pub fn start() -> bool {
         os::install_hooks(os::Hooks { process_exit: on_exit, thread_exit: threads::on_thread_exit });
         #[cfg(unix)]
         {
-            os::install_fork_hooks(fork::before_fork, on_fork_in_child);
+            os::install_fork_hooks(fork::before_fork, None, on_fork_in_child);
             if record::is_enabled() {
                 endings::watch();
             }
         }
+        if settings::get().samples {
+            sampling::start();
+        }
+        probe::EXITS_ARE_PLAIN.store(clock::uses_counter() && settings::get().trace_file.is_none(), Release);
         PROBE_TICKS.set(clock::two_reads());
     });
     STATE.store(STARTED, Release);
@@ -56,11 +63,15 @@ pub fn rules() -> Rules {
         debt_ticks: ticks(1_000 * SHORT_CALL_NS),
         credit_ticks: ticks(10_000_000),
         look_interval: 1_024,
+        timeline_slices: if settings::get().trace_file.is_some() { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(site),
     }
 }
 
 extern "C" fn on_exit() {
+    interval::finish();
+    sampling::check_thread();
+    sampling::finish();
     // If a signal handler calls `exit` in the middle of a report, another would wait for it for ever.
     if !threads::is_muted() {
         last_report();
@@ -75,7 +86,7 @@ extern "C" fn on_exit() {
 fn last_report() {
     endings::wait_if_ending();
     // A signal is blocked while its handler runs, and the handler may have interrupted the allocator.
-    if os::any_signal_is_blocked() { endings::report_without_allocating() } else { session::report_at_exit() }
+    if os::blocks_any(1..32) { endings::report_without_allocating() } else { session::report_at_exit() }
 }
 
 #[cfg(not(unix))]

@@ -13,6 +13,7 @@ const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
     probe_ticks: 18,
+    timeline_slices: 0,
     short_ticks: 200,
     debt_ticks: 1_000,
     credit_ticks: 20_000,
@@ -98,7 +99,7 @@ impl Simulation {
 
     fn exit(&mut self) {
         if let Some((node, entry)) = self.frames.pop().unwrap() {
-            self.recorder.exit(node, entry, self.clock.get());
+            self.recorder.trace_and_exit(node, entry, self.clock.get());
         }
         self.log.push(Event::Exit);
     }
@@ -112,7 +113,7 @@ impl Simulation {
     fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
         let mut bytes = Vec::new();
         let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
-        dump.header(&Header { process: 1, ns_per_tick: 1.0, costs: COSTS, ..Header::default() });
+        dump.header(&Header { process: 1, now_ns: dump.now, ns_per_tick: 1.0, costs: COSTS, ..Header::default() });
         dump.thread(&ThreadHeader { id, name: &"", is_main: false, count: 1 }, self.recorder);
         reading::profiles(&bytes).remove(0)
     }
@@ -364,4 +365,23 @@ fn percentiles_are_within_five_percent_across_threads_and_drains() {
             assert!(exact.abs_diff(ours) * 20 <= exact, "seed {seed}: p{percent} is {ours}, not {exact}");
         }
     }
+}
+
+#[test]
+fn a_timeline_has_true_times_around_a_pause() {
+    static PAUSE: Site = Site::pause();
+    let mut thread = Simulation::new(Rules { timeline_slices: 8, ..RULES });
+    let mut expected = Vec::new();
+    for _ in 0..2 {
+        thread.enter(0);
+        let start = thread.clock.get() - COSTS.inside as u64;
+        let paused_at = thread.pass(5.0);
+        let pause = thread.recorder.enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| paused_at);
+        thread.recorder.exit_out_of_order(pause.unwrap(), thread.pass(700.0));
+        thread.work(9);
+        thread.exit();
+        expected.splice(..0, [(Some(0), (start, paused_at + 709)), (None, (paused_at, paused_at + 700))]);
+    }
+    assert_eq!(thread.read(0, true, Settle::Drain).tracks[0].slices, expected);
+    assert_eq!(thread.read(0, true, Settle::Drain).tracks, []);
 }

@@ -4,9 +4,11 @@ use super::fork;
 use super::os::{self, Stream};
 use super::record::{Link, is_enabled};
 use super::settings;
-use profiler_report::deliver::{Console, Outputs, Request, message};
+use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request};
 use profiler_report::{Profile, file, json};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::UNIX_EPOCH;
 use std::{env, io, process};
 
@@ -39,6 +41,18 @@ pub fn write(outputs: &mut Outputs, profile: &Profile, origin: Origin) {
     }
 }
 
+/// Writes the files while the program runs on. Only the first fault is reported, as it would recur.
+#[cfg(unix)]
+pub fn write_for_now(outputs: &Outputs, profile: &Profile) {
+    static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
+    if !is_part_of_a_build()
+        && let Some(complaint) = outputs.write_for_now(profile, request(Origin::this_process())).first()
+        && !HAS_COMPLAINED.swap(true, Relaxed)
+    {
+        let _ = Stream::Stderr.print(&profiler_report::deliver::message(complaint));
+    }
+}
+
 fn is_part_of_a_build() -> bool {
     let is_compiler =
         |program: PathBuf| COMPILERS.iter().any(|name| program.file_stem().is_some_and(|stem| stem == *name));
@@ -53,7 +67,8 @@ fn request(origin: Origin) -> Request {
         flame_file: settings.flame_file.map(path),
         json_file: settings.json_file.map(path),
         rows: settings.rows.map(|raw| String::from_utf8_lossy(raw).into()),
-        time: settings.time.into(),
+        trace_file: settings.trace_file.map(path),
+        time: settings.time().into(),
         flame_by: String::from_utf8_lossy(settings.flame_by.unwrap_or_default()).into(),
     }
 }
@@ -63,26 +78,37 @@ static NOTICES: Link<Notice> = Link::none();
 /// Something to tell the user at exit, even if no probe ran.
 pub struct Notice {
     text: &'static str,
+    is_posted: AtomicBool,
     next: Link<Notice>,
 }
 
 impl Notice {
     /// A notice that is not yet posted.
     pub const fn new(text: &'static str) -> Self {
-        Notice { text, next: Link::none() }
+        Notice { text, is_posted: AtomicBool::new(false), next: Link::none() }
     }
 
-    /// Has it printed at exit.
+    /// Has it printed at exit, once.
     pub fn post(&'static self) {
-        NOTICES.push(self, &self.next);
+        if !self.is_posted.swap(true, Relaxed) {
+            NOTICES.push(self, &self.next);
+        }
     }
 }
 
 pub fn print_notices() {
-    let first = NOTICES.get().filter(|_| is_enabled() && !fork::is_child());
+    let first = NOTICES.get().filter(|_| is_enabled() && !fork::is_child() && Stream::Stderr.is_still_the_users());
     for notice in std::iter::successors(first, |notice| notice.next.get()) {
         let _broken_pipes = os::IgnoredWriteSignals::new();
-        let _ = Stream::Stderr.print(&message(notice.text));
+        // In pieces, since a signal that is ending the program may have interrupted the allocator.
+        let _ = [MESSAGE_PREFIX, notice.text, "\n"].into_iter().try_for_each(|piece| Stream::Stderr.write_all(piece));
+    }
+}
+
+impl Stream {
+    fn is_still_the_users(self) -> bool {
+        let original = if self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
+        original.is_some() && self.file_id() == original || self.is_terminal()
     }
 }
 
@@ -93,8 +119,7 @@ impl Console for Stream {
 
     /// Writes past Rust's own locks, which another thread may hold for ever.
     fn print(&self, text: &str) -> io::Result<()> {
-        let original = if *self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
-        if original.is_some() && self.file_id() == original || self.is_terminal() {
+        if self.is_still_the_users() {
             self.write_all(text)
         } else {
             Err(io::Error::other("the program has closed it, or reused it for another file"))

@@ -1,11 +1,13 @@
 //! Turning a [`dump`](super::dump) into a [`Profile`]: self times are derived here, and the probes' cost and the
 //! pauses are taken off.
 
+mod samples;
+
 use super::calibrate::Costs;
 use super::dump;
 use super::record::SiteKind;
 use super::wire::Source;
-use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Untimed, Verdict, json};
+use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Track, Untimed, Verdict, json};
 use std::collections::HashMap;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
@@ -13,14 +15,26 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     let Some(dump) = message.strip_prefix(&[dump::MARK]) else { return json::read(message).unwrap_or_default() };
     let mut source = Source(dump);
     let [process, wall_ns, cpu_ns, silent_children] = source.numbers();
+    let [start_ns, now_ns, now] = source.numbers();
     let [ns_per_tick, inside, outside, recursive, counted] = source.numbers().map(f64::from_bits);
     let mut reading = Reading {
         ns_per_tick,
         costs: Costs { inside, outside, recursive, counted },
-        profile: Profile { processes: vec![process as u32], wall_ns, cpu_ns, silent_children, ..Profile::default() },
+        profile: Profile {
+            processes: vec![process as u32],
+            start_ns,
+            wall_ns,
+            cpu_ns,
+            silent_children,
+            ..Profile::default()
+        },
+        now: (now, now_ns),
         function_index: HashMap::new(),
+        pause_site: None,
+        placed: HashMap::new(),
     };
     source.list(|source| reading.thread(source));
+    reading.samples(&mut source);
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
     [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_calls)).collect()
 }
@@ -29,7 +43,12 @@ struct Reading {
     ns_per_tick: f64,
     costs: Costs,
     profile: Profile,
+    /// When the dump was made, in ticks and on the monotonic clock.
+    now: (u64, u64),
     function_index: HashMap<u64, usize>,
+    pause_site: Option<u64>,
+    /// For each path of each thread: the node that stands for it, and whether it is under a pause.
+    placed: HashMap<u32, Vec<(Option<usize>, bool)>>,
 }
 
 /// A node as it was dumped.
@@ -78,6 +97,9 @@ impl Reading {
         paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
         source.list(|source| self.tally(source, &used_sites, &mut thread));
         self.tree(&paths, &is_used, &mut thread);
+        if source.more() {
+            self.track(source, &thread);
+        }
         if !(thread.nodes.is_empty() && thread.untimed.is_empty()) || thread.allocations + thread.paused_ns > 0 {
             self.profile.threads.push(thread);
         }
@@ -92,7 +114,10 @@ impl Reading {
         let calls = fast_calls + other_calls;
         let kinds =
             [(SiteKind::Function, Kind::Function), (SiteKind::Async, Kind::Async), (SiteKind::Span, Kind::Span)];
-        let Some((_, kind)) = kinds.into_iter().find(|(known, _)| *known as u64 == kind) else { return };
+        let Some((_, kind)) = kinds.into_iter().find(|(known, _)| *known as u64 == kind) else {
+            self.pause_site = Some(site);
+            return;
+        };
         if calls + completed + cancelled == 0 && used_sites.get(&site) != Some(&true) {
             return;
         }
@@ -141,7 +166,6 @@ impl Reading {
             }
         }
 
-        // For each path: the node that stands for it, and whether it is under a pause.
         let mut placed: Vec<(Option<usize>, bool)> = Vec::with_capacity(paths.len());
         for (index, path) in paths.iter().enumerate() {
             let (parent, is_paused) = path.parent.map_or((None, false), |parent| placed[parent]);
@@ -165,6 +189,31 @@ impl Reading {
             });
             thread.add_allocations(node, path.allocations, path.bytes);
             placed.push((node, is_paused));
+        }
+        self.placed.insert(thread.id, placed);
+    }
+
+    /// Slices are cut to the time that the profile covers, as the thread may have run on, or have been reset.
+    fn track(&mut self, source: &mut Source, thread: &Thread) {
+        let [left, open] = [(); 2].map(|()| source.list(Source::numbers::<3>));
+        let [dropped] = source.numbers();
+        let (now, now_ns) = self.now;
+        let at =
+            |ticks: u64| now_ns.saturating_sub(self.ns(now.saturating_sub(ticks) as f64)).max(self.profile.start_ns);
+        let slice = |[site, start, end]: [u64; 3]| {
+            let function = self.function_index.get(&site).copied();
+            (start < now && (function.is_some() || self.pause_site == Some(site)))
+                .then(|| (function, (at(start), at(end.max(start)))))
+        };
+        let slices: Vec<_> = open.into_iter().chain(left).filter_map(slice).collect();
+        if !slices.is_empty() {
+            self.profile.tracks.push(Track {
+                process: thread.process,
+                id: thread.id,
+                name: thread.name.clone(),
+                dropped,
+                slices,
+            });
         }
     }
 

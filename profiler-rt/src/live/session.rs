@@ -2,9 +2,9 @@
 
 use super::dump::{Dump, Header, ThreadHeader};
 use super::output::{self, Origin};
-use super::record::{self, Ledger, Link, Settle};
+use super::record::{self, Ledger, Link, Settle, Word};
 use super::wire::{Nowhere, Sink};
-use super::{calibrate, clock, fork, lifecycle, os, probe, reading, threads};
+use super::{calibrate, clock, fork, lifecycle, os, probe, reading, sampling, threads};
 use profiler_report::deliver::Outputs;
 use profiler_report::{Profile, Totals, json};
 use std::sync::atomic::AtomicBool;
@@ -19,6 +19,8 @@ const MAX_WAITING_PROFILES: usize = 64;
 static SESSION: Link<Mutex<Session>> = Link::none();
 /// Whether a thread is between draining the profile and writing its report.
 static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
+/// When the profile was last drained, on the monotonic clock.
+static START_NS: Word = Word::new(0);
 static WALL: Ledger = Ledger::new();
 static CPU: Ledger = Ledger::new();
 
@@ -57,15 +59,27 @@ fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
 pub fn begin() {
     SESSION.set(None);
     IS_DELIVERING.store(false, SeqCst);
+    forget_own_calls();
+}
+
+fn forget_own_calls() {
+    sampling::forget();
+    threads::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
     dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
 }
 
 /// Dumps all but the list of profiles from elsewhere. `header` need only say how ticks are to be read.
 fn dump_own_calls(sink: &mut impl Sink, settle: Settle, header: Header) {
     let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
+    let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
+    if settle == Settle::Drain {
+        START_NS.set(now_ns);
+    }
     dump.header(&Header {
         process: process::id(),
-        wall_ns: WALL.pending(os::monotonic_ns(), dump.enabled, settle),
+        start_ns,
+        now_ns,
+        wall_ns: WALL.pending(now_ns, dump.enabled, settle),
         cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
         silent_children: fork::silent_children(settle),
         ..header
@@ -77,6 +91,7 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, header: Header) {
         );
     }
     dump.strays(record::sites(), probe::stray_allocations(settle));
+    sampling::dump(sink, settle);
 }
 
 fn calibrated_header() -> Header {
@@ -120,7 +135,7 @@ impl Session {
         self.received.push(message);
         if self.received.len() > MAX_WAITING_PROFILES {
             // Led by an empty profile of this process, so that only its own wall time is kept.
-            let own = Profile { processes: vec![process::id()], ..Profile::default() };
+            let own = Profile { processes: vec![process::id()], start_ns: START_NS.get(), ..Profile::default() };
             self.received = vec![json::render(&self.with_received(own)).into()];
         }
     }
@@ -177,7 +192,7 @@ pub fn reset() {
     with_session(|session| {
         session.received.clear();
         fork::collect(|_| {});
-        dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
+        forget_own_calls();
     });
 }
 
@@ -187,6 +202,19 @@ pub fn peek() -> Profile {
 
 pub fn report() {
     with_session(Session::report);
+}
+
+#[cfg(unix)]
+pub fn rewrite_files() {
+    use super::interval::has_ended;
+    if may_have_calls() {
+        with_session(|session| {
+            let profile = session.profile(Settle::Peek);
+            if profile.has_calls() && !has_ended() {
+                output::write_for_now(&session.outputs, &profile);
+            }
+        });
+    }
 }
 
 pub fn report_at_exit() {

@@ -8,38 +8,32 @@ use profiler_report::deliver::means_on;
 use profiler_report::{COLLECTION_VARIABLE, pattern};
 
 static SETTINGS: Link<Settings> = Link::none();
-static DEFAULTS: Settings = Settings {
-    starts_enabled: true,
-    table_file: None,
-    flame_file: None,
-    flame_by: None,
-    json_file: None,
-    time: "",
-    collection: None,
-    rows: None,
-    directory: None,
-    stderr: None,
-    stdout: None,
-};
+static DEFAULTS: Settings = Settings::of([None; _], [None; _]);
 
 /// Values are kept raw, as nothing may be allocated at load time, and are checked when they are used.
 pub struct Settings {
     pub starts_enabled: bool,
-    pub table_file: Option<&'static [u8]>,
-    pub flame_file: Option<&'static [u8]>,
-    pub flame_by: Option<&'static [u8]>,
-    pub json_file: Option<&'static [u8]>,
-    pub time: &'static str,
+    pub samples: bool,
+    pub table_file: Value,
+    pub flame_file: Value,
+    pub json_file: Value,
+    pub trace_file: Value,
     /// Where `cargo profiled` wants the profile.
-    pub collection: Option<&'static [u8]>,
-    pub rows: Option<&'static [u8]>,
+    pub collection: Value,
     /// What relative paths are relative to.
-    pub directory: Option<&'static [u8]>,
+    pub directory: Value,
+    pub flame_by: Value,
+    pub rows: Value,
+    time: Value,
+    pub interval: Value,
     /// What the standard streams were open on.
     pub stderr: Option<os::FileId>,
     pub stdout: Option<os::FileId>,
 }
 
+type Value = Option<&'static [u8]>;
+
+#[inline]
 pub fn get() -> &'static Settings {
     SETTINGS.get().unwrap_or(&DEFAULTS)
 }
@@ -52,14 +46,17 @@ pub fn load() -> &'static Settings {
     let path = |name: &str| value(name).filter(|_| !os::is_privileged());
     SETTINGS.set(arena.keep(Settings {
         starts_enabled: raw("PROFILE").is_none_or(means_on),
+        samples: path("PROFILE_SAMPLE").is_some_and(means_on),
         table_file: path("PROFILE_FILE"),
         flame_file: path("FLAME_GRAPH"),
-        flame_by: value("FLAME_GRAPH_BY"),
         json_file: path("PROFILE_JSON"),
-        time: value("PROFILE_TIME").map_or("", |raw| str::from_utf8(raw).unwrap_or("\u{fffd}")),
+        trace_file: path("PROFILE_TRACE"),
         collection: path(COLLECTION_VARIABLE),
-        rows: value("PROFILE_ROWS"),
         directory: os::with_current_directory(|directory| arena.keep_bytes(directory)).flatten(),
+        flame_by: value("FLAME_GRAPH_BY"),
+        rows: value("PROFILE_ROWS"),
+        time: value("PROFILE_TIME"),
+        interval: value("PROFILE_INTERVAL"),
         stderr: os::Stream::Stderr.file_id(),
         stdout: os::Stream::Stdout.file_id(),
     }));
@@ -69,38 +66,38 @@ pub fn load() -> &'static Settings {
 /// Takes on the settings that [`Settings::write`] wrote in another process.
 #[cfg(unix)]
 pub fn restore(source: &mut Source<'static>) {
-    let [table_file, flame_file, flame_by, json_file, time, collection, rows, directory] =
-        [(); _].map(|()| source.more().then(|| source.bytes()));
-    let [stderr, stdout] = [(); _].map(|()| source.more().then(|| source.numbers()));
-    let time = time.and_then(|raw| str::from_utf8(raw).ok()).unwrap_or_default();
-    SETTINGS.set(Arena::new().keep(Settings {
-        starts_enabled: true,
-        table_file,
-        flame_file,
-        flame_by,
-        json_file,
-        time,
-        collection,
-        rows,
-        directory,
-        stderr,
-        stdout,
-    }));
+    let values = [(); _].map(|()| source.more().then(|| source.bytes()));
+    SETTINGS.set(Arena::new().keep(Settings::of(values, [(); _].map(|()| source.more().then(|| source.numbers())))));
 }
 
 impl Settings {
+    /// Settings with only what a report needs.
+    const fn of(values: [Value; 9], [stderr, stdout]: [Option<os::FileId>; 2]) -> Settings {
+        let [table_file, flame_file, json_file, trace_file, collection, directory, flame_by, rows, time] = values;
+        Settings {
+            starts_enabled: true,
+            samples: false,
+            table_file,
+            flame_file,
+            json_file,
+            trace_file,
+            collection,
+            directory,
+            flame_by,
+            rows,
+            time,
+            interval: None,
+            stderr,
+            stdout,
+        }
+    }
+
     #[cfg(unix)]
     pub fn write(&self, sink: &mut impl Sink) {
-        for value in [
-            self.table_file,
-            self.flame_file,
-            self.flame_by,
-            self.json_file,
-            Some(self.time.as_bytes()),
-            self.collection,
-            self.rows,
-            self.directory,
-        ] {
+        let &Settings { table_file, flame_file, json_file, trace_file, collection, directory, .. } = self;
+        for value in
+            [table_file, flame_file, json_file, trace_file, collection, directory, self.flame_by, self.rows, self.time]
+        {
             sink.more(value.is_some());
             value.into_iter().for_each(|bytes| sink.bytes(bytes));
         }
@@ -109,7 +106,13 @@ impl Settings {
             stream.into_iter().for_each(|id| sink.numbers(id));
         }
     }
+
+    /// The patterns of `PROFILE_TIME`.
+    pub fn time(&self) -> &'static str {
+        str::from_utf8(self.time.unwrap_or_default()).unwrap_or("\u{fffd}")
+    }
+
     pub fn insists_on(&self, site: &Site) -> bool {
-        pattern::split(self.time).any(|one| pattern::matches(one, ShortText::<1024>::of(&site.name).as_str()))
+        pattern::split(self.time()).any(|one| pattern::matches(one, ShortText::<1024>::of(&site.name).as_str()))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::probe::{UNATTACHED, inline};
 use super::record::{Link, Recorder, Word};
+use super::sampling::{self, Sampler};
 use super::{clock, lifecycle, os};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -23,6 +24,7 @@ pub struct Thread {
     pub id: u32,
     /// How many threads have used it.
     pub count: Word,
+    pub sampler: Sampler,
     name: [u8; os::THREAD_NAME_BYTES],
     is_main: AtomicBool,
     has_other_names: AtomicBool,
@@ -62,23 +64,23 @@ pub fn all() -> impl Iterator<Item = &'static Thread> {
 /// memory, and `None` if the thread is muted.
 pub fn attach() -> Option<&'static Recorder> {
     if ptr::eq(inline::recorder(), &UNATTACHED) {
-        // With signals blocked, no handler can find this thread half attached.
-        os::keeping_errno(|| {
-            let _signals = os::BlockedSignals::all();
-            if lifecycle::start()
-                && ptr::eq(inline::recorder(), &UNATTACHED)
-                && let Some(thread) = take_record()
-            {
-                thread.count.add(1);
-                thread.has_waited_a_round.store(false, Relaxed);
-                inline::set_recorder(thread.recorder);
-                #[cfg(unix)]
-                thread.signal_stack.install();
-                os::call_at_thread_exit(ptr::from_ref(thread).cast());
-            }
-        });
+        // The sampler starts once signals are unblocked again, as it must see which the program itself blocks.
+        os::keeping_errno(|| attach_record().map(|thread| thread.sampler.start()));
     }
     (!is_muted()).then(inline::recorder)
+}
+
+fn attach_record() -> Option<&'static Thread> {
+    // With signals blocked, no handler can find this thread half attached.
+    let _signals = os::BlockedSignals::all();
+    let thread = (lifecycle::start() && ptr::eq(inline::recorder(), &UNATTACHED)).then(take_record)??;
+    thread.count.add(1);
+    thread.has_waited_a_round.store(false, Relaxed);
+    inline::set_recorder(thread.recorder);
+    #[cfg(unix)]
+    thread.signal_stack.install();
+    os::call_at_thread_exit(ptr::from_ref(thread).cast());
+    Some(thread)
 }
 
 fn take_record() -> Option<&'static Thread> {
@@ -104,6 +106,7 @@ fn take_record() -> Option<&'static Thread> {
         recorder,
         id: THREAD_COUNT.fetch_add(1, Relaxed),
         count: Word::default(),
+        sampler: Sampler::default(),
         name,
         is_main: AtomicBool::new(is_main),
         has_other_names: AtomicBool::new(false),
@@ -117,6 +120,14 @@ fn take_record() -> Option<&'static Thread> {
     Some(thread)
 }
 
+/// The calling thread's record, even while it is muted.
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "not every processor is sampled")]
+pub fn own() -> Option<&'static Thread> {
+    // SAFETY: the token is null, or the `&'static Thread` that `attach` registered.
+    unsafe { os::thread_exit_token().cast::<Thread>().as_ref() }
+}
+
 /// Frees the record of a thread that is ending. A probe in a still later destructor attaches the thread again.
 pub extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
     // SAFETY: the token is the `&'static Thread` that `attach` registered.
@@ -125,6 +136,8 @@ pub extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
         // The program's own destructors run in this round.
         return os::call_at_thread_exit(token);
     }
+    sampling::check_thread();
+    thread.sampler.stop();
     inline::set_recorder(&UNATTACHED);
     #[cfg(unix)]
     thread.signal_stack.remove();
@@ -141,6 +154,7 @@ pub fn keep_only_this_thread() {
         thread.next.set(None);
         thread.count.set(1);
         thread.is_main.store(true, Relaxed);
+        thread.sampler.restart_in_child();
     }
 }
 

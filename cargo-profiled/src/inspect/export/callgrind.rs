@@ -1,11 +1,10 @@
 //! Callgrind's format.
 
-use super::distinct_names;
 use crate::inspect::arcs::{self, Arc};
 use anyhow::Result;
-use profiler_report::text::printable;
+use profiler_report::text::{distinct_names, printable};
 use profiler_report::{Profile, Summary};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 /// Counts exist only on calls, so the calls that have no known caller are given these.
@@ -28,7 +27,7 @@ impl<'a> Numbered<'a> {
 pub fn render(profile: &Profile) -> Result<String> {
     let (tree, count) = (profile.combined_tree(), profile.functions.len());
     let mut summaries = profile.summaries();
-    let mut places: Vec<(String, String, u32)> = (profile.functions.iter().zip(distinct_names(profile)))
+    let mut places: Vec<(String, String, u32)> = (profile.functions.iter().zip(distinct_names(&profile.functions)))
         .map(|(function, name)| (name, printable(function.file.trim()), function.line))
         .collect();
     places.extend(STAND_INS.map(|name| (name.into(), String::new(), 0)));
@@ -36,13 +35,14 @@ pub fn render(profile: &Profile) -> Result<String> {
     summaries.extend([Summary::default(); STAND_INS.len()]);
 
     let mut arcs = arcs::arcs(&tree, count);
-    let unknown = tree.untimed.iter().filter(|entry| entry.calls > 0);
-    arcs.extend(unknown.map(|entry| Arc {
-        caller: Some(count + 1),
-        callee: entry.function,
-        calls: entry.calls,
-        ..Arc::default()
-    }));
+    // Readers misread `calls=0`. An arc that only samples have seen had at least one of the untimed calls.
+    let mut untimed: BTreeMap<usize, u64> = tree.untimed.iter().map(|entry| (entry.function, entry.calls)).collect();
+    for arc in arcs.iter_mut().filter(|arc| arc.calls == 0) {
+        arc.calls = 1;
+        untimed.entry(arc.callee).and_modify(|calls| *calls = calls.saturating_sub(1));
+    }
+    let unknown = untimed.into_iter().filter(|&(_, calls)| calls > 0);
+    arcs.extend(unknown.map(|(callee, calls)| Arc { caller: Some(count + 1), callee, calls, ..Arc::default() }));
     let callees = arcs::grouped_by(&arcs, places.len(), |arc| Some(arc.caller.unwrap_or(count)));
 
     let own = |summary: &Summary| [summary.self_ns, summary.allocations, summary.bytes];
@@ -61,8 +61,8 @@ pub fn render(profile: &Profile) -> Result<String> {
         }
         for arc in callees {
             let (name, file, callees_line) = &places[arc.callee];
-            // Readers add up the calls into a function, so one back into it has no cost. And they misread `calls=0`.
-            let (calls, costs) = (arc.calls.max(1), costs(arc.outermost));
+            // Readers add up the calls into a function, so one back into it has no cost.
+            let (calls, costs) = (arc.calls, costs(arc.outermost));
             writeln!(
                 text,
                 "cfi={}\ncfn={}\ncalls={calls} {callees_line}\n{line} {costs}",

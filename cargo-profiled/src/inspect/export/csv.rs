@@ -6,14 +6,16 @@ use profiler_report::{Kind, Profile};
 use std::cmp::Reverse;
 
 const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,allocations,bytes,total_allocations,\
-                       total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns";
+                       total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns,sampled_self_ns,sampled_total_ns";
 
 pub fn render(profile: &Profile) -> Result<Vec<u8>> {
-    let mut rows: Vec<_> = profile.functions.iter().zip(profile.summaries()).filter(|(_, row)| row.ran()).collect();
+    let estimates = profile.estimates();
+    let mut rows: Vec<_> = profile.summaries().into_iter().enumerate().filter(|(_, row)| row.ran()).collect();
     rows.sort_by_key(|(_, row)| Reverse((row.self_ns, row.calls)));
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.split(','))?;
-    for (function, row) in rows {
+    for (index, row) in rows {
+        let function = &profile.functions[index];
         let costs = [row.self_ns, row.total_ns, row.allocations, row.bytes, row.total_allocations, row.total_bytes];
         table.serialize((
             [cell(&function.name), cell(&function.file)],
@@ -22,6 +24,7 @@ pub fn render(profile: &Profile) -> Result<Vec<u8>> {
             [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),
             [function.futures.busy_ns, function.futures.suspended_ns]
                 .map(|ns| (function.kind == Kind::Async).then_some(ns)),
+            [&estimates.self_ns, &estimates.total_ns].map(|times| (estimates.used > 0).then_some(times[index])),
         ))?;
     }
     Ok(table.into_inner()?)

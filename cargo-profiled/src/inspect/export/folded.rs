@@ -1,11 +1,12 @@
 //! Folded stacks: `main;parse 1200`, in nanoseconds or bytes.
 
-use super::{distinct_names, stacks};
+use super::stacks;
 use anyhow::Result;
+use profiler_report::text::distinct_names;
 use profiler_report::{Profile, Width};
 
 pub fn render(profile: &Profile, width: Width) -> Result<String> {
-    let names: Vec<String> = distinct_names(profile).iter().map(|name| frame(name)).collect();
+    let names: Vec<String> = distinct_names(&profile.functions).iter().map(|name| frame(name)).collect();
     let mut text = String::new();
     stacks::for_each(&profile.combined_tree(), names.len(), |node, stack| {
         if width.of(node) > 0 {

@@ -3,7 +3,7 @@
 use crate::inspect::arcs;
 use anyhow::Result;
 use profiler_report::text::{locations, printable};
-use profiler_report::{Kind, Profile, Thread, table};
+use profiler_report::{ESTIMATE_MARK, Kind, Profile, Thread, table};
 use serde::Serialize;
 
 const PAGE: &str = include_str!("html/page.html");
@@ -29,6 +29,7 @@ struct Row {
     timed_calls: u64,
     own: Option<u64>,
     total: Option<u64>,
+    is_estimate: bool,
     allocations: Option<u64>,
     bytes: Option<u64>,
     p50: Option<u64>,
@@ -43,20 +44,32 @@ struct Tree {
     nodes: Vec<(Option<usize>, usize, u64, u64, u64)>,
 }
 
-pub fn render(profile: &Profile) -> Result<String> {
-    let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries());
-    let rows = functions.map(|((function, location), summary)| Row {
-        name: printable(&function.name),
-        location,
-        calls: summary.calls,
-        timed_calls: summary.timed_calls,
-        own: summary.timed.then_some(summary.self_ns),
-        total: summary.timed.then_some(summary.total_ns),
-        allocations: summary.timed.then_some(summary.allocations),
-        bytes: summary.timed.then_some(summary.bytes),
-        p50: function.durations.percentile_ns(50.0),
-        p99: function.durations.percentile_ns(99.0),
-        suspended: (function.kind == Kind::Async).then_some(function.futures.suspended_ns),
+pub fn render(measured: &Profile) -> Result<String> {
+    let profile = &*measured.with_estimates();
+    let (exact, estimates) = (measured.summaries(), measured.estimates());
+    let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries()).enumerate();
+    let rows = functions.map(|(index, ((function, location), extended))| {
+        let summary = exact.get(index).copied().unwrap_or_default();
+        let times = match estimates.self_ns.get(index).zip(estimates.total_ns.get(index)) {
+            _ if summary.timed => Some((summary.self_ns, summary.total_ns)),
+            Some((&self_ns, &total_ns)) => (total_ns > 0).then_some((self_ns, total_ns)),
+            // It is a symbol without probes.
+            None => Some((extended.self_ns, extended.total_ns)),
+        };
+        Row {
+            name: printable(function.name.trim_end_matches(ESTIMATE_MARK)),
+            location,
+            calls: summary.calls,
+            timed_calls: summary.timed_calls,
+            own: times.map(|times| times.0),
+            total: times.map(|times| times.1),
+            is_estimate: !summary.timed && times.is_some(),
+            allocations: summary.timed.then_some(summary.allocations),
+            bytes: summary.timed.then_some(summary.bytes),
+            p50: function.durations.percentile_ns(50.0),
+            p99: function.durations.percentile_ns(99.0),
+            suspended: (function.kind == Kind::Async).then_some(function.futures.suspended_ns),
+        }
     });
     let combined = profile.combined_tree();
     let arcs = arcs::arcs(&combined, profile.functions.len());
@@ -66,7 +79,7 @@ pub fn render(profile: &Profile) -> Result<String> {
         trees.extend(profile.threads.iter().map(|thread| tree(name(thread), thread)));
     }
     let data = Data {
-        summary: table::summary(profile).lines().map(Into::into).collect(),
+        summary: table::summary(measured).lines().map(Into::into).collect(),
         functions: rows.collect(),
         arcs: arcs.iter().map(|arc| (arc.caller, arc.callee, arc.calls, arc.ns)).collect(),
         trees,

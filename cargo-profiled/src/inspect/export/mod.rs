@@ -13,9 +13,7 @@ use crate::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::Console;
-use profiler_report::text::{locations, printable};
-use profiler_report::{Profile, Width, flame};
-use std::collections::HashMap;
+use profiler_report::{Profile, Width, flame, timeline};
 use std::path::PathBuf;
 
 /// Write a profile as a web page or a flame graph, or for another viewer
@@ -53,6 +51,8 @@ pub enum Format {
     Speedscope,
     /// A row for each function
     Csv,
+    /// The timeline of a run with --trace, for Perfetto
+    Perfetto,
 }
 
 impl Export {
@@ -71,23 +71,13 @@ pub fn render(profile: &Profile, format: Format, width: Width) -> Result<Vec<u8>
     }
     Ok(match format {
         Format::Html => html::render(profile)?.into(),
-        Format::Flamegraph => flame::render(profile, width)?,
-        Format::Folded => folded::render(profile, width)?.into(),
-        Format::Callgrind => callgrind::render(profile)?.into(),
-        Format::Pprof => pprof::render(profile)?,
-        Format::Speedscope => speedscope::render(profile, width)?,
+        Format::Flamegraph => flame::render(&profile.with_estimates(), width)?,
+        Format::Folded => folded::render(&profile.with_estimates(), width)?.into(),
+        Format::Callgrind => callgrind::render(&profile.with_estimates())?.into(),
+        Format::Pprof => pprof::render(&profile.with_estimates())?,
+        Format::Speedscope => speedscope::render(&profile.with_estimates(), width)?,
         Format::Csv => csv::render(profile)?,
+        Format::Perfetto if profile.tracks.is_empty() => bail!("this profile has no timeline: run with --trace"),
+        Format::Perfetto => timeline::render(profile).into(),
     })
-}
-
-/// A printable name for each function. Viewers know functions by name, so those that share one get their location.
-fn distinct_names(profile: &Profile) -> Vec<String> {
-    let mut uses: HashMap<&str, usize> = HashMap::new();
-    profile.functions.iter().for_each(|function| *uses.entry(function.name.trim()).or_default() += 1);
-    let functions = profile.functions.iter().map(|function| function.name.trim()).zip(locations(&profile.functions));
-    let name = |(name, location): (&str, String)| match uses[name] {
-        1 if !name.is_empty() => printable(name),
-        _ => format!("{} ({location})", printable(name)).trim_start().into(),
-    };
-    functions.map(name).collect()
 }

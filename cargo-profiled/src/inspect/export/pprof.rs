@@ -1,11 +1,11 @@
 //! pprof's `profile.proto`, gzipped. The numbers below are those of its fields.
 
-use super::{distinct_names, stacks};
+use super::stacks;
 use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use profiler_report::Profile;
-use profiler_report::text::printable;
+use profiler_report::text::{distinct_names, printable};
 use std::io::Write;
 
 /// A protocol buffer that is being written.
@@ -68,7 +68,7 @@ pub fn render(profile: &Profile) -> Result<Vec<u8>> {
 
     // A mapping that has its functions, files and lines keeps pprof from looking for a binary.
     file.nest(3, &Message::of(&[(1, 1), (5, string("profiler-rt")), (7, 1), (8, 1), (9, 1)]).0);
-    for ((function, name), id) in profile.functions.iter().zip(distinct_names(profile)).zip(1..) {
+    for ((function, name), id) in profile.functions.iter().zip(distinct_names(&profile.functions)).zip(1..) {
         let mut location = Message::of(&[(1, id), (2, 1)]);
         location.nest(4, &Message::of(&[(1, id), (2, function.line.into())]).0);
         file.nest(4, &location.0);

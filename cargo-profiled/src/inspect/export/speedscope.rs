@@ -1,8 +1,7 @@
 //! speedscope's own format.
 
-use super::distinct_names;
 use anyhow::Result;
-use profiler_report::text::printable;
+use profiler_report::text::{distinct_names, printable};
 use profiler_report::{Profile, Thread, Visit, Width};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -42,7 +41,7 @@ pub fn render(profile: &Profile, width: Width) -> Result<Vec<u8>> {
         let timed = profile.threads.iter().filter(|thread| !thread.nodes.is_empty());
         profiles.extend(timed.map(|thread| layout(&printable(&thread.name), thread, width)));
     }
-    let frames: Vec<Value> = (profile.functions.iter().zip(distinct_names(profile)))
+    let frames: Vec<Value> = (profile.functions.iter().zip(distinct_names(&profile.functions)))
         .map(|(function, name)| json!({ "name": name, "file": printable(&function.file), "line": function.line }))
         .collect();
     let schema = "https://www.speedscope.app/file-format-schema.json";

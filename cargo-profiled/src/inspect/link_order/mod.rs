@@ -1,13 +1,12 @@
 //! `cargo profiled link-order`
 
 mod helpers;
-mod names;
 
 use super::arcs;
 use super::input::Input;
 use crate::console::{self, say};
+use crate::symbols::names::{self, Key};
 use anyhow::{Context, Result, bail};
-use names::Key;
 use object::{Object, ObjectSymbol, SymbolKind};
 use profiler_report::text::grouped;
 use profiler_report::{Node, Profile, Thread};

@@ -36,8 +36,9 @@ pub fn by_process(profile: &Profile) -> Vec<(String, Profile)> {
 }
 
 /// A profile of only these threads. Percentiles and waits are left out, as they are not kept by thread.
-fn subset(profile: &Profile, threads: Vec<Thread>) -> Profile {
-    let mut part = Profile { threads, wall_ns: profile.wall_ns, ..Profile::default() };
+fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
+    let sampling = profile.sampling.only_for(&mut threads);
+    let mut part = Profile { threads, sampling, wall_ns: profile.wall_ns, ..Profile::default() };
     let (mut functions, mut new_index) = (Vec::new(), HashMap::new());
     part.renumber(|old| {
         *new_index.entry(old).or_insert_with(|| {
@@ -103,7 +104,9 @@ pub fn module_table(profile: &Profile, style: Style) -> String {
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }
     grid.text(format!("{all}, {} in instrumented code", duration(whole_ns)));
-    if rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
+    if profile.sampling.taken > 0 {
+        grid.text("Where there are samples, they divide the time of timed calls among what ran in them.");
+    } else if rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
         grid.text("The time of calls that were only counted is in their callers' modules.");
     }
     grid.note_hidden(rows.len(), style.rows);

@@ -4,6 +4,7 @@ pub mod groups;
 pub mod tree;
 
 use super::input::Input;
+use super::window::Window;
 use crate::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -18,7 +19,8 @@ use profiler_report::{Profile, pattern};
 #[command(after_help = "Examples:
   cargo profiled report --sort calls --rows 10
   cargo profiled report --filter parser:: --by thread
-  cargo profiled report --tree saved.json")]
+  cargo profiled report --tree saved.json
+  cargo profiled report --tag search --from 2s")]
 pub struct Report {
     #[command(flatten)]
     input: Input,
@@ -40,6 +42,8 @@ pub struct Report {
     /// Leave paths with less than this share of the time out of the tree
     #[arg(long, value_name = "PERCENT", default_value = "1", requires = "tree", value_parser = super::diff::parse_percent)]
     min: f64,
+    #[command(flatten)]
+    window: Window,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -97,21 +101,28 @@ impl Report {
         if !filter.is_empty() && !profile.functions.iter().any(|function| pattern::selects(&filter, &function.name)) {
             bail!("--filter: `{filter}` is not part of the name of any function that ran");
         }
+        let samples_alone = self.window.is_set();
+        if samples_alone {
+            self.window.apply(&mut profile)?;
+        }
         if self.by == Some(Grouping::Module) {
-            profile = groups::by_module(profile);
+            profile = groups::by_module(if samples_alone { profile } else { profile.with_estimates().into_owned() });
         }
         let (rows, colour) = (self.rows, wants_colour(&Stdout));
         let style = Style { rows, colour, order, filter: &filter, all_rows: "--rows all", footer: true };
         let render = |profile: &Profile, footer| match self.by {
-            _ if self.tree => tree::render(profile, &filter, self.min),
+            _ if self.tree && samples_alone => tree::render(&profile.of_samples_alone(), &filter, self.min),
+            _ if self.tree => tree::render(&profile.with_estimates(), &filter, self.min),
+            _ if samples_alone => table::of_samples_alone(profile, style),
             Some(Grouping::Module) => groups::module_table(profile, style),
             _ => table::render(profile, Style { footer, ..style }),
         };
-        let parts = match self.by {
+        let mut parts = match self.by {
             Some(Grouping::Thread) => groups::by_thread(&profile),
             Some(Grouping::Process) => groups::by_process(&profile),
             _ => return console::print(&render(&profile, true)),
         };
+        parts.retain(|(_, part)| !samples_alone || part.usable_samples().next().is_some());
         let tables: Vec<String> =
             parts.iter().map(|(title, part)| format!("{title}\n{}", render(part, false))).collect();
         console::print(&tables.join("\n"))

@@ -70,7 +70,9 @@ pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
     if branches.iter().any(|branch| branch.is_elsewhere) {
         grid.text("Other threads' time is summed over them, and is no part of the totals above it.");
     }
-    if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
+    if profile.sampling.taken > 0 {
+        grid.text("A path without calls is known only from samples, and its time is an estimate.");
+    } else if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
         grid.text("Calls that were only counted have no path; --time all gives them one.");
     }
     if pruned > 0 {

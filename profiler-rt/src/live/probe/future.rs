@@ -109,7 +109,7 @@ impl Drop for PollFrame<'_> {
         let (now, recorder) = (clock::now(), inline::recorder());
         self.state.busy_ticks += now.saturating_sub(self.start);
         if recorder.is_current(self.node) {
-            recorder.exit(self.node, Entry::Begin, now);
+            recorder.trace_and_exit(self.node, Entry::Begin, now);
         } else {
             self.state.spans = recorder.detach(self.node.site, now);
         }

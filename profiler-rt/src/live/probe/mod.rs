@@ -3,6 +3,7 @@
 mod allocations;
 mod future;
 mod span;
+mod tag;
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #[path = "inline_x86_64.rs"]
@@ -14,12 +15,18 @@ pub mod inline;
 pub use allocations::{count_allocation, stray_allocations};
 pub use future::{Polled, ReturnType};
 pub use span::{SpanFrame, named_span, pause, span};
+pub use tag::{HeldTag, hold_tag};
 
 use super::record::{Entry, Node, Recorder, Site};
 use super::{clock, threads};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The recorder of threads that have none yet.
 pub static UNATTACHED: Recorder = Recorder::closed();
+
+/// Whether the clock is the counter and there is no timeline. With one test for both, a timeline costs nothing unused.
+pub static EXITS_ARE_PLAIN: AtomicBool = AtomicBool::new(false);
 
 /// Leaves a frame when dropped.
 pub struct Frame(Option<&'static Node>);
@@ -90,17 +97,17 @@ extern "C" fn exit_adaptive(node: &'static Node) {
 
 #[inline(always)]
 fn exit(node: &'static Node, entry: Entry) {
-    if !clock::uses_counter() {
-        return exit_by_os_clock(node, entry);
+    if !EXITS_ARE_PLAIN.load(Relaxed) {
+        return exit_unusually(node, entry);
     }
     let now = clock::counter_now();
     inline::recorder().exit(node, entry, now);
 }
 
-#[cold]
 #[inline(never)]
-extern "C" fn exit_by_os_clock(node: &'static Node, entry: Entry) {
-    inline::recorder().exit(node, entry, clock::now());
+extern "C" fn exit_unusually(node: &'static Node, entry: Entry) {
+    let now = clock::now();
+    inline::recorder().trace_and_exit(node, entry, now);
 }
 
 /// The usual case makes no call that returns here, so it saves no registers.

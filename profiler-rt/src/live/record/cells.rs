@@ -33,6 +33,12 @@ impl Word {
 /// An optional reference to something that is never freed.
 pub struct Link<T>(AtomicPtr<T>);
 
+impl<T: Sync> Default for Link<T> {
+    fn default() -> Self {
+        Link::none()
+    }
+}
+
 impl<T: Sync> Link<T> {
     pub const fn none() -> Self {
         Link(AtomicPtr::new(ptr::null_mut()))

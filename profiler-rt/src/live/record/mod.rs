@@ -10,7 +10,9 @@ mod name;
 mod node;
 mod recorder;
 mod site;
+mod tags;
 mod tally;
+mod timeline;
 mod tree;
 
 pub use arena::Arena;
@@ -19,4 +21,5 @@ pub use name::{Name, ShortText};
 pub use node::Node;
 pub use recorder::{Detached, Entry, Recorder, Rules};
 pub use site::{Mode, Site, SiteKind, is_enabled, set_enabled, sites};
+pub use tags::{TagName, Tags};
 pub use tally::Tally;

@@ -25,6 +25,9 @@ pub struct Node {
     pub watch: Option<&'static Tally>,
     /// See [`Tally::begin`]. While the frame is detached, this is instead the time that it has had.
     pub(super) mark: Word,
+    /// How far [`shorten_call`](Self::shorten_call) has moved the start of the call that is under way. Only a timeline
+    /// needs the true start, and only it sets this back.
+    pub(super) moved_start: Word,
     pub allocations: Counter,
     pub bytes: Counter,
     /// `None` only for the root.
@@ -63,6 +66,7 @@ impl Node {
             seed: index.wrapping_mul(0x9e37_79b9).rotate_left(16),
             stopwatch: Stopwatch::new(),
             mark: Word::default(),
+            moved_start: Word::default(),
             calls: Counter::default(),
             recursions: Counter::default(),
             resumptions: Counter::default(),
@@ -79,6 +83,18 @@ impl Node {
     #[inline(always)]
     pub(super) fn is(&self, parent: &Node, site: &Site) -> bool {
         ptr::eq(self.site, site) && self.parent.is_some_and(|own| ptr::eq(own, parent))
+    }
+
+    /// See [`Stopwatch::shorten_call`].
+    pub(super) fn shorten_call(&self, ticks: i64) {
+        self.stopwatch.shorten_call(ticks);
+        self.moved_start.add(ticks.cast_unsigned());
+    }
+
+    /// When the frame was opened.
+    #[inline(always)]
+    pub fn opened_at(&self) -> u64 {
+        self.stopwatch.started_at().wrapping_sub(self.moved_start.get())
     }
 
     /// This node, its parent and so on up to the root.

@@ -9,7 +9,9 @@ use super::cells::{Counter, Link, Word};
 use super::durations::{Block, Histogram};
 use super::node::Node;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
+use super::tags::Tags;
 use super::tally::Tally;
+use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::os;
 use std::ptr;
@@ -36,6 +38,8 @@ pub struct Rules {
     pub credit_ticks: u64,
     /// The mean number of calls between looks at a demoted site. A power of two.
     pub look_interval: u64,
+    /// How many frames the timeline has room for: a power of two, or 0 for no timeline.
+    pub timeline_slices: usize,
     /// Whether the user wants a site timed however short it is.
     pub insists_on: fn(&Site) -> bool,
 }
@@ -67,6 +71,8 @@ pub struct Recorder {
     arena: Arena,
     first_tally: Link<Tally>,
     last_histogram: Link<Block>,
+    pub timeline: Link<Timeline>,
+    pub tags: Tags,
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     /// The word of each site, by slot.
@@ -91,6 +97,9 @@ impl Recorder {
         // SAFETY: the mapping is large enough, page-aligned and never unmapped, and zeroes are valid, as in `closed`.
         let recorder = unsafe { memory.cast::<Recorder>().as_ref() };
         recorder.rules.set(Some(recorder.arena.keep(rules)?));
+        if rules.timeline_slices > 0 {
+            recorder.timeline.set(Timeline::new(rules.timeline_slices, &recorder.arena));
+        }
         recorder.words[OFF_SLOT as usize].store(i64::MIN, Relaxed);
         recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
         Some(recorder)
@@ -233,10 +242,16 @@ impl Recorder {
         self.tree.add(parent, tally, &self.arena)
     }
 
+    /// The innermost open frame or the root, unless a probe is at work.
+    #[inline(always)]
+    pub fn current(&self) -> Option<&'static Node> {
+        self.current.get()
+    }
+
     /// Whether `node` is the innermost open frame.
     #[inline(always)]
     pub fn is_current(&self, node: &Node) -> bool {
-        self.current.get().is_some_and(|current| ptr::eq(current, node))
+        self.current().is_some_and(|current| ptr::eq(current, node))
     }
 
     /// Leaves the frame that [`enter`](Self::enter) returned. Frames still open above it go on without it.
@@ -256,6 +271,25 @@ impl Recorder {
             && tally.judge(node.mark.get(), self.net(now, rules), rules)
         {
             self.demote(tally, rules);
+        }
+    }
+
+    /// The same, and notes the frame in the timeline if there is one.
+    #[inline(always)]
+    pub fn trace_and_exit(&'static self, node: &'static Node, entry: Entry, now: u64) {
+        if self.timeline.get().is_some() && self.is_current(node) && self.claim().is_some() {
+            self.trace(node, now);
+            self.release(node);
+        }
+        self.exit(node, entry, now);
+    }
+
+    /// To be called with the recorder claimed, just before the frame is closed.
+    #[inline(always)]
+    fn trace(&self, node: &Node, now: u64) {
+        if let Some(timeline) = self.timeline.get() {
+            timeline.add([node.site.key(), node.opened_at(), now]);
+            node.moved_start.set(0);
         }
     }
 

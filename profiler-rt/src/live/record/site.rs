@@ -96,6 +96,12 @@ impl Site {
         Site { slot: AtomicU32::new(id), id: AtomicU32::new(id), ..Site::function(mode, Name::Text(""), "", 0, 0) }
     }
 
+    /// What stands for the site in a dump.
+    #[inline(always)]
+    pub(crate) fn key(&self) -> u64 {
+        std::ptr::from_ref(self).addr() as u64
+    }
+
     #[inline(always)]
     pub(crate) fn slot(&self) -> u32 {
         self.slot.load(Relaxed)

@@ -23,8 +23,14 @@ impl Stopwatch {
         self.started_at.store(now, Relaxed);
     }
 
+    #[inline(always)]
     pub fn started_at(&self) -> u64 {
         self.started_at.load(Relaxed)
+    }
+
+    #[allow(dead_code, reason = "the models of interleavings do not need it")]
+    pub fn is_running(&self) -> bool {
+        self.started_at() != STOPPED
     }
 
     /// Returns the length of the call. A clock that has jumped back adds no time.

@@ -7,8 +7,9 @@ const find = id => document.getElementById(id);
 const data = JSON.parse(find("data").textContent);
 const functions = data.functions;
 functions.forEach((row, index) => Object.assign(row, { index, searched: `${row.name} ${row.location}`.toLowerCase() }));
+const marked = (row, text) => row?.isEstimate ? `~${text}` : text;
 const ran = functions.filter(row => row.calls > 0 || row.own !== null);
-const wholeTime = ran.reduce((sum, row) => sum + row.own, 0);
+const wholeTime = ran.reduce((sum, row) => sum + (row.isEstimate ? 0 : row.own), 0);
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -32,8 +33,8 @@ const columns = [
   { title: "self%", value: row => row.own, show: ns => percent(ns, wholeTime), hasBar: true },
   { title: "self", value: row => row.own, show: duration },
   { title: "total", value: row => row.total, show: duration },
-  { title: "calls", value: row => row.calls, show: count },
-  { title: "avg self", value: row => row.timedCalls ? row.own / row.timedCalls : null, show: duration },
+  { title: "calls", value: row => row.calls || (row.isEstimate ? null : 0), show: count, isExact: true },
+  { title: "avg self", value: row => row.own !== null && row.calls ? row.own / (row.timedCalls || row.calls) : null, show: duration },
   { title: "allocs", value: row => row.allocations, show: count },
   { title: "bytes", value: row => row.bytes, show: size },
   { title: "p99", value: row => row.p99, show: duration },
@@ -78,7 +79,7 @@ function drawTable() {
   const key = row => view.sort.value(row) ?? -1, direction = view.descending ? -1 : 1;
   rows.sort((left, right) => direction * ((key(left) > key(right)) - (key(left) < key(right))) || right.calls - left.calls);
   const cell = (row, column) => {
-    const value = column.value(row), made = element("td", {}, value === null ? "" : column.show(value));
+    const value = column.value(row), made = element("td", {}, value === null ? "" : marked(column.isExact ? null : row, column.show(value)));
     if (column.hasBar && value) made.style.background = `linear-gradient(to right, var(--heat) ${percent(value, wholeTime)}, transparent 0)`;
     return made;
   };
@@ -95,12 +96,12 @@ function drawTable() {
 function drawDetail() {
   const row = view.chosen;
   if (!row) return find("detail").replaceChildren(quiet("Nothing ran."));
-  const figures = (number, time) => [element("td", {}, count(number)), element("td", {}, time)];
+  const figures = (number, time) => [element("td", {}, number ? count(number) : "?"), element("td", {}, time)];
   const plain = (cells, text) => element("tr", {}, element("td", {}, quiet(text)), ...cells);
   const lines = (arcs, end) => {
     const shown = arcs.sort((left, right) => right[3] - left[3]).slice(0, ARCS_SHOWN).map(arc => {
       if (arc[0] === arc[1]) return plain(figures(arc[2], ""), "itself");
-      const cells = figures(arc[2], duration(arc[3]));
+      const cells = figures(arc[2], marked(functions[arc[1]], duration(arc[3])));
       return arc[end] === null ? plain(cells, "outside timed code") : choosing(functions[arc[end]], cells);
     });
     return arcs.length > ARCS_SHOWN ? [...shown, plain(figures(arcs.length - ARCS_SHOWN, ""), "more functions")] : shown;
@@ -108,10 +109,10 @@ function drawDetail() {
   const callers = lines(data.arcs.filter(arc => arc[1] === row.index), 0);
   const callees = lines(data.arcs.filter(arc => arc[0] === row.index && arc[1] !== row.index), 1);
   if (row.timedCalls < row.calls) callers.push(plain(figures(row.calls - row.timedCalls, ""), "unknown: only counted"));
-  const times = row.own === null ? "only counted: its time is in its callers'" : `${duration(row.total)} total, ${duration(row.own)} self`;
+  const times = row.own === null ? "only counted: its time is in its callers'" : `${marked(row, duration(row.total))} total, ${marked(row, duration(row.own))} self`;
   const list = (id, rows) => rows.length ? element("table", { id }, ...rows) : quiet("No timed function.");
   find("detail").replaceChildren(
-    element("h2", {}, row.name), element("p", {}, quiet(row.location)), element("p", {}, `${calls(row.calls)}, ${times}`),
+    element("h2", {}, row.name), element("p", {}, quiet(row.location)), element("p", {}, `${row.isEstimate && !row.calls ? "No probes" : calls(row.calls)}, ${times}`),
     element("p", {}, row.p50 === null ? "" : `Single calls: p50 ${duration(row.p50)}, p99 ${duration(row.p99)}`),
     element("h3", {}, "Called by"), list("callers", callers), element("h3", {}, "Calls"), list("callees", callees));
   if (ran.some(other => other.timedCalls < other.calls)) {
@@ -132,10 +133,10 @@ function plantTree() {
 
 const withoutModules = name => name.replace(/^([a-z_\d]+::(?!\{))+/, "");
 
-function colour(name) {
+function colour({ name, isEstimate }) {
   let hash = 0;
   for (const character of name) hash = (hash * 31 + character.codePointAt(0)) >>> 0;
-  return `hsl(${14 + hash % 34} 88% ${68 + (hash >>> 8) % 10}%)`;
+  return `hsl(${14 + hash % 34} ${isEstimate ? 45 : 88}% ${68 + (hash >>> 8) % 10}%)`;
 }
 
 function drawFlame() {
@@ -143,10 +144,10 @@ function drawFlame() {
   let levels = 0;
   const draw = (node, level, left, width, isAbove) => {
     const name = node.row?.name ?? "all", amount = (measure === "time" ? duration : size)(node[measure]);
-    const details = [amount, percent(node[measure], view.root[measure]), node.calls && calls(node.calls), node.row?.location];
-    const box = element("div", { node, title: `${name} (${details.filter(Boolean).join(", ")})` }, width > 0.015 ? withoutModules(name) : "");
+    const details = [marked(node.row, amount), percent(node[measure], view.root[measure]), node.calls && calls(node.calls), node.row?.location];
+    const box = element("div", { node, title: `${name} (${details.filter(Boolean).join(", ")})` }, width > 0.015 ? marked(node.row, withoutModules(name)) : "");
     Object.assign(box.style, { top: `${level * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
-    box.style.background = node.row ? colour(name) : "#d5d5d0";
+    box.style.background = node.row ? colour(node.row) : "#d5d5d0";
     box.classList.toggle("above", isAbove);
     box.classList.toggle("faded", text !== "" && !node.row?.searched.includes(text));
     box.classList.toggle("chosen", node.row !== null && node.row === view.chosen);
@@ -194,6 +195,9 @@ const busiest = key => ran.reduce((best, row) => best && best[key] >= row[key] ?
 const [crate, ...path] = busiest("total")?.name.split("::") ?? [];
 document.title = document.querySelector("h1").textContent = path.length ? `Profile of ${crate}` : "Profile";
 find("summary").append(...data.summary.map(line => element("p", {}, line)));
+if (ran.some(row => row.isEstimate)) {
+  find("summary").append(element("p", {}, "~ marks an estimate from samples. In the table, it is also part of its timed caller's self time."));
+}
 find("thread").append(...data.trees.map(tree => element("option", {}, tree.name)));
 find("thread").hidden = data.trees.length === 1;
 find("measure").hidden = !ran.some(row => row.bytes);

@@ -22,9 +22,9 @@ pub struct Signal {
     pub is_from_terminal: bool,
 }
 
-type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
-fn disposition(signal: c_int) -> sighandler_t {
+pub fn disposition(signal: c_int) -> sighandler_t {
     action(signal).sa_sigaction
 }
 

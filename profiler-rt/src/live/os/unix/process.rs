@@ -52,7 +52,7 @@ fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     })
 }
 
-fn clock_ns(clock: libc::clockid_t) -> u64 {
+pub fn clock_ns(clock: libc::clockid_t) -> u64 {
     // SAFETY: zeroes are a valid `timespec`, which is all that the call writes.
     let time = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
@@ -128,9 +128,13 @@ pub fn is_main_thread() -> bool {
     return unsafe { libc::pthread_main_np() } == 1;
 }
 
-pub fn install_fork_hooks(before: extern "C" fn(), in_child: extern "C" fn()) {
+pub fn install_fork_hooks(
+    before: extern "C" fn(),
+    in_parent: Option<unsafe extern "C" fn()>,
+    in_child: extern "C" fn(),
+) {
     // SAFETY: the hooks do not unwind, and the C library forgets those of a library that is unloaded.
-    unsafe { libc::pthread_atfork(Some(before), None, Some(in_child)) };
+    unsafe { libc::pthread_atfork(Some(before), in_parent, Some(in_child)) };
 }
 
 pub fn install_hooks(hooks: Hooks) {
@@ -151,6 +155,14 @@ pub fn call_at_thread_exit(token: *const c_void) {
         // SAFETY: the key is ours, and the call only stores the token.
         unsafe { libc::pthread_setspecific(key as libc::pthread_key_t, token) };
     }
+}
+
+/// What the calling thread passed to [`call_at_thread_exit`], or null.
+#[cfg(target_os = "linux")]
+pub fn thread_exit_token() -> *const c_void {
+    // SAFETY: the key is ours, and the call only reads the token.
+    let read = |key: usize| unsafe { libc::pthread_getspecific(key as libc::pthread_key_t) }.cast_const();
+    THREAD_KEY.load(SeqCst).checked_sub(1).map_or(ptr::null(), read)
 }
 
 pub fn remove_thread_exit_hook() {

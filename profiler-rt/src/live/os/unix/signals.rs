@@ -76,10 +76,11 @@ impl Drop for IgnoredWriteSignals {
     }
 }
 
-pub fn any_signal_is_blocked() -> bool {
+/// Whether the calling thread blocks any of `signals`.
+pub fn blocks_any(signals: impl IntoIterator<Item = c_int>) -> bool {
     let current = BlockedSignals::all();
     // SAFETY: the call only reads the set.
-    (1..32).any(|signal| unsafe { libc::sigismember(&current.previous, signal) } == 1)
+    signals.into_iter().any(|signal| unsafe { libc::sigismember(&current.previous, signal) } == 1)
 }
 
 fn is_pending(signal: c_int) -> bool {

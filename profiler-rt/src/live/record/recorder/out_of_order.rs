@@ -33,7 +33,10 @@ impl Recorder {
             return None;
         };
         let count = innermost.depth - ending.depth;
-        innermost.path().take(count as usize + 1).for_each(|node| node.mark.set(node.stopwatch.stop(now)));
+        for node in innermost.path().take(count as usize + 1) {
+            self.trace(node, now);
+            node.mark.set(node.stopwatch.stop(now));
+        }
         match site.kind {
             // The calls around a pause do not seem longer for it. An outer pause makes up for both.
             SiteKind::Pause if !ending.path().skip(1).any(|node| ptr::eq(node.site, site)) => {
@@ -41,7 +44,7 @@ impl Recorder {
                     .path()
                     .take(ending.depth as usize)
                     .skip(1)
-                    .for_each(|node| node.stopwatch.shorten_call(ending.mark.get().cast_signed()));
+                    .for_each(|node| node.shorten_call(ending.mark.get().cast_signed()));
             }
             SiteKind::Function | SiteKind::Span if site.mode == Mode::Timed => ending.durations.add(ending.mark.get()),
             _ => {}
@@ -56,14 +59,16 @@ impl Recorder {
             let earlier_ticks = if node.site.kind == SiteKind::Pause { 0 } else { node.mark.get().min(now) };
             if let Some(resumed) = self.claim().and_then(|parent| self.enter(parent, node.site, Entry::Resume, &|| now))
             {
-                resumed.stopwatch.shorten_call(-earlier_ticks.cast_signed());
+                resumed.shorten_call(-earlier_ticks.cast_signed());
             }
         }
     }
 
-    /// Closes the frames of guards that were leaked.
+    /// Closes the frames, and lets go of the tags, of guards that were leaked.
     pub fn close_all(&self, now: u64) {
+        self.tags.clear();
         while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
+            self.trace(node, now);
             node.stopwatch.stop(now);
             self.current.set(node.parent);
         }

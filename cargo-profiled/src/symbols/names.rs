@@ -50,6 +50,13 @@ pub fn demangled(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
 
+/// A function's own name, and whether `name` is that of a closure in it.
+pub fn short(name: &str) -> (&str, bool) {
+    let segments = split(name, "::");
+    let own = segments.iter().rev().find(|segment| !segment.starts_with(['{', '<']));
+    (own.map_or("", |own| last_identifier(own)), segments.iter().any(|segment| segment.starts_with('{')))
+}
+
 /// The crate that a name starts with.
 pub fn crate_of(name: &str) -> &str {
     identifiers(name).next().unwrap_or_default()

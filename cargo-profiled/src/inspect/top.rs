@@ -1,0 +1,167 @@
+//! `cargo profiled top`
+
+use super::grid::Grid;
+use super::{input, runs};
+use crate::console::{Stdout, say};
+use anyhow::Result;
+use profiler_report::deliver::{Console, parse_rows};
+use profiler_report::text::{duration, grouped, labels, percent, quantity};
+use profiler_report::{Profile, Summary};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, thread};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Follow a running program, and show the busiest functions of the last interval
+///
+/// The program must run with PROFILE_INTERVAL, and with PROFILE_JSON unless `cargo profiled` runs it. The files of its
+/// forked workers are followed too. Ctrl-C ends it.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  PROFILE_INTERVAL=2s cargo profiled run &
+  cargo profiled top
+
+  PROFILE_INTERVAL=5s PROFILE_JSON=live.json ./server &
+  cargo profiled top live.json")]
+pub struct Top {
+    /// The profiles to follow [default: that of the project's current run]
+    #[arg(value_name = "PROFILE")]
+    files: Vec<PathBuf>,
+    /// How many rows to show, or `all`
+    #[arg(long, value_name = "N", default_value = "20", value_parser = parse_rows)]
+    rows: usize,
+}
+
+/// One file.
+struct Followed {
+    modified: SystemTime,
+    profile: Profile,
+    /// What has been added since its last version, if there was one.
+    latest: Option<(Instant, Interval)>,
+}
+
+struct Interval {
+    ns: u64,
+    /// By function: self time, if it is timed, and calls.
+    rows: Vec<(String, Option<u64>, u64)>,
+}
+
+impl Top {
+    pub fn run(self) -> Result<()> {
+        let files = if self.files.is_empty() { vec![input::latest_path()?] } else { self.files };
+        say("note", &format!("waiting for a program with PROFILE_INTERVAL to write {}", files[0].display()));
+        let mut followed: BTreeMap<PathBuf, Followed> = BTreeMap::new();
+        loop {
+            let mut has_news = false;
+            for path in files.iter().flat_map(|path| with_workers(path)) {
+                let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { continue };
+                if followed.get(&path).is_none_or(|known| known.modified != modified) {
+                    let profile = crate::collect::read(&path)?;
+                    let earlier = followed.remove(&path).map(|known| known.profile);
+                    // A worker that ends hands its calls to its parent, and they would be shown a second time.
+                    let others = followed.values().filter_map(|other| other.profile.processes.first()).collect();
+                    let latest = earlier.map(|earlier| (Instant::now(), interval(earlier, profile.clone(), &others)));
+                    has_news |= latest.is_some();
+                    followed.insert(path, Followed { modified, profile, latest });
+                }
+            }
+            if has_news {
+                let is_recent = |(seen, interval): &&(Instant, Interval)| {
+                    seen.elapsed() < 2 * (Duration::from_nanos(interval.ns) + POLL)
+                };
+                let recent = followed.values().filter_map(|file| file.latest.as_ref()).filter(is_recent);
+                let text = render(&recent.map(|latest| &latest.1).collect::<Vec<_>>(), self.rows);
+                let clearing = if Stdout.is_terminal() { "\x1b[H\x1b[J" } else { "" };
+                match writeln!(io::stdout(), "{clearing}{text}") {
+                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
+                    written => written?,
+                }
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// The files such as `live.1234.json` beside `live.json`, and then that.
+fn with_workers(path: &Path) -> Vec<PathBuf> {
+    let is_workers = |other: &PathBuf| {
+        let name = other.file_name().unwrap_or_default().to_string_lossy();
+        let id = name.rsplit('.').nth(usize::from(path.extension().is_some())).filter(|id| id.parse::<u32>().is_ok());
+        id.is_some_and(|id| path.file_name().is_some_and(|own| *own == *name.replacen(&format!(".{id}"), "", 1)))
+    };
+    let beside = fs::read_dir(path.with_file_name(".")).into_iter().flatten().flatten().map(|entry| entry.path());
+    beside.filter(is_workers).chain([path.into()]).collect()
+}
+
+fn interval(mut earlier: Profile, mut later: Profile, other_processes: &HashSet<&u32>) -> Interval {
+    if earlier.start_ns != later.start_ns {
+        // It is another run, or the program has reset its profile.
+        earlier = Profile::default();
+    }
+    runs::share_functions(&mut earlier, &mut later);
+    let [before, now] = [&earlier, &later].map(|profile| {
+        let is_own = |process: &u32| profile.processes.first() == Some(process) || !other_processes.contains(process);
+        profile.summaries_of(profile.threads.iter().filter(|thread| is_own(&thread.process)))
+    });
+    let row = |(label, (before, now)): (String, (Summary, Summary))| {
+        (label, now.timed.then(|| now.self_ns.saturating_sub(before.self_ns)), now.calls.saturating_sub(before.calls))
+    };
+    let rows = labels(&later.functions).into_iter().zip(before.into_iter().zip(now)).map(row).collect();
+    Interval { ns: later.wall_ns.saturating_sub(earlier.wall_ns), rows }
+}
+
+/// Figures are per second, since the intervals of different processes do not line up.
+fn render(intervals: &[&Interval], limit: usize) -> String {
+    let mut sums: HashMap<&str, (Option<u64>, f64)> = HashMap::new();
+    for interval in intervals {
+        let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
+        for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > 0) {
+            let sum = sums.entry(label).or_default();
+            *sum = (
+                ns.map(|ns| sum.0.unwrap_or(0).saturating_add(per_second(ns) as u64)).or(sum.0),
+                sum.1 + per_second(*calls),
+            );
+        }
+    }
+    let whole_ns = sums.values().filter_map(|sum| sum.0).fold(0, u64::saturating_add);
+    let mut rows = Vec::from_iter(sums);
+    rows.sort_by(|left, right| right.1.0.cmp(&left.1.0).then(right.1.1.total_cmp(&left.1.1)).then(left.0.cmp(right.0)));
+    let (timed, counted) = rows.split_at(rows.partition_point(|row| row.1.0.is_some()));
+    let counted = &counted[..counted.len().min((limit / 3).max(limit.saturating_sub(timed.len())))];
+
+    let mut grid = Grid::default();
+    let length = duration(intervals.iter().map(|interval| interval.ns).max().unwrap_or(0));
+    grid.text(format!(
+        "The last {length} of {}; times include waiting.",
+        quantity(intervals.len() as u64, "process", "processes")
+    ));
+    grid.heading([" self%", "self/s", "calls/s"], "function");
+    for &(label, (ns, calls)) in timed.iter().take(limit - counted.len()).chain(counted) {
+        let times = ns.map_or(["-".into(), "-".into()], |ns| [format!("{:.1}%", percent(ns, whole_ns)), duration(ns)]);
+        let rate = if calls > 0.0 && calls < 9.95 { format!("{calls:.1}") } else { grouped(calls.round() as u64) };
+        grid.row(times.into_iter().chain([rate]), label);
+    }
+    grid.render()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use profiler_report::examples::profile;
+
+    #[test]
+    fn only_what_is_new_is_shown_and_processes_add_up() {
+        let earlier = profile(&[("start", 1, 9_000_000_000), ("serve", 10, 1_000_000_000)]);
+        let later = profile(&[("new", 1, 500_000_000), ("serve", 50, 2_500_000_000), ("start", 1, 9_000_000_000)]);
+        let one = interval(earlier, later, &HashSet::new());
+        let expected = "The last 2.00 s of 2 processes; times include waiting.
+ self%  self/s  calls/s  function
+ 75.0%  1.50 s       40  serve (src/main.rs:2)
+ 25.0%  500 ms      1.0  new (src/main.rs:1)
+";
+        assert_eq!(render(&[&one, &one], 20), expected);
+    }
+}

@@ -1,0 +1,55 @@
+//! Looking at only some of the samples.
+
+use anyhow::{Result, bail};
+use profiler_report::Profile;
+use profiler_report::text::{duration, parse_duration};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Only some of the samples of a run with --sample")]
+pub struct Window {
+    /// Those under this `tag!`; may be repeated
+    #[arg(long, value_name = "NAME")]
+    tag: Vec<String>,
+    /// Those from this time after the start of the run, such as 1.5s or 200ms
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<u64>,
+    /// Those before this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<u64>,
+}
+
+fn parse_time(text: &str) -> Result<u64, &'static str> {
+    parse_duration(text)
+        .and_then(|time| time.as_nanos().try_into().ok())
+        .ok_or("expected a time, such as 1.5s or 200ms")
+}
+
+impl Window {
+    pub fn is_set(&self) -> bool {
+        !self.tag.is_empty() || self.from.is_some() || self.to.is_some()
+    }
+
+    /// Drops the other samples. It is an error if none is left.
+    pub fn apply(&self, profile: &mut Profile) -> Result<()> {
+        let (tags, start_ns) = (&profile.sampling.tags, profile.start_ns);
+        if profile.usable_samples().next().is_none() {
+            bail!("this profile has no samples to go by: run with --sample");
+        }
+        if let Some(unknown) = self.tag.iter().find(|name| !tags.contains(name)) {
+            let known =
+                if tags.is_empty() { "none has a tag".into() } else { format!("the tags are `{}`", tags.join("`, `")) };
+            bail!("no sample has the tag `{unknown}`: {known}");
+        }
+        let stretch = self.from.unwrap_or(0)..self.to.unwrap_or(u64::MAX);
+        for thread in &mut profile.threads {
+            thread.samples.retain(|sample| {
+                let has_tag = self.tag.is_empty() || sample.tag.is_some_and(|tag| self.tag.contains(&tags[tag]));
+                has_tag && stretch.contains(&sample.at_ns.saturating_sub(start_ns))
+            });
+        }
+        if profile.usable_samples().next().is_none() {
+            bail!("no sample is in that part of the run, which took {}", duration(profile.wall_ns));
+        }
+        Ok(())
+    }
+}

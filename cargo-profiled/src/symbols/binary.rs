@@ -1,0 +1,121 @@
+//! What an executable or library says of an address.
+
+use super::names::demangled;
+use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
+use anyhow::Result;
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+type Reader<'a> = EndianSlice<'a, LittleEndian>;
+
+/// A function that is running at an address.
+#[derive(Default)]
+pub struct Located {
+    /// Demangled. With bare line tables, an inlined function's has no path.
+    pub name: String,
+    /// Where it is written, or else the same as `line_file`.
+    pub file: PathBuf,
+    /// Bare line tables lack this.
+    pub first_line: Option<u32>,
+    /// The line that it is at, which may be in a macro in another file.
+    pub line: u32,
+    pub line_file: PathBuf,
+}
+
+pub struct Binary<'a> {
+    file: object::File<'a>,
+    /// Each function's start, end and name, in order.
+    symbols: Vec<(u64, u64, &'a str)>,
+    dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
+    units: Vec<gimli::Unit<Reader<'a>>>,
+    context: addr2line::Context<Reader<'a>>,
+}
+
+impl<'a> Binary<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let file = object::File::parse(bytes)?;
+        let functions = file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
+        let mut symbols: Vec<_> = functions
+            .filter_map(|symbol| {
+                Some((symbol.address(), symbol.address().checked_add(symbol.size())?, symbol.name().ok()?))
+            })
+            .collect();
+        // Of several names for one function, the shortest is the one that people know.
+        symbols.sort_unstable_by_key(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
+        let dwarf = Arc::new(gimli::Dwarf::load(|id| {
+            let plain = file.section_by_name(id.name()).and_then(|section| section.compressed_data().ok());
+            let plain = plain.filter(|section| section.format == object::CompressionFormat::None);
+            anyhow::Ok(Reader::new(plain.map_or(&[], |section| section.data), LittleEndian))
+        })?);
+        let mut headers = dwarf.units();
+        let units = std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok()).collect();
+        Ok(Binary { file, symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
+    }
+
+    pub fn build_id(&self) -> String {
+        self.file.build_id().ok().flatten().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// The functions at `address`, innermost first.
+    pub fn locate(&self, address: u64) -> Vec<Located> {
+        let mut places = self.inlined(address).unwrap_or_default();
+        let preceding = self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last();
+        if let Some(&(_, _, symbol)) = preceding.filter(|symbol| address < symbol.1) {
+            match places.last_mut() {
+                // The symbol may be that of an identical function which this one has been merged with.
+                Some(outermost) if outermost.name.contains("::") => {}
+                Some(outermost) => outermost.name = demangled(symbol),
+                None => places.push(Located { name: demangled(symbol), ..Located::default() }),
+            }
+        }
+        places
+    }
+
+    fn inlined(&self, address: u64) -> Option<Vec<Located>> {
+        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
+        let place = |frame: addr2line::Frame<Reader<'a>>| {
+            let (line_file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
+            let line_file = PathBuf::from(line_file.unwrap_or_default());
+            let (file, first_line) = frame.dw_die_offset.and_then(|entry| self.declaration(unit, entry, 4)).unzip();
+            Some(Located {
+                name: demangled(&frame.function?.raw_name().ok()?),
+                file: file.unwrap_or(line_file.clone()),
+                first_line,
+                line: line.unwrap_or(0),
+                line_file,
+            })
+        };
+        Some(std::iter::from_fn(|| frames.next().ok()?).filter_map(place).collect())
+    }
+
+    /// Where a function is written. Its entry may leave that to another, even in another unit.
+    fn declaration(&self, unit: UnitRef<Reader<'a>>, offset: UnitOffset, steps: u8) -> Option<(PathBuf, u32)> {
+        let entry = unit.entry(offset).ok()?;
+        if let Some(AttributeValue::FileIndex(index)) = entry.attr_value(gimli::DW_AT_decl_file) {
+            let header = unit.line_program.as_ref()?.header();
+            let file = header.file(index)?;
+            let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
+            let directory = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+            let parts = [unit.comp_dir.map(|path| path.to_string_lossy().into()), directory, text(file.path_name())];
+            return Some((
+                parts.into_iter().flatten().collect(),
+                entry.attr_value(gimli::DW_AT_decl_line)?.udata_value()? as u32,
+            ));
+        }
+        match entry.attr_value(gimli::DW_AT_abstract_origin).or(entry.attr_value(gimli::DW_AT_specification))? {
+            AttributeValue::UnitRef(offset) => self.declaration(unit, offset, steps.checked_sub(1)?),
+            AttributeValue::DebugInfoRef(offset) => {
+                let starts_before = |unit: &gimli::Unit<Reader>| unit.header.debug_info_offset() <= Some(offset);
+                let unit = self.units[..self.units.partition_point(starts_before)].last()?;
+                self.declaration(
+                    unit.unit_ref(&self.dwarf),
+                    offset.to_unit_offset(&unit.header)?,
+                    steps.checked_sub(1)?,
+                )
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Turning the addresses of samples into functions, with the binaries that they were taken in.
+
+mod binary;
+pub mod names;
+mod sites;
+
+use crate::console::say;
+use anyhow::{Context, Result, bail};
+use binary::{Binary, Located};
+use profiler_report::{Address, Code, Frame, Module, Profile};
+use sites::Sites;
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const STANDARD_CRATES: [&str; 6] = ["std", "core", "alloc", "hashbrown", "test", "__rustc"];
+
+/// Resolves what is unresolved in `profile`. `copies` are looked in first, for binaries that ran somewhere else.
+pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
+    if profile.sampling.addresses.iter().all(|address| !address.frames.is_empty()) {
+        return;
+    }
+    let crates = profile.functions.iter().map(|function| names::crate_of(&function.name)).collect();
+    let resolver = Resolver { sites: Sites::new(&profile.functions, &profile.summaries()), crates };
+    let mut pending: Vec<Vec<&mut Address>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
+    for address in profile.sampling.addresses.iter_mut().filter(|address| address.frames.is_empty()) {
+        pending[address.module].push(address);
+    }
+    let mut failures = Vec::new();
+    for (module, mut addresses) in profile.sampling.modules.iter().zip(pending).filter(|(_, list)| !list.is_empty()) {
+        let own_path = PathBuf::from(&module.path);
+        // Without a build id, nothing but its name says that a copy is this module.
+        let may_be_it = |copy: &&PathBuf| !module.build_id.is_empty() || copy.file_name() == own_path.file_name();
+        let mut attempts = copies
+            .iter()
+            .filter(may_be_it)
+            .chain([&own_path])
+            .map(|path| resolver.module(module, path, &mut addresses));
+        let first = attempts.next().unwrap_or(Ok(()));
+        match first.or_else(|error| attempts.find(Result::is_ok).unwrap_or(Err(error))) {
+            Ok(()) => {}
+            Err(error) if module.has_probes => failures.push(error),
+            // A library that is not at hand is still a place where time went.
+            Err(_) => addresses.into_iter().for_each(|address| address.frames = vec![nameless(module)]),
+        }
+    }
+    if let Some(error) = failures.first() {
+        let others = if failures.len() > 1 { format!(" and {} more", failures.len() - 1) } else { String::new() };
+        say("warning", &format!("samples are left out: {error:#}{others}; --symbols names the binary that ran"));
+    }
+}
+
+fn nameless(module: &Module) -> Frame {
+    let name = Path::new(&module.path).file_name().map_or("no known library".into(), |name| name.to_string_lossy());
+    Frame::unprobed(Code::C, format!("(in {name})"))
+}
+
+struct Resolver<'a> {
+    sites: Sites<'a>,
+    /// Those that have probes.
+    crates: HashSet<&'a str>,
+}
+
+impl Resolver<'_> {
+    fn module(&self, module: &Module, path: &Path, addresses: &mut [&mut Address]) -> Result<()> {
+        let name = path.display();
+        if !path.is_file() {
+            bail!("{name} is not there");
+        }
+        let bytes = fs::read(path).with_context(|| name.to_string())?;
+        let binary = Binary::parse(&bytes).with_context(|| name.to_string())?;
+        if binary.build_id() != module.build_id {
+            bail!("{name} is another build than the one that ran");
+        }
+        let located: Vec<Vec<Located>> = addresses.iter().map(|address| binary.locate(address.offset)).collect();
+        let is_probed = |place: &Located| self.sites.function(place).is_some();
+        if module.has_probes && located.len() > 20 && !located.iter().flatten().any(is_probed) {
+            bail!("{name} has no line tables, which `cargo profiled build --sample` or `debug = 1` gives it");
+        }
+        for (address, places) in addresses.iter_mut().zip(located) {
+            address.frames = self.frames(&places);
+            address.frames.extend(address.frames.is_empty().then(|| nameless(module)));
+        }
+        Ok(())
+    }
+
+    /// The frames that matter among the functions at one address, of which all but the last are inlined.
+    fn frames(&self, places: &[Located]) -> Vec<Frame> {
+        let frame = |(position, place): (usize, &Located)| match self.sites.function(place) {
+            Some(function) => {
+                // A line of a macro from another file would be taken for one of this file.
+                let line = if place.line_file == place.file { place.line } else { 0 };
+                Some(Frame { code: Code::Own, function: Some(function), line, symbol: String::new() })
+            }
+            None if is_runtime(place) => Some(Frame::unprobed(Code::Profiler, "")),
+            None => (position + 1 == places.len()).then(|| Frame::unprobed(self.code(place), &place.name)),
+        };
+        let mut frames: Vec<Frame> = places.iter().enumerate().filter_map(frame).collect();
+        frames.dedup();
+        frames
+    }
+
+    fn code(&self, place: &Located) -> Code {
+        let krate = names::crate_of(&place.name);
+        match place.name.contains("::") {
+            _ if place.file.starts_with("/rustc/") => Code::Std,
+            false => Code::C,
+            true if STANDARD_CRATES.contains(&krate) => Code::Std,
+            true if self.crates.contains(krate) => Code::Own,
+            true => Code::Dependency,
+        }
+    }
+}
+
+/// `CountingAllocator` is not in `live`, so the allocator that it wraps keeps its samples.
+fn is_runtime(place: &Located) -> bool {
+    let file = place.file.to_string_lossy();
+    place.name.trim_start_matches('<').starts_with("profiler_rt::live::")
+        || file.contains("profiler-rt") && file.contains("/live/")
+}

@@ -1,0 +1,198 @@
+//! Samples of the program counter, and the tables that they refer to.
+
+use crate::Thread;
+use miniserde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::hash::Hash;
+
+/// A profile that is put together from many keeps at most this many samples.
+const MAX_SAMPLES: usize = 1 << 18;
+
+/// What the samples of all threads share.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sampling {
+    /// How many were taken, kept or not.
+    pub taken: u64,
+    /// Executables and libraries.
+    pub modules: Vec<Module>,
+    /// Places in those.
+    pub addresses: Vec<Address>,
+    /// Lists of indices into `addresses`, innermost first.
+    pub stacks: Vec<Vec<usize>>,
+    /// The names of `tag!`s.
+    pub tags: Vec<String>,
+}
+
+/// One look at a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    /// The innermost timed call, as an index into [`Thread::nodes`].
+    pub node: Option<usize>,
+    /// An index into [`Sampling::stacks`].
+    pub stack: usize,
+    /// When it was taken, on the clock of [`Profile::start_ns`](crate::Profile::start_ns).
+    pub at_ns: u64,
+    /// The CPU time that it stands for.
+    pub ns: u64,
+    /// An index into [`Sampling::tags`].
+    pub tag: Option<usize>,
+}
+
+/// An executable or a library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Module {
+    /// Where it was loaded from.
+    pub path: String,
+    /// In hexadecimal, or empty if it has none.
+    pub build_id: String,
+    /// Whether the runtime is in it.
+    pub has_probes: bool,
+}
+
+/// A place in the machine code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Address {
+    /// An index into [`Sampling::modules`].
+    pub module: usize,
+    /// As the module's own symbols count.
+    pub offset: u64,
+    /// What is running there, innermost first. It is empty until the address has been resolved.
+    pub frames: Vec<Frame>,
+}
+
+/// A function that is running. Code without probes is a frame only where it is not inlined.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    /// Whose code it is.
+    pub code: Code,
+    /// If it has probes, an index into [`Profile::functions`](crate::Profile::functions).
+    pub function: Option<usize>,
+    /// If it has probes, the line that it is at, or 0.
+    pub line: u32,
+    /// If it has none, its symbol, or else empty.
+    pub symbol: String,
+}
+
+/// Whose code a [`Frame`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Code {
+    /// A profiled crate's.
+    #[serde(rename = "own")]
+    Own,
+    /// The standard library's.
+    #[serde(rename = "std")]
+    Std,
+    /// Another Rust crate's.
+    #[serde(rename = "dependency")]
+    Dependency,
+    /// That of C or another language.
+    #[serde(rename = "c")]
+    C,
+    /// The profiler's.
+    #[serde(rename = "profiler")]
+    Profiler,
+}
+
+impl Code {
+    /// Its name in a report.
+    pub fn label(self) -> &'static str {
+        ["own", "std", "dependency", "C", "profiler"][self as usize]
+    }
+}
+
+impl Frame {
+    /// A frame of code without probes.
+    pub fn unprobed(code: Code, symbol: impl Into<String>) -> Frame {
+        Frame { code, function: None, line: 0, symbol: symbol.into() }
+    }
+}
+
+impl Sampling {
+    /// Takes in the tables of `other`, and points the samples of its `threads` at them.
+    pub(crate) fn append(&mut self, mut other: Sampling, threads: &mut [Thread]) {
+        for sample in threads.iter_mut().flat_map(|thread| &mut thread.samples) {
+            sample.stack += self.stacks.len();
+            sample.tag = sample.tag.map(|tag| tag + self.tags.len());
+        }
+        other.stacks.iter_mut().flatten().for_each(|address| *address += self.addresses.len());
+        other.addresses.iter_mut().for_each(|address| address.module += self.modules.len());
+        self.taken = self.taken.saturating_add(other.taken);
+        self.modules.append(&mut other.modules);
+        self.addresses.append(&mut other.addresses);
+        self.stacks.append(&mut other.stacks);
+        self.tags.append(&mut other.tags);
+    }
+
+    /// Tables with only what `threads` need, and each entry once. Their samples are pointed at those, and thinned if
+    /// there are too many.
+    pub fn only_for(&self, threads: &mut [Thread]) -> Sampling {
+        let step = threads.iter().map(|thread| thread.samples.len()).sum::<usize>().div_ceil(MAX_SAMPLES).max(1);
+        let (mut modules, mut addresses, mut stacks, mut tags) = <(Table<_>, Table<_>, Table<_>, Table<_>)>::default();
+        let (mut moved_addresses, mut moved_stacks) = (HashMap::new(), HashMap::new());
+        for thread in threads {
+            // One that is kept stands for its neighbours too.
+            let thin = |run: &[Sample]| Sample { ns: run.iter().map(|sample| sample.ns).sum(), ..run[0] };
+            thread.samples = thread.samples.chunks(step).map(thin).collect();
+            for sample in &mut thread.samples {
+                let mut address = |&old: &usize| {
+                    *moved_addresses.entry(old).or_insert_with(|| {
+                        let module = modules.index(self.modules[self.addresses[old].module].clone());
+                        addresses.index(Address { module, ..self.addresses[old].clone() })
+                    })
+                };
+                let stack = || stacks.index(self.stacks[sample.stack].iter().map(&mut address).collect::<Vec<_>>());
+                sample.stack = *moved_stacks.entry(sample.stack).or_insert_with(stack);
+                sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
+            }
+        }
+        let (modules, addresses, stacks, tags) = (modules.list(), addresses.list(), stacks.list(), tags.list());
+        Sampling { taken: self.taken, modules, addresses, stacks, tags }
+    }
+
+    /// The frames of a sample, innermost first.
+    pub fn frames(&self, sample: &Sample) -> impl Iterator<Item = &Frame> + Clone {
+        self.stacks[sample.stack].iter().flat_map(|&address| &self.addresses[address].frames)
+    }
+}
+
+/// A list in which each value is once.
+pub struct Table<T>(HashMap<T, usize>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Table(HashMap::new())
+    }
+}
+
+impl<T: Hash + Eq> Table<T> {
+    /// The place of `value`, which is added if it is new.
+    pub fn index(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    /// The values, in their places.
+    pub fn list(self) -> Vec<T> {
+        let mut entries = Vec::from_iter(self.0);
+        entries.sort_unstable_by_key(|entry| entry.1);
+        entries.into_iter().map(|entry| entry.0).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Profile;
+    use crate::examples::sampled;
+
+    #[test]
+    fn merged_samples_share_their_tables_and_keep_their_time_when_thinned() {
+        let mut part = sampled();
+        part.threads[0].samples = part.threads[0].samples.repeat(10_000);
+        let all_ns = |profile: &Profile| profile.threads[0].samples.iter().map(|sample| sample.ns).sum::<u64>();
+        let sum = Profile::merged(vec![part.clone(); 4]);
+        assert!((MAX_SAMPLES / 2..=MAX_SAMPLES).contains(&sum.threads[0].samples.len()));
+        assert_eq!((all_ns(&sum), sum.sampling.taken), (4 * all_ns(&part), 4 * part.sampling.taken));
+        assert!(sum.sampling.stacks.len() <= part.sampling.stacks.len() && sum.sampling.modules.len() == 1);
+    }
+}

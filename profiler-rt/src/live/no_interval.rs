@@ -1,0 +1,13 @@
+//! Stands in for `interval` where there is none.
+
+use super::output::Notice;
+use super::settings;
+
+pub fn start() {
+    static UNSUPPORTED: Notice = Notice::new("PROFILE_INTERVAL is ignored: it needs Linux or macOS");
+    if settings::get().interval.is_some() {
+        UNSUPPORTED.post();
+    }
+}
+
+pub fn finish() {}

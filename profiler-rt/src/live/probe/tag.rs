@@ -1,0 +1,26 @@
+//! What `tag!` does.
+
+use crate::live::record::{TagName, Tags};
+use crate::live::{settings, threads};
+
+/// Lets go of a tag when dropped.
+pub struct HeldTag(Option<(&'static Tags, &'static TagName)>);
+
+#[inline]
+pub fn hold_tag(name: &'static TagName) -> HeldTag {
+    HeldTag(if settings::get().samples { hold(name) } else { None })
+}
+
+fn hold(name: &'static TagName) -> Option<(&'static Tags, &'static TagName)> {
+    let tags = &threads::attach()?.tags;
+    tags.push(name).then_some((tags, name))
+}
+
+impl Drop for HeldTag {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((tags, name)) = self.0 {
+            tags.remove(name);
+        }
+    }
+}

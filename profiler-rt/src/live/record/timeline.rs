@@ -1,0 +1,78 @@
+//! The newest frames that one thread has left, with their times.
+
+use super::arena::Arena;
+use super::cells::{Settle, Word};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::fence;
+
+/// A frame's site, as a key, and its start and end in ticks.
+pub type Slice = [u64; 3];
+
+/// A ring that its thread overwrites without ever waiting for a reader.
+pub struct Timeline {
+    written: Word,
+    delivered: Word,
+    mask: u64,
+    slices: &'static [[Word; 3]],
+}
+
+impl Timeline {
+    /// `capacity` must be a power of two.
+    pub fn new(capacity: usize, arena: &Arena) -> Option<&'static Timeline> {
+        let slices = arena.zeroed_words(3 * capacity)?.as_chunks().0;
+        arena.keep(Timeline { written: Word::default(), delivered: Word::default(), mask: capacity as u64 - 1, slices })
+    }
+
+    #[inline(always)]
+    pub fn add(&self, slice: Slice) {
+        let written = self.written.get();
+        if let Some(words) = self.slices.get((written & self.mask) as usize) {
+            fence(Release);
+            (0..3).for_each(|index| words[index].set(slice[index]));
+        }
+        fence(Release);
+        self.written.set(written + 1);
+    }
+
+    pub fn forget(&self) {
+        self.delivered.set(self.written.get());
+    }
+
+    /// Shows `read` the undelivered slices, newest first, and returns how many have been overwritten.
+    pub fn pending(&self, settle: Settle, mut read: impl FnMut(Slice)) -> u64 {
+        let (first, mut next) = (self.delivered.get(), self.written.get());
+        fence(Acquire);
+        if settle == Settle::Drain {
+            self.delivered.set(next);
+        }
+        while next > first {
+            let slice = self.slices[((next - 1) & self.mask) as usize].each_ref().map(Word::get);
+            fence(Acquire);
+            // The thread may be writing the slice after the last that it has counted.
+            if self.written.get() - (next - 1) > self.mask {
+                break;
+            }
+            read(slice);
+            next -= 1;
+        }
+        next - first
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newest_are_kept_and_each_is_delivered_once() {
+        let timeline = Timeline::new(4, &Arena::new()).unwrap();
+        let read = |settle| {
+            let mut sites = Vec::new();
+            (timeline.pending(settle, |slice| sites.push(slice[0])), sites)
+        };
+        (0..10).for_each(|site| timeline.add([site, 0, 0]));
+        assert_eq!([read(Settle::Peek), read(Settle::Drain)], [(7, vec![9, 8, 7]), (7, vec![9, 8, 7])]);
+        timeline.add([10, 0, 0]);
+        assert_eq!(read(Settle::Drain), (0, vec![10]));
+    }
+}

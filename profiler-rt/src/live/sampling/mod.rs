@@ -1,0 +1,118 @@
+//! Sampling where each thread is, by a signal that a timer of its own CPU time sends.
+//!
+//! The signal is SIGURG. Programs hardly use it, and it is ignored by default, so one that arrives after `exec`, or
+//! after a program has reset its handlers, kills nothing.
+
+mod machine;
+mod modules;
+mod store;
+mod timer;
+mod unwind;
+
+pub use store::forget;
+pub use timer::Sampler;
+
+use super::output::Notice;
+use super::probe::inline;
+use super::record::{Settle, is_enabled};
+use super::wire::Sink;
+use super::{os, threads};
+use libc::{c_int, c_void, siginfo_t};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const SIGNAL: c_int = libc::SIGURG;
+
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+static SIGNAL_IS_TAKEN: Notice = Notice::new(
+    "sampling stopped early, as the program handles or ignores SIGURG, which it needs; counts and times are whole",
+);
+static SIGNAL_IS_BLOCKED: Notice = Notice::new("a thread has few samples or none, as it blocks SIGURG");
+
+#[inline(never)]
+fn own_handler() -> libc::sighandler_t {
+    on_signal as os::Handler as libc::sighandler_t
+}
+
+/// Makes ready for threads to start their samplers.
+pub fn start() {
+    if os::disposition(SIGNAL) != libc::SIG_DFL {
+        return SIGNAL_IS_TAKEN.post();
+    }
+    modules::note_those_at_start();
+    // SAFETY: zeroes are a valid `sigaction`, and the handler is of the type that `SA_SIGINFO` requires.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = own_handler();
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+        // The program's own handlers must not run on top of ours, and so on another stack than they would have.
+        libc::sigfillset(&mut action.sa_mask);
+        libc::sigaction(SIGNAL, &action, std::ptr::null_mut());
+    }
+    HAS_STARTED.store(true, Relaxed);
+}
+
+/// Whether the signal still leads here. If the program has taken it, the user is told.
+fn has_signal() -> bool {
+    let has_signal = HAS_STARTED.load(Relaxed) && os::disposition(SIGNAL) == own_handler();
+    if HAS_STARTED.load(Relaxed) && !has_signal {
+        SIGNAL_IS_TAKEN.post();
+    }
+    has_signal
+}
+
+/// Whether the calling thread can be sampled. One that blocks the signal may be waiting for any that comes.
+fn can_sample_thread() -> bool {
+    let is_blocked = HAS_STARTED.load(Relaxed) && os::blocks_any([SIGNAL]);
+    if is_blocked {
+        SIGNAL_IS_BLOCKED.post();
+    }
+    has_signal() && !is_blocked
+}
+
+/// Tells the user if the calling thread has kept its samples from being taken.
+pub fn check_thread() {
+    can_sample_thread();
+}
+
+/// Tells the user if the program has taken the signal.
+pub fn check_signal() {
+    has_signal();
+}
+
+/// Gives the signal back, since this code may be about to be unloaded.
+pub fn finish() {
+    if has_signal() {
+        HAS_STARTED.store(false, Relaxed);
+        // SAFETY: the default needs nothing of ours.
+        unsafe { libc::signal(SIGNAL, libc::SIG_DFL) };
+    }
+}
+
+extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    os::keeping_errno(|| {
+        // A program's own handler may be calling the one that it replaced, and not with these arguments.
+        let Some(thread) = threads::own().filter(|_| has_signal()) else { return };
+        // SAFETY: the kernel has called our handler, with valid pointers.
+        let (cause, context) = unsafe { ((*info).si_code, &*context.cast::<libc::ucontext_t>()) };
+        let Some(ns) = thread.sampler.tick(cause).filter(|_| is_enabled()) else { return };
+        // There is no current frame while a probe is at work, and such a sample needs no stack.
+        let node = inline::recorder().current();
+        let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
+        store::add(place, ns, thread.recorder.tags.newest(), || {
+            let mut memory = machine::Memory::new();
+            let registers = node.map(|_| machine::registers(context));
+            unwind::stack(registers, modules::unwind_table, move |address| memory.word(address))
+        });
+    });
+}
+
+/// Writes how many samples were taken, and unless there were none, the modules and the samples.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
+    let taken = store::taken();
+    sink.numbers([taken]);
+    if taken > 0 {
+        modules::dump(sink);
+        store::dump(sink, taken, settle);
+    }
+}

@@ -1,0 +1,152 @@
+//! The executable and the libraries that are loaded.
+
+use super::unwind::Table;
+use crate::live::fork;
+use crate::live::record::{Arena, Link};
+use crate::live::wire::Sink;
+use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
+use std::ffi::CStr;
+use std::ops::Range;
+use std::slice;
+
+/// Those that stay loaded for as long as the runtime does, so that a signal handler may read them.
+static LASTING: Link<Lasting> = Link::none();
+
+struct Lasting {
+    module: Module<'static>,
+    next: Link<Lasting>,
+}
+
+#[derive(Clone, Copy)]
+struct Module<'a> {
+    /// It is empty for the executable.
+    path: &'a [u8],
+    /// What has been added to the addresses in its file.
+    bias: u64,
+    segments: &'a [Segment],
+}
+
+impl<'a> Module<'a> {
+    fn ranges(&self, kind: u32) -> impl Iterator<Item = Range<u64>> {
+        let segments =
+            self.segments.iter().filter(move |segment| segment.p_type == kind && segment.p_flags & libc::PF_R != 0);
+        let start = |segment: &Segment| self.bias.wrapping_add(segment.p_vaddr);
+        segments.map(move |segment| start(segment)..start(segment) + segment.p_filesz)
+    }
+
+    fn holds(&self, address: u64) -> bool {
+        self.ranges(libc::PT_LOAD).any(|range| range.contains(&address))
+    }
+
+    /// The loaded segment that `address` is in, and where that starts.
+    fn segment_at(&self, address: u64) -> Option<(&'a [u8], u64)> {
+        let range = self.ranges(libc::PT_LOAD).find(|range| range.contains(&address))?;
+        // SAFETY: a readable segment is mapped for as long as its module is. Callers read only its constant tables.
+        Some((
+            unsafe { slice::from_raw_parts(range.start as *const u8, (range.end - range.start) as usize) },
+            range.start,
+        ))
+    }
+
+    fn unwind_table(&self) -> Option<Table<'a>> {
+        let header = self.ranges(libc::PT_GNU_EH_FRAME).next()?.start;
+        let (bytes, start) = self.segment_at(header)?;
+        Some(Table { bytes, start, header })
+    }
+
+    fn build_id(&self) -> Option<&'a [u8]> {
+        self.ranges(libc::PT_NOTE).find_map(|range| {
+            let (segment, start) = self.segment_at(range.start)?;
+            let notes = segment.get((range.start - start) as usize..(range.end - start) as usize)?;
+            // A note is the lengths of its name and its text, its type, and then those two.
+            let at = notes.windows(8).position(|bytes| bytes == b"\x03\0\0\0GNU\0")?;
+            notes.get(at + 8..)?.get(..usize::from(*notes.get(at.checked_sub(4)?)?))
+        })
+    }
+
+    fn has_runtime(&self) -> bool {
+        self.holds(note_those_at_start as *const () as u64)
+    }
+}
+
+/// Shows `visit` each module, the executable first. This takes one of the loader's locks, and does not allocate.
+fn for_each_loaded(mut visit: &mut dyn FnMut(Module)) {
+    unsafe extern "C" fn callback(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a module that stays loaded during the call, and `visit` is the one below.
+        unsafe {
+            let (info, visit) = (&*info, &mut *visit.cast::<&mut dyn FnMut(Module)>());
+            let path = if info.dlpi_name.is_null() { &[] } else { CStr::from_ptr(info.dlpi_name).to_bytes() };
+            visit(Module {
+                path,
+                bias: info.dlpi_addr,
+                segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            });
+        }
+        0
+    }
+    // SAFETY: the callback is given the pointer that it expects, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(callback), (&raw mut visit).cast()) };
+}
+
+pub fn note_those_at_start() {
+    let (arena, mut runtime_is_in_executable) = (Arena::new(), None);
+    for_each_loaded(&mut |module| {
+        // What an executable starts with is never unloaded. A library can count only on itself and the C library.
+        let lasts = *runtime_is_in_executable.get_or_insert(module.has_runtime())
+            || module.has_runtime()
+            || module.holds(libc::getpid as *const () as u64);
+        let keep = || {
+            let segments = arena.keep_slice(module.segments.len(), |index| module.segments[index])?;
+            let module = Module { path: arena.keep_bytes(module.path)?, bias: module.bias, segments };
+            arena.keep(Lasting { module, next: Link::none() })
+        };
+        if let Some(lasting) = lasts.then(keep).flatten() {
+            LASTING.push(lasting, &lasting.next);
+        }
+    });
+}
+
+fn lasting() -> impl Iterator<Item = &'static Module<'static>> {
+    std::iter::successors(LASTING.get(), |lasting| lasting.next.get()).map(|lasting| &lasting.module)
+}
+
+pub fn unwind_table(address: u64) -> Option<Table<'static>> {
+    lasting().find(|module| module.holds(address))?.unwind_table()
+}
+
+/// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
+pub fn dump(sink: &mut impl Sink) {
+    if fork::is_child() {
+        // Another thread may have held the loader's lock at the fork.
+        lasting().for_each(|module| dump_module(sink, module));
+    } else {
+        for_each_loaded(&mut |module| dump_module(sink, &module));
+    }
+    sink.more(false);
+    let chosen_for_this_processor = [
+        ("memcpy", libc::memcpy as *const ()),
+        ("memmove", libc::memmove as _),
+        ("memset", libc::memset as _),
+        ("memcmp", libc::memcmp as _),
+        ("memchr", libc::memchr as _),
+        ("strlen", libc::strlen as _),
+    ];
+    let range = |(name, address): (&'static str, *const ())| {
+        Some((name, unwind_table(address as u64)?.function_at(address as u64)?))
+    };
+    sink.list(chosen_for_this_processor.into_iter().filter_map(range), |sink, (name, range)| {
+        sink.text(&name);
+        sink.numbers([range.start, range.end]);
+    });
+}
+
+fn dump_module(sink: &mut impl Sink, module: &Module) {
+    let mut buffer = [0u8; libc::PATH_MAX as usize];
+    // SAFETY: the call writes within the length that it is given.
+    let length = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) };
+    sink.more(true);
+    sink.bytes(if module.path.is_empty() { &buffer[..length.max(0) as usize] } else { module.path });
+    sink.bytes(module.build_id().unwrap_or_default());
+    let ends = || module.ranges(libc::PT_LOAD).flat_map(|range| [range.start, range.end]);
+    sink.numbers([module.bias, ends().min().unwrap_or(0), ends().max().unwrap_or(0), module.has_runtime().into()]);
+}

@@ -1,0 +1,119 @@
+//! Where the samples of all threads are kept. Once it is full, a new one replaces an old one with a chance that keeps
+//! every sample of the run equally likely to be there.
+
+use crate::live::os;
+use crate::live::record::{Link, Settle, TagName, Word};
+use crate::live::wire::Sink;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, fence};
+
+/// With slots of 256 bytes this is 16 MB, of which only what is used takes up room.
+const SLOTS: usize = 1 << 16;
+const MAX_FRAMES: usize = 27;
+
+static STORE: Link<[Slot; SLOTS]> = Link::none();
+static TAKEN: AtomicU64 = AtomicU64::new(0);
+
+/// All zeroes is a slot that has never been written.
+struct Slot {
+    /// Odd while a thread is writing the rest.
+    version: AtomicU64,
+    place: Word,
+    at_ns: Word,
+    ns: Word,
+    tag: Link<TagName>,
+    /// Innermost first, and then zeroes.
+    stack: [Word; MAX_FRAMES],
+}
+
+/// A thread's record, and the index of its innermost timed frame.
+pub struct Place {
+    pub thread: u32,
+    pub node: u32,
+}
+
+/// A number that has nothing in common with `number`'s neighbours'.
+pub fn scrambled(number: u64) -> u64 {
+    let round = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    round(round(round(number))) >> 16
+}
+
+fn store() -> Option<&'static [Slot; SLOTS]> {
+    // SAFETY: the mapping is large enough, page-aligned, zeroed and never unmapped, and holds only atomics.
+    let map = || Some(unsafe { os::map(size_of::<[Slot; SLOTS]>())?.cast().as_ref() });
+    STORE.get().or_else(|| Some(STORE.get_or_set(map()?)))
+}
+
+/// Counts a sample, and asks for its stack if it is to be kept.
+pub fn add<S: Iterator<Item = u64>>(place: Place, ns: u64, tag: Option<&'static TagName>, stack: impl FnOnce() -> S) {
+    let number = TAKEN.fetch_add(1, Relaxed);
+    let position = if number < SLOTS as u64 { number } else { scrambled(number) % (number + 1) };
+    let Some(slot) = store().and_then(|slots| slots.get(position as usize)) else { return };
+    let version = slot.version.fetch_or(1, Acquire);
+    if version % 2 == 1 {
+        return;
+    }
+    fence(Release);
+    slot.place.set(u64::from(place.thread) << 32 | u64::from(place.node));
+    slot.at_ns.set(os::monotonic_ns());
+    slot.ns.set(ns);
+    slot.tag.set(tag);
+    slot.stack.iter().zip(stack().chain(std::iter::repeat(0))).for_each(|(word, address)| word.set(address));
+    slot.version.store(version + 2, Release);
+}
+
+pub fn taken() -> u64 {
+    TAKEN.load(Relaxed)
+}
+
+pub fn forget() {
+    TAKEN.store(0, Relaxed);
+}
+
+/// Writes those that are kept of the first `taken`, each standing for its share of the others.
+pub fn dump(sink: &mut impl Sink, taken: u64, settle: Settle) {
+    let kept = taken.min(SLOTS as u64);
+    let read = |slot: &Slot| {
+        let version = slot.version.load(Acquire);
+        let sample =
+            ([&slot.place, &slot.at_ns, &slot.ns].map(Word::get), slot.tag.get(), slot.stack.each_ref().map(Word::get));
+        fence(Acquire);
+        (version > 0 && version.is_multiple_of(2) && version == slot.version.load(Relaxed)).then_some(sample)
+    };
+    let samples = STORE.get().into_iter().flatten().take(kept as usize).filter_map(read);
+    sink.list(samples, |sink, ([place, at_ns, ns], tag, stack)| {
+        sink.numbers([
+            place >> 32,
+            place & u64::from(u32::MAX),
+            at_ns,
+            (ns as f64 * taken as f64 / kept as f64) as u64,
+        ]);
+        sink.list(tag, |sink, name| sink.text(name));
+        sink.list(stack.into_iter().take_while(|&address| address != 0), |sink, address| sink.numbers([address]));
+    });
+    if settle == Settle::Drain {
+        forget();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::live::wire::Source;
+
+    #[test]
+    fn a_long_run_is_kept_evenly_and_keeps_its_time() {
+        let all = 8 * SLOTS as u64;
+        (0..all)
+            .for_each(|number| add(Place { thread: (4 * number / all) as u32, node: 0 }, 10, None, std::iter::empty));
+        let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
+        dump(&mut bytes, taken(), Settle::Drain);
+        Source(&bytes).list(|source| {
+            let [thread, _, _, ns] = source.numbers();
+            quarters[thread as usize] += ns;
+            assert!(!source.more() && !source.more());
+        });
+        assert_eq!((quarters.iter().sum::<u64>(), taken()), (10 * all, 0));
+        assert!(quarters.iter().all(|ns| ns.abs_diff(10 * all / 4) < 10 * all / 100), "{quarters:?}");
+    }
+}

@@ -1,0 +1,47 @@
+//! `PROFILE_INTERVAL` and `cargo profiled top`
+
+use crate::program;
+use crate::support::{Project, Saved, empty_directory, start_until_ready, succeed};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+#[test]
+fn a_server_and_its_worker_can_be_watched_and_leave_profiles_when_killed() {
+    let directory = empty_directory();
+    let mut top = Project::checkout().tool("top live.json");
+    let mut top = top.current_dir(&directory).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let variables = [("PROFILE_INTERVAL", "100ms"), ("PROFILE_JSON", "live.json"), ("PROFILE_FILE", "table.txt")];
+    let mut server = start_until_ready(program("sampled").arg("serves").envs(variables).current_dir(&directory));
+
+    let lines = BufReader::new(top.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let of_both = lines.skip_while(|line| !line.contains("of 2 processes"));
+    let screen = of_both.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    assert!(
+        ["sampled::burn", "sampled::copies", "sampled::inlined"].iter().all(|name| screen.contains(name)),
+        "{screen}"
+    );
+    assert!(top.wait().unwrap().success(), "a closed pipe ends it");
+
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!(Saved::read(&directory.join("live.json")).calls("inlined") > 0);
+    assert_eq!(fs::read_to_string(directory.join("table.txt")).unwrap().matches("total runtime").count(), 1);
+    let files = fs::read_dir(&directory).unwrap().map(|entry| entry.unwrap().path());
+    let workers = files.filter(|path| path.extension().unwrap() == "json" && !path.ends_with("live.json"));
+    assert_eq!(workers.map(|path| Saved::read(&path).calls("copies") > 0).collect::<Vec<_>>(), [true]);
+}
+
+#[test]
+fn the_last_report_has_every_call_once() {
+    let run = |interval| crate::support::profile(program("traced").arg("3000000").env("PROFILE_INTERVAL", interval)).1;
+    assert_eq!(run("10ms").counts(), run("").counts());
+}
+
+#[test]
+fn an_interval_that_can_do_nothing_is_explained() {
+    for (value, cause) in [("soon", "expected a time such as `5s`"), ("5s", "it needs PROFILE_JSON")] {
+        let stderr = succeed(program("traced").arg("1").env("PROFILE_INTERVAL", value)).stderr;
+        assert!(stderr.contains("traced::leaf") && stderr.matches(cause).count() == 1, "{stderr}");
+    }
+}
