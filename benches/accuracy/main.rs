@@ -1,4 +1,4 @@
-//! Our profile of real crates beside perf's: `cargo bench --bench accuracy [-- CRATE... --rows]`.
+//! Our profile of real crates beside perf's: `cargo bench --bench accuracy [-- CRATE... --rows --only-sample]`.
 //!
 //! It needs `perf` and `llvm-symbolizer`. `docs/performance.md` describes the method.
 
@@ -9,23 +9,28 @@ mod support;
 use perf::Place;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use support::timing::{cpu_seconds_of, median_seconds};
+use support::timing::{cpu_seconds_of, median_ratio, median_seconds};
 use support::{Project, Saved, command, succeed, with_argument};
 
 struct Workload {
     package: &'static str,
     program: &'static str,
     /// Enough for the plain build to run for a second or more.
-    repeats: &'static str,
+    repeats: u32,
 }
 
 const WORKLOADS: [Workload; 5] = [
-    Workload { package: "pulldown-cmark", program: "markdown", repeats: "130" },
-    Workload { package: "serde_json", program: "json", repeats: "80" },
-    Workload { package: "regex-syntax", program: "patterns", repeats: "50" },
-    Workload { package: "miniz_oxide", program: "compress", repeats: "16" },
-    Workload { package: "rayon", program: "parallel", repeats: "60" },
+    Workload { package: "pulldown-cmark", program: "markdown", repeats: 130 },
+    Workload { package: "serde_json", program: "json", repeats: 80 },
+    Workload { package: "regex-syntax", program: "patterns", repeats: 50 },
+    Workload { package: "miniz_oxide", program: "compress", repeats: 16 },
+    Workload { package: "rayon", program: "parallel", repeats: 60 },
 ];
+
+/// How many times as long the run is whose samples are scored.
+const LONGER: u32 = 6;
+/// And how many times shorter those that are timed, so that the two of a pair meet the same machine.
+const SHORTER: u32 = 4;
 
 impl Workload {
     fn plain_build(&self, project: &Project) -> PathBuf {
@@ -45,7 +50,7 @@ impl Workload {
     }
 
     fn run(&self, program: &Path) -> std::process::Command {
-        with_argument(command(program), self.repeats)
+        with_argument(command(program), &self.repeats.to_string())
     }
 }
 
@@ -87,25 +92,24 @@ fn build_cost(project: &Project, workload: &Workload) -> f64 {
     cost(project.target_directory().join("profiled"), &|| workload.profiled_build(project, "")) / plain
 }
 
-fn measure(project: &Project, workload: &Workload, show_rows: bool) {
+fn measure(project: &Project, workload: &Workload, stacks: &[Vec<Place>], show_rows: bool) {
     let (plain, default) = (workload.plain_build(project), workload.profiled_build(project, ""));
     let build_cost = build_cost(project, workload);
     succeed(workload.run(&default).env("PROFILE_JSON", project.target_directory().join("profiled/latest.json")));
     let tuned = workload.profiled_build(project, " --tune");
 
-    let stacks = perf::sample(&plain, workload.repeats);
     let [plain_seconds, default_seconds, tuned_seconds] =
         median_seconds(5, [&plain, &default, &tuned].map(|program| workload.run(program)));
     // Timing every call is slow, so counts are compared on a shorter run.
     let counts =
         |program: &Path, time: &str| support::profile(command(program).arg("3").env("PROFILE_TIME", time)).1.counts();
 
-    println!("{}: {plain_seconds:.2} s plain, build {build_cost:.2}x {}", workload.package, mark(build_cost <= 2.0));
+    println!("  {plain_seconds:.2} s plain, build {build_cost:.2}x {}", mark(build_cost <= 2.0));
     for (mode, program, seconds, most_slowdown, least_agreement) in
         [("default", &default, default_seconds, 2.0, 85.0), ("--tune", &tuned, tuned_seconds, 1.4, 90.0)]
     {
         let saved = support::profile(&mut workload.run(program)).1;
-        let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, "self_ns", &stacks, show_rows));
+        let (slowdown, agreement) = (seconds / plain_seconds, 100.0 * agreement(&saved, "self_ns", stacks, show_rows));
         let [probe_ns, cpu_ns] = ["probe_ns", "cpu_ns"].map(|key| saved.0[key].as_f64().unwrap());
         println!(
             "  {mode:8}{slowdown:7.2}x {:6} {agreement:5.1}% {:6} {:4} of {:3} {:10.0}% {:4.0}%  {}",
@@ -118,7 +122,6 @@ fn measure(project: &Project, workload: &Workload, show_rows: bool) {
             if counts(program, "") == counts(&default, "all") { "equal" } else { "MISSED" },
         );
     }
-    measure_sampling(project, workload, &default, &stacks, show_rows);
 }
 
 fn mark(is_met: bool) -> &'static str {
@@ -126,18 +129,22 @@ fn mark(is_met: bool) -> &'static str {
 }
 
 /// Every function is scored here, and the run time is compared with that of the same build without samples.
-fn measure_sampling(project: &Project, workload: &Workload, program: &Path, stacks: &[Vec<Place>], show_rows: bool) {
+fn measure_sampling(project: &Project, workload: &Workload, stacks: &[Vec<Place>], show_rows: bool) {
+    let program = &workload.profiled_build(project, "");
     let file = support::empty_directory().join("profile.json");
     let run = |samples| {
-        let mut run = workload.run(program);
-        run.env("PROFILE_SAMPLE", samples).env("PROFILE_JSON", &file);
+        let mut run = command(program);
+        run.arg((workload.repeats / SHORTER).to_string()).env("PROFILE_SAMPLE", samples).env("PROFILE_JSON", &file);
         run
     };
-    let [without, with] = median_seconds(9, ["0", "1"].map(run));
+    let added = 100.0 * (median_ratio(31, ["0", "1"].map(run)) - 1.0);
+    // Chance alone costs a run of a second or two several points of agreement.
+    let longer = (LONGER * workload.repeats).to_string();
+    succeed(command(program).arg(longer).env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));
     let saved = Saved(serde_json::from_str(&succeed(project.tool("merge").arg(&file)).stdout).unwrap());
     let agreement = 100.0 * agreement(&saved, "sampled_self_ns", stacks, show_rows);
     let rate = saved.0["sampling"]["taken"].as_f64().unwrap() * 1e9 / saved.0["cpu_ns"].as_f64().unwrap();
-    let added = 100.0 * (with / without - 1.0);
+
     println!(
         "  --sample{added:+7.1}% {:6} {agreement:5.1}% {:6} {rate:.0} samples a second",
         mark(added <= 5.0),
@@ -162,6 +169,12 @@ fn main() {
     println!("          slowdown     agreement             timed  probes: claimed, true  counts as with --time all");
     let is_named = |workload: &Workload| arguments.iter().any(|name| name == workload.package);
     for workload in WORKLOADS.iter().filter(|workload| is_named(workload) || !WORKLOADS.iter().any(is_named)) {
-        measure(&project, workload, arguments.iter().any(|argument| argument == "--rows"));
+        let has = |flag| arguments.iter().any(|argument| argument == flag);
+        let stacks = perf::sample(&workload.plain_build(&project), &workload.repeats.to_string());
+        println!("{}", workload.package);
+        if !has("--only-sample") {
+            measure(&project, workload, &stacks, has("--rows"));
+        }
+        measure_sampling(&project, workload, &stacks, has("--rows"));
     }
 }

@@ -76,11 +76,14 @@ impl Profile {
             return Err(Unusable::Unresolved);
         }
         let frames = self.sampling.frames(sample);
-        let unprobed: Vec<&Frame> = frames.clone().take_while(|frame| frame.function.is_none()).collect();
+        let mut unprobed: Vec<&Frame> = frames.clone().take_while(|frame| frame.function.is_none()).collect();
         if stack.is_empty() || unprobed.iter().any(|frame| frame.code == Code::Profiler) {
             return Err(Unusable::InProbe);
         }
         let mut inside: Vec<usize> = frames.filter_map(|frame| frame.function).collect();
+        // A stripped library's inner functions have no names, but the one that was called, such as `malloc`, has.
+        let nameless = unprobed.iter().take_while(|frame| frame.symbol.starts_with('(')).count();
+        unprobed.drain(..if unprobed.get(nameless).is_some_and(|frame| frame.code == Code::C) { nameless } else { 0 });
         // A span is in no stack, but the function around it is.
         let end = path(thread, sample.node).find_map(|timed| inside.iter().position(|&function| function == timed));
         inside.truncate(end.unwrap_or(inside.len()));

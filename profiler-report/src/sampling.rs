@@ -69,7 +69,7 @@ pub struct Frame {
     pub function: Option<usize>,
     /// If it has probes, the line that it is at, or 0.
     pub line: u32,
-    /// If it has none, its symbol, or else empty.
+    /// If it has none, its symbol, or its module's name in parentheses.
     pub symbol: String,
 }
 

@@ -73,6 +73,13 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// A file of a crate from a registry, from that crate's directory on.
+fn from_package(file: &str) -> &str {
+    let in_registry = ["/registry/src/", "\\registry\\src\\"].iter().find_map(|marker| file.split_once(marker));
+    let in_registry = in_registry.filter(|(home, _)| home.ends_with("cargo"));
+    in_registry.and_then(|(_, rest)| rest.split_once(['/', '\\'])).map_or(file, |(_, rest)| rest)
+}
+
 /// A printable `file:line` for each function, with the column where two of one name would read the same.
 pub fn locations(functions: &[Function]) -> Vec<String> {
     let mut uses: HashMap<(&str, &str, u32), usize> = HashMap::new();
@@ -80,9 +87,9 @@ pub fn locations(functions: &[Function]) -> Vec<String> {
         *uses.entry((&function.name, &function.file, function.line)).or_default() += 1;
     }
     let location = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
-        _ if *line == 0 => printable(file),
-        1 => format!("{}:{line}", printable(file)),
-        _ => format!("{}:{line}:{column}", printable(file)),
+        _ if *line == 0 => printable(from_package(file)),
+        1 => format!("{}:{line}", printable(from_package(file))),
+        _ => format!("{}:{line}:{column}", printable(from_package(file))),
     };
     functions.iter().map(location).collect()
 }
@@ -120,6 +127,12 @@ mod tests {
         let millis = |text| parse_duration(text).map(|time| time.as_millis());
         assert_eq!(["5s", " 250 ms", "1.5", "2m"].map(millis), [5_000, 250, 1_500, 120_000].map(Some));
         assert_eq!(["", "s", "-1s", "5 days", "inf", "1e3"].map(millis), [None; 6]);
+    }
+
+    #[test]
+    fn a_dependencys_file_starts_at_its_package() {
+        let files = ["/home/a/.cargo/registry/src/index-1a/itoa-1.0.1/src/lib.rs", "src/registry/mod.rs"];
+        assert_eq!(files.map(from_package), ["itoa-1.0.1/src/lib.rs", "src/registry/mod.rs"]);
     }
 
     #[test]

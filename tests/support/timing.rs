@@ -3,20 +3,33 @@
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-/// The median wall time of each command. They take turns, so that a change of the machine's speed affects them alike.
-pub fn median_seconds<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [f64; N] {
+/// The wall time of each command in each round. They take turns, so that a change of the machine's speed affects them
+/// alike.
+fn seconds<const N: usize>(rounds: usize, mut commands: [Command; N]) -> Vec<[f64; N]> {
     let time = |command: &mut Command| {
         let start = Instant::now();
         let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
         assert!(status.success(), "{command:?} failed");
         start.elapsed().as_secs_f64()
     };
-    let all: Vec<[f64; N]> = (0..rounds).map(|_| commands.each_mut().map(time)).collect();
-    std::array::from_fn(|command| {
-        let mut times: Vec<f64> = all.iter().map(|round| round[command]).collect();
-        times.sort_by(f64::total_cmp);
-        times[rounds / 2]
-    })
+    (0..rounds).map(|_| commands.each_mut().map(time)).collect()
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The median wall time of each command.
+pub fn median_seconds<const N: usize>(rounds: usize, commands: [Command; N]) -> [f64; N] {
+    let all = seconds(rounds, commands);
+    std::array::from_fn(|command| median(all.iter().map(|round| round[command])))
+}
+
+/// The median of the second command's time over the first's, for a difference that is smaller than the machine's drift.
+pub fn median_ratio(rounds: usize, commands: [Command; 2]) -> f64 {
+    median(seconds(rounds, commands).into_iter().map(|[first, second]| second / first))
 }
 
 /// Whether `measured` is at most `target`, in words.

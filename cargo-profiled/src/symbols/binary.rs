@@ -60,8 +60,7 @@ impl<'a> Binary<'a> {
     /// The functions at `address`, innermost first.
     pub fn locate(&self, address: u64) -> Vec<Located> {
         let mut places = self.inlined(address).unwrap_or_default();
-        let preceding = self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last();
-        if let Some(&(_, _, symbol)) = preceding.filter(|symbol| address < symbol.1) {
+        if let Some((_, _, symbol)) = self.symbol_at(address) {
             match places.last_mut() {
                 // The symbol may be that of an identical function which this one has been merged with.
                 Some(outermost) if outermost.name.contains("::") => {}
@@ -70,6 +69,16 @@ impl<'a> Binary<'a> {
             }
         }
         places
+    }
+
+    fn symbol_at(&self, address: u64) -> Option<(u64, u64, &'a str)> {
+        let preceding = self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last();
+        preceding.copied().filter(|symbol| address < symbol.1)
+    }
+
+    /// Whether `address` starts a function of at most that many bytes.
+    pub fn starts_function(&self, address: u64, most_bytes: u64) -> bool {
+        self.symbol_at(address).is_some_and(|(start, end, _)| address == start && end - start <= most_bytes)
     }
 
     fn inlined(&self, address: u64) -> Option<Vec<Located>> {

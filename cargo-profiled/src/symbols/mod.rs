@@ -13,6 +13,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// rustc inlines so small a function across crates unasked, but not once it has a probe. The cost of calling it, which
+/// shows on its first instruction, is therefore the probe's.
+const HARDLY_MORE_THAN_A_PROBE_BYTES: u64 = 96;
 const STANDARD_CRATES: [&str; 6] = ["std", "core", "alloc", "hashbrown", "test", "__rustc"];
 
 /// Resolves what is unresolved in `profile`. `copies` are looked in first, for binaries that ran somewhere else.
@@ -79,6 +82,10 @@ impl Resolver<'_> {
         }
         for (address, places) in addresses.iter_mut().zip(located) {
             address.frames = self.frames(&places);
+            let has_probe = address.frames.first().is_some_and(|frame| frame.function.is_some());
+            if has_probe && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
+                address.frames.insert(0, Frame::unprobed(Code::Profiler, ""));
+            }
             address.frames.extend(address.frames.is_empty().then(|| nameless(module)));
         }
         Ok(())

@@ -9,12 +9,21 @@ use crate::live::os;
 use crate::live::record::Word;
 use libc::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
-/// Each sample costs some microseconds, so this keeps the cost to a few percent.
-const PERIOD_NS: u64 = 500_000;
+/// A sample costs a few microseconds on real hardware, and may cost a hundred in a virtual machine. The period is
+/// chosen between these to keep that to a few percent.
+const SHORTEST_PERIOD_NS: u64 = 500_000;
+const LONGEST_PERIOD_NS: u64 = 2_500_000;
+/// The period is this many times the delay of a signal, which is about half of what a sample costs.
+const PERIOD_IN_DELAYS: u64 = 70;
 /// An event is good for one sample at first, when programs set their handlers up, and for more each time after.
 const MAX_BATCH: u64 = 64;
+
+/// The least time that any signal has taken to arrive after its period was over.
+static LEAST_DELAY_NS: AtomicU64 = AtomicU64::new(u64::MAX);
 
 // From the kernel's `perf_event.h`, `fcntl.h` and `siginfo.h`.
 const SOFTWARE_EVENT: u32 = 1;
@@ -48,7 +57,10 @@ pub struct Sampler {
     /// The address of the page that keeps the event alive, or 0.
     event: Word,
     batch: Word,
+    /// What each of its samples stands for.
     period_ns: Word,
+    /// When its first period is over, if the thread runs all the while.
+    due_at_ns: Word,
     /// From when the event may have run out. Signals cannot be counted instead, since blocked ones merge.
     renew_at_ns: Word,
     /// The id of the timer of CPU time, plus one; or 0.
@@ -89,8 +101,9 @@ impl Sampler {
     pub fn tick(&self, cause: c_int) -> Option<u64> {
         match cause {
             POLL_IN | POLL_HUP if self.event.get() != 0 => {
-                let period_ns = self.period_ns.get();
-                if cause == POLL_HUP || os::monotonic_ns() >= self.renew_at_ns.get() {
+                let (period_ns, now_ns) = (self.period_ns.get(), os::monotonic_ns());
+                LEAST_DELAY_NS.fetch_min(now_ns.saturating_sub(self.due_at_ns.get()), Relaxed);
+                if cause == POLL_HUP || now_ns >= self.renew_at_ns.get() {
                     self.renew();
                 }
                 Some(period_ns)
@@ -105,17 +118,22 @@ impl Sampler {
     }
 
     fn renew(&self) {
+        self.close_event();
         let (is_first, now_ns) = (self.batch.get() == 0, os::monotonic_ns());
+        let mean_ns =
+            LEAST_DELAY_NS.load(Relaxed).saturating_mul(PERIOD_IN_DELAYS).clamp(SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS);
         // Jitter keeps samples from falling in step with the program. The first comes at any point of a period, so
         // that threads shorter than one get their share.
         let random = super::store::scrambled(now_ns);
-        let period_ns = if is_first { 1 + random % PERIOD_NS } else { PERIOD_NS * 9 / 10 + random % (PERIOD_NS / 5) };
-        self.period_ns.set(if is_first { PERIOD_NS } else { period_ns });
+        let period_ns = if is_first { 1 + random % mean_ns } else { mean_ns * 9 / 10 + random % (mean_ns / 5) };
+        self.period_ns.set(if is_first { mean_ns } else { period_ns });
         self.batch.set((2 * self.batch.get()).clamp(1, MAX_BATCH));
         self.renew_at_ns.set(now_ns + self.batch.get() * period_ns);
-        self.close_event();
         match open_event(period_ns, self.batch.get()) {
-            Some(page) => self.event.set(page),
+            Some((page, started_at_ns)) => {
+                self.event.set(page);
+                self.due_at_ns.set(started_at_ns + period_ns);
+            }
             None => self.create_timer(),
         }
     }
@@ -148,7 +166,7 @@ impl Sampler {
         // SAFETY: zeroes are a valid `itimerspec`, which the call only reads, and the timer is ours.
         unsafe {
             let mut once: libc::itimerspec = mem::zeroed();
-            once.it_value.tv_nsec = PERIOD_NS as _;
+            once.it_value.tv_nsec = SHORTEST_PERIOD_NS as _;
             libc::syscall(libc::SYS_timer_settime, self.timer.get() - 1, 0, &raw const once, ptr::null_mut::<u8>());
         }
     }
@@ -164,9 +182,9 @@ fn page_bytes() -> usize {
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
 
-/// Has the calling thread signalled after each of `batch` periods. A mapping of the event keeps it alive, and is
-/// returned, so that no descriptor stays open for the program to see, close or reuse.
-fn open_event(period_ns: u64, batch: u64) -> Option<u64> {
+/// Has the calling thread signalled after each of `batch` periods. A mapping of the event keeps it alive, so that no
+/// descriptor stays open for the program to see, close or reuse. Returns its address, and when the event started.
+fn open_event(period_ns: u64, batch: u64) -> Option<(u64, u64)> {
     let attributes = EventAttributes {
         kind: SOFTWARE_EVENT,
         size: size_of::<EventAttributes>() as u32,
@@ -183,10 +201,11 @@ fn open_event(period_ns: u64, batch: u64) -> Option<u64> {
         let (event, owner) = (event.as_raw_fd(), [F_OWNER_TID, thread_id()]);
         let is_set_up = libc::fcntl(event, F_SETOWN_EX, owner.as_ptr()) == 0
             && libc::fcntl(event, F_SETSIG, SIGNAL) == 0
-            && libc::fcntl(event, libc::F_SETFL, libc::O_ASYNC) == 0
-            && libc::ioctl(event, IOC_REFRESH as _, batch) == 0;
+            && libc::fcntl(event, libc::F_SETFL, libc::O_ASYNC) == 0;
+        let started_at_ns = os::monotonic_ns();
+        let is_set_up = is_set_up && libc::ioctl(event, IOC_REFRESH as _, batch) == 0;
         let page = is_set_up
             .then(|| libc::mmap(ptr::null_mut(), page_bytes(), libc::PROT_READ, libc::MAP_SHARED, event, 0))?;
-        (page != libc::MAP_FAILED).then_some(page as u64)
+        (page != libc::MAP_FAILED).then_some((page as u64, started_at_ns))
     }
 }
