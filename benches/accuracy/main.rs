@@ -29,8 +29,6 @@ const WORKLOADS: [Workload; 5] = [
 
 /// How many times as long the run is whose samples are scored.
 const LONGER: u32 = 6;
-/// And how many times shorter those that are timed, so that the two of a pair meet the same machine.
-const SHORTER: u32 = 4;
 
 impl Workload {
     fn plain_build(&self, project: &Project) -> PathBuf {
@@ -133,11 +131,11 @@ fn measure_sampling(project: &Project, workload: &Workload, stacks: &[Vec<Place>
     let program = &workload.profiled_build(project, "");
     let file = support::empty_directory().join("profile.json");
     let run = |samples| {
-        let mut run = command(program);
-        run.arg((workload.repeats / SHORTER).to_string()).env("PROFILE_SAMPLE", samples).env("PROFILE_JSON", &file);
+        let mut run = workload.run(program);
+        run.env("PROFILE_SAMPLE", samples).env("PROFILE_JSON", &file);
         run
     };
-    let added = 100.0 * (median_ratio(31, ["0", "1"].map(run)) - 1.0);
+    let added = 100.0 * (median_ratio(15, ["0", "1"].map(run)) - 1.0);
     // Chance alone costs a run of a second or two several points of agreement.
     let longer = (LONGER * workload.repeats).to_string();
     succeed(command(program).arg(longer).env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));

@@ -3,6 +3,7 @@
 use crate::support::{Project, Run, Saved, checkout, command, empty_directory, succeed};
 use crate::tool::with_own_target;
 use crate::viewers::RUN;
+use serde_json::Value;
 use std::fs;
 use std::process::Stdio;
 
@@ -179,4 +180,29 @@ fn the_linker_follows_the_order_and_fewer_pages_are_touched() {
     let (before, after) = (pages(&plain), pages(&ordered));
     println!("{} symbols; pages of code executed: {before} plain, {after} ordered", order.lines().count());
     assert!(after < before);
+}
+
+/// Whether all that is in `part` is in `whole` too.
+fn contains(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().all(|(key, value)| whole.get(key).is_some_and(|own| contains(own, value)))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.len() == part.len() && whole.iter().zip(part).all(|(own, value)| contains(own, value))
+        }
+        _ => whole == part,
+    }
+}
+
+/// The fixtures are never edited or written anew: a release must open what the earlier ones saved.
+#[test]
+fn every_released_format_version_opens_whole() {
+    for version in 1..=profiler_report::json::VERSION {
+        let file = checkout().join(format!("tests/fixtures/version-{version}.json"));
+        let mut saved = Saved::read(&file).0;
+        assert_eq!(saved.as_object_mut().unwrap().remove("version"), Some(version.into()));
+        let saved_again = succeed(Project::checkout().tool("merge").arg(&file)).stdout;
+        assert!(contains(&serde_json::from_str(&saved_again).unwrap(), &saved), "version {version}: {saved_again}");
+    }
 }

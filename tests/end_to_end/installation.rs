@@ -67,6 +67,7 @@ fn from_packages() {
             fs::read_to_string(unpacked(name).join("Cargo.toml")).unwrap() + "[workspace]\n",
         )
         .unwrap();
+        assert!(["LICENSE-MIT", "LICENSE-APACHE"].iter().all(|file| unpacked(name).join(file).is_file()), "{name}");
         patches += &format!("{name} = {{ path = {:?} }}\n", unpacked(name));
     }
     let (tool, configuration) = (unpacked("cargo-profiled"), directory.join("patches.toml"));

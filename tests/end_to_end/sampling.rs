@@ -4,19 +4,20 @@ use crate::support::{Project, Run, Saved, checkout, command, empty_directory, su
 use crate::tool::with_own_target;
 use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// The project, and its binary with line tables.
+/// The project, and its binary with line tables. Counting allocations has threads start to be sampled very early.
 static BUILT: LazyLock<(Project, PathBuf)> = LazyLock::new(|| {
     let project = Project::package("sampled", "2024", "libc = \"0.2\"");
     project.write("src/main.rs", fs::read(checkout().join("tests/programs/src/bin/sampled.rs")).unwrap());
-    let binary = project.build_with(with_own_target(&project, "build --release --sample"), "sample").join("sampled");
+    let binary =
+        project.build_with(with_own_target(&project, "build --release --sample --alloc"), "sample").join("sampled");
     (project, binary)
 });
 
-fn tool(arguments: &str, file: &PathBuf) -> Run {
+fn tool(arguments: &str, file: &Path) -> Run {
     Run::from(BUILT.0.tool(arguments).arg(file).output().unwrap())
 }
 
@@ -47,7 +48,7 @@ fn assert_shares(saved: &Saved) {
 #[test]
 fn short_functions_and_c_libraries_get_their_time() {
     LazyLock::force(&BUILT);
-    let (run, saved) = crate::support::profile(&mut with_own_target(&BUILT.0, "run -q --sample -- shares"));
+    let (run, saved) = crate::support::profile(&mut with_own_target(&BUILT.0, "run -q --sample --alloc -- shares"));
     assert_shares(&saved);
     let line = |text: &str| {
         run.stderr.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("{text} in {}", run.stderr))
@@ -91,7 +92,7 @@ fn a_binary_that_ran_elsewhere_is_resolved_from_a_copy() {
 }
 
 #[test]
-fn a_timer_of_cpu_time_stands_in_for_performance_events() {
+fn samples_are_taken_where_performance_events_are_forbidden() {
     let statement = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut filter = [
         statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
@@ -128,6 +129,11 @@ fn samples_follow_resets_pauses_forks_and_signals() {
 #[test]
 fn the_program_sees_no_interruption_and_no_descriptor() {
     assert_eq!(sampled("waits", |_| {}).0.stdout, succeed(command(&BUILT.1).arg("waits")).stdout);
+}
+
+#[test]
+fn a_small_signal_stack_does_not_overflow() {
+    assert!(sampled("small signal stack", |_| {}).0.status.success());
 }
 
 #[test]

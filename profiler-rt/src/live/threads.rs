@@ -78,7 +78,7 @@ fn attach_record() -> Option<&'static Thread> {
     thread.has_waited_a_round.store(false, Relaxed);
     inline::set_recorder(thread.recorder);
     #[cfg(unix)]
-    thread.signal_stack.install();
+    thread.signal_stack.install(super::settings::get().samples);
     os::call_at_thread_exit(ptr::from_ref(thread).cast());
     Some(thread)
 }

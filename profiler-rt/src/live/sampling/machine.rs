@@ -12,6 +12,18 @@ pub fn registers(context: &libc::ucontext_t) -> Registers {
     Registers { counter, stack, frame, link: None }
 }
 
+/// The `syscall` instruction leaves its return address in `rcx`.
+#[cfg(target_arch = "x86_64")]
+pub fn is_after_system_call(context: &libc::ucontext_t) -> bool {
+    context.uc_mcontext.gregs[libc::REG_RCX as usize] == context.uc_mcontext.gregs[libc::REG_RIP as usize]
+}
+
+/// No register tells.
+#[cfg(target_arch = "aarch64")]
+pub fn is_after_system_call(_: &libc::ucontext_t) -> bool {
+    false
+}
+
 #[cfg(target_arch = "aarch64")]
 pub fn registers(context: &libc::ucontext_t) -> Registers {
     let saved = &context.uc_mcontext;

@@ -3,6 +3,7 @@
 //! The signal is SIGURG. Programs hardly use it, and it is ignored by default, so one that arrives after `exec`, or
 //! after a program has reset its handlers, kills nothing.
 
+mod event;
 mod machine;
 mod modules;
 mod store;
@@ -22,6 +23,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 const SIGNAL: c_int = libc::SIGURG;
+
+/// A thread whose program has given it a smaller signal stack is not sampled.
+const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 static SIGNAL_IS_TAKEN: Notice = Notice::new(
@@ -95,15 +99,24 @@ extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
         let Some(thread) = threads::own().filter(|_| has_signal()) else { return };
         // SAFETY: the kernel has called our handler, with valid pointers.
         let (cause, context) = unsafe { ((*info).si_code, &*context.cast::<libc::ucontext_t>()) };
-        let Some(ns) = thread.sampler.tick(cause).filter(|_| is_enabled()) else { return };
-        // There is no current frame while a probe is at work, and such a sample needs no stack.
-        let node = inline::recorder().current();
-        let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
-        store::add(place, ns, thread.recorder.tags.newest(), || {
-            let mut memory = machine::Memory::new();
-            let registers = node.map(|_| machine::registers(context));
-            unwind::stack(registers, modules::unwind_table, move |address| memory.word(address))
-        });
+        let has_room = !(1..LEAST_SIGNAL_STACK_BYTES).contains(&context.uc_stack.ss_size);
+        if let Some(ns) =
+            thread.sampler.tick(cause, machine::is_after_system_call(context)).filter(|_| is_enabled() && has_room)
+        {
+            take_sample(thread, ns, context);
+        }
+    });
+}
+
+/// By itself, so that its large frame is made only where there is room.
+#[inline(never)]
+fn take_sample(thread: &threads::Thread, ns: u64, context: &libc::ucontext_t) {
+    // There is no current frame while a probe is at work, and such a sample needs no stack.
+    let node = inline::recorder().current();
+    let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
+    let (registers, mut memory) = (node.map(|_| machine::registers(context)), machine::Memory::new());
+    store::add(place, ns, thread.recorder.tags.newest(), || {
+        unwind::stack(registers, modules::unwind_table, |address| memory.word(address))
     });
 }
 

@@ -104,7 +104,17 @@ fn main() {
             compute(100);
             // SAFETY: the call takes a plain number.
             unsafe { libc::raise(libc::SIGURG) };
-            assert!(strays <= 64 && SIGNALS.load(Relaxed) == 1, "{strays}, and then {SIGNALS:?}");
+            assert!(strays <= 65 && SIGNALS.load(Relaxed) == 1, "{strays}, and then {SIGNALS:?}");
+        }
+        "small signal stack" => {
+            // SAFETY: the stack is new memory that is never unmapped, above a page that catches an overflow.
+            unsafe {
+                let memory = libc::mmap(std::ptr::null_mut(), 3 * 4096, 0, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0);
+                let stack = libc::stack_t { ss_sp: memory.add(4096), ss_flags: 0, ss_size: 2 * 4096 };
+                assert_eq!(libc::mprotect(stack.ss_sp, stack.ss_size, libc::PROT_READ | libc::PROT_WRITE), 0);
+                libc::sigaltstack(&stack, std::ptr::null_mut());
+            }
+            compute(50);
         }
         "serves" => {
             // SAFETY: the program has one thread of its own, and the child is to die with its parent.

@@ -134,9 +134,12 @@ impl SignalStack {
 
     /// Replaces the calling thread's signal stack, if it has a small one. Rust's has no room for our handler's frame
     /// on top of its own, so the abort that follows a stack overflow would turn into a segmentation fault.
-    pub fn install(&self) {
+    ///
+    /// A thread that is sampled gets ours `even_if_none`, as Rust may be about to give it the small one.
+    pub fn install(&self, even_if_none: bool) {
         let current = signal_stack();
-        if current.ss_flags != 0 || current.ss_size >= SIGNAL_STACK_BYTES {
+        let is_replaceable = current.ss_flags == 0 || even_if_none && current.ss_flags == libc::SS_DISABLE;
+        if !is_replaceable || current.ss_size >= SIGNAL_STACK_BYTES {
             return;
         }
         if let Some(memory) = NonNull::new(self.0.load(SeqCst)).or_else(|| map(SIGNAL_STACK_BYTES)) {
