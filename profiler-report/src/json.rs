@@ -192,9 +192,14 @@ fn parse(text: &str) -> io::Result<Profile> {
     let document = match miniserde::json::from_str::<Document>(text) {
         Ok(document) => document,
         Err(_) => {
-            let header: Header = miniserde::json::from_str(text).map_err(|_| foreign())?;
-            check_header(&header.format, header.version)?;
-            return Err(checks::damaged("a field is missing, out of range or of the wrong type"));
+            match miniserde::json::from_str::<Header>(text) {
+                Ok(header) => check_header(&header.format, header.version)?,
+                Err(_) if text.contains(&format!("\"{FORMAT}\"")) && text.contains("\"wall_ns\"") => {}
+                Err(_) => return Err(foreign()),
+            }
+            return Err(checks::damaged(
+                "it is not valid JSON, or a field is missing, out of range or of the wrong type",
+            ));
         }
     };
     check_header(&document.format, document.version)?;
@@ -266,6 +271,7 @@ mod tests {
             (good[..good.len() / 2].into(), "is cut off"),
             ("<svg>".into(), "not a profiler-rt profile"),
             (r#"{"traceEvents": []}"#.into(), "not a profiler-rt profile"),
+            (good.replace("]}", "],}"), "not valid JSON"),
             (r#"{"format": "profiler-rt", "version": 7}"#.into(), "format version 7"),
             (good.replace("\"cpu_ns\":", "\"cpu_ns\":-"), "out of range or of the wrong type"),
             (good.replace("\"parent\":null", "\"parent\":1"), "does not come after its parent"),

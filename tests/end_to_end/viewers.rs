@@ -140,8 +140,8 @@ fn html() {
         lines
     };
     assert_eq!(rows("found").len(), 1);
-    assert_eq!(counts_and_names("callers"), ["2 awkward::in_parallel::{closure}", "6 awkward::even"]);
-    assert_eq!(counts_and_names("callees"), ["7 awkward::even", "8 awkward::<[u8; 4] as T>::f"]);
+    assert_eq!(counts_and_names("callers"), ["2 in_parallel::{closure}", "6 even"]);
+    assert_eq!(counts_and_names("callees"), ["7 even", "8 <[u8; 4] as T>::f"]);
 
     let fills_the_width = |key: &str| {
         let is_even = |entry: &&Value| entry[0].as_str().unwrap().starts_with("awkward::even ");

@@ -1,6 +1,6 @@
 //! What an executable or library says of an address.
 
-use super::names::demangled;
+use super::names::{demangled, has_path};
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
 use anyhow::Result;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -63,7 +63,7 @@ impl<'a> Binary<'a> {
         if let Some((_, _, symbol)) = self.symbol_at(address) {
             match places.last_mut() {
                 // The symbol may be that of an identical function which this one has been merged with.
-                Some(outermost) if outermost.name.contains("::") => {}
+                Some(outermost) if has_path(&outermost.name) => {}
                 Some(outermost) => outermost.name = demangled(symbol),
                 None => places.push(Located { name: demangled(symbol), ..Located::default() }),
             }

@@ -57,6 +57,11 @@ pub fn short(name: &str) -> (&str, bool) {
     (own.map_or("", |own| last_identifier(own)), segments.iter().any(|segment| segment.starts_with('{')))
 }
 
+/// Bare line tables give only a function's own name, though with the paths of its generic arguments.
+pub fn has_path(name: &str) -> bool {
+    split(name, "::").len() > 1
+}
+
 /// The crate that a name starts with.
 pub fn crate_of(name: &str) -> &str {
     identifiers(name).next().unwrap_or_default()
@@ -96,6 +101,11 @@ fn last_identifier(text: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn generic_arguments_are_no_path() {
+        assert_eq!(["grow<a::Global>", "<a::B as C>::grow"].map(has_path), [false, true]);
+    }
 
     #[test]
     fn both_manglings_match_a_row_and_no_other() {

@@ -62,7 +62,11 @@ pub fn by_module(mut profile: Profile) -> Profile {
         }
     }
     let module = |function: &Function| {
-        let name = from_name(function).or_else(|| of_file.get(&*function.file).cloned());
+        let name = match function.line {
+            // A symbol from samples has its kind of code for a file.
+            0 => Some(format!("({}, without probes)", function.file)),
+            _ => from_name(function).or_else(|| of_file.get(&*function.file).cloned()),
+        };
         Function::new(name.unwrap_or_else(|| function.file.clone()), String::new(), 0, 0, Kind::Function)
     };
     profile.functions = profile.functions.iter().map(module).collect();
@@ -134,6 +138,12 @@ mod tests {
 2 modules, 1.00 µs in instrumented code
 ";
         assert_eq!(module_table(&by_module(sample), Style::default()), expected);
+    }
+
+    #[test]
+    fn code_without_probes_is_summed_by_its_kind() {
+        let modules = by_module(profiler_report::examples::sampled().with_estimates().into_owned());
+        assert_eq!((&*modules.functions[1].name, modules.summaries()[1].self_ns), ("(C, without probes)", 50));
     }
 
     #[test]

@@ -16,9 +16,9 @@ use std::{mem, ptr};
 /// An event's sample costs a few microseconds on real hardware, and may cost a hundred in a virtual machine. Its period
 /// is chosen between these to keep that to a few percent.
 const SHORTEST_PERIOD_NS: u64 = 500_000;
-const LONGEST_PERIOD_NS: u64 = 5_000_000;
+const LONGEST_PERIOD_NS: u64 = 10_000_000;
 /// The period is this many times the least delay of a signal, which is about a third of what a sample costs.
-const PERIOD_IN_DELAYS: u64 = 130;
+const PERIOD_IN_DELAYS: u64 = 300;
 /// An event is good for one sample at first, when programs set their handlers up, and for more each time after.
 const MAX_BATCH: u64 = 64;
 /// A timer that is set to this fires on the next tick.

@@ -53,9 +53,9 @@ function choose(row) {
 }
 
 // A table row that chooses a function, by mouse or keyboard.
-function choosing(row, cells) {
+function choosing(row, cells, label = row.name) {
   const onclick = () => choose(row), onkeydown = event => event.key === "Enter" && choose(row);
-  const name = element("td", { title: row.location }, row.name, " ", quiet(row.location.split(/[\\/]/).pop()));
+  const name = element("td", { title: `${row.name} (${row.location})` }, label, " ", quiet(row.location.split(/[\\/]/).pop()));
   return element("tr", { row, tabIndex: 0, onclick, onkeydown }, name, ...cells);
 }
 
@@ -102,7 +102,7 @@ function drawDetail() {
     const shown = arcs.sort((left, right) => right[3] - left[3]).slice(0, ARCS_SHOWN).map(arc => {
       if (arc[0] === arc[1]) return plain(figures(arc[2], ""), "itself");
       const cells = figures(arc[2], marked(functions[arc[1]], duration(arc[3])));
-      return arc[end] === null ? plain(cells, "outside timed code") : choosing(functions[arc[end]], cells);
+      return arc[end] === null ? plain(cells, "outside timed code") : choosing(functions[arc[end]], cells, withoutModules(functions[arc[end]].name));
     });
     return arcs.length > ARCS_SHOWN ? [...shown, plain(figures(arcs.length - ARCS_SHOWN, ""), "more functions")] : shown;
   };
