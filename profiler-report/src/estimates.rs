@@ -4,7 +4,7 @@ use crate::sampling::Table;
 use crate::{Code, Frame, Function, Kind, Node, Profile, Sample, Sampling, Thread};
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Ends the name of what has only an estimated time, wherever that is shown among measured ones.
 pub const ESTIMATE_MARK: &str = " [est.]";
@@ -101,11 +101,12 @@ impl Profile {
             for sample in &thread.samples {
                 let spot = match self.spot(thread, sample) {
                     Ok(spot) => spot,
-                    Err(cause) => {
-                        *(match cause {
-                            Unusable::InProbe => &mut estimates.in_probes,
-                            Unusable::Unresolved => &mut estimates.unresolved,
-                        }) += 1;
+                    Err(Unusable::InProbe) => {
+                        estimates.in_probes += 1;
+                        continue;
+                    }
+                    Err(Unusable::Unresolved) => {
+                        estimates.unresolved += 1;
                         continue;
                     }
                 };
@@ -149,63 +150,73 @@ impl Profile {
 
     fn extended(&self, samples_alone: bool) -> Profile {
         let is_timed: Vec<bool> = self.summaries().iter().map(|summary| summary.timed).collect();
-        let mut symbols: Table<(&str, Code)> = Table::default();
-        let mut threads = Vec::new();
-        for thread in &self.threads {
-            let mut nodes = thread.nodes.clone();
-            for node in nodes.iter_mut().filter(|_| samples_alone) {
-                *node = Node { parent: node.parent, function: node.function, ..Node::default() };
-            }
-            let mut known: HashMap<(Option<usize>, usize), usize> = HashMap::new();
-            // For each node: the timed one that it is in, and for a timed one, the time of the samples in it.
-            let (mut host, mut sampled_ns) = (Vec::from_iter((0..nodes.len()).map(Some)), vec![0; nodes.len()]);
-            for (sample, spot) in
-                thread.samples.iter().filter_map(|sample| Some((sample, self.spot(thread, sample).ok()?)))
-            {
-                if spot.timed.is_none() && spot.inside.is_empty() && !samples_alone {
-                    continue;
-                }
-                let counted = spot.inside.iter().rev().copied().filter(|&function| !is_timed[function]);
-                let unprobed =
-                    spot.unprobed.iter().rev().map(|frame| is_timed.len() + symbols.index((&frame.symbol, frame.code)));
-                let leaf = counted.chain(unprobed).fold(sample.node, |parent, function| {
-                    parent.filter(|&parent| nodes[parent].function == function).or_else(|| {
-                        Some(*known.entry((parent, function)).or_insert_with(|| {
-                            nodes.push(Node { parent, function, ..Node::default() });
-                            host.push(sample.node);
-                            nodes.len() - 1
-                        }))
-                    })
-                });
-                sample.node.into_iter().for_each(|timed| sampled_ns[timed] += sample.ns);
-                leaf.filter(|_| samples_alone || leaf != sample.node)
-                    .into_iter()
-                    .for_each(|leaf| nodes[leaf].self_ns += sample.ns);
-            }
-            for index in (thread.nodes.len()..nodes.len()).filter(|_| !samples_alone) {
-                let Some(timed) = host[index] else { continue };
-                // Samples may add up to more than was measured, by chance or through the cost of probes.
-                let measured_ns = thread.nodes[timed].self_ns.min(sampled_ns[timed]);
-                let share =
-                    u128::from(nodes[index].self_ns) * u128::from(measured_ns) / u128::from(sampled_ns[timed].max(1));
-                nodes[index].self_ns = share as u64;
-                nodes[timed].self_ns -= share as u64;
-            }
-            threads.push(Thread { nodes, samples: Vec::new(), ..thread.clone() });
-        }
+        let mut symbols = Table::default();
+        let extend = |thread| {
+            let nodes = self.extended_nodes(thread, samples_alone, &is_timed, &mut symbols);
+            Thread { nodes, samples: Vec::new(), ..thread.clone() }
+        };
+        let threads: Vec<Thread> = self.threads.iter().map(extend).collect();
 
         let mut functions = self.functions.clone();
         let symbol = |(name, code): (&str, Code)| Function::new(name.into(), code.label().into(), 0, 0, Kind::Function);
         functions.extend(symbols.list().into_iter().map(symbol));
-        let mut is_estimated = vec![false; functions.len()];
-        threads.iter().flat_map(|thread| &thread.nodes).for_each(|node| is_estimated[node.function] = true);
-        for (index, function) in functions.iter_mut().enumerate() {
-            if is_estimated[index] && is_timed.get(index) != Some(&true) && !samples_alone {
-                function.name += ESTIMATE_MARK;
-            }
+        let with_nodes: HashSet<usize> =
+            threads.iter().flat_map(|thread| &thread.nodes).map(|node| node.function).collect();
+        for estimated in with_nodes.into_iter().filter(|&index| is_timed.get(index) != Some(&true) && !samples_alone) {
+            functions[estimated].name += ESTIMATE_MARK;
         }
         let sampling = Sampling { taken: self.sampling.taken, ..Default::default() };
         Profile { functions, threads, sampling, ..self.header() }
+    }
+
+    /// A thread's nodes, and then those of its samples. `symbols` are numbered on from the functions.
+    fn extended_nodes<'a>(
+        &'a self,
+        thread: &Thread,
+        samples_alone: bool,
+        is_timed: &[bool],
+        symbols: &mut Table<(&'a str, Code)>,
+    ) -> Vec<Node> {
+        let bare = |node: &Node| Node { parent: node.parent, function: node.function, ..Node::default() };
+        let mut nodes: Vec<Node> =
+            if samples_alone { thread.nodes.iter().map(bare).collect() } else { thread.nodes.clone() };
+        let mut known: HashMap<(Option<usize>, usize), usize> = HashMap::new();
+        // The timed node that each new one is in, and the time of the samples in each timed one.
+        let (mut hosts, mut sampled_ns) = (Vec::new(), vec![0; nodes.len()]);
+        for sample in &thread.samples {
+            let is_wanted = |spot: &Spot| samples_alone || spot.timed.is_some() || !spot.inside.is_empty();
+            let Some(spot) = self.spot(thread, sample).ok().filter(is_wanted) else { continue };
+            let counted = spot.inside.iter().rev().copied().filter(|&function| !is_timed[function]);
+            let unprobed =
+                spot.unprobed.iter().rev().map(|frame| is_timed.len() + symbols.index((&frame.symbol, frame.code)));
+            let mut leaf = sample.node;
+            for function in counted.chain(unprobed) {
+                if leaf.is_none_or(|parent| nodes[parent].function != function) {
+                    let parent = leaf;
+                    leaf = Some(*known.entry((parent, function)).or_insert_with(|| {
+                        nodes.push(Node { parent, function, ..Node::default() });
+                        hosts.push((nodes.len() - 1, sample.node));
+                        nodes.len() - 1
+                    }));
+                }
+            }
+            if let Some(timed) = sample.node {
+                sampled_ns[timed] += sample.ns;
+            }
+            if let Some(leaf) = leaf.filter(|_| samples_alone || leaf != sample.node) {
+                nodes[leaf].self_ns += sample.ns;
+            }
+        }
+        for (index, host) in hosts {
+            let Some(timed) = host.filter(|_| !samples_alone) else { continue };
+            // Samples may add up to more than was measured, by chance or through the cost of probes.
+            let measured_ns = thread.nodes[timed].self_ns.min(sampled_ns[timed]);
+            let share =
+                u128::from(nodes[index].self_ns) * u128::from(measured_ns) / u128::from(sampled_ns[timed].max(1));
+            nodes[index].self_ns = share as u64;
+            nodes[timed].self_ns -= share as u64;
+        }
+        nodes
     }
 }
 

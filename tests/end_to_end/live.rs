@@ -1,7 +1,7 @@
 //! `PROFILE_INTERVAL` and `cargo profiled top`
 
 use crate::program;
-use crate::support::{Project, Saved, empty_directory, start_until_ready, succeed};
+use crate::support::{Project, Saved, command, empty_directory, start_until_ready, succeed};
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -9,18 +9,20 @@ use std::process::Stdio;
 #[test]
 fn a_server_and_its_worker_can_be_watched_and_leave_profiles_when_killed() {
     let directory = empty_directory();
-    let mut top = Project::checkout().tool("top live.json");
+    let mut top = command("timeout");
+    top.arg("60").arg(Project::checkout().tool("top").get_program()).args(["top", "live.json"]);
     let mut top = top.current_dir(&directory).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let variables = [("PROFILE_INTERVAL", "100ms"), ("PROFILE_JSON", "live.json"), ("PROFILE_FILE", "table.txt")];
     let mut server = start_until_ready(program("sampled").arg("serves").envs(variables).current_dir(&directory));
 
-    let lines = BufReader::new(top.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let of_both = lines.skip_while(|line| !line.contains("of 2 processes"));
-    let screen = of_both.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-    assert!(
-        ["sampled::burn", "sampled::copies", "sampled::inlined"].iter().all(|name| screen.contains(name)),
-        "{screen}"
-    );
+    let mut screen = String::new();
+    let shows_both = BufReader::new(top.stdout.take().unwrap()).lines().map(Result::unwrap).any(|line| {
+        screen = if line.is_empty() { line } else { format!("{screen}{line}\n") };
+        ["of 2 processes", "sampled::burn", "sampled::copies", "sampled::inlined"]
+            .iter()
+            .all(|text| screen.contains(text))
+    });
+    assert!(shows_both, "{screen}");
     assert!(top.wait().unwrap().success(), "a closed pipe ends it");
 
     server.kill().unwrap();

@@ -60,7 +60,7 @@ fn short_functions_and_c_libraries_get_their_time() {
     for (arguments, present, absent) in [
         ("report --tag copy", "::copies", "::inlined"),
         ("report --tag compute --tree", "::inlined", "::copies"),
-        ("report --to 100ms", "::inlined", "::copies"),
+        ("report --to 290ms", "::inlined", "::copies"),
         ("report --by thread --from 0", "::copies", "calls "),
         ("export -f folded", "sampled::calls_inlined [est.];sampled::inlined [est.] ", "profiler_rt"),
         ("export -f flamegraph", "sampled::copies [est.]", "profiler_rt"),
@@ -89,6 +89,14 @@ fn a_binary_that_ran_elsewhere_is_resolved_from_a_copy() {
     let with_copy = |copy: &std::ffi::OsStr| succeed(BUILT.0.tool("merge --symbols").arg(copy).arg(&file));
     assert!(with_copy(crate::program("sampled").get_program()).stderr.contains("another build"));
     assert_shares(&Saved(serde_json::from_str(&with_copy(BUILT.1.as_os_str()).stdout).unwrap()));
+}
+
+#[test]
+fn a_binary_without_line_tables_is_named_and_not_guessed_at() {
+    let file = empty_directory().join("profile.json");
+    succeed(crate::program("sampled").arg("reset").env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));
+    let run = tool("report", &file);
+    assert!(run.stderr.contains("has no line tables") && !run.stdout.contains('~'), "{}{}", run.stderr, run.stdout);
 }
 
 #[test]

@@ -76,8 +76,10 @@ impl Resolver<'_> {
             bail!("{name} is another build than the one that ran");
         }
         let located: Vec<Vec<Located>> = addresses.iter().map(|address| binary.locate(address.offset)).collect();
-        let is_probed = |place: &Located| self.sites.function(place).is_some();
-        if module.has_probes && located.len() > 20 && !located.iter().flatten().any(is_probed) {
+        let places = || located.iter().flatten();
+        let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
+        let is_stripped = places().next().is_none() || places().any(lacks_lines);
+        if module.has_probes && is_stripped && places().all(|place| self.sites.function(place).is_none()) {
             bail!("{name} has no line tables, which `cargo profiled build --sample` or `debug = 1` gives it");
         }
         for (address, places) in addresses.iter_mut().zip(located) {

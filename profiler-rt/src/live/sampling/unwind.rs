@@ -32,9 +32,9 @@ pub struct Table<'a> {
 }
 
 /// The address in each frame, innermost first. A caller's is that of the last byte of its call.
-pub fn stack(
+pub fn stack<'a>(
     innermost: Option<Registers>,
-    table_for: impl Fn(u64) -> Option<Table<'static>>,
+    table_for: impl Fn(u64) -> Option<Table<'a>>,
     mut read: impl FnMut(u64) -> Option<u64>,
 ) -> impl Iterator<Item = u64> {
     let frames = std::iter::successors(innermost, move |callee| {
@@ -209,7 +209,7 @@ mod tests {
     }
 
     fn callers(bytes: Vec<u8>, counter: u64) -> Vec<u64> {
-        let table = Table { bytes: bytes.leak(), start: 0x1000, header: 0x1000 };
+        let table = Table { bytes: &bytes, start: 0x1000, header: 0x1000 };
         let registers = Registers { counter, stack: 800, frame: 900, link: None };
         // Each word of the stack holds its own address.
         stack(Some(registers), |_| Some(table), Some).take(9).collect()
