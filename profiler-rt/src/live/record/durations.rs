@@ -69,7 +69,9 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    pub const UNUSED: Histogram = Histogram { counts: &UNUSED, delivered: &UNUSED };
+    pub fn unused() -> Histogram {
+        Histogram { counts: &UNUSED, delivered: &UNUSED }
+    }
 
     /// The lane after `previous` if its block has one, or else the first of a new block.
     pub fn after(previous: Option<&Block>, arena: &Arena) -> Option<(Histogram, Block)> {

@@ -59,7 +59,7 @@ impl Node {
             parent,
             tally,
             watch: tally.filter(|tally| tally.watched),
-            durations: tally.map_or(Histogram::UNUSED, |tally| tally.histogram).durations(),
+            durations: tally.map_or(Histogram::unused(), |tally| tally.histogram).durations(),
             allocations: Counter::default(),
             bytes: Counter::default(),
             next_in_bucket: Link::none(),

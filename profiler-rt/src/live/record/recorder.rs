@@ -214,7 +214,7 @@ impl Recorder {
         let link = self.tallies.get(id)?;
         link.get().or_else(|| {
             let watched = site.mode == Mode::Adaptive && !(self.rules.get()?.insists_on)(site);
-            let mut histogram = Histogram::UNUSED;
+            let mut histogram = Histogram::unused();
             if site.mode == Mode::Timed || site.kind == SiteKind::Async {
                 let (own, block) = Histogram::after(self.last_histogram.get(), &self.arena)?;
                 self.last_histogram.set(Some(self.arena.keep(block)?));
