@@ -1,7 +1,7 @@
 //! The call graph: who called whom, whatever the rest of the path.
 
-use profiler_report::{Node, Thread, Visit};
-use std::collections::HashMap;
+use profiler_report::{Node, Profile, Summary, Thread, Visit};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The timed calls from one function to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -64,6 +64,20 @@ pub fn arcs(tree: &Thread, functions: usize) -> Vec<Arc> {
         }
     });
     arcs
+}
+
+/// The arcs that samples show to and from functions without times. They have an estimated time, and no calls.
+pub fn sampled(profile: &Profile, summaries: &[Summary]) -> Vec<Arc> {
+    let mut times: BTreeMap<(usize, usize), u64> = BTreeMap::new();
+    for sample in profile.usable_samples() {
+        let stack: Vec<usize> = profile.sampling.frames(sample).filter_map(|frame| frame.function).collect();
+        let is_unmeasured = |pair: &&[usize]| pair[0] != pair[1] && pair.iter().any(|&end| !summaries[end].timed);
+        // As a set, so that recursion counts once.
+        for ends in BTreeSet::from_iter(stack.windows(2).filter(is_unmeasured).map(|pair| (pair[1], pair[0]))) {
+            *times.entry(ends).or_default() += sample.ns;
+        }
+    }
+    times.into_iter().map(|((caller, callee), ns)| Arc { caller: Some(caller), callee, ns, ..Arc::default() }).collect()
 }
 
 /// The arcs of each function, by the one that `end` picks.

@@ -39,35 +39,56 @@ impl Callers {
     }
 }
 
+/// Each function's arcs in and out, the longest first.
+struct Neighbours {
+    callers: Vec<Vec<Arc>>,
+    callees: Vec<Vec<Arc>>,
+}
+
+impl Neighbours {
+    fn new(mut arcs: Vec<Arc>, functions: usize) -> Self {
+        arcs.sort_by_key(|arc| Reverse((arc.ns, arc.calls)));
+        Neighbours {
+            callers: arcs::grouped_by(&arcs, functions, |arc| Some(arc.callee)),
+            callees: arcs::grouped_by(&arcs, functions, |arc| arc.caller.filter(|_| !arc.is_recursion())),
+        }
+    }
+}
+
 pub fn render(profile: &Profile, mut chosen: Vec<usize>) -> String {
     let (labels, summaries, count) = (labels(&profile.functions), profile.summaries(), profile.functions.len());
-    let mut arcs = arcs::arcs(&profile.combined_tree(), count);
-    arcs.sort_by_key(|arc| Reverse((arc.ns, arc.calls)));
-    let callers = arcs::grouped_by(&arcs, count, |arc| Some(arc.callee));
-    let callees = arcs::grouped_by(&arcs, count, |arc| arc.caller.filter(|_| !arc.is_recursion()));
+    let measured = Neighbours::new(arcs::arcs(&profile.combined_tree(), count), count);
+    let (sampled, estimates) = (Neighbours::new(arcs::sampled(profile, &summaries), count), profile.estimates());
     chosen.retain(|&function| summaries[function].ran());
-    chosen.sort_by_key(|&function| Reverse((summaries[function].total_ns, summaries[function].calls)));
+    chosen.sort_by_key(|&function| {
+        Reverse((summaries[function].total_ns, estimates.total_ns[function], summaries[function].calls))
+    });
 
     let mut grid = Grid::default();
+    let caller = |arc: &Arc| match arc.caller {
+        _ if arc.is_recursion() => "itself",
+        caller => caller.map_or("(outside timed code)", |caller| &labels[caller]),
+    };
+    let exact = |direction: &str, arc: &Arc| {
+        [direction.into(), grouped(arc.calls), if arc.is_recursion() { String::new() } else { duration(arc.ns) }]
+    };
+    let estimated = |direction: &str, arc: &Arc| [direction.into(), "?".into(), format!("~{}", duration(arc.ns))];
     for (position, &function) in chosen.iter().enumerate() {
         let summary = summaries[function];
-        let times = match summary.timed {
-            true => format!("{} total, {} self", duration(summary.total_ns), duration(summary.self_ns)),
-            false => "only counted".into(),
+        let times = match (estimates.total_ns[function], estimates.self_ns[function]) {
+            _ if summary.timed => format!("{} total, {} self", duration(summary.total_ns), duration(summary.self_ns)),
+            (0, _) => "only counted".into(),
+            (total, own) => format!("only counted, ~{} total, ~{} self", duration(total), duration(own)),
         };
         let gap = if position > 0 { "\n" } else { "" };
         grid.text(format!("{gap}{}: {}, {times}", labels[function], quantity(summary.calls, "call", "calls")));
-        let cells = |direction: &str, arc: &Arc| {
-            [direction.into(), grouped(arc.calls), if arc.is_recursion() { String::new() } else { duration(arc.ns) }]
-        };
-        for arc in &callers[function] {
-            let caller = arc.caller.map_or("(outside timed code)", |caller| &labels[caller]);
-            grid.row(cells("  called by", arc), if arc.is_recursion() { "itself" } else { caller });
-        }
+        measured.callers[function].iter().for_each(|arc| grid.row(exact("  called by", arc), caller(arc)));
         if summary.timed_calls < summary.calls {
             grid.row(["  called by", &grouped(summary.calls - summary.timed_calls), ""], "(unknown: only counted)");
         }
-        callees[function].iter().for_each(|arc| grid.row(cells("calls", arc), &labels[arc.callee]));
+        sampled.callers[function].iter().for_each(|arc| grid.row(estimated("  called by", arc), caller(arc)));
+        measured.callees[function].iter().for_each(|arc| grid.row(exact("calls", arc), &labels[arc.callee]));
+        sampled.callees[function].iter().for_each(|arc| grid.row(estimated("calls", arc), &labels[arc.callee]));
     }
     match summaries.iter().filter(|summary| summary.timed_calls < summary.calls).count() as u64 {
         0 => {}
@@ -76,6 +97,9 @@ pub fn render(profile: &Profile, mut chosen: Vec<usize>) -> String {
              nearest timed caller.\nRun with --time all (or PROFILE_TIME=all) to know every arc.",
             quantity(untimed, "function", "functions")
         )),
+    }
+    if sampled.callers.iter().any(|arcs| !arcs.is_empty()) {
+        grid.text("~ marks an arc that samples have seen. Its time is an estimate, and may overlap those without it.");
     }
     grid.render()
 }
@@ -100,5 +124,16 @@ mod tests {
         sample.threads[0].untimed.push(Untimed { function: 1, calls: 70 });
         let text = render(&sample, vec![1]);
         assert!(text.contains("70         (unknown: only counted)") && text.contains("--time all"), "{text}");
+    }
+
+    #[test]
+    fn samples_show_the_arcs_of_counted_functions() {
+        let expected = "outer (src/main.rs:3): 5 calls, only counted, ~400 ns total, ~100 ns self
+  called by  5           (unknown: only counted)
+  called by  ?  ~400 ns  main (src/main.rs:1)
+      calls  ?  ~300 ns  inner (src/main.rs:4)
+";
+        let text = render(&profiler_report::examples::sampled(), vec![2]);
+        assert!(text.starts_with(expected) && text.contains("is an estimate"), "{text}");
     }
 }
