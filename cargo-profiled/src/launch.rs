@@ -91,8 +91,7 @@ fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'stati
 fn report(mut profile: Profile, options: &Options, request: &Request, directory: &Path) {
     symbols::resolve(&mut profile, &[]);
     Outputs::default().write(&profile, request, &Stdout, &Stderr);
-    let in_functions = profile.summaries().iter().any(|summary| summary.allocations > 0);
-    if options.alloc && !in_functions && profile.threads.iter().all(|thread| thread.allocations == 0) {
+    if options.alloc && !profile.has_allocations() {
         say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
     }
     let latest = directory.join(collect::LATEST_PROFILE);

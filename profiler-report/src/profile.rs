@@ -167,6 +167,11 @@ impl Profile {
         })
     }
 
+    /// Whether any allocation was counted.
+    pub fn has_allocations(&self) -> bool {
+        self.threads.iter().any(|thread| thread.allocations > 0 || thread.nodes.iter().any(|node| node.allocations > 0))
+    }
+
     /// A copy of what is about the whole run, with no functions, threads, samples or timeline.
     pub fn header(&self) -> Profile {
         let (functions, threads, sampling, tracks) = Default::default();

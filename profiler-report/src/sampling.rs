@@ -49,6 +49,13 @@ pub struct Module {
     pub has_probes: bool,
 }
 
+impl Module {
+    /// A build id as [`Module::build_id`] has it.
+    pub fn spell_build_id(bytes: &[u8]) -> String {
+        bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
 /// A place in the machine code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Address {

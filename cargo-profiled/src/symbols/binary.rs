@@ -4,6 +4,7 @@ use super::names::{demangled, has_path};
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
 use anyhow::Result;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use profiler_report::Module;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -54,7 +55,7 @@ impl<'a> Binary<'a> {
     }
 
     pub fn build_id(&self) -> String {
-        self.file.build_id().ok().flatten().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect()
+        Module::spell_build_id(self.file.build_id().ok().flatten().unwrap_or_default())
     }
 
     /// The functions at `address`, innermost first.

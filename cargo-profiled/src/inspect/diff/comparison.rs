@@ -3,7 +3,7 @@
 use crate::inspect::input;
 use anyhow::{Context, Result, bail};
 use profiler_report::text::{labels, printable};
-use profiler_report::{Profile, Summary, Thread};
+use profiler_report::{Profile, Summary};
 
 /// A function's time is noise, however much it has grown, until the growth is this share of the whole.
 pub const NOTABLE_SHARE: f64 = 0.01;
@@ -104,15 +104,14 @@ impl Comparison {
             rows.push(row("(outside timed code)".into(), pair));
         }
         let sums = Figure::ALL.map(|figure| [0, 1].map(|side| rows.iter().map(|row| row.pair(figure)[side]).sum()));
-        let allocates =
-            |thread: &Thread| thread.allocations > 0 || thread.nodes.iter().any(|node| node.allocations > 0);
+
         Ok(Comparison {
             total: Row { label: "total".into(), ran: [true; 2], is_timed: true, figures: sums },
             rows,
             work,
             per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
             left_out,
-            counted_allocations: profiles.map(|profile| profile.threads.iter().any(allocates)),
+            counted_allocations: profiles.map(Profile::has_allocations),
         })
     }
 

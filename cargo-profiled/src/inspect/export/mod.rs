@@ -66,7 +66,7 @@ impl Export {
 }
 
 pub fn render(profile: &Profile, format: Format, width: Width) -> Result<Vec<u8>> {
-    if width == Width::Bytes && profile.threads.iter().flat_map(|thread| &thread.nodes).all(|node| node.bytes == 0) {
+    if width == Width::Bytes && !profile.has_allocations() {
         bail!("--by bytes: this profile counted no allocations: run with --alloc");
     }
     Ok(match format {

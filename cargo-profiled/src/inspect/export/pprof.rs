@@ -44,10 +44,12 @@ pub fn render(profile: &Profile) -> Result<Vec<u8>> {
         strings.push(text.into());
         strings.len() as u64 - 1
     };
-    let has_allocations = profile.threads.iter().flat_map(|thread| &thread.nodes).any(|node| node.allocations > 0);
+
     let types = [("time", "nanoseconds"), ("calls", "count"), ("alloc_objects", "count"), ("alloc_space", "bytes")];
-    let types: Vec<_> =
-        types[..if has_allocations { 4 } else { 2 }].iter().map(|(name, unit)| (string(name), string(unit))).collect();
+    let types: Vec<_> = types[..if profile.has_allocations() { 4 } else { 2 }]
+        .iter()
+        .map(|(name, unit)| (string(name), string(unit)))
+        .collect();
     types.iter().for_each(|&(name, unit)| file.nest(1, &Message::of(&[(1, name), (2, unit)]).0));
 
     let key = string("thread");

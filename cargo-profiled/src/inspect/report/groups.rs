@@ -97,7 +97,7 @@ pub fn module_table(profile: &Profile, style: Style) -> String {
     let all = quantity(rows.len() as u64, "module", "modules");
     rows.retain(|(module, _)| pattern::selects(style.filter, &module.name));
     rows.sort_by_key(|(module, row)| (Reverse(style.order.figure(module, row)), &module.name));
-    let columns = if rows.iter().any(|(_, row)| row.allocations > 0) { 6 } else { 4 };
+    let columns = if profile.has_allocations() { 6 } else { 4 };
     let whole_ns = profile.instrumented_ns();
     let mut grid = Grid::default();
     grid.heading([" self%", "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");

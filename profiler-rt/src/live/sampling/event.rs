@@ -32,11 +32,6 @@ struct EventAttributes {
     unused: [u64; 2],
 }
 
-pub fn thread_id() -> c_int {
-    // SAFETY: the call takes nothing and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as c_int }
-}
-
 fn page_bytes() -> usize {
     // SAFETY: the call takes a plain number.
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
@@ -58,7 +53,7 @@ pub fn open(period_ns: u64, batch: u64) -> Option<(u64, u64)> {
     unsafe {
         let opened = libc::syscall(libc::SYS_perf_event_open, &raw const attributes, 0, -1, -1, CLOSE_ON_EXEC);
         let event = (opened >= 0).then(|| OwnedFd::from_raw_fd(opened as c_int))?;
-        let (event, owner) = (event.as_raw_fd(), [F_OWNER_TID, thread_id()]);
+        let (event, owner) = (event.as_raw_fd(), [F_OWNER_TID, os::thread_id()]);
         let is_set_up = libc::fcntl(event, F_SETOWN_EX, owner.as_ptr()) == 0
             && libc::fcntl(event, F_SETSIG, SIGNAL) == 0
             && libc::fcntl(event, libc::F_SETFL, libc::O_ASYNC) == 0;

@@ -130,7 +130,7 @@ impl Sampler {
         let failure = unsafe {
             let mut request: libc::sigevent = mem::zeroed();
             (request.sigev_notify, request.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
-            request.sigev_notify_thread_id = event::thread_id();
+            request.sigev_notify_thread_id = os::thread_id();
             libc::syscall(libc::SYS_timer_create, libc::CLOCK_THREAD_CPUTIME_ID, &raw mut request, &raw mut timer)
         };
         if failure != 0 {

@@ -119,10 +119,15 @@ pub fn thread_name() -> [u8; THREAD_NAME_BYTES] {
     name
 }
 
-pub fn is_main_thread() -> bool {
+#[cfg(target_os = "linux")]
+pub fn thread_id() -> libc::pid_t {
     // SAFETY: the call takes nothing and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
+}
+
+pub fn is_main_thread() -> bool {
     #[cfg(target_os = "linux")]
-    return unsafe { libc::syscall(libc::SYS_gettid) } as u32 == std::process::id();
+    return thread_id() as u32 == std::process::id();
     // SAFETY: the call takes nothing and cannot fail.
     #[cfg(not(target_os = "linux"))]
     return unsafe { libc::pthread_main_np() } == 1;
