@@ -59,7 +59,10 @@ impl Top {
             for path in files.iter().flat_map(|path| with_workers(path)) {
                 let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { continue };
                 if followed.get(&path).is_none_or(|known| known.modified != modified) {
-                    let profile = crate::collect::read(&path)?;
+                    let profile = match crate::collect::read(&path) {
+                        Err(_) if !path.exists() => continue,
+                        read => read?,
+                    };
                     let earlier = followed.remove(&path).map(|known| known.profile);
                     // A worker that ends hands its calls to its parent, and they would be shown a second time.
                     let others = followed.values().filter_map(|other| other.profile.processes.first()).collect();
