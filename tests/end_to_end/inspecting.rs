@@ -105,8 +105,8 @@ criterion::criterion_main!(benches);";
 #[test]
 #[ignore = "builds criterion"]
 fn the_manuals_gate_catches_more_work_in_a_criterion_benchmark() {
-    let more = "[lib]\nbench = false\n[dev-dependencies]\ncriterion = { version = \"0.7\", default-features = false }\n\
-                [[bench]]\nname = \"parse\"\nharness = false\n[profile.bench.package.\"*\"]\nopt-level = 0";
+    let more = "[dev-dependencies]\ncriterion = { version = \"0.7\", default-features = false }\n\
+                [[bench]]\nname = \"parser\"\nharness = false\n[profile.bench.package.\"*\"]\nopt-level = 0";
     let project = Project::plain("gated", more);
     let manual = fs::read_to_string(checkout().join("docs/comparing.md")).unwrap();
     let recipe = manual.split("## criterion").nth(1).unwrap().split("```").nth(1).unwrap();
@@ -116,7 +116,7 @@ fn the_manuals_gate_catches_more_work_in_a_criterion_benchmark() {
     let run = |step, rounds| {
         project
             .write("src/lib.rs", CRITERION_LIBRARY.replace("ROUNDS", rounds))
-            .write("benches/parse.rs", CRITERION_BENCHMARK);
+            .write("benches/parser.rs", CRITERION_BENCHMARK);
         succeed(&mut project.tool(step));
         Run::from(project.tool(gate).output().unwrap())
     };
