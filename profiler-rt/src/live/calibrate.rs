@@ -9,7 +9,11 @@ const BATCHES: usize = 15;
 const CALLS: u64 = 200;
 
 static TIMED: Site = Site::unlisted(Mode::Timed, 1);
-static COUNTED: Site = Site::unlisted(Mode::Counted, 2);
+static COUNTED: [Site; 4] = [counted_site(0), counted_site(1), counted_site(2), counted_site(3)];
+
+const fn counted_site(index: u32) -> Site {
+    Site::unlisted(Mode::Counted, 2 + index)
+}
 
 /// What probes cost, in ticks.
 #[derive(Clone, Copy, Default)]
@@ -20,8 +24,11 @@ pub struct Costs {
     pub outside: f64,
     /// The probe of a directly recursive call.
     pub recursive: f64,
-    /// The probe of a call that is only counted.
+    /// The probe of a call that is only counted, where it overlaps with other work. Callers lose no more than this,
+    /// since taking off too much wipes their times out.
     pub counted: f64,
+    /// The same where each waits for the last. This is nearer to the whole cost, with the optimisation that is lost.
+    pub counted_alone: f64,
 }
 
 /// The costs on this machine and in this build. They are measured once, in about 0.2 ms.
@@ -40,10 +47,17 @@ fn measure(recorder: &'static Recorder) -> Costs {
     let timed_call = || drop(Frame::timed(&TIMED));
     let inside = median(|| recorder.nodes().next().map_or(0, |node| node.stopwatch.ticks(0)), timed_call);
     let timed = median(clock::now, timed_call);
-    let counted = median(clock::now, || probe::count(&COUNTED));
+    let counted_alone = median(clock::now, || probe::count(&COUNTED[0]));
+    let counted_in_turn = median(clock::now, || {
+        probe::count(&COUNTED[0]);
+        probe::count(&COUNTED[1]);
+        probe::count(&COUNTED[2]);
+        probe::count(&COUNTED[3]);
+    });
+    let counted = counted_alone.min(counted_in_turn / COUNTED.len() as f64);
     let _outermost = Frame::timed(&TIMED);
     let recursive = median(clock::now, timed_call);
-    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted }
+    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted, counted_alone }
 }
 
 /// How far `meter` moves for each `call`.

@@ -42,11 +42,11 @@ pub struct Dump<'a, S> {
 
 impl<S: Sink> Dump<'_, S> {
     pub fn header(&mut self, header: &Header) {
-        let Costs { inside, outside, recursive, counted } = header.costs;
+        let Costs { inside, outside, recursive, counted, counted_alone } = header.costs;
         self.sink.raw(&[MARK]);
         self.sink.numbers([header.process.into(), header.wall_ns, header.cpu_ns, header.silent_children]);
         self.sink.numbers([header.start_ns, header.now_ns, self.now]);
-        self.sink.numbers([header.ns_per_tick, inside, outside, recursive, counted].map(f64::to_bits));
+        self.sink.numbers([header.ns_per_tick, inside, outside, recursive, counted, counted_alone].map(f64::to_bits));
     }
 
     fn thread_header(&mut self, header: &ThreadHeader, past_limits: u64, [allocations, bytes]: [u64; 2]) {

@@ -8,7 +8,7 @@ use profiler_report::{Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-const COSTS: Costs = Costs { inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0 };
+const COSTS: Costs = Costs { inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, counted_alone: 0.0 };
 const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
@@ -51,6 +51,7 @@ enum Event {
 struct Simulation {
     recorder: &'static Recorder,
     clock: Cell<u64>,
+    costs: Costs,
     frames: Vec<Option<(&'static Node, Entry)>>,
     log: Vec<Event>,
 }
@@ -60,6 +61,7 @@ impl Simulation {
         Simulation {
             recorder: Recorder::new(rules).unwrap(),
             clock: Cell::new(1_000),
+            costs: COSTS,
             frames: Vec::new(),
             log: Vec::new(),
         }
@@ -113,7 +115,7 @@ impl Simulation {
     fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
         let mut bytes = Vec::new();
         let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
-        dump.header(&Header { process: 1, now_ns: dump.now, ns_per_tick: 1.0, costs: COSTS, ..Header::default() });
+        dump.header(&Header { process: 1, now_ns: dump.now, ns_per_tick: 1.0, costs: self.costs, ..Header::default() });
         dump.thread(&ThreadHeader { id, name: &"", is_main: false, count: 1 }, self.recorder);
         reading::profiles(&bytes).remove(0)
     }
@@ -246,6 +248,23 @@ fn callees_probes_do_not_make_a_short_function_look_long() {
         thread.exit();
     }
     assert_eq!((thread.summaries()[SHORT].timed, thread.summaries()[0].self_ns), (false, 50_000));
+}
+
+#[test]
+fn a_caller_loses_the_least_that_counted_probes_cost() {
+    let mut thread =
+        Simulation { costs: Costs { counted: 1.0, counted_alone: 6.0, ..COSTS }, ..Simulation::new(RULES) };
+    thread.enter(0);
+    for _ in 0..10_000 {
+        thread.pass(thread.costs.counted);
+        thread.call(COUNTED, 4);
+    }
+    thread.exit();
+    let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
+    // The call that ends a grant is not on the fast path, and is in neither figure.
+    let (self_ns, slow_calls) = (by_site(&profile)[0].self_ns, 10_000 / (RULES.look_interval - 1));
+    assert!((40_000..=40_000 + slow_calls).contains(&self_ns), "{self_ns}");
+    assert!((6 * (10_000 - slow_calls)..=60_000).contains(&profile.probe_ns), "{}", profile.probe_ns);
 }
 
 #[test]

@@ -16,10 +16,10 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     let mut source = Source(dump);
     let [process, wall_ns, cpu_ns, silent_children] = source.numbers();
     let [start_ns, now_ns, now] = source.numbers();
-    let [ns_per_tick, inside, outside, recursive, counted] = source.numbers().map(f64::from_bits);
+    let [ns_per_tick, inside, outside, recursive, counted, counted_alone] = source.numbers().map(f64::from_bits);
     let mut reading = Reading {
         ns_per_tick,
-        costs: Costs { inside, outside, recursive, counted },
+        costs: Costs { inside, outside, recursive, counted, counted_alone },
         profile: Profile {
             processes: vec![process as u32],
             start_ns,
@@ -142,7 +142,7 @@ impl Reading {
         let function =
             Function { verdict, durations, futures, ..Function::new(name, file, line as u32, column as u32, kind) };
 
-        self.profile.probe_ns += self.ns(fast_calls as f64 * self.costs.counted);
+        self.profile.probe_ns += self.ns(fast_calls as f64 * self.costs.counted_alone);
         let index = *self.function_index.entry(site).or_insert(self.profile.functions.len());
         match self.profile.functions.get_mut(index) {
             Some(earlier) => earlier.add(&function),
@@ -152,7 +152,7 @@ impl Reading {
     }
 
     fn tree(&mut self, paths: &[Path], is_used: &[bool], thread: &mut Thread) {
-        let Costs { inside, outside, recursive, counted } = self.costs;
+        let Costs { inside, outside, recursive, counted, .. } = self.costs;
         let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks).collect();
         let mut probe_ticks: Vec<f64> =
             paths.iter().map(|path| path.entries * inside + path.recursions as f64 * recursive).collect();
