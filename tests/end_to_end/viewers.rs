@@ -153,6 +153,21 @@ fn html() {
     assert_eq!(json!([seen["chosen"], seen["images"], seen["requests"]]), json!(["awkward::even", 0, 1]));
 }
 
+#[test]
+#[ignore = "needs Node.js and Chromium"]
+fn html_shows_an_estimate_of_under_a_nanosecond_a_call() {
+    let Saved(mut profile) = Saved::read(&checkout().join("tests/fixtures/version-1.json"));
+    // This makes 125 calls, only counted, of a function whose samples stand for 100 ns.
+    profile["functions"][2]["verdict"] = json!("short");
+    profile["threads"][0]["untimed"][0]["calls"] = json!(122);
+    let directory = empty_directory();
+    let [saved, page] = ["profile.json", "profile.html"].map(|name| directory.join(name));
+    fs::write(&saved, profile.to_string()).unwrap();
+    succeed(Project::checkout().tool("export --format html -o").args([&page, &saved]));
+    let rows: Vec<String> = serde_json::from_value(node("table.cjs", &[&page])).unwrap();
+    assert!(rows.iter().any(|row| row.contains("Tree<T>::get") && row.contains("\t125\t~0.8 ns")), "{rows:?}");
+}
+
 fn python(script: &str, file: &Path) -> String {
     let directory = empty_directory();
     fs::copy(file, directory.join(file.file_name().unwrap())).unwrap();

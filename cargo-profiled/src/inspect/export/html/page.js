@@ -24,6 +24,7 @@ function scaled(number, units) {
   return `${number.toFixed(step === 0 ? 0 : (number < 99.95) + (number < 9.995))} ${units[step]}`;
 }
 const duration = ns => scaled(Math.floor(ns), ["ns", "µs", "ms", "s"]);
+const average = (ns, row) => row.isEstimate && ns > 0 && ns < 9.95 ? `${ns.toFixed(1)} ns` : duration(ns);
 const size = bytes => scaled(bytes, ["B", "kB", "MB", "GB", "TB"]);
 const count = number => number.toLocaleString("en-US");
 const calls = number => `${count(number)} ${number === 1 ? "call" : "calls"}`;
@@ -34,7 +35,7 @@ const columns = [
   { title: "self", value: row => row.own, show: duration },
   { title: "total", value: row => row.total, show: duration },
   { title: "calls", value: row => row.calls || (row.isEstimate ? null : 0), show: count, isExact: true },
-  { title: "avg self", value: row => row.own !== null && row.calls ? row.own / (row.timedCalls || row.calls) : null, show: duration },
+  { title: "avg self", value: row => row.own !== null && row.calls ? row.own / (row.timedCalls || row.calls) : null, show: average },
   { title: "allocs", value: row => row.allocations, show: count },
   { title: "bytes", value: row => row.bytes, show: size },
   { title: "p99", value: row => row.p99, show: duration },
@@ -79,7 +80,7 @@ function drawTable() {
   const key = row => view.sort.value(row) ?? -1, direction = view.descending ? -1 : 1;
   rows.sort((left, right) => direction * ((key(left) > key(right)) - (key(left) < key(right))) || right.calls - left.calls);
   const cell = (row, column) => {
-    const value = column.value(row), made = element("td", {}, value === null ? "" : marked(column.isExact ? null : row, column.show(value)));
+    const value = column.value(row), made = element("td", {}, value === null ? "" : marked(column.isExact ? null : row, column.show(value, row)));
     if (column.hasBar && value) made.style.background = `linear-gradient(to right, var(--heat) ${percent(value, wholeTime)}, transparent 0)`;
     return made;
   };
