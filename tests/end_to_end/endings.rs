@@ -1,11 +1,11 @@
 //! Signals and aborts: the profile is reported, and the program ends as it would have.
 
 use crate::program;
-use crate::support::{Project, Run, Saved, command, empty_directory, profile, send, start_until_ready};
+use crate::support::{Project, Run, Saved, command, empty_directory, profile, send, start_until_ready, succeed};
 use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 #[test]
@@ -21,6 +21,71 @@ fn every_ending_is_reported_once_and_kept() {
         assert_eq!((run.status.signal(), saved.calls("prepare")), (Some(signal), calls), "{ending}: {}", run.stderr);
         assert_eq!(run.stderr.matches("total runtime").count(), 1, "{ending}: {}", run.stderr);
     }
+}
+
+/// The table is printed once, `main` does not start again, and the program ends as it does with profiling off.
+fn check_endings(circumstance: &str, adjust: impl Fn(&mut Command)) {
+    for ending in ["return", "raise", "abort"] {
+        let [plain, profiled] = ["0", "1"].map(|setting| {
+            let mut endings = program("endings");
+            endings.args([ending, circumstance]).env("PROFILE", setting).env("PROFILE_JSON", "saved.json");
+            adjust(endings.current_dir(empty_directory()));
+            Run::from(endings.output().unwrap())
+        });
+        let context = format!("{ending} {circumstance}: {}", profiled.stderr);
+        assert_eq!((profiled.status, &profiled.stdout), (plain.status, &plain.stdout), "{context}");
+        assert_eq!(
+            ["total runtime", "started again"].map(|text| profiled.stderr.matches(text).count()),
+            [1, 0],
+            "{context}"
+        );
+    }
+}
+
+#[test]
+fn limits_and_handlers_of_the_program_neither_stop_the_table_nor_change_the_ending() {
+    ["with no files", "with empty files", "minding children"].into_iter().for_each(|one| check_endings(one, |_| {}));
+    let run = Run::from(program("endings").args(["exit in a handler", "with empty files"]).output().unwrap());
+    assert!(run.status.code() == Some(3) && run.stderr.contains("total runtime"), "{}: {}", run.status, run.stderr);
+}
+
+#[test]
+fn a_copy_that_crashes_is_no_success() {
+    check_endings("minding children", |endings| _ = endings.env("CRASH_COPY", "1"));
+}
+
+#[test]
+fn a_copy_with_a_broken_message_never_runs_main() {
+    for descriptor in ["", "x", "999"] {
+        let run = Run::from(program("endings").env("PROFILER_RT_LAST_REPORT", descriptor).output().unwrap());
+        assert_eq!((run.status.code(), run.stderr.as_str()), (Some(127), ""), "{descriptor}");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_program_that_has_changed_its_user_starts_once() {
+    check_endings("as another user", |_| {});
+}
+
+#[test]
+#[ignore = "needs root and setcap"]
+fn a_program_with_file_capabilities_writes_no_file_that_its_caller_names() {
+    // Where any user may run and write.
+    let directory = std::env::temp_dir().join(format!("profiler-rt-capabilities-{}", std::process::id()));
+    succeed(command("mkdir").args(["-m", "777"]).arg(&directory));
+    let (copy, file) = (directory.join("endings"), directory.join("saved.json"));
+    succeed(command("cp").arg(program("endings").get_program()).arg(&copy));
+    let writes = || {
+        let run = succeed(command(&copy).arg("return").uid(65_534).env("PROFILE_JSON", &file));
+        assert!(run.stderr.contains("total runtime"), "{}", run.stderr);
+        std::fs::remove_file(&file).is_ok()
+    };
+    let writes_without = writes();
+    succeed(command("setcap").arg("cap_net_bind_service+ep").arg(&copy));
+    let writes_with = writes();
+    std::fs::remove_dir_all(&directory).unwrap();
+    assert_eq!((writes_without, writes_with), (true, false));
 }
 
 #[test]

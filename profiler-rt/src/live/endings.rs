@@ -95,7 +95,7 @@ pub fn report_without_allocating() {
             buffer.written().len()
         });
         if !fork::send_to_parent(|| &buffer.written()[dump_start..]) && !os::run_in_fresh_copy(buffer.written()) {
-            // In a library there is no program of ours to copy. The deadline covers a broken allocator.
+            // There is no copy of a library, and none that serves with other rights. The deadline covers a broken allocator.
             finish(buffer.written());
         }
     });

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-/// An allocator with one lock, that can raise a signal while it holds it.
+/// An allocator with one lock, that can raise a signal while it holds it, or crash the copy that makes the last report.
 struct Locking(Mutex<()>);
 
 static RAISE_INSIDE_ALLOCATOR: AtomicI32 = AtomicI32::new(0);
@@ -15,6 +15,13 @@ static RAISE_INSIDE_ALLOCATOR: AtomicI32 = AtomicI32::new(0);
 unsafe impl GlobalAlloc for Locking {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let _held = self.0.lock();
+        // SAFETY: the calls take C strings.
+        if unsafe {
+            !libc::getenv(c"CRASH_COPY".as_ptr()).is_null()
+                && !libc::getenv(c"PROFILER_RT_LAST_REPORT".as_ptr()).is_null()
+        } {
+            raise(libc::SIGKILL);
+        }
         if let signal @ 1.. = RAISE_INSIDE_ALLOCATOR.swap(0, Ordering::Relaxed) {
             raise(signal);
         }
@@ -65,7 +72,34 @@ extern "C" fn exit_with_3(_: i32) {
     std::process::exit(3)
 }
 
+extern "C" fn say_that_a_child_ended(_: i32) {
+    println!("a child has ended");
+}
+
+fn set_limit(resource: u32) {
+    // SAFETY: the call only reads its argument.
+    assert_eq!(unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) }, 0);
+}
+
+/// What the second argument asks for, before the ending.
+fn set_up(circumstance: &str) {
+    match circumstance {
+        // SAFETY: the call takes a plain number.
+        "as another user" => assert_eq!(unsafe { libc::seteuid(65_534) }, 0),
+        "with no files" => set_limit(libc::RLIMIT_NOFILE),
+        "with empty files" => set_limit(libc::RLIMIT_FSIZE),
+        // SAFETY: the handler has the right type, and nothing else prints meanwhile.
+        "minding children" => unsafe {
+            libc::signal(libc::SIGCHLD, say_that_a_child_ended as extern "C" fn(i32) as usize);
+        },
+        other => panic!("unknown: {other}"),
+    }
+}
+
 fn main() {
+    // A copy of the program that got here would have no argument.
+    assert!(std::env::args().len() > 1, "main has started again");
+    std::env::args().skip(2).for_each(|circumstance| set_up(&circumstance));
     (0..5).for_each(|_| prepare());
     match std::env::args().nth(1).unwrap().as_str() {
         "churn" => churn(),
@@ -103,6 +137,7 @@ fn main() {
             raise(libc::SIGTERM);
         },
         "stack overflow" => drop(black_box(overflow(0))),
+        "return" => {}
         "abort" => std::process::abort(),
         "raise" => raise(libc::SIGTERM),
         other => panic!("unknown: {other}"),

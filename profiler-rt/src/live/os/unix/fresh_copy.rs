@@ -1,106 +1,81 @@
 //! Handing a message to a fresh copy of this program, which has a sound heap. Nothing here allocates, but in the copy.
+//!
+//! The copy is started by a helper process that sends no signal when it ends. So the program's SIGCHLD handler does not
+//! run, and its `wait` neither sees the copy nor takes its status away.
 
-use super::{map, with_variable};
-use crate::live::wire::Sink;
-use std::io::Read;
-use std::os::fd::FromRawFd;
-use std::ptr::NonNull;
+use super::with_variable;
+use crate::live::record::{Arena, ShortText};
+use std::ffi::c_char;
+use std::io::{Read, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::ptr;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 
 /// Set in the copy, to the descriptor that holds the message.
 const VARIABLE: &str = "PROFILER_RT_LAST_REPORT";
-const BUFFER_BYTES: usize = if cfg!(target_pointer_width = "64") { 4 << 30 } else { 64 << 20 };
 
-static RUNNING_COPY: AtomicI32 = AtomicI32::new(0);
+/// How the copy and the helper end unless the message was served.
+const FAILURE: i32 = 127;
 
-/// Room for a message. Only what is written takes up memory, and what does not fit is dropped.
-pub struct Buffer {
-    start: NonNull<u8>,
-    capacity: usize,
-    length: usize,
-}
+static RUNNING_HELPER: AtomicI32 = AtomicI32::new(0);
 
-impl Buffer {
-    /// As large as the limits on address space allow.
-    pub fn new() -> Option<Buffer> {
-        (0..12)
-            .map(|halvings| BUFFER_BYTES >> halvings)
-            .find_map(|capacity| Some(Buffer { start: map(capacity)?, capacity, length: 0 }))
-    }
-
-    pub fn written(&self) -> &'static [u8] {
-        // SAFETY: these bytes are mapped, are never unmapped, and are not written again.
-        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.length) }
-    }
-}
-
-impl Sink for Buffer {
-    fn raw(&mut self, bytes: &[u8]) {
-        let fitting = bytes.len().min(self.capacity - self.length);
-        // SAFETY: the target is within the mapping, and past all that `written` has handed out.
-        unsafe { self.start.add(self.length).copy_from_nonoverlapping(NonNull::from(bytes).cast(), fitting) };
-        self.length += fitting;
-    }
-}
-
-/// Runs a copy on `message`, waits for it, and says whether it could be started.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+/// Runs a copy on `message`, waits for it, and says whether it served the message to the end.
 pub fn run_in_fresh_copy(message: &[u8]) -> bool {
-    use crate::live::record::{Arena, ShortText};
-    use std::ffi::c_char;
-    use std::io::{Seek, Write};
-    use std::ptr;
+    if !is_in_main_program() {
+        return false;
+    }
+    // The helper and the copy inherit this, and so outlive a signal to the whole group.
+    let signals = super::BlockedSignals::all();
+    // SAFETY: with no flags this is a fork that runs no hooks. The child makes only system calls, and never returns.
+    let helper = unsafe { libc::syscall(libc::SYS_clone, 0usize, 0usize, 0usize, 0usize, 0usize) } as libc::pid_t;
+    if helper == 0 {
+        exit(if feed_copy(message) == Some(true) { 0 } else { FAILURE });
+    }
+    RUNNING_HELPER.store(helper, SeqCst);
+    drop(signals);
+    let has_served = helper > 0 && succeeds(helper);
+    RUNNING_HELPER.store(0, SeqCst);
+    has_served
+}
 
+/// The helper's work. A pipe carries the message, as a file would fall under the limit on sizes.
+fn feed_copy(message: &[u8]) -> Option<bool> {
     unsafe extern "C" {
         static environ: *const *const c_char;
     }
-    // SAFETY: the call takes a C string.
-    let descriptor = if is_in_main_program() { unsafe { libc::memfd_create(c"profile".as_ptr(), 0) } } else { -1 };
-    if descriptor < 0 {
-        return false;
-    }
-    // SAFETY: the descriptor is new, and ours alone.
-    let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
-    let setting = ShortText::<64>::of(&format_args!("{VARIABLE}={descriptor}\0"));
+    let (reader, mut writer) = std::io::pipe().ok()?;
+    let setting = ShortText::<64>::of(&format_args!("{VARIABLE}={}\0", reader.as_raw_fd()));
     // SAFETY: `environ` is null, or an array of C strings that ends in a null.
     let inherited = |index: usize| unsafe { if environ.is_null() { ptr::null() } else { *environ.add(index) } };
     let length = (0..).take_while(|&index| !inherited(index).is_null()).count();
     let variable = |index: usize| if index == 0 { setting.as_str().as_ptr().cast() } else { inherited(index - 1) };
-    let Some(variables) = Arena::new().keep_slice(length + 2, variable) else { return false };
-    if file.write_all(message).and_then(|()| file.rewind()).is_err() {
-        return false;
-    }
+    let variables = Arena::new().keep_slice(length + 2, variable)?.as_ptr().cast();
 
     let (program, mut copy) = (c"/proc/self/exe".as_ptr(), 0);
     let arguments = [program, ptr::null()];
-    // The copy inherits this, and so outlives a signal to the whole group.
-    let signals = super::BlockedSignals::all();
     // SAFETY: both arrays hold C strings and end in a null. With no file actions, glibc's `posix_spawn` takes no lock.
     let failure = unsafe {
-        libc::posix_spawn(
-            &mut copy,
-            program,
-            ptr::null(),
-            ptr::null(),
-            arguments.as_ptr().cast(),
-            variables.as_ptr().cast(),
-        )
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::fcntl(reader.as_raw_fd(), libc::F_SETFD, 0);
+        libc::posix_spawn(&mut copy, program, ptr::null(), ptr::null(), arguments.as_ptr().cast(), variables)
     };
-    RUNNING_COPY.store(if failure == 0 { copy } else { 0 }, SeqCst);
-    drop(signals);
-    let mut status = 0;
+    drop(reader);
+    let is_sent = failure == 0 && writer.write_all(message).is_ok();
+    drop(writer);
+    Some(failure == 0 && succeeds(copy) && is_sent)
+}
+
+/// Waits for a child, and says whether it exited with 0.
+fn succeeds(child: libc::pid_t) -> bool {
+    let mut status = -1;
     let was_interrupted = || std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted;
     // SAFETY: the call writes only the status.
-    let mut must_wait_again = || unsafe { libc::waitpid(copy, &mut status, 0) } < 0 && was_interrupted();
-    while failure == 0 && must_wait_again() {}
-    RUNNING_COPY.store(0, SeqCst);
-    // 127 is how a program that could not be loaded ends.
-    failure == 0 && !(libc::WIFEXITED(status) && libc::WEXITSTATUS(status) == 127)
+    while unsafe { libc::waitpid(child, &mut status, libc::__WALL) } < 0 && was_interrupted() {}
+    status == 0
 }
 
 /// Whether this code is part of the executable. Otherwise a copy would not stop short of its `main`.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn is_in_main_program() -> bool {
     // SAFETY: the kernel's program headers are mapped for as long as the process lives.
     let (headers, loader) = unsafe {
@@ -119,34 +94,42 @@ fn is_in_main_program() -> bool {
     was_run_directly && headers.iter().any(holds_us)
 }
 
-#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "32"))]
+#[cfg(target_pointer_width = "32")]
 type ProgramHeader = libc::Elf32_Phdr;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+#[cfg(target_pointer_width = "64")]
 type ProgramHeader = libc::Elf64_Phdr;
 
-/// Only glibc is known to start a program safely from a signal handler.
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn run_in_fresh_copy(_: &[u8]) -> bool {
-    false
-}
-
+/// The copy does not outlive its helper.
 pub fn stop_fresh_copy() {
-    if let copy @ 1.. = RUNNING_COPY.load(SeqCst) {
+    if let helper @ 1.. = RUNNING_HELPER.load(SeqCst) {
         // SAFETY: the call takes plain numbers.
-        unsafe { libc::kill(copy, libc::SIGKILL) };
+        unsafe { libc::kill(helper, libc::SIGKILL) };
     }
 }
 
-/// If this process is such a copy, passes `serve` the message and exits, within `seconds`.
+/// If this process is such a copy, passes `serve` the message and exits, within `seconds`. Whatever goes wrong, this
+/// does not return in a copy, which would then run the user's `main`.
 pub fn serve_if_fresh_copy(seconds: u32, serve: impl FnOnce(&'static [u8])) {
-    let descriptor = with_variable(VARIABLE, |value| str::from_utf8(value).ok()?.parse().ok()).flatten();
-    let Some(descriptor) = descriptor.filter(|_| !super::is_privileged()) else { return };
+    let parse = |value: &[u8]| str::from_utf8(value).ok()?.parse::<u16>().ok();
+    // A profiled library that the program links leaves this to the program's own runtime.
+    let Some(descriptor) = with_variable(VARIABLE, parse).filter(|_| is_in_main_program()) else { return };
+    // Anyone can set the variable, and a message names files to write.
+    let Some(descriptor) = descriptor.filter(|_| !super::is_privileged()) else { exit(FAILURE) };
     super::die_after(seconds, libc::SIGKILL);
     let mut message = Vec::new();
-    // SAFETY: the descriptor was left open for this purpose.
-    if unsafe { std::fs::File::from_raw_fd(descriptor) }.read_to_end(&mut message).is_ok() {
-        serve(message.leak());
+    // SAFETY: the first call takes plain numbers, and the descriptor was left open for this purpose.
+    let mut pipe = unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        std::fs::File::from_raw_fd(descriptor.into())
+    };
+    if pipe.read_to_end(&mut message).is_err() {
+        exit(FAILURE);
     }
-    // SAFETY: this only ends the process, before any of the program's own code has run.
-    unsafe { libc::_exit(0) }
+    serve(message.leak());
+    exit(0)
+}
+
+fn exit(status: i32) -> ! {
+    // SAFETY: this only ends the process, and runs none of the program's own code.
+    unsafe { libc::_exit(status) }
 }

@@ -95,10 +95,14 @@ pub fn path_from(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// Whether the program runs with rights that its user lacks.
+/// Whether the program was started with rights that its caller lacks: by setuid, setgid or file capabilities.
 pub fn is_privileged() -> bool {
-    // SAFETY: these calls take nothing and cannot fail.
-    unsafe { libc::getuid() != libc::geteuid() || libc::getgid() != libc::getegid() }
+    // SAFETY: the call takes a plain number.
+    #[cfg(target_os = "linux")]
+    return unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    // SAFETY: the call takes nothing and cannot fail.
+    #[cfg(not(target_os = "linux"))]
+    return unsafe { libc::issetugid() } != 0;
 }
 
 pub fn parent_id() -> u32 {

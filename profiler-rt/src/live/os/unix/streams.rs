@@ -1,10 +1,10 @@
 //! The standard streams, reached without Rust's locks and buffers.
 
 use crate::live::os::{FileId, Stream};
-use std::{io, mem};
+use std::{io, mem, ptr};
 
 /// How long to wait for a full pipe. Its reader may be waiting for this program to end.
-const PATIENCE_MS: i32 = 5_000;
+const PATIENCE_SECONDS: u8 = 5;
 
 impl Stream {
     /// What the stream is open on, if anything.
@@ -28,9 +28,15 @@ impl Stream {
 
 impl io::Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut request = libc::pollfd { fd: *self as i32, events: libc::POLLOUT, revents: 0 };
-        // SAFETY: the call is given one valid `pollfd`.
-        match unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } {
+        // Not `poll`, which fails where the limit on open files is 0.
+        // SAFETY: zeroes are a valid `fd_set`, which has room for a standard stream.
+        let ready = unsafe {
+            let (mut streams, mut patience) =
+                (mem::zeroed(), libc::timeval { tv_sec: PATIENCE_SECONDS.into(), tv_usec: 0 });
+            libc::FD_SET(*self as i32, &mut streams);
+            libc::select(*self as i32 + 1, ptr::null_mut(), &mut streams, ptr::null_mut(), &mut patience)
+        };
+        match ready {
             0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "nobody is reading it")),
             ..0 => return Err(io::Error::last_os_error()),
             _ => {}
