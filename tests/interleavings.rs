@@ -1,11 +1,11 @@
 //! What threads and processes share, under every interleaving and every reordering that the memory model allows.
 #![allow(dead_code, reason = "the runtime uses more of these files than the models do")]
 
-#[path = "../profiler-rt/src/live/shared/grants.rs"]
+#[path = "../profiler-rt/src/live/base/shared/grants.rs"]
 mod grants;
-#[path = "../profiler-rt/src/live/shared/slots.rs"]
+#[path = "../profiler-rt/src/live/base/shared/slots.rs"]
 mod slots;
-#[path = "../profiler-rt/src/live/shared/stopwatch.rs"]
+#[path = "../profiler-rt/src/live/base/shared/stopwatch.rs"]
 mod stopwatch;
 
 use loom::sync::Arc;

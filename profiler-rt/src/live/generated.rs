@@ -1,6 +1,6 @@
 //! The items and macros that instrumented code names.
 
-pub use super::output::Notice;
+pub use super::base::Notice;
 pub use super::probe::{Frame, Polled, ReturnType, count, named_span, span};
 pub use super::record::{Mode, Name, Site};
 pub use core::any::type_name_of_val;

@@ -1,8 +1,8 @@
 //! What `CountingAllocator` does for each allocation.
 
-use super::inline;
-use crate::live::record::{Settle, is_enabled};
-use crate::live::threads;
+use crate::live::base::Settle;
+use crate::live::record::is_enabled;
+use crate::live::thread;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +11,7 @@ static STRAYS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 #[inline(always)]
 pub fn count_allocation(bytes: usize) {
-    if is_enabled() && !inline::recorder().count_allocation(bytes as u64) {
+    if is_enabled() && !thread::recorder().count_allocation(bytes as u64) {
         count_stray(bytes as u64);
     }
 }
@@ -19,7 +19,7 @@ pub fn count_allocation(bytes: usize) {
 #[cold]
 extern "C" fn count_stray(bytes: u64) {
     // With a recorder of its own, the thread shares no cache line from now on.
-    if threads::attach().is_some_and(|recorder| !recorder.count_allocation(bytes)) {
+    if thread::attach().is_some_and(|recorder| !recorder.count_allocation(bytes)) {
         STRAYS[0].fetch_add(1, Relaxed);
         STRAYS[1].fetch_add(bytes, Relaxed);
     }

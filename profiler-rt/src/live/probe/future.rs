@@ -1,7 +1,8 @@
 //! Async code: one call at the first poll, and a frame during each.
 
-use super::{Entry, Node, Site, clock, inline, threads};
-use crate::live::record::{Detached, Mode};
+use crate::live::base::clock;
+use crate::live::record::{Detached, Entry, Mode, Node, Site};
+use crate::live::thread;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::pin::Pin;
@@ -55,7 +56,7 @@ impl<F: Future> Future for Polled<F> {
 impl State {
     fn end(&mut self, has_completed: bool) {
         let Some(first_poll) = self.first_poll.take().filter(|_| !self.site.is_off()) else { return };
-        let (lifetime, Some(recorder)) = (clock::now().saturating_sub(first_poll.get()), threads::attach()) else {
+        let (lifetime, Some(recorder)) = (clock::now().saturating_sub(first_poll.get()), thread::attach()) else {
             return;
         };
         recorder.with_tally(self.site, |tally| {
@@ -98,7 +99,7 @@ impl<'a> PollFrame<'a> {
         let start = node.stopwatch.started_at();
         state.first_poll = state.first_poll.or(NonZeroU64::new(start));
         if let Some(spans) = state.spans.take() {
-            inline::recorder().resume(spans, start);
+            thread::recorder().resume(spans, start);
         }
         Some(PollFrame { node, start, state })
     }
@@ -106,7 +107,7 @@ impl<'a> PollFrame<'a> {
 
 impl Drop for PollFrame<'_> {
     fn drop(&mut self) {
-        let (now, recorder) = (clock::now(), inline::recorder());
+        let (now, recorder) = (clock::now(), thread::recorder());
         self.state.busy_ticks += now.saturating_sub(self.start);
         if recorder.is_current(self.node) {
             recorder.trace_and_exit(self.node, Entry::Begin, now);

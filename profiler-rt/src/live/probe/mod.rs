@@ -1,29 +1,28 @@
 //! The code that runs on every call.
 
 mod allocations;
+pub mod calibrate;
 mod future;
 mod span;
 mod tag;
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #[path = "inline_x86_64.rs"]
-pub mod inline;
+mod inline;
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
 #[path = "inline_portable.rs"]
-pub mod inline;
+mod inline;
 
 pub use allocations::{count_allocation, stray_allocations};
 pub use future::{Polled, ReturnType};
 pub use span::{SpanFrame, named_span, pause, span};
 pub use tag::{HeldTag, hold_tag};
 
-use super::record::{Entry, Node, Recorder, Site};
-use super::{clock, threads};
+use crate::live::base::clock;
+use crate::live::record::{Entry, Node, Site};
+use crate::live::thread;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// The recorder of threads that have none yet.
-pub static UNATTACHED: Recorder = Recorder::closed();
 
 /// Whether the clock is the counter and there is no timeline. With one test for both, a timeline costs nothing unused.
 pub static EXITS_ARE_PLAIN: AtomicBool = AtomicBool::new(false);
@@ -101,19 +100,19 @@ fn exit(node: &'static Node, entry: Entry) {
         return exit_unusually(node, entry);
     }
     let now = clock::counter_now();
-    inline::recorder().exit(node, entry, now);
+    thread::recorder().exit(node, entry, now);
 }
 
 #[inline(never)]
 extern "C" fn exit_unusually(node: &'static Node, entry: Entry) {
     let now = clock::now();
-    inline::recorder().trace_and_exit(node, entry, now);
+    thread::recorder().trace_and_exit(node, entry, now);
 }
 
 /// The usual case makes no call that returns here, so it saves no registers.
 #[inline(always)]
 fn enter(site: &'static Site, entry: Entry) -> Option<&'static Node> {
-    let recorder = inline::recorder();
+    let recorder = thread::recorder();
     if clock::uses_counter()
         && let Some(parent) = recorder.claim()
     {
@@ -125,7 +124,7 @@ fn enter(site: &'static Site, entry: Entry) -> Option<&'static Node> {
 #[cold]
 #[inline(never)]
 extern "C" fn enter_unusually(site: &'static Site, entry: Entry) -> Option<&'static Node> {
-    let recorder = threads::attach()?;
+    let recorder = thread::attach()?;
     // A thread's first probe comes here even if the site is off, as its word was not yet negative.
     if site.is_off() {
         return None;

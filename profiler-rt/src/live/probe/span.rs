@@ -1,9 +1,10 @@
 //! Spans, and the sites of those that are named at run time.
 
-use super::{Entry, Frame, Node, Site, clock, inline};
+use super::Frame;
 use crate::Span;
-use crate::live::record::{Link, Name, ShortText, is_enabled};
-use crate::live::threads;
+use crate::live::base::{Link, ShortText, clock};
+use crate::live::record::{Entry, Name, Node, Site, is_enabled};
+use crate::live::thread;
 use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ptr;
@@ -32,7 +33,7 @@ impl Drop for SpanFrame {
     #[inline]
     fn drop(&mut self) {
         match self.0 {
-            Some(node) if ptr::eq(node.site, &PAUSE) => inline::recorder().exit_out_of_order(node, clock::now()),
+            Some(node) if ptr::eq(node.site, &PAUSE) => thread::recorder().exit_out_of_order(node, clock::now()),
             node => drop(Frame(node)),
         }
     }
@@ -75,7 +76,7 @@ fn site_named(origin: &'static Site, name: &str) -> Option<&'static Site> {
 
 fn new_entry(origin: &'static Site, name: &str) -> Option<&'static Named> {
     NAME_COUNT.fetch_update(Relaxed, Relaxed, |count| (count < MAX_NAMES).then_some(count + 1)).ok()?;
-    let arena = threads::attach()?.arena();
+    let arena = thread::attach()?.arena();
     let name = str::from_utf8(arena.keep_bytes(name.as_bytes())?).ok()?;
     let site = Site::span(origin.mode, Name::Text(name), origin.file, origin.line, origin.column);
     arena.keep(Named { origin, name, site })

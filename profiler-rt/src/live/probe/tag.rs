@@ -1,7 +1,8 @@
 //! What `tag!` does.
 
+use crate::live::base::settings;
 use crate::live::record::{TagName, Tags};
-use crate::live::{settings, threads};
+use crate::live::thread;
 
 /// Lets go of a tag when dropped.
 pub struct HeldTag(Option<(&'static Tags, &'static TagName)>);
@@ -12,7 +13,7 @@ pub fn hold_tag(name: &'static TagName) -> HeldTag {
 }
 
 fn hold(name: &'static TagName) -> Option<(&'static Tags, &'static TagName)> {
-    let tags = &threads::attach()?.tags;
+    let tags = &thread::attach()?.tags;
     tags.push(name).then_some((tags, name))
 }
 

@@ -1,7 +1,6 @@
 //! Histograms of how long calls take, cheap enough to keep on every timed call.
 
-use super::arena::Arena;
-use super::cells::{Settle, Word};
+use crate::live::base::{Arena, Settle, Word};
 
 /// Sixteen for each power of two, so that a bucket's middle is within 3.2% of all that it holds.
 const BUCKETS: usize = 1024;

@@ -3,8 +3,6 @@
 //! Everything here lives in mapped memory that is never freed, and every field is an atomic. A report can therefore
 //! read any thread's tree at any time, and a signal handler can interrupt any probe.
 
-mod arena;
-mod cells;
 mod durations;
 mod name;
 mod node;
@@ -15,9 +13,7 @@ mod tally;
 mod timeline;
 mod tree;
 
-pub use arena::Arena;
-pub use cells::{Ledger, Link, Settle, Word};
-pub use name::{Name, ShortText};
+pub use name::Name;
 pub use node::Node;
 pub use recorder::{Detached, Entry, Recorder, Rules};
 pub use site::{Mode, Site, SiteKind, is_enabled, set_enabled, sites};

@@ -1,6 +1,6 @@
 //! The names of sites, handled without allocating.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 /// How a site is named.
 #[derive(Clone, Copy)]
@@ -25,34 +25,6 @@ impl fmt::Display for Name {
     }
 }
 
-/// Text formatted on the stack, cut at `N` bytes.
-pub struct ShortText<const N: usize> {
-    bytes: [u8; N],
-    length: usize,
-}
-
-impl<const N: usize> ShortText<N> {
-    pub fn of(value: &dyn fmt::Display) -> Self {
-        let mut text = ShortText { bytes: [0; N], length: 0 };
-        let _ = write!(text, "{value}");
-        text
-    }
-
-    pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.length]).unwrap_or_default()
-    }
-}
-
-impl<const N: usize> Write for ShortText<N> {
-    // Never an error, which the caller's `Display` code might unwrap.
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        let fitting = (0..=text.len().min(N - self.length)).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
-        self.bytes[self.length..][..fitting].copy_from_slice(&text.as_bytes()[..fitting]);
-        self.length += fitting;
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,10 +37,5 @@ mod tests {
             Name::Anchored(|| "app::f::{{closure}}::__PROFILER_SITE::anchor", "::{async}").to_string(),
             "app::f::{async}"
         );
-    }
-
-    #[test]
-    fn short_text_is_cut_between_characters() {
-        assert_eq!(ShortText::<4>::of(&"abcßd").as_str(), "abc");
     }
 }

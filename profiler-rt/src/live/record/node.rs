@@ -1,10 +1,10 @@
 //! One call path of one thread.
 
-use super::cells::{Counter, Ledger, Link, Word};
 use super::durations::{Durations, Histogram, NO_DURATION};
 use super::site::Site;
 use super::tally::Tally;
-use crate::live::shared::Stopwatch;
+use crate::live::base::shared::Stopwatch;
+use crate::live::base::{Counter, Ledger, Link, Word};
 use std::ptr;
 
 /// A site, reached by way of its parent. What a call touches comes first, to share a cache line.

@@ -4,8 +4,6 @@ mod out_of_order;
 
 pub use out_of_order::Detached;
 
-use super::arena::Arena;
-use super::cells::{Counter, Link, Word};
 use super::durations::{Block, Histogram};
 use super::node::Node;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
@@ -13,7 +11,7 @@ use super::tags::Tags;
 use super::tally::Tally;
 use super::timeline::Timeline;
 use super::tree::Tree;
-use crate::live::os;
+use crate::live::base::{Arena, Counter, Link, Word, os};
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicI64, compiler_fence};

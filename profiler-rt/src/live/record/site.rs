@@ -1,7 +1,7 @@
 //! The static description of each probe, and the list of those that have run.
 
-use super::cells::{Link, Settle};
 use super::name::Name;
+use crate::live::base::{Link, Settle};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 

@@ -1,6 +1,6 @@
 //! The tags that one thread holds.
 
-use super::cells::{Link, Word};
+use crate::live::base::{Link, Word};
 use std::ptr;
 
 pub type TagName = &'static str;

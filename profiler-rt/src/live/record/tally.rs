@@ -1,11 +1,11 @@
 //! What one thread knows of one site: its untimed calls, and whether it is worth timing.
 
-use super::cells::{Counter, Link, Settle, Word};
 use super::durations::{Durations, Histogram, NO_DURATION};
 use super::node::Node;
 use super::recorder::Rules;
 use super::site::{Mode, Site};
-use crate::live::shared::Grants;
+use crate::live::base::shared::Grants;
+use crate::live::base::{Counter, Link, Settle, Word};
 use profiler_report::Verdict;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64};

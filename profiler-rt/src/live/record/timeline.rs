@@ -1,7 +1,6 @@
 //! The newest frames that one thread has left, with their times.
 
-use super::arena::Arena;
-use super::cells::{Settle, Word};
+use crate::live::base::{Arena, Settle, Word};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 

@@ -3,11 +3,10 @@
 //! Lookup is one hash table keyed on parent and site. A few slots in each parent would be as quick for most calls,
 //! but would always miss in a caller of many functions.
 
-use super::arena::Arena;
-use super::cells::{Link, Word};
 use super::node::Node;
 use super::site::{Mode, Site};
 use super::tally::Tally;
+use crate::live::base::{Arena, Link, Word};
 
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;

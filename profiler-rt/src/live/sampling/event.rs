@@ -1,7 +1,7 @@
 //! A software performance event, which signals its thread after each period of running user code.
 
 use super::SIGNAL;
-use crate::live::os;
+use crate::live::base::os;
 use libc::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;

@@ -11,13 +11,11 @@ mod timer;
 mod unwind;
 
 pub use store::forget;
-pub use timer::Sampler;
 
-use super::output::Notice;
-use super::probe::inline;
-use super::record::{Settle, is_enabled};
-use super::wire::Sink;
-use super::{os, threads};
+use crate::live::base::wire::Sink;
+use crate::live::base::{Notice, Settle, os};
+use crate::live::record::is_enabled;
+use crate::live::thread::{self, Thread, Watcher};
 use libc::{c_int, c_void, siginfo_t};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -54,6 +52,18 @@ pub fn start() {
         libc::sigaction(SIGNAL, &action, std::ptr::null_mut());
     }
     HAS_STARTED.store(true, Relaxed);
+    thread::WATCHER.set(Some(&Watcher {
+        attached: |thread| thread.timers.start(),
+        ending: |thread| {
+            check_thread();
+            thread.timers.stop();
+        },
+    }));
+    thread::own().inspect(|thread| thread.timers.start());
+}
+
+pub fn restart_in_child() {
+    thread::all().for_each(|thread| thread.timers.restart_in_child());
 }
 
 /// Whether the signal still leads here. If the program has taken it, the user is told.
@@ -96,12 +106,12 @@ pub fn finish() {
 extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
     os::keeping_errno(|| {
         // A program's own handler may be calling the one that it replaced, and not with these arguments.
-        let Some(thread) = threads::own().filter(|_| has_signal()) else { return };
+        let Some(thread) = thread::own().filter(|_| has_signal()) else { return };
         // SAFETY: the kernel has called our handler, with valid pointers.
         let (cause, context) = unsafe { ((*info).si_code, &*context.cast::<libc::ucontext_t>()) };
         let has_room = !(1..LEAST_SIGNAL_STACK_BYTES).contains(&context.uc_stack.ss_size);
         if let Some(ns) =
-            thread.sampler.tick(cause, machine::is_after_system_call(context)).filter(|_| is_enabled() && has_room)
+            thread.timers.tick(cause, machine::is_after_system_call(context)).filter(|_| is_enabled() && has_room)
         {
             take_sample(thread, ns, context);
         }
@@ -110,9 +120,9 @@ extern "C" fn on_signal(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
 
 /// By itself, so that its large frame is made only where there is room.
 #[inline(never)]
-fn take_sample(thread: &threads::Thread, ns: u64, context: &libc::ucontext_t) {
+fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
     // There is no current frame while a probe is at work, and such a sample needs no stack.
-    let node = inline::recorder().current();
+    let node = thread::recorder().current();
     let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
     let (registers, mut memory) = (node.map(|_| machine::registers(context)), machine::Memory::new());
     store::add(place, ns, thread.recorder.tags.newest(), || {
@@ -121,11 +131,11 @@ fn take_sample(thread: &threads::Thread, ns: u64, context: &libc::ucontext_t) {
 }
 
 /// Writes how many samples were taken, and unless there were none, the modules and the samples.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut impl Sink, settle: Settle, is_child: bool) {
     let taken = store::taken();
     sink.numbers([taken]);
     if taken > 0 {
-        modules::dump(sink);
+        modules::dump(sink, is_child);
         store::dump(sink, taken, settle);
     }
 }

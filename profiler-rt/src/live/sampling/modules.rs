@@ -1,9 +1,8 @@
 //! The executable and the libraries that are loaded.
 
 use super::unwind::Table;
-use crate::live::fork;
-use crate::live::record::{Arena, Link};
-use crate::live::wire::Sink;
+use crate::live::base::wire::Sink;
+use crate::live::base::{Arena, Link};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use std::ffi::CStr;
 use std::ops::Range;
@@ -115,8 +114,8 @@ pub fn unwind_table(address: u64) -> Option<Table<'static>> {
 }
 
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
-pub fn dump(sink: &mut impl Sink) {
-    if fork::is_child() {
+pub fn dump(sink: &mut impl Sink, is_child: bool) {
+    if is_child {
         // Another thread may have held the loader's lock at the fork.
         lasting().for_each(|module| dump_module(sink, module));
     } else {

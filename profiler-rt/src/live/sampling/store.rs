@@ -1,9 +1,9 @@
 //! Where the samples of all threads are kept. Once it is full, a new one replaces an old one with a chance that keeps
 //! every sample of the run equally likely to be there.
 
-use crate::live::os;
-use crate::live::record::{Link, Settle, TagName, Word};
-use crate::live::wire::Sink;
+use crate::live::base::wire::Sink;
+use crate::live::base::{Link, Settle, Word, os};
+use crate::live::record::TagName;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
@@ -99,7 +99,7 @@ pub fn dump(sink: &mut impl Sink, taken: u64, settle: Settle) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::live::wire::Source;
+    use crate::live::base::wire::Source;
 
     #[test]
     fn a_long_run_is_kept_evenly_and_keeps_its_time() {

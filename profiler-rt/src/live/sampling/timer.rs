@@ -6,8 +6,8 @@
 
 use super::event::{self, POLL_HUP, POLL_IN};
 use super::{SIGNAL, store};
-use crate::live::os;
-use crate::live::record::Word;
+use crate::live::base::os;
+use crate::live::thread::Timers;
 use libc::c_int;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,24 +27,7 @@ const AT_ONCE_NS: u64 = 10_000;
 /// The least time that any signal has taken to arrive after its period was over.
 static LEAST_DELAY_NS: AtomicU64 = AtomicU64::new(u64::MAX);
 
-/// One thread's timers. Only that thread uses them, with the signal blocked or in its handler.
-#[derive(Default)]
-pub struct Sampler {
-    /// The id of the timer of CPU time, plus one; or 0.
-    timer: Word,
-    /// The thread's CPU time when that last fired.
-    last_cpu_ns: Word,
-    /// The address of the page that keeps the event alive, or 0.
-    event: Word,
-    batch: Word,
-    period_ns: Word,
-    /// When the event's first period is over, if the thread runs all the while.
-    due_at_ns: Word,
-    /// From when it may have run out. Signals cannot be counted instead, since blocked ones merge.
-    renew_at_ns: Word,
-}
-
-impl Sampler {
+impl Timers {
     /// Starts to sample the calling thread, if that is wanted and possible.
     pub fn start(&self) {
         if super::can_sample_thread() {

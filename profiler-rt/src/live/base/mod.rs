@@ -1,0 +1,20 @@
+//! What every other layer stands on: the operating system, the clock, the settings, and memory that probes may use.
+
+mod arena;
+#[cfg(unix)]
+mod buffer;
+mod cells;
+pub mod clock;
+mod notice;
+pub mod os;
+pub mod settings;
+pub mod shared;
+mod short_text;
+pub mod wire;
+
+pub use arena::Arena;
+#[cfg(unix)]
+pub use buffer::Buffer;
+pub use cells::{Counter, Ledger, Link, Settle, Word};
+pub use notice::Notice;
+pub use short_text::ShortText;

@@ -1,0 +1,33 @@
+//! What the user is told at exit.
+
+use super::Link;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+static NOTICES: Link<Notice> = Link::none();
+
+/// Something to tell the user at exit, even if no probe ran.
+pub struct Notice {
+    text: &'static str,
+    is_posted: AtomicBool,
+    next: Link<Notice>,
+}
+
+impl Notice {
+    /// A notice that is not yet posted.
+    pub const fn new(text: &'static str) -> Self {
+        Notice { text, is_posted: AtomicBool::new(false), next: Link::none() }
+    }
+
+    /// Has it printed at exit, once.
+    pub fn post(&'static self) {
+        if !self.is_posted.swap(true, Relaxed) {
+            NOTICES.push(self, &self.next);
+        }
+    }
+
+    /// The texts of those that have been posted.
+    pub(crate) fn posted() -> impl Iterator<Item = &'static str> {
+        std::iter::successors(NOTICES.get(), |notice| notice.next.get()).map(|notice| notice.text)
+    }
+}

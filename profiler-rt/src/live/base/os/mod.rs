@@ -1,0 +1,23 @@
+//! Everything that the runtime asks of the operating system.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+#[cfg(not(any(unix, windows)))]
+compile_error!("profiler-rt can only be turned on for Linux, macOS and Windows");
+
+/// Tells one open file from another.
+pub type FileId = [u64; 2];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout = 1,
+    Stderr = 2,
+}

@@ -1,0 +1,197 @@
+//! Catching the signals that end a program, and then dying of them after all.
+
+use super::{keeping_errno, map};
+use libc::{c_int, c_void, sighandler_t, siginfo_t};
+use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicPtr};
+use std::{mem, ptr};
+
+const ENDINGS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGABRT];
+
+const SIGNAL_STACK_BYTES: usize = 256 << 10;
+
+static CALLBACK: OnceLock<fn(Signal)> = OnceLock::new();
+/// The signal to die of if the deadline passes, or making the report crashes.
+static CAUSE_OF_DEATH: AtomicI32 = AtomicI32::new(0);
+/// A process that is to die with this one, or 0.
+pub static HELPER: AtomicI32 = AtomicI32::new(0);
+
+/// A signal that would have ended the program.
+pub struct Signal {
+    pub number: c_int,
+    pub is_from_terminal: bool,
+}
+
+pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+
+pub fn disposition(signal: c_int) -> sighandler_t {
+    action(signal).sa_sigaction
+}
+
+fn action(signal: c_int) -> libc::sigaction {
+    // SAFETY: zeroes are a valid `sigaction`, which is all that the call writes.
+    unsafe {
+        let mut current: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut current);
+        current
+    }
+}
+
+fn set_disposition(signal: c_int, handler: sighandler_t) {
+    // SAFETY: the handler is the default, or a `Handler` as `SA_SIGINFO` requires.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        action.sa_sigaction = handler;
+        // A second Ctrl-C must get through while the first is being handled.
+        action.sa_flags =
+            if handler == libc::SIG_DFL { 0 } else { libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_NODEFER };
+        libc::sigaction(signal, &action, ptr::null_mut());
+    }
+}
+
+fn unblock(signal: c_int) {
+    // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to it.
+    unsafe {
+        let mut set: libc::sigset_t = mem::zeroed();
+        libc::sigaddset(&mut set, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
+/// Calls `callback` for each ending signal that the program neither handles nor ignores.
+pub fn handle_endings(callback: fn(Signal)) {
+    CALLBACK.get_or_init(|| callback);
+    for signal in ENDINGS {
+        // Process 1 is immune to signals that it has no handler for, except that `abort` finds another way.
+        let is_wanted = std::process::id() != 1 || signal == libc::SIGABRT;
+        let (from, to) = if is_wanted { (libc::SIG_DFL, own_handler()) } else { (own_handler(), libc::SIG_DFL) };
+        if disposition(signal) == from {
+            set_disposition(signal, to);
+        }
+    }
+}
+
+/// Gives the signals back, since this code may be about to be unloaded.
+pub fn stop_handling_endings() {
+    for signal in ENDINGS.into_iter().filter(|&signal| disposition(signal) == own_handler()) {
+        set_disposition(signal, libc::SIG_DFL);
+    }
+}
+
+#[inline(never)]
+fn own_handler() -> sighandler_t {
+    extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
+        keeping_errno(|| {
+            // A program's own handler may be calling the one that it replaced, in the belief that it does no harm.
+            if disposition(number) != own_handler() {
+                return;
+            }
+            // A program that saved this handler may have put it back without the flag.
+            let has_details = action(number).sa_flags & libc::SA_SIGINFO != 0;
+            // SAFETY: with the flag, the kernel passes valid pointers.
+            let sender = has_details.then(|| unsafe { (*info).si_pid() });
+            if std::process::id() == 1 && sender != Some(1) {
+                return;
+            }
+            match CALLBACK.get() {
+                Some(callback) if has_room_to_report() => {
+                    callback(Signal { number, is_from_terminal: sender == Some(0) })
+                }
+                _ => die(number),
+            }
+            if has_details {
+                // The interrupted work is to finish first, and the deadline must reach it even if it blocks signals.
+                // SAFETY: as above.
+                unsafe { libc::sigdelset(&raw mut (*context.cast::<libc::ucontext_t>()).uc_sigmask, libc::SIGALRM) };
+            }
+        });
+    }
+    handler as Handler as sighandler_t
+}
+
+/// Not on a small signal stack, as after a stack overflow.
+fn has_room_to_report() -> bool {
+    let stack = signal_stack();
+    stack.ss_flags & libc::SS_ONSTACK == 0 || stack.ss_size >= SIGNAL_STACK_BYTES
+}
+
+fn signal_stack() -> libc::stack_t {
+    // SAFETY: zeroes are a valid `stack_t`, which is all that the call writes.
+    unsafe {
+        let mut stack: libc::stack_t = mem::zeroed();
+        libc::sigaltstack(ptr::null(), &mut stack);
+        stack
+    }
+}
+
+/// Memory that one thread at a time uses as its signal stack.
+pub struct SignalStack(AtomicPtr<u8>);
+
+impl SignalStack {
+    pub const fn new() -> Self {
+        SignalStack(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    /// Replaces the calling thread's signal stack, if it has a small one. Rust's has no room for our handler's frame
+    /// on top of its own, so the abort that follows a stack overflow would turn into a segmentation fault.
+    ///
+    /// A thread that is sampled gets ours `even_if_none`, as Rust may be about to give it the small one.
+    pub fn install(&self, even_if_none: bool) {
+        let current = signal_stack();
+        let is_replaceable = current.ss_flags == 0 || even_if_none && current.ss_flags == libc::SS_DISABLE;
+        if !is_replaceable || current.ss_size >= SIGNAL_STACK_BYTES {
+            return;
+        }
+        if let Some(memory) = NonNull::new(self.0.load(SeqCst)).or_else(|| map(SIGNAL_STACK_BYTES)) {
+            self.0.store(memory.as_ptr(), SeqCst);
+            let stack = libc::stack_t { ss_sp: memory.as_ptr().cast(), ss_size: SIGNAL_STACK_BYTES, ss_flags: 0 };
+            // SAFETY: the memory is never unmapped, and no other thread gets it before `remove` is called.
+            unsafe { libc::sigaltstack(&stack, ptr::null_mut()) };
+        }
+    }
+
+    pub fn remove(&self) {
+        let current = signal_stack();
+        if current.ss_flags == 0 && current.ss_sp == self.0.load(SeqCst).cast() {
+            // SAFETY: the call only reads its argument.
+            unsafe { libc::sigaltstack(&libc::stack_t { ss_flags: libc::SS_DISABLE, ..current }, ptr::null_mut()) };
+        }
+    }
+}
+
+/// Dies of `signal`. This returns only in process 1, to an `abort` that goes on from there.
+pub fn die(signal: c_int) {
+    if let helper @ 1.. = HELPER.load(SeqCst) {
+        // SAFETY: the call takes plain numbers.
+        unsafe { libc::kill(helper, libc::SIGKILL) };
+    }
+    set_disposition(signal, libc::SIG_DFL);
+    unblock(signal);
+    // SAFETY: the calls take plain numbers.
+    unsafe {
+        libc::raise(signal);
+        libc::alarm(0);
+    }
+    [libc::SIGSEGV, libc::SIGBUS].into_iter().for_each(|fault| set_disposition(fault, libc::SIG_DFL));
+}
+
+/// Whether [`die_after`] has been called.
+pub fn is_dying() -> bool {
+    CAUSE_OF_DEATH.load(SeqCst) != 0
+}
+
+/// Dies of `signal` in `seconds`, or sooner if a thread crashes.
+pub fn die_after(seconds: u32, signal: c_int) {
+    extern "C" fn give_up(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
+        die(CAUSE_OF_DEATH.load(SeqCst));
+    }
+    CAUSE_OF_DEATH.store(signal, SeqCst);
+    for failure in [libc::SIGALRM, libc::SIGSEGV, libc::SIGBUS] {
+        set_disposition(failure, give_up as Handler as sighandler_t);
+    }
+    unblock(libc::SIGALRM);
+    // SAFETY: the call takes a plain number.
+    unsafe { libc::alarm(seconds) };
+}

@@ -1,0 +1,117 @@
+//! The environment variables, as they were when the program started.
+
+#[cfg(unix)]
+use super::wire::{Sink, Source};
+use super::{Arena, Link, ShortText, os};
+use profiler_report::deliver::means_on;
+use profiler_report::{COLLECTION_VARIABLE, pattern};
+
+static SETTINGS: Link<Settings> = Link::none();
+static DEFAULTS: Settings = Settings::of([None; _], [None; _]);
+
+/// Values are kept raw, as nothing may be allocated at load time, and are checked when they are used.
+pub struct Settings {
+    pub starts_enabled: bool,
+    pub samples: bool,
+    pub table_file: Value,
+    pub flame_file: Value,
+    pub json_file: Value,
+    pub trace_file: Value,
+    /// Where `cargo profiled` wants the profile.
+    pub collection: Value,
+    /// What relative paths are relative to.
+    pub directory: Value,
+    pub flame_by: Value,
+    pub rows: Value,
+    time: Value,
+    pub interval: Value,
+    /// What the standard streams were open on.
+    pub stderr: Option<os::FileId>,
+    pub stdout: Option<os::FileId>,
+}
+
+type Value = Option<&'static [u8]>;
+
+#[inline]
+pub fn get() -> &'static Settings {
+    SETTINGS.get().unwrap_or(&DEFAULTS)
+}
+
+pub fn load() -> &'static Settings {
+    let arena = Arena::new();
+    let raw = |name: &str| os::with_variable(name, |value| arena.keep_bytes(value)).flatten();
+    let value = |name: &str| raw(name).filter(|value| !value.is_empty());
+    // Whoever runs a setuid program must not get to write files as its owner.
+    let path = |name: &str| value(name).filter(|_| !os::is_privileged());
+    SETTINGS.set(arena.keep(Settings {
+        starts_enabled: raw("PROFILE").is_none_or(means_on),
+        samples: path("PROFILE_SAMPLE").is_some_and(means_on),
+        table_file: path("PROFILE_FILE"),
+        flame_file: path("FLAME_GRAPH"),
+        json_file: path("PROFILE_JSON"),
+        trace_file: path("PROFILE_TRACE"),
+        collection: path(COLLECTION_VARIABLE),
+        directory: os::with_current_directory(|directory| arena.keep_bytes(directory)).flatten(),
+        flame_by: value("FLAME_GRAPH_BY"),
+        rows: value("PROFILE_ROWS"),
+        time: value("PROFILE_TIME"),
+        interval: value("PROFILE_INTERVAL"),
+        stderr: os::Stream::Stderr.file_id(),
+        stdout: os::Stream::Stdout.file_id(),
+    }));
+    get()
+}
+
+/// Takes on the settings that [`Settings::write`] wrote in another process.
+#[cfg(unix)]
+pub fn restore(source: &mut Source<'static>) {
+    let values = [(); _].map(|()| source.more().then(|| source.bytes()));
+    SETTINGS.set(Arena::new().keep(Settings::of(values, [(); _].map(|()| source.more().then(|| source.numbers())))));
+}
+
+impl Settings {
+    /// Settings with only what a report needs.
+    const fn of(values: [Value; 9], [stderr, stdout]: [Option<os::FileId>; 2]) -> Settings {
+        let [table_file, flame_file, json_file, trace_file, collection, directory, flame_by, rows, time] = values;
+        Settings {
+            starts_enabled: true,
+            samples: false,
+            table_file,
+            flame_file,
+            json_file,
+            trace_file,
+            collection,
+            directory,
+            flame_by,
+            rows,
+            time,
+            interval: None,
+            stderr,
+            stdout,
+        }
+    }
+
+    #[cfg(unix)]
+    pub fn write(&self, sink: &mut impl Sink) {
+        let &Settings { table_file, flame_file, json_file, trace_file, collection, directory, .. } = self;
+        for value in
+            [table_file, flame_file, json_file, trace_file, collection, directory, self.flame_by, self.rows, self.time]
+        {
+            sink.more(value.is_some());
+            value.into_iter().for_each(|bytes| sink.bytes(bytes));
+        }
+        for stream in [self.stderr, self.stdout] {
+            sink.more(stream.is_some());
+            stream.into_iter().for_each(|id| sink.numbers(id));
+        }
+    }
+
+    /// The patterns of `PROFILE_TIME`.
+    pub fn time(&self) -> &'static str {
+        str::from_utf8(self.time.unwrap_or_default()).unwrap_or("\u{fffd}")
+    }
+
+    pub fn insists_on(&self, name: &dyn std::fmt::Display) -> bool {
+        pattern::split(self.time()).any(|one| pattern::matches(one, ShortText::<1024>::of(name).as_str()))
+    }
+}

@@ -1,0 +1,77 @@
+//! Measuring what probes cost, by running them on a recorder of their own.
+
+use super::{Frame, count};
+use crate::live::base::{Link, clock, os};
+use crate::live::record::{Mode, Recorder, Site};
+use crate::live::thread;
+
+const BATCHES: usize = 15;
+const CALLS: u64 = 200;
+
+static TIMED: Site = Site::unlisted(Mode::Timed, 1);
+static COUNTED: [Site; 4] = [counted_site(0), counted_site(1), counted_site(2), counted_site(3)];
+
+const fn counted_site(index: u32) -> Site {
+    Site::unlisted(Mode::Counted, 2 + index)
+}
+
+/// What probes cost, in ticks.
+#[derive(Clone, Copy, Default)]
+pub struct Costs {
+    /// The part of a timed probe that falls between its two clock reads, and so in the callee's time.
+    pub inside: f64,
+    /// The rest of it, which falls in the caller's.
+    pub outside: f64,
+    /// The probe of a directly recursive call.
+    pub recursive: f64,
+    /// The probe of a call that is only counted, where it overlaps with other work. Callers lose no more than this,
+    /// since taking off too much wipes their times out.
+    pub counted: f64,
+    /// The same where each waits for the last. This is nearer to the whole cost, with the optimisation that is lost.
+    pub counted_alone: f64,
+}
+
+/// The costs on this machine and in this build. They are measured once, in about 0.2 ms.
+pub fn costs() -> Costs {
+    static MEASURED: Link<Costs> = Link::none();
+    let measured = MEASURED.get().or_else(|| {
+        let recorder = Recorder::new(thread::rules())?;
+        let _signals = os::BlockedSignals::all();
+        let costs = thread::recording_to(recorder, || measure(recorder));
+        Some(MEASURED.get_or_set(recorder.arena().keep(costs)?))
+    });
+    measured.copied().unwrap_or_default()
+}
+
+fn measure(recorder: &'static Recorder) -> Costs {
+    let timed_call = || drop(Frame::timed(&TIMED));
+    let inside = median(|| recorder.nodes().next().map_or(0, |node| node.stopwatch.ticks(0)), timed_call);
+    let timed = median(clock::now, timed_call);
+    let counted_alone = median(clock::now, || count(&COUNTED[0]));
+    let counted_in_turn = median(clock::now, || {
+        count(&COUNTED[0]);
+        count(&COUNTED[1]);
+        count(&COUNTED[2]);
+        count(&COUNTED[3]);
+    });
+    let counted = counted_alone.min(counted_in_turn / COUNTED.len() as f64);
+    let _outermost = Frame::timed(&TIMED);
+    let recursive = median(clock::now, timed_call);
+    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted, counted_alone }
+}
+
+/// How far `meter` moves for each `call`.
+fn median(meter: impl Fn() -> u64, call: impl Fn()) -> f64 {
+    let mut batches = [(); BATCHES].map(|()| {
+        let start = meter();
+        let mut left = CALLS;
+        // A range would cost as much as the probe in a debug build.
+        while left > 0 {
+            call();
+            left -= 1;
+        }
+        meter().saturating_sub(start)
+    });
+    batches.sort_unstable();
+    batches[BATCHES / 2] as f64 / CALLS as f64
+}

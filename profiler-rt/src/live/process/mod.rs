@@ -1,0 +1,12 @@
+//! The life of the process: its start, what it asks of the profiler, its forks and its endings.
+
+pub mod control;
+#[cfg(unix)]
+mod endings;
+#[cfg(unix)]
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), path = "no_fresh_copy.rs")]
+mod fresh_copy;
+#[cfg_attr(not(unix), path = "no_interval.rs")]
+mod interval;
+mod lifecycle;
+pub mod snapshot;

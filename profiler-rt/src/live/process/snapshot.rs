@@ -1,0 +1,54 @@
+//! What stands behind the public `Profile`.
+
+use super::control;
+use crate::Function;
+use crate::live::base::settings;
+use profiler_report::{Profile, deliver, table};
+use std::cmp::Reverse;
+use std::time::Duration;
+
+pub type Text = String;
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    profile: Profile,
+    functions: Vec<Function>,
+}
+
+pub fn snapshot() -> Snapshot {
+    control::own_work(|| {
+        let profile = control::peek();
+        let rows = profile.functions.iter().zip(profile.summaries()).map(|(function, summary)| Function {
+            name: function.name.clone(),
+            file: function.file.clone(),
+            line: function.line,
+            calls: summary.calls,
+            timed_calls: summary.timed_calls,
+            allocations: summary.allocations,
+            bytes: summary.bytes,
+            durations: function.durations.clone(),
+            self_time: summary.timed.then(|| Duration::from_nanos(summary.self_ns)),
+            total_time: summary.timed.then(|| Duration::from_nanos(summary.total_ns)),
+        });
+        let mut functions: Vec<Function> = rows.collect();
+        functions.sort_by_key(|function| Reverse((function.self_time, function.calls)));
+        Snapshot { profile, functions }
+    })
+}
+
+impl Snapshot {
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    pub fn table(&self) -> String {
+        if self.functions.is_empty() {
+            return String::new();
+        }
+        control::own_work(|| {
+            let setting = String::from_utf8_lossy(settings::get().rows.unwrap_or_default());
+            let rows = deliver::parse_rows(&setting).unwrap_or(table::DEFAULT_ROWS);
+            table::render(&self.profile, table::Style { rows, ..Default::default() })
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! From the recorders to a profile, and from there to the user or to a parent process.
+
+mod dump;
+#[cfg_attr(not(unix), path = "no_mailbox.rs")]
+pub mod mailbox;
+pub mod output;
+pub mod reading;
+pub mod session;
+
+#[cfg(test)]
+mod model_test;

@@ -1,0 +1,407 @@
+//! Recorders on a fake clock, against a model that is too simple to be wrong.
+
+use super::dump::{Dump, Header, ThreadHeader};
+use super::reading;
+use crate::live::base::Settle;
+use crate::live::probe::calibrate::Costs;
+use crate::live::record::{Entry, Mode, Name, Node, Recorder, Rules, Site};
+use profiler_report::{Profile, Summary, json};
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+const COSTS: Costs = Costs { inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, counted_alone: 0.0 };
+const RULES: Rules = Rules {
+    max_depth: 1_000,
+    max_nodes: 100_000,
+    probe_ticks: 18,
+    timeline_slices: 0,
+    short_ticks: 200,
+    debt_ticks: 1_000,
+    credit_ticks: 20_000,
+    look_interval: 16,
+    insists_on: |_| false,
+};
+
+const fn site(mode: Mode, name: &'static str, line: u32) -> Site {
+    Site::function(mode, Name::Text(name), "model.rs", line, 1)
+}
+
+/// A site's line is its index here.
+static SITES: [Site; 8] = [
+    site(Mode::Timed, "timed 0", 0),
+    site(Mode::Timed, "timed 1", 1),
+    site(Mode::Timed, "timed 2", 2),
+    site(Mode::Adaptive, "short 3", 3),
+    site(Mode::Adaptive, "short 4", 4),
+    site(Mode::Adaptive, "long 5", 5),
+    site(Mode::Adaptive, "fickle 6", 6),
+    site(Mode::Counted, "counted 7", 7),
+];
+const SHORT: usize = 3;
+const LONG: usize = 5;
+const FICKLE: usize = 6;
+const COUNTED: usize = 7;
+
+enum Event {
+    Enter { site: usize, is_clocked: bool },
+    Work(u64),
+    Exit,
+}
+
+/// A thread that does what the probes do, and logs it.
+struct Simulation {
+    recorder: &'static Recorder,
+    clock: Cell<u64>,
+    costs: Costs,
+    frames: Vec<Option<(&'static Node, Entry)>>,
+    log: Vec<Event>,
+}
+
+impl Simulation {
+    fn new(rules: Rules) -> Self {
+        Simulation {
+            recorder: Recorder::new(rules).unwrap(),
+            clock: Cell::new(1_000),
+            costs: COSTS,
+            frames: Vec::new(),
+            log: Vec::new(),
+        }
+    }
+
+    fn pass(&self, ticks: f64) -> u64 {
+        self.clock.set(self.clock.get() + ticks as u64);
+        self.clock.get()
+    }
+
+    fn enter_as(&mut self, index: usize, entry: Entry) -> Option<&'static Node> {
+        let site = &SITES[index];
+        let mut node = None;
+        if site.mode == Mode::Timed || !self.recorder.count(site) {
+            let parent = self.recorder.claim().unwrap();
+            node = self.recorder.enter(parent, site, entry, &|| self.pass(COSTS.outside));
+            self.pass(if node.is_some() {
+                COSTS.inside
+            } else {
+                COSTS.recursive * f64::from(std::ptr::eq(parent.site, site))
+            });
+        }
+        self.log.push(Event::Enter { site: index, is_clocked: node.is_some() });
+        node
+    }
+
+    fn enter(&mut self, index: usize) {
+        let entry = if SITES[index].mode == Mode::Timed { Entry::Call } else { Entry::AdaptiveCall };
+        let frame = self.enter_as(index, entry).map(|node| (node, entry));
+        self.frames.push(frame);
+    }
+
+    fn work(&mut self, ticks: u64) {
+        self.pass(ticks as f64);
+        self.log.push(Event::Work(ticks));
+    }
+
+    fn exit(&mut self) {
+        if let Some((node, entry)) = self.frames.pop().unwrap() {
+            self.recorder.trace_and_exit(node, entry, self.clock.get());
+        }
+        self.log.push(Event::Exit);
+    }
+
+    fn call(&mut self, index: usize, ticks: u64) {
+        self.enter(index);
+        self.work(ticks);
+        self.exit();
+    }
+
+    fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
+        let mut bytes = Vec::new();
+        let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
+        dump.header(&Header { process: 1, now_ns: dump.now, ns_per_tick: 1.0, costs: self.costs, ..Header::default() });
+        dump.thread(&ThreadHeader { id, name: &"", is_main: false, count: 1 }, self.recorder);
+        reading::profiles(&bytes).remove(0)
+    }
+
+    fn summaries(&self) -> [Summary; 8] {
+        by_site(&Profile::merged([self.read(0, true, Settle::Peek)]))
+    }
+
+    fn random_step(&mut self, random: &mut fastrand::Rng, max_depth: usize) {
+        match random.u8(..10) {
+            0..3 if self.frames.len() < max_depth => {
+                let index = [0, 1, 2, 2, LONG, FICKLE, SHORT, COUNTED][random.usize(..8)];
+                self.enter(index);
+                self.work(if index == LONG { 1_000 } else { random.u64(..20) });
+            }
+            0..5 if !self.frames.is_empty() => self.exit(),
+            5 => self.work(random.u64(..30)),
+            _ => {
+                let (index, is_slow) =
+                    ([SHORT, SHORT + 1, FICKLE, COUNTED][random.usize(..4)], self.log.len() / 2_000 % 2 == 1);
+                (0..random.u8(..8)).for_each(|_| self.call(index, if index == FICKLE && is_slow { 2_000 } else { 5 }));
+            }
+        }
+    }
+}
+
+fn by_site(profile: &Profile) -> [Summary; 8] {
+    let mut summaries = [Summary::default(); 8];
+    profile
+        .functions
+        .iter()
+        .zip(profile.summaries())
+        .for_each(|(function, summary)| summaries[function.line as usize] = summary);
+    summaries
+}
+
+/// Calls, self time and total time: work belongs to the innermost call that has a time, and counts once towards the
+/// total of each function that has such a call under way.
+fn model(threads: &[Simulation], has_times: [bool; 8]) -> [(u64, u64, u64); 8] {
+    let mut figures = [(0, 0, 0); 8];
+    for thread in threads {
+        let mut stack: Vec<Option<usize>> = Vec::new();
+        for event in &thread.log {
+            match *event {
+                Event::Enter { site, is_clocked } => {
+                    figures[site].0 += 1;
+                    stack.push((is_clocked && has_times[site]).then_some(site));
+                }
+                Event::Work(ticks) => {
+                    stack.iter().flatten().next_back().into_iter().for_each(|&site| figures[site].1 += ticks);
+                    stack
+                        .iter()
+                        .flatten()
+                        .collect::<BTreeSet<_>>()
+                        .into_iter()
+                        .for_each(|&site| figures[site].2 += ticks);
+                }
+                Event::Exit => drop(stack.pop()),
+            }
+        }
+    }
+    figures
+}
+
+#[test]
+fn random_programs_agree_with_the_model() {
+    let (mut limited, mut folded, mut partial) = (0, 0, 0);
+    for seed in 0..120 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let has_limits = seed % 2 == 1;
+        let rules = if has_limits {
+            Rules { max_depth: random.u32(1..8), max_nodes: random.usize(..60), ..RULES }
+        } else {
+            RULES
+        };
+        let max_depth = random.usize(1..25);
+        let mut threads = [Simulation::new(rules), Simulation::new(rules)];
+        let mut saved = String::new();
+        for _ in 0..random.usize(..2_000) {
+            let id = random.usize(..2);
+            threads[id].random_step(&mut random, max_depth);
+            match random.u16(..400) {
+                0 => saved += &json::render(&threads[id].read(id as u32, true, Settle::Drain)),
+                1 => drop(threads[id].read(id as u32, true, Settle::Peek)),
+                _ => {}
+            }
+        }
+        // Frames that are still open count too.
+        (0..2).for_each(|id| saved += &json::render(&threads[id].read(id as u32, true, Settle::Drain)));
+
+        let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
+        let summaries = by_site(&profile);
+        let expected = model(&threads, summaries.map(|summary| summary.timed));
+        assert_eq!(
+            summaries.map(|summary| (summary.calls, summary.self_ns, summary.total_ns)),
+            expected,
+            "seed {seed}"
+        );
+        assert!(!summaries[COUNTED].timed, "seed {seed}");
+        if !has_limits {
+            assert!(
+                [0, 1, 2, LONG].iter().all(|&site| summaries[site].timed_calls == summaries[site].calls),
+                "seed {seed}"
+            );
+        }
+        limited += usize::from(profile.calls_past_limits > 0);
+        folded += usize::from(summaries[SHORT + 1].calls > 0 && !summaries[SHORT + 1].timed);
+        partial += usize::from(summaries[FICKLE].is_partial());
+    }
+    assert!(limited > 20 && folded > 20 && partial > 20, "the seeds miss a feature: {limited}, {folded}, {partial}");
+}
+
+#[test]
+fn a_function_that_turns_slow_is_timed_again() {
+    let mut thread = Simulation::new(RULES);
+    (0..100_000).for_each(|_| thread.call(FICKLE, 5));
+    assert!(!thread.summaries()[FICKLE].timed);
+    (0..100).for_each(|_| thread.call(FICKLE, 5_000));
+    let summary = thread.summaries()[FICKLE];
+    assert!(summary.is_partial() && summary.calls == 100_100);
+    assert!(summary.self_ns >= (100 - 2 * RULES.look_interval) * 5_000, "{summary:?}");
+}
+
+#[test]
+fn callees_probes_do_not_make_a_short_function_look_long() {
+    let mut thread = Simulation::new(RULES);
+    for _ in 0..1_000 {
+        thread.enter(SHORT);
+        (0..50).for_each(|_| thread.call(0, 1));
+        thread.exit();
+    }
+    assert_eq!((thread.summaries()[SHORT].timed, thread.summaries()[0].self_ns), (false, 50_000));
+}
+
+#[test]
+fn a_caller_loses_the_least_that_counted_probes_cost() {
+    let mut thread =
+        Simulation { costs: Costs { counted: 1.0, counted_alone: 6.0, ..COSTS }, ..Simulation::new(RULES) };
+    thread.enter(0);
+    for _ in 0..10_000 {
+        thread.pass(thread.costs.counted);
+        thread.call(COUNTED, 4);
+    }
+    thread.exit();
+    let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
+    // The call that ends a grant is not on the fast path, and is in neither figure.
+    let (self_ns, slow_calls) = (by_site(&profile)[0].self_ns, 10_000 / (RULES.look_interval - 1));
+    assert!((40_000..=40_000 + slow_calls).contains(&self_ns), "{self_ns}");
+    assert!((6 * (10_000 - slow_calls)..=60_000).contains(&profile.probe_ns), "{}", profile.probe_ns);
+}
+
+#[test]
+fn direct_recursion_is_judged_by_its_outermost_calls() {
+    let mut thread = Simulation::new(RULES);
+    for _ in 0..100 {
+        thread.enter(SHORT);
+        (0..100).for_each(|_| thread.call(SHORT, 5));
+        thread.exit();
+    }
+    let summary = thread.summaries()[SHORT];
+    assert_eq!((summary.timed_calls, summary.self_ns, summary.total_ns), (10_100, 50_000, 50_000));
+}
+
+#[test]
+fn spans_that_end_out_of_order_keep_their_times() {
+    let mut thread = Simulation::new(RULES);
+    let first = thread.enter_as(0, Entry::Begin).unwrap();
+    thread.work(100);
+    let second = thread.enter_as(1, Entry::Begin).unwrap();
+    thread.work(20);
+    thread.recorder.exit(first, Entry::Call, thread.clock.get());
+    thread.pass(COSTS.inside);
+    thread.work(300);
+    // The second guard's extra drop stands for a guard whose frame is already gone.
+    (0..2).for_each(|_| thread.recorder.exit(second, Entry::Call, thread.clock.get()));
+    thread.work(4_000);
+    let figures = thread.summaries().map(|summary| (summary.calls, summary.self_ns, summary.total_ns));
+    assert_eq!(figures[..2], [(1, 100, 120), (1, 320, 320)]);
+}
+
+#[test]
+fn an_open_frame_is_not_charged_while_disabled_or_before_a_reset() {
+    let mut thread = Simulation::new(RULES);
+    thread.enter(0);
+    thread.work(7_000);
+    thread.read(0, true, Settle::Drain);
+    thread.work(100);
+    thread.recorder.switch(thread.clock.get(), false);
+    thread.work(5_000);
+    assert_eq!(by_site(&thread.read(0, false, Settle::Peek))[0].self_ns, 100);
+    thread.recorder.switch(thread.clock.get(), true);
+    thread.work(20);
+    thread.exit();
+    assert_eq!((thread.summaries()[0].calls, thread.summaries()[0].self_ns), (0, 120));
+}
+
+#[test]
+fn a_clock_that_jumps_back_adds_no_time_and_loses_no_call() {
+    let mut thread = Simulation::new(RULES);
+    thread.enter(0);
+    thread.enter(LONG);
+    thread.clock.set(5);
+    assert_eq!(thread.summaries()[0].total_ns, 0);
+    thread.exit();
+    thread.exit();
+    thread.call(1, 100);
+    let figures = thread.summaries().map(|summary| (summary.calls, summary.total_ns));
+    assert_eq!([figures[0], figures[LONG], figures[1]], [(1, 0), (1, 0), (1, 100)]);
+}
+
+#[test]
+fn paused_time_is_in_no_function_and_in_no_calls_duration() {
+    static PAUSE: Site = Site::pause();
+    let mut thread = Simulation::new(RULES);
+    thread.enter(0);
+    thread.work(10_000);
+    let pause = thread
+        .recorder
+        .enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| thread.pass(COSTS.outside))
+        .unwrap();
+    thread.pass(COSTS.inside);
+    thread.work(500_000);
+    thread.call(1, 300_000);
+    thread.recorder.exit_out_of_order(pause, thread.clock.get());
+    thread.exit();
+
+    let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
+    let figures = by_site(&profile).map(|summary| (summary.calls, summary.total_ns));
+    assert_eq!(
+        (&figures[..2], profile.threads[0].paused_ns, profile.functions.len()),
+        (&[(1, 10_000), (1, 0)][..], 800_000, 2)
+    );
+    let caller = profile.functions.iter().find(|function| function.line == 0).unwrap();
+    assert_eq!(caller.durations.max_ns, 10_000 + COSTS.outside as u64);
+}
+
+#[test]
+fn percentiles_are_within_five_percent_across_threads_and_drains() {
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut threads = [Simulation::new(RULES), Simulation::new(RULES)];
+        let octaves = random.f64() * 30.0;
+        let mut durations: Vec<u64> =
+            (0..random.usize(1..2_000)).map(|_| (40.0 * (random.f64() * octaves).exp2()) as u64).collect();
+        let mut saved = String::new();
+        for (number, &ticks) in durations.iter().enumerate() {
+            threads[number % 2].call(number % 2 * 2, 1);
+            threads[number % 2].call(1, ticks);
+            if number % 301 == 0 || number + 2 >= durations.len() {
+                saved += &json::render(&threads[number % 2].read(number as u32 % 2, true, Settle::Drain));
+            }
+        }
+        let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
+        let found = &profile.functions.iter().find(|function| function.line == 1).unwrap().durations;
+        durations.sort_unstable();
+        assert_eq!(
+            (found.calls(), found.max_ns),
+            (durations.len() as u64, durations[durations.len() - 1]),
+            "seed {seed}"
+        );
+        for percent in [50, 95, 99] {
+            let (exact, ours) = (
+                durations[(durations.len() * percent).div_ceil(100) - 1],
+                found.percentile_ns(percent as f64).unwrap(),
+            );
+            assert!(exact.abs_diff(ours) * 20 <= exact, "seed {seed}: p{percent} is {ours}, not {exact}");
+        }
+    }
+}
+
+#[test]
+fn a_timeline_has_true_times_around_a_pause() {
+    static PAUSE: Site = Site::pause();
+    let mut thread = Simulation::new(Rules { timeline_slices: 8, ..RULES });
+    let mut expected = Vec::new();
+    for _ in 0..2 {
+        thread.enter(0);
+        let start = thread.clock.get() - COSTS.inside as u64;
+        let paused_at = thread.pass(5.0);
+        let pause = thread.recorder.enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| paused_at);
+        thread.recorder.exit_out_of_order(pause.unwrap(), thread.pass(700.0));
+        thread.work(9);
+        thread.exit();
+        expected.splice(..0, [(Some(0), (start, paused_at + 709)), (None, (paused_at, paused_at + 700))]);
+    }
+    assert_eq!(thread.read(0, true, Settle::Drain).tracks[0].slices, expected);
+    assert_eq!(thread.read(0, true, Settle::Drain).tracks, []);
+}

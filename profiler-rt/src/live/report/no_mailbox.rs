@@ -1,0 +1,25 @@
+//! What stands in for `mailbox` where no process forks: there is never a parent to send to, nor a child to hear from.
+
+use crate::live::base::Settle;
+
+pub fn is_child() -> bool {
+    false
+}
+
+pub fn send_to_parent<M: AsRef<[u8]>>(_: impl FnOnce() -> M) -> bool {
+    false
+}
+
+pub fn note_delivery() {}
+
+pub fn collect(_: impl FnMut(&[u8])) {}
+
+pub fn has_mail() -> bool {
+    false
+}
+
+pub fn close() {}
+
+pub fn silent_children(_: Settle) -> u64 {
+    0
+}

@@ -1,0 +1,124 @@
+//! Sending a profile to the places that the environment names.
+
+use super::mailbox;
+use crate::live::base::os::{self, Stream};
+use crate::live::base::{Notice, settings};
+use crate::live::record::is_enabled;
+use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request};
+use profiler_report::{Profile, file, json};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+use std::{env, io, process};
+
+/// Programs that load procedural macros, and with them any instrumented library that those use.
+const COMPILERS: [&str; 4] = ["rustc", "rustdoc", "clippy-driver", "rust-analyzer-proc-macro-srv"];
+
+/// The process that a report is about.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub process: u32,
+    /// Whether it is a forked child.
+    pub is_child: bool,
+}
+
+impl Origin {
+    pub fn this_process() -> Origin {
+        Origin { process: process::id(), is_child: mailbox::is_child() }
+    }
+}
+
+/// Writes every output, or leaves the profile for `cargo profiled` to report.
+pub fn write(outputs: &mut Outputs, profile: &Profile, origin: Origin) {
+    let _broken_pipes = os::IgnoredWriteSignals::new();
+    let hand_over = |directory| {
+        let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), origin.process);
+        file::replace(&os::path_from(directory).join(name), json::render(profile).as_bytes()).is_ok()
+    };
+    if !is_part_of_a_build() && !settings::get().collection.is_some_and(hand_over) {
+        outputs.write(profile, &request(origin), &Stream::Stdout, &Stream::Stderr);
+    }
+}
+
+/// Writes the files while the program runs on. Only the first fault is reported, as it would recur.
+#[cfg(unix)]
+pub fn write_for_now(outputs: &Outputs, profile: &Profile) {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
+    if !is_part_of_a_build()
+        && let Some(complaint) = outputs.write_for_now(profile, request(Origin::this_process())).first()
+        && !HAS_COMPLAINED.swap(true, Relaxed)
+    {
+        let _ = Stream::Stderr.print(&profiler_report::deliver::message(complaint));
+    }
+}
+
+fn is_part_of_a_build() -> bool {
+    let is_compiler =
+        |program: PathBuf| COMPILERS.iter().any(|name| program.file_stem().is_some_and(|stem| stem == *name));
+    // cargo sets this for build scripts alone.
+    env::var_os("CARGO_CFG_TARGET_ARCH").is_some() || env::current_exe().is_ok_and(is_compiler)
+}
+
+fn request(origin: Origin) -> Request {
+    let (settings, path) = (settings::get(), |raw| path(raw, origin));
+    Request {
+        table_file: settings.table_file.map(|raw| if raw == b"-" { "-".into() } else { path(raw) }),
+        flame_file: settings.flame_file.map(path),
+        json_file: settings.json_file.map(path),
+        rows: settings.rows.map(|raw| String::from_utf8_lossy(raw).into()),
+        trace_file: settings.trace_file.map(path),
+        time: settings.time().into(),
+        flame_by: String::from_utf8_lossy(settings.flame_by.unwrap_or_default()).into(),
+    }
+}
+
+pub fn print_notices() {
+    for text in Notice::posted().filter(|_| is_enabled() && !mailbox::is_child() && Stream::Stderr.is_still_the_users())
+    {
+        let _broken_pipes = os::IgnoredWriteSignals::new();
+        // In pieces, since a signal that is ending the program may have interrupted the allocator.
+        let _ = [MESSAGE_PREFIX, text, "\n"].into_iter().try_for_each(|piece| Stream::Stderr.write_all(piece));
+    }
+}
+
+impl Stream {
+    fn is_still_the_users(self) -> bool {
+        let original = if self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
+        original.is_some() && self.file_id() == original || self.is_terminal()
+    }
+}
+
+impl Console for Stream {
+    fn is_terminal(&self) -> bool {
+        Stream::is_terminal(*self)
+    }
+
+    /// Writes past Rust's own locks, which another thread may hold for ever.
+    fn print(&self, text: &str) -> io::Result<()> {
+        if self.is_still_the_users() {
+            self.write_all(text)
+        } else {
+            Err(io::Error::other("the program has closed it, or reused it for another file"))
+        }
+    }
+}
+
+/// The file that a variable's value names for a process.
+fn path(raw: &[u8], origin: Origin) -> PathBuf {
+    let id = origin.process.to_string();
+    let mut expanded = Vec::new();
+    let mut rest = raw;
+    while let Some(position) = rest.windows(2).position(|pair| pair == b"%p") {
+        expanded.extend([&rest[..position], id.as_bytes()].concat());
+        rest = &rest[position + 2..];
+    }
+    expanded.extend(rest);
+    let path = os::path_from(settings::get().directory.unwrap_or_default()).join(os::path_from(&expanded));
+    // A forked child that reports for itself must not overwrite its parent's files.
+    if origin.is_child && rest.len() == raw.len() && !file::is_special(&path) {
+        let mut extension = std::ffi::OsString::from(id);
+        path.extension().into_iter().for_each(|own| extension.extend([".".as_ref(), own]));
+        return path.with_extension(extension);
+    }
+    path
+}

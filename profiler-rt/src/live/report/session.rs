@@ -1,0 +1,184 @@
+//! The whole process's profile. Operations on it take turns under one lock, which no probe ever needs.
+
+use super::dump::{Dump, Header, ThreadHeader};
+use super::output::{self, Origin};
+use super::{mailbox, reading};
+use crate::live::base::wire::{Nowhere, Sink};
+use crate::live::base::{Ledger, Link, Settle, Word, clock, os};
+use crate::live::probe::{self, calibrate};
+use crate::live::{record, sampling, thread};
+use profiler_report::deliver::Outputs;
+use profiler_report::{Profile, Totals, json};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, PoisonError};
+use std::{io, process};
+
+/// Profiles from elsewhere are added up once this many are waiting, so that memory stays bounded.
+const MAX_WAITING_PROFILES: usize = 64;
+
+/// Behind a link, so that a forked child can abandon a copy that another thread had locked.
+static SESSION: Link<Mutex<Session>> = Link::none();
+/// Whether a thread is between draining the profile and writing its report.
+static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
+/// When the profile was last drained, on the monotonic clock.
+static START_NS: Word = Word::new(0);
+static WALL: Ledger = Ledger::new();
+static CPU: Ledger = Ledger::new();
+
+#[derive(Default)]
+pub struct Session {
+    /// Profiles that other processes handed over, or that could not be handed on. They are kept as JSON or as dumps,
+    /// which a signal handler can pass on.
+    received: Vec<Vec<u8>>,
+    /// The sums of all that `merge` has ever taken.
+    merged: Totals,
+    pub outputs: Outputs,
+}
+
+/// The calling thread must be muted.
+pub fn locked<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+    let session = SESSION.get().unwrap_or_else(|| SESSION.get_or_set(Box::leak(Box::default())));
+    work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub fn start_clocks() {
+    START_NS.set(os::monotonic_ns());
+    WALL.pending(START_NS.get(), true, Settle::Drain);
+    CPU.pending(os::cpu_ns(), true, Settle::Drain);
+}
+
+/// Starts from an empty profile, in a forked child. Nothing here allocates.
+#[cfg(unix)]
+pub fn begin() {
+    SESSION.set(None);
+    IS_DELIVERING.store(false, SeqCst);
+    forget_own_calls();
+}
+
+fn forget_own_calls() {
+    sampling::forget();
+    thread::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
+    dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
+}
+
+/// Dumps all but the list of profiles from elsewhere. `header` need only say how ticks are to be read.
+fn dump_own_calls(sink: &mut impl Sink, settle: Settle, header: Header) {
+    let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
+    let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
+    if settle == Settle::Drain {
+        START_NS.set(now_ns);
+    }
+    dump.header(&Header {
+        process: process::id(),
+        start_ns,
+        now_ns,
+        wall_ns: WALL.pending(now_ns, dump.enabled, settle),
+        cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
+        silent_children: mailbox::silent_children(settle),
+        ..header
+    });
+    for thread in thread::all() {
+        dump.thread(
+            &ThreadHeader { id: thread.id, name: thread, is_main: thread.is_main(), count: thread.count.get() },
+            thread.recorder,
+        );
+    }
+    dump.strays(record::sites(), probe::stray_allocations(settle));
+    sampling::dump(sink, settle, mailbox::is_child());
+}
+
+fn calibrated_header() -> Header {
+    let any_ran = thread::all().any(|thread| thread.recorder.tallies().next().is_some());
+    Header {
+        costs: if any_ran { calibrate::costs() } else { Default::default() },
+        ns_per_tick: clock::ns_per_tick(),
+        ..Header::default()
+    }
+}
+
+/// Whether a report might have anything to say. A program for which it has not should not even see an allocation.
+pub fn may_have_calls() -> bool {
+    record::sites().next().is_some() || SESSION.get().is_some() || mailbox::has_mail()
+}
+
+/// Lets `first` write to `sink`, and then drains everything into it. The calling thread must not hold the lock.
+#[cfg(unix)]
+pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mut S, &Outputs) -> T) -> T {
+    // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
+    // calls in its hands, it is better to go without what other processes have sent than without everything.
+    let mut locked = SESSION.get().and_then(|session| {
+        (0..).take_while(|&waited_ms| waited_ms < 200 || IS_DELIVERING.load(SeqCst)).find_map(|_| {
+            session.try_lock().inspect_err(|_| std::thread::sleep(std::time::Duration::from_millis(1))).ok()
+        })
+    });
+    let mut unused = Session::default();
+    let session = locked.as_deref_mut().unwrap_or(&mut unused);
+    let result = first(sink, &session.outputs);
+    dump_own_calls(sink, Settle::Drain, calibrated_header());
+    mailbox::collect(|message| {
+        sink.more(true);
+        sink.bytes(message);
+    });
+    sink.list(std::mem::take(&mut session.received).leak().iter(), |sink, message| sink.bytes(message));
+    result
+}
+
+impl Session {
+    pub fn receive(&mut self, message: Vec<u8>) {
+        self.received.push(message);
+        if self.received.len() > MAX_WAITING_PROFILES {
+            // Led by an empty profile of this process, so that only its own wall time is kept.
+            let own = Profile { processes: vec![process::id()], start_ns: START_NS.get(), ..Profile::default() };
+            self.received = vec![json::render(&self.with_received(own)).into()];
+        }
+    }
+
+    fn with_received(&self, own: Profile) -> Profile {
+        let received = self.received.iter().flat_map(|message| reading::profiles(message)).filter(Profile::has_calls);
+        Profile::merged([own].into_iter().chain(received))
+    }
+
+    pub fn profile(&mut self, settle: Settle) -> Profile {
+        let mut dump = Vec::new();
+        dump_own_calls(&mut dump, settle, calibrated_header());
+        mailbox::collect(|message| self.receive(message.into()));
+        let profile = self.with_received(reading::profiles(&dump).pop().unwrap_or_default());
+        if settle == Settle::Drain {
+            self.received.clear();
+        }
+        profile
+    }
+
+    pub fn report(&mut self) {
+        IS_DELIVERING.store(true, SeqCst);
+        let profile = self.profile(Settle::Drain);
+        if !profile.has_calls() {
+            mailbox::note_delivery();
+        } else if !mailbox::send_to_parent(|| json::render(&profile)) {
+            output::write(&mut self.outputs, &profile, Origin::this_process());
+        }
+        IS_DELIVERING.store(false, SeqCst);
+    }
+
+    pub fn reset(&mut self) {
+        self.received.clear();
+        mailbox::collect(|_| {});
+        forget_own_calls();
+    }
+
+    /// Starts or stops the time of the process and of every open frame.
+    pub fn switch(&mut self, enabled: bool) {
+        let now = clock::now();
+        thread::all().for_each(|thread| thread.recorder.switch(now, enabled));
+        WALL.switch(os::monotonic_ns(), enabled);
+        CPU.switch(os::cpu_ns(), enabled);
+    }
+
+    /// Adds `profiles`, unless a sum would overflow.
+    pub fn merge(&mut self, profiles: &[Profile]) -> io::Result<()> {
+        self.merged = self.merged.with(profiles)?;
+        profiles.iter().for_each(|profile| self.receive(json::render(profile).into()));
+        Ok(())
+    }
+}

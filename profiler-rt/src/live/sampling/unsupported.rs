@@ -1,0 +1,25 @@
+//! Stands in for `sampling` where there is none.
+
+use crate::live::base::wire::Sink;
+use crate::live::base::{Notice, Settle};
+
+#[cfg(unix)]
+pub fn restart_in_child() {}
+
+pub fn start() {
+    static UNSUPPORTED: Notice = Notice::new("PROFILE_SAMPLE is ignored: sampling needs Linux on x86-64 or AArch64");
+    UNSUPPORTED.post();
+}
+
+pub fn check_thread() {}
+
+#[cfg(unix)]
+pub fn check_signal() {}
+
+pub fn finish() {}
+
+pub fn forget() {}
+
+pub fn dump(sink: &mut impl Sink, _: Settle, _: bool) {
+    sink.numbers([0]);
+}

@@ -1,0 +1,24 @@
+//! The limits and thresholds of every thread.
+
+use crate::live::base::{Word, clock, settings};
+use crate::live::record::Rules;
+use profiler_report::SHORT_CALL_NS;
+
+pub static PROBE_TICKS: Word = Word::new(0);
+
+/// The rules for a thread's recorder. `docs/method.md` gives the reasons for the figures.
+pub fn rules() -> Rules {
+    let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
+    Rules {
+        max_depth: 1_024,
+        max_nodes: 1 << 17,
+        probe_ticks: PROBE_TICKS.get(),
+        // A timed call includes about half of its own probe.
+        short_ticks: ticks(SHORT_CALL_NS) + PROBE_TICKS.get() / 2,
+        debt_ticks: ticks(1_000 * SHORT_CALL_NS),
+        credit_ticks: ticks(10_000_000),
+        look_interval: 1_024,
+        timeline_slices: if settings::get().trace_file.is_some() { 1 << 17 } else { 0 },
+        insists_on: |site| settings::get().insists_on(&site.name),
+    }
+}

@@ -1,0 +1,45 @@
+//! A folder uses only those below it.
+
+use std::fs;
+use std::path::Path;
+
+/// The runtime's layers, lowest first. Those in one group do not use each other.
+const RUNTIME: &[&[&str]] = &[&["base"], &["record"], &["thread"], &["probe", "sampling"], &["report"], &["process"]];
+
+fn sources(directory: &Path) -> Vec<(String, String)> {
+    let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
+        path if path.is_dir() => sources(&path),
+        path => vec![(path.display().to_string(), fs::read_to_string(path).unwrap())],
+    };
+    fs::read_dir(directory).unwrap().flat_map(read).collect()
+}
+
+/// The first names of the paths that follow `prefix` in `source`.
+fn used_after<'a>(prefix: &'a str, source: &'a str) -> impl Iterator<Item = &'a str> {
+    let paths = source.split(prefix).skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(list) => list[..list.find(';').unwrap()].split(',').collect(),
+        None => vec![rest],
+    });
+    paths.filter_map(|path| path.trim_start().split(|sign: char| !sign.is_alphanumeric() && sign != '_').next())
+}
+
+fn check(root: &str, prefix: &str, layers: &[&[&str]]) {
+    let height = |name: &str| layers.iter().position(|group| group.contains(&name));
+    let mut uses = 0;
+    for &layer in layers.iter().copied().flatten() {
+        for (file, source) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join(root).join(layer)) {
+            let from_top =
+                if file.ends_with(&format!("{root}/{layer}/mod.rs")) { "\nuse super::" } else { "super::super::" };
+            for used in used_after(prefix, &source).chain(used_after(from_top, &source)).filter(|&used| used != layer) {
+                assert!(height(used) < height(layer), "{file} uses `{used}`, which is not below it");
+                uses += 1;
+            }
+        }
+    }
+    assert!(uses > layers.len(), "no imports were found");
+}
+
+#[test]
+fn the_runtime_is_layered() {
+    check("profiler-rt/src/live", "crate::live::", RUNTIME);
+}
