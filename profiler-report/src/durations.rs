@@ -1,6 +1,5 @@
 //! How long single calls took, in a form that merges and takes bounded room.
 
-use miniserde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Durations are rounded to this many significant bits, which is within 0.8%.
@@ -52,7 +51,7 @@ impl Durations {
 }
 
 /// The futures of one async function that have completed or been cancelled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Futures {
     /// How many ran to their end.
     pub completed: u64,

@@ -1,8 +1,11 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
-use crate::{Durations, Function, Futures, Kind, Profile, Sampling, Thread, Totals, Track, Verdict, checks};
+mod records;
+
+use crate::{Durations, Function, Profile, Totals, checks};
 use miniserde::{Deserialize, Serialize};
+use records::{Futures, Kind, Sampling, Saved, Thread, Track, Verdict};
 use std::borrow::Cow;
 use std::io::{self, Read};
 
@@ -72,8 +75,8 @@ pub fn render(profile: &Profile) -> String {
         file: function.file,
         line: function.line,
         column: function.column,
-        kind: function.kind,
-        verdict: function.verdict,
+        kind: Saved::save(&function.kind),
+        verdict: Saved::save(&function.verdict),
         calls: summary.calls,
         timed_calls: summary.timed_calls,
         self_ns: summary.timed.then_some(summary.self_ns),
@@ -89,7 +92,7 @@ pub fn render(profile: &Profile) -> String {
         p99_ns: function.durations.percentile_ns(99.0),
         max_ns: function.durations.percentile_ns(100.0),
         histogram: function.durations.histogram,
-        futures: (function.kind == Kind::Async).then_some(function.futures),
+        futures: (function.kind == crate::Kind::Async).then(|| Saved::save(&function.futures)),
     });
     let document = Document {
         format: FORMAT.into(),
@@ -103,9 +106,9 @@ pub fn render(profile: &Profile) -> String {
         silent_children: profile.silent_children,
         calls_past_limits: profile.calls_past_limits,
         functions: records.collect(),
-        threads: profile.threads.clone(),
-        sampling: profile.sampling.clone(),
-        tracks: profile.tracks.clone(),
+        threads: Saved::save(&profile.threads),
+        sampling: Saved::save(&profile.sampling),
+        tracks: Saved::save(&profile.tracks),
     };
     miniserde::json::to_string(&document) + "\n"
 }
@@ -206,7 +209,8 @@ fn parse(text: &str) -> io::Result<Profile> {
     let functions = document.functions.into_iter().map(|record| {
         let FunctionRecord { name, file, line, column, kind, verdict, max_ns, histogram, futures, .. } = record;
         let durations = Durations { max_ns: max_ns.unwrap_or(0), histogram };
-        Function { name, file, line, column, kind, verdict, durations, futures: futures.unwrap_or_default() }
+        let (kind, verdict, futures) = (kind.load(), verdict.load(), futures.load().unwrap_or_default());
+        Function { name, file, line, column, kind, verdict, durations, futures }
     });
     let profile = Profile {
         processes: document.processes,
@@ -218,9 +222,9 @@ fn parse(text: &str) -> io::Result<Profile> {
         silent_children: document.silent_children,
         calls_past_limits: document.calls_past_limits,
         functions: functions.collect(),
-        threads: document.threads,
-        sampling: document.sampling,
-        tracks: document.tracks,
+        threads: document.threads.load(),
+        sampling: document.sampling.load(),
+        tracks: document.tracks.load(),
     };
     checks::structure(&profile)?;
     Ok(profile)

@@ -1,7 +1,6 @@
 //! The data that every output is written from.
 
 use crate::{Durations, Futures, Sample, Sampling, Track};
-use miniserde::{Deserialize, Serialize};
 
 /// What one or more processes recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -74,38 +73,31 @@ impl Function {
 }
 
 /// What sort of code a [`Function`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// A function or closure.
-    #[serde(rename = "function")]
     Function,
     /// An async function, block or closure.
-    #[serde(rename = "async")]
     Async,
     /// A `span!`.
-    #[serde(rename = "span")]
     Span,
 }
 
 /// What the runtime concluded about timing a [`Function`]. When threads disagree, the greatest holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// Every call was to be timed.
-    #[serde(rename = "timed")]
     Timed,
     /// The source asked for counts only.
-    #[serde(rename = "counted")]
     Counted,
     /// It proved hot and too short to time.
-    #[serde(rename = "short")]
     Short,
     /// It was slow at the end or for long, so its times are kept even if it was also short at times.
-    #[serde(rename = "slow")]
     Slow,
 }
 
 /// The calls of one thread, or of several that were merged.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Thread {
     /// The process id, or 0 if threads were merged by name.
     pub process: u32,
@@ -132,7 +124,7 @@ pub struct Thread {
 }
 
 /// One call path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Node {
     /// The caller's index in [`Thread::nodes`].
     pub parent: Option<usize>,
@@ -151,7 +143,7 @@ pub struct Node {
 }
 
 /// Calls of one function that were only counted.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Untimed {
     /// An index into [`Profile::functions`].
     pub function: usize,

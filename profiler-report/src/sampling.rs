@@ -1,7 +1,6 @@
 //! Samples of the program counter, and the tables that they refer to.
 
 use crate::Thread;
-use miniserde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::hash::Hash;
 
@@ -9,7 +8,7 @@ use std::hash::Hash;
 const MAX_SAMPLES: usize = 1 << 18;
 
 /// What the samples of all threads share.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sampling {
     /// How many were taken, kept or not.
     pub taken: u64,
@@ -24,7 +23,7 @@ pub struct Sampling {
 }
 
 /// One look at a thread.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
     /// The innermost timed call, as an index into [`Thread::nodes`].
     pub node: Option<usize>,
@@ -39,7 +38,7 @@ pub struct Sample {
 }
 
 /// An executable or a library.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Module {
     /// Where it was loaded from.
     pub path: String,
@@ -57,7 +56,7 @@ impl Module {
 }
 
 /// A place in the machine code.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     /// An index into [`Sampling::modules`].
     pub module: usize,
@@ -68,7 +67,7 @@ pub struct Address {
 }
 
 /// A function that is running. Code without probes is a frame only where it is not inlined.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Frame {
     /// Whose code it is.
     pub code: Code,
@@ -81,22 +80,17 @@ pub struct Frame {
 }
 
 /// Whose code a [`Frame`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Code {
     /// A profiled crate's.
-    #[serde(rename = "own")]
     Own,
     /// The standard library's.
-    #[serde(rename = "std")]
     Std,
     /// Another Rust crate's.
-    #[serde(rename = "dependency")]
     Dependency,
     /// That of C or another language.
-    #[serde(rename = "c")]
     C,
     /// The profiler's.
-    #[serde(rename = "profiler")]
     Profiler,
 }
 

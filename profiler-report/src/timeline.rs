@@ -2,7 +2,6 @@
 
 use crate::text::{distinct_names, printable, quantity};
 use crate::{Kind, Profile};
-use miniserde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -11,7 +10,7 @@ use std::fmt::Write;
 const MAX_SLICES: usize = 1 << 21;
 
 /// The latest timed calls of one thread, or of several that ran one after the other.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Track {
     /// The process id.
     pub process: u32,

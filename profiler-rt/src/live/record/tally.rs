@@ -25,12 +25,6 @@ pub struct Futures {
     pub suspended: Counter,
 }
 
-impl Futures {
-    pub fn all(&self) -> [&Counter; 5] {
-        [&self.completed, &self.cancelled, &self.polls, &self.busy, &self.suspended]
-    }
-}
-
 pub struct Tally {
     pub site: &'static Site,
     /// Whether the site's timed calls are judged.

@@ -5,6 +5,7 @@ mod dump;
 pub mod mailbox;
 pub mod output;
 pub mod reading;
+mod records;
 pub mod session;
 
 #[cfg(test)]

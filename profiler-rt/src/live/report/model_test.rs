@@ -1,15 +1,16 @@
 //! Recorders on a fake clock, against a model that is too simple to be wrong.
 
-use super::dump::{Dump, Header, ThreadHeader};
+use super::dump::Dump;
 use super::reading;
+use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
 use crate::live::base::Settle;
-use crate::live::probe::calibrate::Costs;
 use crate::live::record::{Entry, Mode, Name, Node, Recorder, Rules, Site};
 use profiler_report::{Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-const COSTS: Costs = Costs { inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, counted_alone: 0.0 };
+const COSTS: ScaleRecord =
+    ScaleRecord { ns_per_tick: 1.0, inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, counted_alone: 0.0 };
 const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
@@ -52,7 +53,7 @@ enum Event {
 struct Simulation {
     recorder: &'static Recorder,
     clock: Cell<u64>,
-    costs: Costs,
+    costs: ScaleRecord,
     frames: Vec<Option<(&'static Node, Entry)>>,
     log: Vec<Event>,
 }
@@ -116,8 +117,8 @@ impl Simulation {
     fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
         let mut bytes = Vec::new();
         let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
-        dump.header(&Header { process: 1, now_ns: dump.now, ns_per_tick: 1.0, costs: self.costs, ..Header::default() });
-        dump.thread(&ThreadHeader { id, name: &"", is_main: false, count: 1 }, self.recorder);
+        dump.header(ProcessRecord { id: 1, now_ns: dump.now, now_ticks: dump.now, ..Default::default() }, self.costs);
+        dump.thread(&"", ThreadRecord { id, count: 1, ..Default::default() }, self.recorder);
         reading::profiles(&bytes).remove(0)
     }
 
@@ -254,7 +255,7 @@ fn callees_probes_do_not_make_a_short_function_look_long() {
 #[test]
 fn a_caller_loses_the_least_that_counted_probes_cost() {
     let mut thread =
-        Simulation { costs: Costs { counted: 1.0, counted_alone: 6.0, ..COSTS }, ..Simulation::new(RULES) };
+        Simulation { costs: ScaleRecord { counted: 1.0, counted_alone: 6.0, ..COSTS }, ..Simulation::new(RULES) };
     thread.enter(0);
     for _ in 0..10_000 {
         thread.pass(thread.costs.counted);

@@ -3,32 +3,22 @@
 
 mod samples;
 
-use super::dump;
+use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, TallyRecord, ThreadRecord};
 use crate::live::base::wire::Source;
-use crate::live::probe::calibrate::Costs;
 use crate::live::record::SiteKind;
-use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Track, Untimed, Verdict, json};
+use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Track, Untimed, json};
 use std::collections::HashMap;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
 pub fn profiles(message: &[u8]) -> Vec<Profile> {
-    let Some(dump) = message.strip_prefix(&[dump::MARK]) else { return json::read(message).unwrap_or_default() };
+    let Some(dump) = message.strip_prefix(&[MARK]) else { return json::read(message).unwrap_or_default() };
     let mut source = Source(dump);
-    let [process, wall_ns, cpu_ns, silent_children] = source.numbers();
-    let [start_ns, now_ns, now] = source.numbers();
-    let [ns_per_tick, inside, outside, recursive, counted, counted_alone] = source.numbers().map(f64::from_bits);
+    let ProcessRecord { id, start_ns, now_ns, now_ticks, wall_ns, cpu_ns, silent_children } =
+        ProcessRecord::read(&mut source);
     let mut reading = Reading {
-        ns_per_tick,
-        costs: Costs { inside, outside, recursive, counted, counted_alone },
-        profile: Profile {
-            processes: vec![process as u32],
-            start_ns,
-            wall_ns,
-            cpu_ns,
-            silent_children,
-            ..Profile::default()
-        },
-        now: (now, now_ns),
+        scale: ScaleRecord::read(&mut source),
+        profile: Profile { processes: vec![id], start_ns, wall_ns, cpu_ns, silent_children, ..Profile::default() },
+        now: (now_ticks, now_ns),
         function_index: HashMap::new(),
         pause_site: None,
         placed: HashMap::new(),
@@ -40,8 +30,7 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
 }
 
 struct Reading {
-    ns_per_tick: f64,
-    costs: Costs,
+    scale: ScaleRecord,
     profile: Profile,
     /// When the dump was made, in ticks and on the monotonic clock.
     now: (u64, u64),
@@ -51,47 +40,26 @@ struct Reading {
     placed: HashMap<u32, Vec<(Option<usize>, bool)>>,
 }
 
-/// A node as it was dumped.
-struct Path {
-    site: u64,
-    parent: Option<usize>,
-    calls: u64,
-    recursions: u64,
-    entries: f64,
-    counted_callees: u64,
-    ticks: f64,
-    allocations: u64,
-    bytes: u64,
-}
+impl NodeRecord {
+    fn parent_index(&self) -> Option<usize> {
+        (self.parent as usize).checked_sub(1)
+    }
 
-impl Path {
-    fn read(source: &mut Source) -> Path {
-        let [site, parent, calls, recursions, resumptions, counted_callees, ticks, allocations, bytes] =
-            source.numbers();
-        let (parent, entries) = ((parent as usize).checked_sub(1), (calls + resumptions) as f64);
-        Path {
-            site,
-            parent,
-            calls: calls + recursions,
-            recursions,
-            entries,
-            counted_callees,
-            ticks: ticks as f64,
-            allocations,
-            bytes,
-        }
+    /// How often the clock was read to enter it.
+    fn entries(&self) -> f64 {
+        (self.calls + self.resumptions) as f64
     }
 }
 
 impl Reading {
     fn thread(&mut self, source: &mut Source) {
         let name = source.text();
-        let [id, is_main, count, past_limits, allocations, bytes] = source.numbers();
-        let (process, id, main) = (self.profile.processes[0], id as u32, is_main == 1);
+        let ThreadRecord { id, is_main: main, count, past_limits, allocations, bytes } = ThreadRecord::read(source);
+        let process = self.profile.processes[0];
         let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
         self.profile.calls_past_limits += past_limits;
 
-        let paths = source.list(Path::read);
+        let paths = source.list(NodeRecord::read);
         let is_used = used(&paths);
         let mut used_sites: HashMap<u64, bool> = HashMap::new();
         paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
@@ -108,41 +76,36 @@ impl Reading {
     /// Adds the site's function, unless it has nothing to show or is the site of pauses.
     fn tally(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
         let (name, file) = (source.text(), source.text());
-        let [site, line, column, kind, verdict, fast_calls, other_calls, longest] = source.numbers();
-        let [completed, cancelled, polls, busy, suspended] = source.numbers();
+        let SiteRecord { key: site, line, column, kind, verdict } = SiteRecord::read(source);
+        let tally @ TallyRecord { fast_calls, completed, cancelled, polls, .. } = TallyRecord::read(source);
         let histogram = source.list(|source| source.numbers::<2>());
-        let calls = fast_calls + other_calls;
-        let kinds =
-            [(SiteKind::Function, Kind::Function), (SiteKind::Async, Kind::Async), (SiteKind::Span, Kind::Span)];
-        let Some((_, kind)) = kinds.into_iter().find(|(known, _)| *known as u64 == kind) else {
-            self.pause_site = Some(site);
-            return;
+        let calls = fast_calls + tally.other_calls;
+        let kind = match kind {
+            SiteKind::Function => Kind::Function,
+            SiteKind::Async => Kind::Async,
+            SiteKind::Span => Kind::Span,
+            SiteKind::Pause => return self.pause_site = Some(site),
         };
         if calls + completed + cancelled == 0 && used_sites.get(&site) != Some(&true) {
             return;
         }
 
-        let own_probe = if kind == Kind::Async { 0.0 } else { self.costs.inside };
+        let own_probe = if kind == Kind::Async { 0.0 } else { self.scale.inside };
         let duration = |ticks: u64| self.ns(ticks as f64 - own_probe);
         let durations = Durations {
-            max_ns: duration(longest),
+            max_ns: duration(tally.longest_ticks),
             histogram: histogram.iter().map(|&[ticks, calls]| (duration(ticks), calls)).collect(),
         };
         let futures = Futures {
             completed,
             cancelled,
             polls,
-            busy_ns: self.ns(busy as f64),
-            suspended_ns: self.ns(suspended as f64),
+            busy_ns: self.ns(tally.busy_ticks as f64),
+            suspended_ns: self.ns(tally.suspended_ticks as f64),
         };
-        let verdict = [Verdict::Counted, Verdict::Short, Verdict::Slow]
-            .into_iter()
-            .find(|&known| known as u64 == verdict)
-            .unwrap_or(Verdict::Timed);
-        let function =
-            Function { verdict, durations, futures, ..Function::new(name, file, line as u32, column as u32, kind) };
+        let function = Function { verdict, durations, futures, ..Function::new(name, file, line, column, kind) };
 
-        self.profile.probe_ns += self.ns(fast_calls as f64 * self.costs.counted_alone);
+        self.profile.probe_ns += self.ns(fast_calls as f64 * self.scale.counted_alone);
         let index = *self.function_index.entry(site).or_insert(self.profile.functions.len());
         match self.profile.functions.get_mut(index) {
             Some(earlier) => earlier.add(&function),
@@ -151,24 +114,24 @@ impl Reading {
         thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
     }
 
-    fn tree(&mut self, paths: &[Path], is_used: &[bool], thread: &mut Thread) {
-        let Costs { inside, outside, recursive, counted, .. } = self.costs;
-        let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks).collect();
+    fn tree(&mut self, paths: &[NodeRecord], is_used: &[bool], thread: &mut Thread) {
+        let ScaleRecord { inside, outside, recursive, counted, .. } = self.scale;
+        let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks as f64).collect();
         let mut probe_ticks: Vec<f64> =
-            paths.iter().map(|path| path.entries * inside + path.recursions as f64 * recursive).collect();
+            paths.iter().map(|path| path.entries() * inside + path.recursions as f64 * recursive).collect();
         for path in paths {
-            match path.parent {
+            match path.parent_index() {
                 Some(parent) => {
-                    self_ticks[parent] -= path.ticks;
-                    probe_ticks[parent] += path.entries * outside;
+                    self_ticks[parent] -= path.ticks as f64;
+                    probe_ticks[parent] += path.entries() * outside;
                 }
-                None => self.profile.probe_ns += self.ns(path.entries * outside),
+                None => self.profile.probe_ns += self.ns(path.entries() * outside),
             }
         }
 
         let mut placed: Vec<(Option<usize>, bool)> = Vec::with_capacity(paths.len());
         for (index, path) in paths.iter().enumerate() {
-            let (parent, is_paused) = path.parent.map_or((None, false), |parent| placed[parent]);
+            let (parent, is_paused) = path.parent_index().map_or((None, false), |parent| placed[parent]);
             let function = self.function_index.get(&path.site).copied();
             let is_paused = is_paused || function.is_none();
             if !is_used[index] {
@@ -183,7 +146,7 @@ impl Reading {
 
             let node = function.map_or(parent, |function| {
                 let self_ns = if is_paused { 0 } else { own_ns };
-                let (calls, recursive_calls) = (path.calls, path.recursions);
+                let (calls, recursive_calls) = (path.calls + path.recursions, path.recursions);
                 thread.nodes.push(Node { parent, function, calls, recursive_calls, self_ns, ..Node::default() });
                 Some(thread.nodes.len() - 1)
             });
@@ -219,16 +182,16 @@ impl Reading {
 
     /// Negative times become 0.
     fn ns(&self, ticks: f64) -> u64 {
-        (ticks * self.ns_per_tick).round() as u64
+        (ticks * self.scale.ns_per_tick).round() as u64
     }
 }
 
 /// Which paths have anything to show, themselves or further down.
-fn used(paths: &[Path]) -> Vec<bool> {
+fn used(paths: &[NodeRecord]) -> Vec<bool> {
     let mut is_used: Vec<bool> =
-        paths.iter().map(|path| path.calls + path.allocations > 0 || path.ticks > 0.0).collect();
+        paths.iter().map(|path| path.calls + path.recursions + path.allocations + path.ticks > 0).collect();
     for (index, path) in paths.iter().enumerate().rev() {
-        if let Some(parent) = path.parent {
+        if let Some(parent) = path.parent_index() {
             is_used[parent] |= is_used[index];
         }
     }

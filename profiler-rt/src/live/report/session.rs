@@ -1,11 +1,12 @@
 //! The whole process's profile. Operations on it take turns under one lock, which no probe ever needs.
 
-use super::dump::{Dump, Header, ThreadHeader};
+use super::dump::Dump;
 use super::output::{self, Origin};
+use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
 use super::{mailbox, reading};
 use crate::live::base::wire::{Nowhere, Sink};
 use crate::live::base::{Ledger, Link, Settle, Word, clock, os};
-use crate::live::probe::{self, calibrate};
+use crate::live::probe::{self, calibrate, calibrate::Costs};
 use crate::live::{record, sampling, thread};
 use profiler_report::deliver::Outputs;
 use profiler_report::{Profile, Totals, json};
@@ -59,42 +60,40 @@ pub fn begin() {
 fn forget_own_calls() {
     sampling::forget();
     thread::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
-    dump_own_calls(&mut Nowhere, Settle::Drain, Header::default());
+    dump_own_calls(&mut Nowhere, Settle::Drain, ScaleRecord::default());
 }
 
-/// Dumps all but the list of profiles from elsewhere. `header` need only say how ticks are to be read.
-fn dump_own_calls(sink: &mut impl Sink, settle: Settle, header: Header) {
+/// Dumps all but the list of profiles from elsewhere.
+fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
     let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
     if settle == Settle::Drain {
         START_NS.set(now_ns);
     }
-    dump.header(&Header {
-        process: process::id(),
+    let process = ProcessRecord {
+        id: process::id(),
         start_ns,
         now_ns,
         wall_ns: WALL.pending(now_ns, dump.enabled, settle),
         cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
         silent_children: mailbox::silent_children(settle),
-        ..header
-    });
+        now_ticks: dump.now,
+    };
+    dump.header(process, scale);
     for thread in thread::all() {
-        dump.thread(
-            &ThreadHeader { id: thread.id, name: thread, is_main: thread.is_main(), count: thread.count.get() },
-            thread.recorder,
-        );
+        let record =
+            ThreadRecord { id: thread.id, is_main: thread.is_main(), count: thread.count.get(), ..Default::default() };
+        dump.thread(thread, record, thread.recorder);
     }
     dump.strays(record::sites(), probe::stray_allocations(settle));
     sampling::dump(sink, settle, mailbox::is_child());
 }
 
-fn calibrated_header() -> Header {
+fn scale() -> ScaleRecord {
     let any_ran = thread::all().any(|thread| thread.recorder.tallies().next().is_some());
-    Header {
-        costs: if any_ran { calibrate::costs() } else { Default::default() },
-        ns_per_tick: clock::ns_per_tick(),
-        ..Header::default()
-    }
+    let Costs { inside, outside, recursive, counted, counted_alone } =
+        if any_ran { calibrate::costs() } else { Costs::default() };
+    ScaleRecord { ns_per_tick: clock::ns_per_tick(), inside, outside, recursive, counted, counted_alone }
 }
 
 /// Whether a report might have anything to say. A program for which it has not should not even see an allocation.
@@ -115,7 +114,7 @@ pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mu
     let mut unused = Session::default();
     let session = locked.as_deref_mut().unwrap_or(&mut unused);
     let result = first(sink, &session.outputs);
-    dump_own_calls(sink, Settle::Drain, calibrated_header());
+    dump_own_calls(sink, Settle::Drain, scale());
     mailbox::collect(|message| {
         sink.more(true);
         sink.bytes(message);
@@ -141,7 +140,7 @@ impl Session {
 
     pub fn profile(&mut self, settle: Settle) -> Profile {
         let mut dump = Vec::new();
-        dump_own_calls(&mut dump, settle, calibrated_header());
+        dump_own_calls(&mut dump, settle, scale());
         mailbox::collect(|message| self.receive(message.into()));
         let profile = self.with_received(reading::profiles(&dump).pop().unwrap_or_default());
         if settle == Settle::Drain {

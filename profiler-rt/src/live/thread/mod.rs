@@ -44,6 +44,7 @@ pub struct Thread {
     pub id: u32,
     /// How many threads have used it.
     pub count: Word,
+    #[allow(dead_code, reason = "not every platform samples")]
     pub timers: Timers,
     name: [u8; os::THREAD_NAME_BYTES],
     is_main: AtomicBool,

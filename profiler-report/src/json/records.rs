@@ -1,0 +1,168 @@
+//! The keys and words of the saved form. They are types of their own, so that no change to those in memory can reach it.
+
+use miniserde::{Deserialize, Serialize};
+
+/// The saved form of an `M`.
+pub trait Saved<M> {
+    fn save(memory: &M) -> Self;
+    fn load(self) -> M;
+}
+
+macro_rules! saved_as_it_is {
+    ($($kind:ty),*) => {$(
+        impl Saved<$kind> for $kind {
+            fn save(memory: &$kind) -> Self {
+                memory.to_owned()
+            }
+
+            fn load(self) -> $kind {
+                self
+            }
+        }
+    )*};
+}
+
+saved_as_it_is!(bool, u32, u64, usize, String, Slice);
+
+impl<M, S: Saved<M>> Saved<Vec<M>> for Vec<S> {
+    fn save(memory: &Vec<M>) -> Self {
+        memory.iter().map(S::save).collect()
+    }
+
+    fn load(self) -> Vec<M> {
+        self.into_iter().map(S::load).collect()
+    }
+}
+
+impl<M, S: Saved<M>> Saved<Option<M>> for Option<S> {
+    fn save(memory: &Option<M>) -> Self {
+        memory.as_ref().map(S::save)
+    }
+
+    fn load(self) -> Option<M> {
+        self.map(S::load)
+    }
+}
+
+/// The saved form of the struct of that name. Each line is `key: saved type = field in memory`.
+macro_rules! record {
+    ($name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }) => {
+        #[derive(Serialize, Deserialize)]
+        pub struct $name {
+            $($key: $kind,)*
+        }
+
+        impl Saved<crate::$name> for $name {
+            fn save(memory: &crate::$name) -> Self {
+                $name { $($key: Saved::save(&memory.$field),)* }
+            }
+
+            fn load(self) -> crate::$name {
+                crate::$name { $($field: self.$key.load(),)* }
+            }
+        }
+    };
+}
+
+/// The saved form of the enum of that name.
+macro_rules! words {
+    ($name:ident { $($word:tt = $variant:ident),* }) => {
+        #[derive(Serialize, Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant,)*
+        }
+
+        impl Saved<crate::$name> for $name {
+            fn save(memory: &crate::$name) -> Self {
+                match memory {
+                    $(crate::$name::$variant => $name::$variant,)*
+                }
+            }
+
+            fn load(self) -> crate::$name {
+                match self {
+                    $($name::$variant => crate::$name::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+type Slice = (Option<usize>, (u64, u64));
+
+words!(Kind { "function" = Function, "async" = Async, "span" = Span });
+words!(Verdict { "timed" = Timed, "counted" = Counted, "short" = Short, "slow" = Slow });
+words!(Code { "own" = Own, "std" = Std, "dependency" = Dependency, "c" = C, "profiler" = Profiler });
+
+record!(Futures {
+    completed: u64 = completed,
+    cancelled: u64 = cancelled,
+    polls: u64 = polls,
+    busy_ns: u64 = busy_ns,
+    suspended_ns: u64 = suspended_ns,
+});
+
+record!(Thread {
+    process: u32 = process,
+    id: u32 = id,
+    name: String = name,
+    main: bool = main,
+    count: u64 = count,
+    paused_ns: u64 = paused_ns,
+    allocations: u64 = allocations,
+    bytes: u64 = bytes,
+    nodes: Vec<Node> = nodes,
+    untimed: Vec<Untimed> = untimed,
+    samples: Vec<Sample> = samples,
+});
+
+record!(Node {
+    parent: Option<usize> = parent,
+    function: usize = function,
+    calls: u64 = calls,
+    recursive_calls: u64 = recursive_calls,
+    self_ns: u64 = self_ns,
+    allocations: u64 = allocations,
+    bytes: u64 = bytes,
+});
+
+record!(Untimed { function: usize = function, calls: u64 = calls });
+
+record!(Sample {
+    node: Option<usize> = node,
+    stack: usize = stack,
+    at_ns: u64 = at_ns,
+    ns: u64 = ns,
+    tag: Option<usize> = tag,
+});
+
+record!(Sampling {
+    taken: u64 = taken,
+    modules: Vec<Module> = modules,
+    addresses: Vec<Address> = addresses,
+    stacks: Vec<Vec<usize>> = stacks,
+    tags: Vec<String> = tags,
+});
+
+record!(Module { path: String = path, build_id: String = build_id, has_probes: bool = has_probes });
+
+record!(Address {
+    module: usize = module,
+    offset: u64 = offset,
+    frames: Vec<Frame> = frames,
+});
+
+record!(Frame {
+    code: Code = code,
+    function: Option<usize> = function,
+    line: u32 = line,
+    symbol: String = symbol,
+});
+
+record!(Track {
+    process: u32 = process,
+    id: u32 = id,
+    name: String = name,
+    dropped: u64 = dropped,
+    slices: Vec<Slice> = slices,
+});

@@ -1,0 +1,118 @@
+//! The fixed parts of a dump, which [`dump`](super::dump) writes and [`reading`](super::reading) reads.
+
+use crate::live::base::wire::{Sink, Source};
+use crate::live::record::SiteKind;
+use profiler_report::Verdict;
+
+/// The first byte of a dump, which tells it from JSON.
+pub const MARK: u8 = 0;
+
+/// A value that takes one number.
+trait Number {
+    fn encoded(self) -> u64;
+    fn decoded(number: u64) -> Self;
+}
+
+macro_rules! number {
+    ($kind:ty, $encode:expr, $decode:expr) => {
+        impl Number for $kind {
+            fn encoded(self) -> u64 {
+                $encode(self)
+            }
+
+            fn decoded(number: u64) -> Self {
+                $decode(number)
+            }
+        }
+    };
+    ($kind:ty = $all:expr) => {
+        number!($kind, |value| $all.iter().position(|&known| known == value).unwrap_or(0) as u64, |number| $all
+            [number as usize % $all.len()]);
+    };
+}
+
+number!(u64, u64::from, u64::from);
+number!(u32, u64::from, |number| number as u32);
+number!(f64, f64::to_bits, f64::from_bits);
+number!(bool = [false, true]);
+number!(SiteKind = [SiteKind::Function, SiteKind::Async, SiteKind::Span, SiteKind::Pause]);
+number!(Verdict = [Verdict::Timed, Verdict::Counted, Verdict::Short, Verdict::Slow]);
+
+macro_rules! record {
+    ($(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty),* $(,)? }) => {
+        $(#[$attribute])*
+        pub struct $name {
+            $($(#[$doc])* pub $field: $kind,)*
+        }
+
+        impl $name {
+            pub fn write(&self, sink: &mut impl Sink) {
+                sink.numbers([$(self.$field.encoded()),*]);
+            }
+
+            pub fn read(source: &mut Source) -> Self {
+                let [$($field),*] = source.numbers();
+                $name { $($field: Number::decoded($field)),* }
+            }
+        }
+    };
+}
+
+record!(
+    #[derive(Default)]
+    ProcessRecord {
+        id: u32,
+        /// When the profile began and when the dump was made, on the monotonic clock.
+        start_ns: u64,
+        now_ns: u64,
+        now_ticks: u64,
+        wall_ns: u64,
+        cpu_ns: u64,
+        silent_children: u64,
+    }
+);
+
+record!(
+    /// The length of a tick, and what probes cost in ticks, as [`Costs`](crate::live::probe::calibrate::Costs) has it.
+    #[derive(Clone, Copy, Default)]
+    ScaleRecord { ns_per_tick: f64, inside: f64, outside: f64, recursive: f64, counted: f64, counted_alone: f64, }
+);
+
+record!(
+    /// It follows the thread's name.
+    #[derive(Default)]
+    ThreadRecord { id: u32, is_main: bool, count: u64, past_limits: u64, allocations: u64, bytes: u64, }
+);
+
+record!(NodeRecord {
+    site: u64,
+    /// The root, which is not written, is 0.
+    parent: u32,
+    calls: u64,
+    recursions: u64,
+    resumptions: u64,
+    counted_callees: u64,
+    ticks: u64,
+    allocations: u64,
+    bytes: u64,
+});
+
+record!(
+    /// It follows the site's name and file.
+    SiteRecord { key: u64, line: u32, column: u32, kind: SiteKind, verdict: Verdict, }
+);
+
+record!(
+    /// It follows its site, and its histogram follows it.
+    #[derive(Default)]
+    TallyRecord {
+        fast_calls: u64,
+        other_calls: u64,
+        longest_ticks: u64,
+        completed: u64,
+        cancelled: u64,
+        polls: u64,
+        busy_ticks: u64,
+        suspended_ticks: u64,
+    }
+);
