@@ -72,6 +72,22 @@ impl<'a> Binary<'a> {
         places
     }
 
+    /// The directory that holds the files of all those functions of a crate that have a symbol.
+    pub fn source_directory(&self, krate: &str) -> Option<PathBuf> {
+        let prefix = format!("{krate}::");
+        let own = self
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.2.contains(krate))
+            .filter_map(|symbol| self.inlined(symbol.0)?.pop());
+        let files =
+            own.filter(|place| place.name.starts_with(&prefix) && !place.name.contains('<')).map(|place| place.file);
+        let shared = |left: PathBuf, right: PathBuf| {
+            left.iter().zip(&right).take_while(|(a, b)| a == b).map(|pair| pair.0).collect()
+        };
+        files.reduce(shared).filter(|directory| directory.file_name().is_some())
+    }
+
     fn symbol_at(&self, address: u64) -> Option<(u64, u64, &'a str)> {
         let preceding = self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= address)].last();
         preceding.copied().filter(|symbol| address < symbol.1)

@@ -17,6 +17,9 @@ use std::path::{Path, PathBuf};
 /// shows on its first instruction, is therefore the probe's.
 const HARDLY_MORE_THAN_A_PROBE_BYTES: u64 = 96;
 const STANDARD_CRATES: [&str; 6] = ["std", "core", "alloc", "hashbrown", "test", "__rustc"];
+const RUNTIME_CRATE: &str = "profiler_rt";
+/// Those of `GlobalAlloc`.
+const ALLOCATOR_METHODS: [&str; 4] = ["alloc", "alloc_zeroed", "realloc", "dealloc"];
 
 /// Resolves what is unresolved in `profile`. `copies` are looked in first, for binaries that ran somewhere else.
 pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
@@ -82,8 +85,10 @@ impl Resolver<'_> {
         if module.has_probes && is_stripped && places().all(|place| self.sites.function(place).is_none()) {
             bail!("{name} has no line tables, which `cargo profiled build --sample` or `debug = 1` gives it");
         }
+        // With bare line tables, only its file tells whose an inlined function is.
+        let runtime_sources = binary.source_directory(RUNTIME_CRATE);
         for (address, places) in addresses.iter_mut().zip(located) {
-            address.frames = self.frames(&places);
+            address.frames = self.frames(&places, runtime_sources.as_deref());
             let has_probe = address.frames.first().is_some_and(|frame| frame.function.is_some());
             if has_probe && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
                 address.frames.insert(0, Frame::unprobed(Code::Profiler, ""));
@@ -94,14 +99,14 @@ impl Resolver<'_> {
     }
 
     /// The frames that matter among the functions at one address, of which all but the last are inlined.
-    fn frames(&self, places: &[Located]) -> Vec<Frame> {
+    fn frames(&self, places: &[Located], runtime_sources: Option<&Path>) -> Vec<Frame> {
         let frame = |(position, place): (usize, &Located)| match self.sites.function(place) {
             Some(function) => {
                 // A line of a macro from another file would be taken for one of this file.
                 let line = if place.line_file == place.file { place.line } else { 0 };
                 Some(Frame { code: Code::Own, function: Some(function), line, symbol: String::new() })
             }
-            None if is_runtime(place) => Some(Frame::unprobed(Code::Profiler, "")),
+            None if is_runtime(place, runtime_sources) => Some(Frame::unprobed(Code::Profiler, "")),
             None => (position + 1 == places.len()).then(|| Frame::unprobed(self.code(place), &place.name)),
         };
         let mut frames: Vec<Frame> = places.iter().enumerate().filter_map(frame).collect();
@@ -121,9 +126,9 @@ impl Resolver<'_> {
     }
 }
 
-/// `CountingAllocator` is not in `live`, so the allocator that it wraps keeps its samples.
-fn is_runtime(place: &Located) -> bool {
-    let file = place.file.to_string_lossy();
-    place.name.trim_start_matches('<').starts_with("profiler_rt::live::")
-        || file.contains("profiler-rt") && file.contains("/live/")
+/// Whether this is the runtime's code, whose files are in `sources`. An allocator that it wraps keeps its samples.
+fn is_runtime(place: &Located, sources: Option<&Path>) -> bool {
+    let is_ours =
+        names::crate_of(&place.name) == RUNTIME_CRATE || sources.is_some_and(|root| place.file.starts_with(root));
+    is_ours && !ALLOCATOR_METHODS.contains(&names::short(&place.name).0)
 }
