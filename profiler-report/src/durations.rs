@@ -16,7 +16,7 @@ pub struct Durations {
 
 impl Durations {
     /// Adds the calls of `other`, whose durations need not be rounded or in order.
-    pub fn add(&mut self, other: &Durations) {
+    pub(crate) fn add(&mut self, other: &Durations) {
         self.max_ns = self.max_ns.max(other.max_ns);
         if other.histogram.is_empty() {
             return;
@@ -67,7 +67,7 @@ pub struct Futures {
 
 impl Futures {
     /// Adds those of `other`.
-    pub fn add(&mut self, other: &Futures) {
+    pub(crate) fn add(&mut self, other: &Futures) {
         self.completed = self.completed.saturating_add(other.completed);
         self.cancelled = self.cancelled.saturating_add(other.cancelled);
         self.polls = self.polls.saturating_add(other.polls);
@@ -76,7 +76,7 @@ impl Futures {
     }
 
     /// Their time from first poll to end.
-    pub fn elapsed_ns(&self) -> u64 {
+    pub(crate) fn elapsed_ns(&self) -> u64 {
         self.busy_ns.saturating_add(self.suspended_ns)
     }
 }

@@ -165,7 +165,7 @@ impl Profile {
     }
 
     /// A copy of what is about the whole run, with no functions, threads, samples or timeline.
-    pub fn header(&self) -> Profile {
+    pub(crate) fn header(&self) -> Profile {
         let (functions, threads, sampling, tracks) = Default::default();
         Profile { processes: self.processes.clone(), functions, threads, sampling, tracks, ..*self }
     }
@@ -188,7 +188,7 @@ impl Profile {
     }
 
     /// The main thread of the process that made this profile, if it recorded anything.
-    pub fn main_thread(&self) -> Option<&Thread> {
+    pub(crate) fn main_thread(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| thread.main && Some(&thread.process) == self.processes.first())
     }
 }

@@ -96,7 +96,7 @@ pub enum Code {
 
 impl Code {
     /// Its name in a report.
-    pub fn label(self) -> &'static str {
+    pub(crate) fn label(self) -> &'static str {
         ["own", "std", "dependency", "C", "profiler"][self as usize]
     }
 }

@@ -51,7 +51,7 @@ pub(crate) fn joined(parts: Vec<Track>) -> Vec<Track> {
 }
 
 /// What to tell the user if the timeline lacks its start.
-pub fn dropped_note(profile: &Profile) -> Option<String> {
+pub(crate) fn dropped_note(profile: &Profile) -> Option<String> {
     let dropped = profile.tracks.iter().fold(0u64, |sum, track| sum.saturating_add(track.dropped));
     let calls = quantity(dropped, "earlier call was", "earlier calls were");
     (dropped > 0).then(|| format!("the timeline keeps each thread's newest calls: {calls} dropped"))
