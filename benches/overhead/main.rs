@@ -59,7 +59,7 @@ fn per_call(profiled: &Path, peers: &Path) {
 }
 
 fn real_crate() {
-    let project = support::pulldown_cmark_with_one_line();
+    let project = support::workloads_with_one_line("one-line", &["pulldown-cmark"]);
     let builds = ["--release --bin markdown", "--release --bin markdown --features profile"]
         .map(|arguments| project.build(arguments));
     let [plain, profiled] =

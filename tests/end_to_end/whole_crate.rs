@@ -7,7 +7,7 @@ const RUN: &str = "run --quiet --features profile";
 
 #[test]
 fn pulldown_cmark_renders_the_same_and_counts_the_same_however_much_is_timed() {
-    let project = support::pulldown_cmark_with_one_line();
+    let project = support::workloads_with_one_line("one-line", &["pulldown-cmark"]);
     let plain = succeed(&mut command(project.build("--release --bin markdown").join("markdown")));
     let profiled = project.build("--release --bin markdown --features profile").join("markdown");
     let (run, saved) = profile(&mut command(&profiled));

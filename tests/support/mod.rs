@@ -182,7 +182,7 @@ impl Project {
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             if let Some(executable) = message["executable"].as_str().map(Path::new) {
                 // By another process: one that another test forks now would hold the copy open, and it could not be run.
-                succeed(command("cp").arg(executable).arg(&directory));
+                succeed(command("cp").arg("-f").arg(executable).arg(&directory));
             }
         }
         directory
@@ -206,22 +206,29 @@ pub fn registry_source(name: &str, version: &str) -> PathBuf {
     Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name("")
 }
 
-/// The `markdown` workload on a copy of pulldown-cmark that has been given the feature and `whole_crate!();`.
-pub fn pulldown_cmark_with_one_line() -> Project {
-    let source = registry_source("pulldown-cmark", "0.13.6");
-    let project = Project::at("one-line");
-    project.copy_edited(&source, "pulldown-cmark", &|path, text| match path {
-        "pulldown-cmark/src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
-        "pulldown-cmark/Cargo.toml" => {
-            let with_feature = text.replace("[features]", "[features]\nprofile = [\"profiler-rt/enabled\"]");
-            format!("{with_feature}\n[dependencies]\n{}\n", runtime_dependency())
-        }
-        _ => text,
-    });
-    project.copy_edited(&checkout().join("benches/workloads"), ".", &|path, text| match path {
+/// The workloads on copies of `crates`, each of which has been given the feature and `whole_crate!();`.
+pub fn workloads_with_one_line(name: &str, crates: &[&str]) -> Project {
+    let (project, workloads) = (Project::at(name), checkout().join("benches/workloads"));
+    let manifest = fs::read_to_string(workloads.join("Cargo.toml")).unwrap();
+    let (mut features, mut patches) = (Vec::new(), String::new());
+    for name in crates {
+        let requirement = manifest.lines().find(|line| line.starts_with(name)).unwrap().split_once("\"=").unwrap().1;
+        let source = registry_source(name, requirement.split('"').next().unwrap());
+        project.copy_edited(&source, name, &|path, text| match &path[name.len()..] {
+            "/src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
+            "/Cargo.toml" => {
+                let text = if text.contains("[features]") { text } else { text + "\n[features]\n" };
+                let with_feature = text.replace("[features]", "[features]\nprofile = [\"profiler-rt/enabled\"]");
+                format!("{with_feature}\n[dependencies]\n{}\n", runtime_dependency())
+            }
+            _ => text,
+        });
+        features.push(format!("{name}/profile"));
+        patches += &format!("{name} = {{ path = {name:?} }}\n");
+    }
+    project.copy_edited(&workloads, ".", &|path, text| match path {
         "./Cargo.toml" => {
-            text + "[workspace]\n[features]\nprofile = [\"pulldown-cmark/profile\"]\n\
-                    [patch.crates-io]\npulldown-cmark = { path = \"pulldown-cmark\" }\n"
+            format!("{text}[workspace]\n[features]\nprofile = {features:?}\n[patch.crates-io]\n{patches}")
         }
         _ => text,
     });

@@ -37,19 +37,45 @@ pub fn verdict(measured: f64, target: f64, unit: &str) -> String {
     format!("{target}{unit} {}", if measured <= target { "met" } else { "MISSED" })
 }
 
-/// The CPU time of the processes that `work` runs.
-#[cfg(unix)]
-pub fn cpu_seconds_of(work: impl FnOnce()) -> f64 {
-    let so_far = || {
-        // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
-        let usage = unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-            usage
-        };
-        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum::<f64>()
+/// The CPU time and the peak memory in bytes of `child` and all that it waited for. It must succeed.
+#[cfg(target_os = "linux")]
+pub fn usage_of(child: std::process::Child) -> (f64, f64) {
+    // SAFETY: zeroes are a valid `rusage`, and the call writes only that and the status.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
+        (status, usage)
     };
-    let before = so_far();
-    work();
-    so_far() - before
+    assert_eq!(status, 0, "a command failed");
+    let seconds =
+        [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum();
+    (seconds, usage.ru_maxrss as f64 * 1024.0)
+}
+
+/// The least, the median and the greatest of each command's CPU time over the first's.
+///
+/// In each round they all run at once on one core. The scheduler then switches between them every few milliseconds, so
+/// that a machine whose speed changes from one second to the next slows them alike.
+#[cfg(target_os = "linux")]
+pub fn cpu_ratios<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [[f64; 3]; N] {
+    // SAFETY: the call takes nothing.
+    let core = unsafe { libc::sched_getcpu() } as usize;
+    // SAFETY: zeroes are a valid `cpu_set_t`, which the system call only reads.
+    let pin = move || unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(core, &mut cores);
+        Ok(_ = libc::sched_setaffinity(0, size_of_val(&cores), &cores))
+    };
+    for command in &mut commands {
+        // SAFETY: the closure makes only a system call.
+        unsafe {
+            std::os::unix::process::CommandExt::pre_exec(command.stdout(Stdio::null()).stderr(Stdio::null()), pin)
+        };
+    }
+    let round = |_| commands.each_mut().map(|command| command.spawn().unwrap()).map(|child| usage_of(child).0);
+    let all: Vec<[f64; N]> = (0..rounds).map(round).collect();
+    std::array::from_fn(|command| {
+        let ratios = || all.iter().map(|round| round[command] / round[0]);
+        [ratios().fold(f64::MAX, f64::min), median(ratios()), ratios().fold(0.0, f64::max)]
+    })
 }
