@@ -8,9 +8,10 @@ mod support;
 use std::path::Path;
 use support::{Project, command, profile, succeed};
 
-const LOADS: [(&str, u64); 7] = [
+const LOADS: [(&str, u64); 8] = [
     ("busy threads", 1_000_000),
     ("short threads", 100_000),
+    ("live threads", 10_000),
     ("mutual recursion", 1_000_000),
     ("exploding paths", 30_000),
     ("forks", 1_000),
@@ -19,14 +20,19 @@ const LOADS: [(&str, u64); 7] = [
 ];
 
 fn load(programs: &Path, name: &str, size: u64) {
-    let [(small_mb, small_ms), (large_mb, large_ms)] = [size / 10, size].map(|size| {
+    let [small, large] = [size / 10, size].map(|size| {
+        let start = std::time::Instant::now();
         let figures = succeed(command(programs.join("load")).args([name, &size.to_string()])).stdout;
         let (peak_kib, report_seconds) = figures.trim().split_once(' ').unwrap();
-        (peak_kib.parse::<f64>().unwrap() * 1024.0 / 1e6, report_seconds.parse::<f64>().unwrap() * 1e3)
+        [
+            peak_kib.parse::<f64>().unwrap() * 1024.0 / 1e6,
+            report_seconds.parse::<f64>().unwrap() * 1e3,
+            start.elapsed().as_secs_f64(),
+        ]
     });
+    let ([small_mb, small_ms, small_s], [large_mb, large_ms, large_s]) = (small, large);
     println!(
-        "{name:17}{size:>11}{small_mb:8.1} MB{large_mb:8.1} MB{small_ms:9.2} ms{large_ms:9.2} ms{:7.1}x",
-        large_ms / small_ms
+        "{name:17}{size:>11}{small_mb:8.1} MB{large_mb:8.1} MB{small_ms:9.2} ms{large_ms:9.2} ms{small_s:8.2} s{large_s:8.2} s"
     );
 }
 
@@ -76,7 +82,10 @@ fn signals_at_random_moments(programs: &Path, count: u64) {
 fn main() {
     let scale = if std::env::args().any(|argument| argument == "quick") { 10 } else { 1 };
     let programs = Project::checkout().build("--release -p test-programs --features profile");
-    println!("{:17}{:>11}{:>22}{:>24}", "", "size", "memory: tenth, full", "report: tenth, full");
+    println!(
+        "{:17}{:>11}{:>22}{:>24}{:>20}",
+        "", "size", "memory: tenth, full", "report: tenth, full", "run: tenth, full"
+    );
     for (name, size) in LOADS {
         load(&programs, name, size / scale);
     }

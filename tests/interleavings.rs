@@ -10,13 +10,13 @@ mod stopwatch;
 
 use loom::sync::Arc;
 use loom::sync::atomic::Ordering::{Release, SeqCst};
-use loom::sync::atomic::{AtomicI64, AtomicU64};
+use loom::sync::atomic::{AtomicI32, AtomicU64};
 use loom::thread;
 
 #[test]
 fn a_reader_never_sees_calls_that_were_only_granted() {
     loom::model(|| {
-        let shared = Arc::new((grants::Grants::default(), AtomicI64::new(0), AtomicU64::new(0)));
+        let shared = Arc::new((grants::Grants::default(), AtomicI32::new(0), AtomicU64::new(0)));
         let own = shared.clone();
         let owner = thread::spawn(move || {
             let (grants, word, begun) = &*own;

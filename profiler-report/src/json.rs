@@ -50,6 +50,8 @@ struct FunctionRecord {
     verdict: Verdict,
     calls: u64,
     timed_calls: u64,
+    /// The first release did not write it.
+    abandoned_calls: Option<u64>,
     self_ns: Option<u64>,
     total_ns: Option<u64>,
     sampled_self_ns: Option<u64>,
@@ -79,6 +81,7 @@ pub fn render(profile: &Profile) -> String {
         verdict: Saved::save(&function.verdict),
         calls: summary.calls,
         timed_calls: summary.timed_calls,
+        abandoned_calls: Some(function.abandoned_calls),
         self_ns: summary.timed.then_some(summary.self_ns),
         total_ns: summary.timed.then_some(summary.total_ns),
         sampled_self_ns: (estimates.used > 0).then(|| estimates.self_ns[index]),
@@ -210,7 +213,8 @@ fn parse(text: &str) -> io::Result<Profile> {
         let FunctionRecord { name, file, line, column, kind, verdict, max_ns, histogram, futures, .. } = record;
         let durations = Durations { max_ns: max_ns.unwrap_or(0), histogram };
         let (kind, verdict, futures) = (kind.load(), verdict.load(), futures.load().unwrap_or_default());
-        Function { name, file, line, column, kind, verdict, durations, futures }
+        let abandoned_calls = record.abandoned_calls.unwrap_or(0);
+        Function { name, file, line, column, kind, verdict, abandoned_calls, durations, futures }
     });
     let profile = Profile {
         processes: document.processes,

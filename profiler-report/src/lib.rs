@@ -30,9 +30,6 @@ pub use sampling::{Address, Code, Frame, Module, Sample, Sampling, Table};
 pub use summary::Summary;
 pub use timeline::Track;
 
-/// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
-pub const SHORT_CALL_NS: u64 = 400;
-
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.
 pub const COLLECTION_VARIABLE: &str = "CARGO_PROFILED_COLLECTION";

@@ -1,10 +1,12 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
-use crate::{Function, Node, Profile, SHORT_CALL_NS, Sample, Thread, Untimed, Verdict, timeline};
+use crate::{Function, Node, Profile, Sample, Thread, Untimed, Verdict, timeline};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
 const SEPARATE_THREADS: usize = 256;
+/// What an untimed call of a short function is taken to last. Another figure would change how saved profiles read.
+const UNTIMED_CALL_NS: u64 = 400;
 
 impl Profile {
     /// The sum of `parts`. The first one says which process the result belongs to.
@@ -12,7 +14,11 @@ impl Profile {
         let mut sum = Profile::default();
         let mut known_processes = HashSet::new();
         let mut known_functions = HashMap::new();
+        let mut stretches: HashMap<u32, Vec<(u64, u64)>> = HashMap::new();
         for mut part in parts {
+            if let Some(&process) = part.processes.first() {
+                part.discount_overlap(stretches.entry(process).or_default());
+            }
             sum.start_ns = if sum.processes.is_empty() { part.start_ns } else { sum.start_ns.min(part.start_ns) };
             if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
                 sum.wall_ns = sum.wall_ns.saturating_add(part.wall_ns);
@@ -35,6 +41,19 @@ impl Profile {
         sum.fold(&sum.too_short());
         sum.sampling = sum.sampling.only_for(&mut sum.threads);
         sum
+    }
+
+    /// Profiled libraries in one process each give its wall and CPU time. This leaves out what is in one of the
+    /// `earlier` stretches of time already, and adds its own to them.
+    fn discount_overlap(&mut self, earlier: &mut Vec<(u64, u64)>) {
+        const MOST_STRETCHES: usize = 256;
+        let (start, end) = (self.start_ns, self.start_ns.saturating_add(self.wall_ns));
+        // One with the very same start is the same profile again.
+        let others = earlier.iter().filter(|other| other.0 != start);
+        let overlap = others.map(|other| end.min(other.1).saturating_sub(start.max(other.0))).max().unwrap_or(0);
+        self.cpu_ns -= (u128::from(self.cpu_ns) * u128::from(overlap) / u128::from(self.wall_ns.max(1))) as u64;
+        self.wall_ns -= overlap;
+        earlier.extend((earlier.len() < MOST_STRETCHES).then_some((start, end)));
     }
 
     /// Makes the `folded` functions only counted: their time and allocations go to their callers.
@@ -78,7 +97,7 @@ impl Profile {
             let many_times_untimed = (summary.calls - summary.timed_calls).saturating_mul(9);
             function.verdict == Verdict::Short
                 && summary.timed_calls < many_times_untimed
-                && summary.total_ns < many_times_untimed.saturating_mul(SHORT_CALL_NS)
+                && summary.total_ns < many_times_untimed.saturating_mul(UNTIMED_CALL_NS)
         });
         judged.collect()
     }
@@ -198,6 +217,13 @@ mod tests {
             assert!(sample.summaries()[1].is_partial());
             assert_eq!(sample.summaries()[1].self_ns, 1_000);
         }
+    }
+
+    #[test]
+    fn libraries_in_one_process_share_its_time() {
+        let part = |start_ns, wall_ns| Profile { start_ns, wall_ns, cpu_ns: 2 * wall_ns, ..profile(&[("work", 1, 7)]) };
+        let sum = Profile::merged([part(100, 50), part(120, 40), part(200, 10)]);
+        assert_eq!((sum.wall_ns, sum.cpu_ns, sum.summaries()[0].calls), (70, 140, 3));
     }
 
     #[test]

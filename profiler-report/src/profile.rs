@@ -46,6 +46,8 @@ pub struct Function {
     pub kind: Kind,
     /// Why some of its calls may be untimed.
     pub verdict: Verdict,
+    /// Timed calls that were left by `longjmp` or by a switch of stacks, and so were charged for too long.
+    pub abandoned_calls: u64,
     /// Its single calls, if it is always timed. For async code, from first poll to completion.
     pub durations: Durations,
     /// Its futures, if it is async.
@@ -56,7 +58,7 @@ impl Function {
     /// A function of which nothing is known yet but its place.
     pub fn new(name: String, file: String, line: u32, column: u32, kind: Kind) -> Function {
         let (durations, futures) = Default::default();
-        Function { name, file, line, column, kind, verdict: Verdict::Timed, durations, futures }
+        Function { name, file, line, column, kind, verdict: Verdict::Timed, abandoned_calls: 0, durations, futures }
     }
 
     /// The same function, without its figures.
@@ -67,6 +69,7 @@ impl Function {
     /// Adds what another thread or process knows of it.
     pub fn add(&mut self, other: &Function) {
         self.verdict = self.verdict.max(other.verdict);
+        self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
         self.durations.add(&other.durations);
         self.futures.add(&other.futures);
     }

@@ -35,6 +35,12 @@ fn a_server_and_its_worker_can_be_watched_and_leave_profiles_when_killed() {
 }
 
 #[test]
+fn a_child_that_only_forks_to_exec_gets_no_thread() {
+    let run = crate::support::profile(program("forks").arg("exec").env("PROFILE_INTERVAL", "1s")).0;
+    assert_eq!(run.stdout, "1\n", "{}", run.stderr);
+}
+
+#[test]
 fn the_last_report_has_every_call_once() {
     let run = |interval| crate::support::profile(program("traced").arg("3000000").env("PROFILE_INTERVAL", interval)).1;
     assert_eq!(run("10ms").counts(), run("").counts());

@@ -109,7 +109,13 @@ impl Resolver<'_> {
             None if is_runtime(place, runtime_sources) => Some(Frame::unprobed(Code::Profiler, "")),
             None => (position + 1 == places.len()).then(|| Frame::unprobed(self.code(place), &place.name)),
         };
-        let mut frames: Vec<Frame> = places.iter().enumerate().filter_map(frame).collect();
+        // The entry of a probe is a macro of the runtime, and so a line of its function.
+        let is_entry = places
+            .first()
+            .zip(runtime_sources)
+            .is_some_and(|(place, root)| place.line_file.starts_with(root) && !place.file.starts_with(root));
+        let entry = is_entry.then(|| Frame::unprobed(Code::Profiler, ""));
+        let mut frames: Vec<Frame> = entry.into_iter().chain(places.iter().enumerate().filter_map(frame)).collect();
         frames.dedup();
         frames
     }

@@ -34,15 +34,22 @@ impl<'a> Sites<'a> {
     pub fn function(&self, place: &Located) -> Option<usize> {
         let (name, is_closure) = names::short(&place.name);
         let fits = |site: &&Site| {
-            let (line, is_async) = (site.function.line, site.function.kind == Kind::Async);
-            let has_name = site.short_name.is_none_or(|own| {
-                // The compiler makes closures of an async body, and has no name for those of a static.
-                (name.is_empty() || name == own.0 || is_closure && own.1) && (is_closure == own.1 || is_async)
-            });
+            let line = site.function.line;
+            // The compiler makes closures of an async body, and probes make one of a body that may loop by tail calls.
+            let is_its_body = is_closure
+                && site.short_name.is_none_or(|own| own.0 == name && (!own.1 || site.function.kind == Kind::Async));
+            let has_name = is_its_body
+                || site.short_name.is_none_or(|own| {
+                    // It has no name for the closures of a static.
+                    (name.is_empty() || name == own.0 || is_closure && own.1)
+                        && (is_closure == own.1 || site.function.kind == Kind::Async)
+                });
             let starts_there = match place.first_line {
                 Some(first) => {
                     first == line
-                        || is_async && is_closure && line < first && site.short_name.is_none_or(|own| own.0 == name)
+                        || is_its_body
+                            && line < first
+                            && (site.short_name.is_some() || site.function.kind == Kind::Async)
                 }
                 None => line <= place.line && site.short_name.is_some_and(|own| own.0 == name || name.is_empty()),
             };
@@ -50,7 +57,9 @@ impl<'a> Sites<'a> {
         };
         // Probes shift columns, so closures that share a line cannot be told apart. The busiest is the best guess.
         let sites = self.by_file.get(place.file.file_name()?)?.iter().filter(fits);
-        sites.max_by_key(|site| (site.function.line, site.calls)).map(|site| site.index)
+        sites
+            .max_by_key(|site| (site.function.line, site.short_name.is_some_and(|own| own.1), site.calls))
+            .map(|site| site.index)
     }
 }
 
@@ -74,7 +83,7 @@ mod tests {
         for (name, first_line, line, expected) in [
             ("app::parse", Some(10), 12, Some(0)),
             ("app::parse::{{closure}}", Some(10), 10, Some(1)),
-            ("app::parse::{{closure}}", Some(11), 11, None),
+            ("app::parse::{{closure}}", Some(11), 11, Some(0)),
             ("<app::Row as core::clone::Clone>::clone", Some(10), 10, None),
             ("app::fetch::{{closure}}::{{closure}}", Some(23), 25, Some(2)),
             ("app::Stack::sort", Some(30), 31, Some(3)),

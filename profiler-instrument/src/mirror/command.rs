@@ -108,6 +108,10 @@ impl Rustc {
         self.emitted().next().is_none() || self.emitted().any(is_code)
     }
 
+    pub(super) fn optimises(&self) -> bool {
+        self.codegen("opt-level").map_or(self.arguments.iter().any(|(flag, _)| flag == "-O"), |level| level != "0")
+    }
+
     /// Whether the crate ends up as a program or a C library, with no other Rust crate on top of it.
     pub(super) fn links_a_program(&self) -> bool {
         self.values("--crate-type").all(|kind| ["bin", "cdylib", "staticlib"].contains(&kind))

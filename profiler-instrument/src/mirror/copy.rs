@@ -6,7 +6,7 @@ use super::splice;
 use super::survey::{self, Survey};
 use super::tuning::Tuning;
 use super::{Choices, allocator};
-use crate::sweep::{self, Findings, Found, Mode, RUNTIME_ALIAS, SourceFile};
+use crate::sweep::{self, Cycles, Findings, Found, Mode, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -27,6 +27,7 @@ pub struct Mirror<'a> {
     relative_root: PathBuf,
     absolute_root: PathBuf,
     survey: Survey,
+    cycles: Cycles,
     files: Vec<File>,
 }
 
@@ -39,6 +40,8 @@ struct File {
     findings: Findings,
     /// Sites whose probes the compiler rejected, with its reason.
     left_out: Vec<(Found, String)>,
+    /// Sites whose bodies it rejected in a closure.
+    unmovable: Vec<Found>,
     is_written: bool,
 }
 
@@ -75,6 +78,7 @@ impl<'a> Mirror<'a> {
             absolute_root: directory.join("absolute"),
             directory,
             survey: Survey::default(),
+            cycles: Cycles::default(),
             files: Vec::new(),
         };
         if !mirror.run_on_original("dep-info")? {
@@ -87,9 +91,18 @@ impl<'a> Mirror<'a> {
         {
             let code = (path == root || mirror.survey.is_code(&path)).then(|| Code::read(&path)).flatten();
             let (name, findings) = (reported_name(rustc, &path), Findings::default());
-            mirror.files.push(File { path, name, code, findings, left_out: Vec::new(), is_written: false });
+            mirror.files.push(File {
+                path,
+                name,
+                code,
+                findings,
+                left_out: Vec::new(),
+                unmovable: Vec::new(),
+                is_written: false,
+            });
         }
         mirror.files.iter().flat_map(|file| &file.code).for_each(|code| mirror.survey.add(code.tokens.clone()));
+        mirror.cycles = mirror.survey.tail_calls.cycles();
         // Only now is it known which files are code despite their names, and which are not.
         for file in mirror.files.iter_mut().filter(|file| file.path != root) {
             file.code = mirror
@@ -155,7 +168,15 @@ impl<'a> Mirror<'a> {
             Ok(tuning) if mode == Mode::Adaptive && tuning.is_short(&file.name, site) => Some(Mode::Short),
             _ => Some(mode),
         };
-        let source = SourceFile { name: &file.name, item_macros: &self.survey.item_macros, mode_of: &mode_of };
+        // Without optimisation no call becomes a loop, and the closure would only take stack.
+        let may_move = |site: &Found| self.rustc.optimises() && !file.unmovable.contains(site);
+        let source = SourceFile {
+            name: &file.name,
+            cycles: &self.cycles,
+            may_move: &may_move,
+            item_macros: &self.survey.item_macros,
+            mode_of: &mode_of,
+        };
         let real_path = file.path.canonicalize()?;
         let is_skipped = self.choices.skipped_paths.iter().any(|skipped| real_path.starts_with(skipped));
         let (rewritten, findings) =
@@ -238,7 +259,9 @@ impl<'a> Mirror<'a> {
             });
             if let Some((index, site)) = culprit {
                 let file = &mut self.files[index];
-                if !file.left_out.iter().any(|(left_out, _)| *left_out == site) {
+                if file.findings.moved.contains(&site) {
+                    file.unmovable.push(site);
+                } else if !file.left_out.iter().any(|(left_out, _)| *left_out == site) {
                     file.left_out.push((site, error.message.clone()));
                 }
                 (file.is_written, any) = (false, true);

@@ -1,8 +1,8 @@
 //! What must be known of all a crate's files before any one of them is instrumented.
 
 use super::splice::Edit;
-use crate::sweep::takes_only_items;
 use crate::sweep::tokens::{each_level, is_punct, is_word, word};
+use crate::sweep::{TailCalls, takes_only_items};
 use proc_macro2::{Group, Literal, TokenStream, TokenTree};
 use std::collections::HashSet;
 use std::path::Path;
@@ -13,6 +13,7 @@ pub struct Survey {
     pub item_macros: HashSet<String>,
     /// The crate's macros whose templates define functions, and so get probes themselves.
     pub function_macros: HashSet<String>,
+    pub tail_calls: TailCalls,
     pub has_recursion_limit: bool,
     modules: HashSet<String>,
     /// The names of the files that `include!` and `#[path]` name.
@@ -23,6 +24,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn add(&mut self, file: TokenStream) {
+        self.tail_calls.add(file.clone());
         each_level(file, &mut |tokens| (0..tokens.len()).for_each(|at| self.note(&tokens[at..])));
     }
 

@@ -4,33 +4,17 @@
 //! async fn f(mut a: A, (b, _): P) -> R { BODY }
 //!
 //! async fn f(a: A, arg1: P) -> R {
-//!     let returns = ReturnType::UNKNOWN;
-//!     if let Some(value) = returns.value() { return value; }
-//!     Polled::new(SITE, async move {
-//!         if let Some(value) = returns.value() { return value; }
-//!         let mut a = a; let mut arg1 = arg1; let (b, _) = arg1;
-//!         match () { () => { BODY } }
+//!     PolledWith::new(SITE, (a, arg1), move |handover| async move {
+//!         let (a, arg1) = handover.take();
+//!         MOVED BODY
 //!     }).await
 //! }
 //! ```
-//!
-//! The arguments are bound again just as the compiler does it, so they are dropped in the same order. The `match` arm
-//! drops the body's temporaries before them.
 
-use super::fragments::reassemble;
-use super::tokens::{
-    attribute_end, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, repetition_end,
-    split_inner_attributes, word,
-};
+use super::moved_body::Inner;
+use super::tokens::{block, group, is_punct, is_word, regrouped};
 use super::{Mode, Scope, SiteArguments, Step, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-
-/// What the block around a body needs.
-struct InnerBlock {
-    keywords: TokenStream,
-    bindings: TokenStream,
-    returns_never: bool,
-}
 
 impl Sweep<'_> {
     /// `async { ... }` or `async move { ... }`
@@ -82,17 +66,12 @@ impl Sweep<'_> {
         place: (Span, Span),
         scope: &Scope,
     ) -> TokenTree {
-        let TokenTree::Group(parentheses) = signature[0].clone() else { return body.clone().into() };
-        let mut list: Vec<TokenTree> = parentheses.stream().into_iter().collect();
-        // A template's repeated parameters cannot be bound again, so such a function is counted in place.
-        let is_repeated = (0..list.len()).any(|index| repetition_end(&list, index).is_some());
-        match self.site(&scope.name, if is_repeated { Mode::Counted } else { mode }, place, scope) {
-            Some(site) if !is_repeated => {
-                let bindings = self.bind_again(&mut list);
-                signature[0] = regrouped(&parentheses, reassemble(list));
-                let inner =
-                    InnerBlock { keywords: generated!(async move), bindings, returns_never: is_never(&signature[1..]) };
-                self.polled_body(body, inner, site, scope)
+        // Such a function is counted in place.
+        let is_stuck = !super::moved_body::can_move(signature);
+        match self.site(&scope.name, if is_stuck { Mode::Counted } else { mode }, place, scope) {
+            Some(site) if !is_stuck => {
+                let inner = self.inner_of_function(signature);
+                self.polled_body(body, generated!(async move), inner, site, scope)
             }
             site => self.probed_block(body, site, scope),
         }
@@ -109,88 +88,34 @@ impl Sweep<'_> {
     ) -> TokenTree {
         // With the user's span, the block captures by the rules of the user's edition.
         let keywords = self.copied(TokenTree::from(Ident::new("async", keyword)).into());
-        let inner = InnerBlock { keywords, bindings: self.bind_again(parameters), returns_never: is_never(output) };
-        self.polled_body(body, inner, site, scope)
+        let inner = self.inner(parameters, output);
+        self.polled_body(body, keywords, inner, site, scope)
     }
 
-    fn polled_body(&mut self, body: &Group, inner: InnerBlock, site: SiteArguments, scope: &Scope) -> TokenTree {
-        let InnerBlock { keywords, bindings, returns_never } = inner;
-        let runtime = &scope.runtime;
-        let (attributes, statements) = split_inner_attributes(self.contents(body, scope));
-        // The span of a block decides which edition's rules its temporaries follow.
-        let statements =
-            if self.file.is_some() { generated!({ #statements }) } else { regrouped(body, statements).into() };
-        // `!` needs no coercion, and returning a value of it would raise `unreachable_code`.
-        let fix_type = (!returns_never).then(|| {
-            generated! {
-                if let ::core::option::Option::Some(__profiler_value) = __profiler_returns.value() {
-                    return __profiler_value;
-                }
-            }
-        });
-        let declaration =
-            fix_type.as_ref().map(|_| generated!(let __profiler_returns = #runtime::__private::ReturnType::UNKNOWN;));
-        let future =
-            polled(generated!(#keywords { #fix_type #bindings match () { () => #statements } }), Some(site), scope);
-        regrouped(body, generated!(#attributes #declaration #fix_type #future.await))
-    }
-
-    /// Gives each of `parameters` a plain name, and returns the statements that bind its pattern to that.
-    fn bind_again(&mut self, parameters: &mut Vec<TokenTree>) -> TokenStream {
-        let original = std::mem::take(parameters);
-        let commas = outside_angles(&original, 0).filter(|&index| is_punct(original.get(index), ','));
-        let mut bindings = TokenStream::new();
-        let mut start = 0;
-        for (number, comma) in commas.chain([original.len()]).enumerate() {
-            let parameter = &original[start..comma];
-            let pattern_start = std::iter::successors(Some(0), |&at| attribute_end(parameter, at)).last().unwrap_or(0);
-            let pattern_end = (pattern_start..parameter.len())
-                .find(|&index| is_lone_colon(parameter, index))
-                .unwrap_or(parameter.len());
-            let conditions = self.copied(lint_and_cfg_attributes(&parameter[..pattern_start]));
-            let (name, binding) = self.plain_name(&parameter[pattern_start..pattern_end], number, &conditions);
-            bindings.extend(binding);
-            parameters.extend(
-                [
-                    &parameter[..pattern_start],
-                    &name,
-                    &parameter[pattern_end..],
-                    original.get(comma..=comma).unwrap_or_default(),
-                ]
-                .concat(),
-            );
-            start = (comma + 1).min(original.len());
-        }
-        bindings
-    }
-
-    /// What replaces `pattern` among the parameters, and the statements that make up for it.
-    fn plain_name(
+    fn polled_body(
         &mut self,
-        pattern: &[TokenTree],
-        number: usize,
-        attributes: &TokenStream,
-    ) -> (Vec<TokenTree>, TokenStream) {
-        let Some((last, leading)) = pattern.split_last() else { return Default::default() };
-        let (whole, name) = (self.copied(reassemble(pattern.to_vec())), self.copied(last.clone().into()));
-        let is_template_receiver = is_punct(pattern.first(), '&') && is_punct(leading.last(), '$');
-        match (word(Some(last)).as_deref(), leading) {
-            _ if is_template_receiver => (pattern.to_vec(), TokenStream::new()),
-            // Capturing all of `self` keeps its fields from being dropped apart.
-            (Some("self"), _) if !is_punct(leading.last(), '$') => (pattern.to_vec(), generated!(let _ = &#name;)),
-            (Some(ident), leading) if ident != "_" && leading.iter().all(|token| is_word(Some(token), "mut")) => {
-                self.findings.removed.extend(leading.iter().map(TokenTree::span));
-                (vec![last.clone()], generated!(#attributes let #whole = #name;))
+        body: &Group,
+        keywords: TokenStream,
+        inner: Inner,
+        site: SiteArguments,
+        scope: &Scope,
+    ) -> TokenTree {
+        let (runtime, place) = (&scope.runtime, site.of_future(scope));
+        let names = &inner.names.clone();
+        self.moved_body(body, inner, scope, |returns, statements| {
+            if names.is_empty() {
+                return generated!(#runtime::__private::Polled::new(#place, #keywords { #returns #statements }).await);
             }
-            _ => {
-                self.findings.removed.extend(pattern.iter().map(TokenTree::span));
-                let name = Ident::new(&format!("__profiler_argument_{number}"), Span::mixed_site());
-                (
-                    vec![name.clone().into()],
-                    generated!(#attributes let mut #name = #name; #attributes let #whole = #name;),
-                )
+            // Like the block, the closure that makes it moves what it captures, or else borrows it.
+            let capture = keywords.clone().into_iter().skip(1);
+            generated! {
+                #runtime::__private::PolledWith::new(#place, (#(#names,)*), #(#capture)* |__profiler_handover| #keywords {
+                    #returns
+                    let (#(#names,)*) = #runtime::__profiler_arguments!(__profiler_handover);
+                    #statements
+                }).await
             }
-        }
+        })
     }
 }
 
@@ -200,27 +125,7 @@ fn async_block_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
 }
 
 fn polled(future: TokenStream, site: Option<SiteArguments>, scope: &Scope) -> TokenStream {
-    let (runtime, Some(SiteArguments(site))) = (&scope.runtime, site) else { return future };
-    generated!(#runtime::__private::Polled::new(#runtime::__profiler_site!(future #site), #future))
-}
-
-/// Whether `output` starts with `-> !`.
-fn is_never(output: &[TokenTree]) -> bool {
-    is_operator(output, 0, '-', '>') && is_punct(output.get(2), '!')
-}
-
-fn is_lone_colon(tokens: &[TokenTree], at: usize) -> bool {
-    is_punct(tokens.get(at), ':')
-        && !is_operator(tokens, at, ':', ':')
-        && !(at > 0 && is_operator(tokens, at - 1, ':', ':'))
-}
-
-/// The attributes of a parameter that also make sense on a `let`. The others belong to some other macro.
-fn lint_and_cfg_attributes(attributes: &[TokenTree]) -> TokenStream {
-    let applies = |attribute: &&[TokenTree]| {
-        let name = group(attribute.last(), Delimiter::Bracket)
-            .and_then(|brackets| word(brackets.stream().into_iter().next().as_ref()));
-        matches!(name.as_deref(), Some("cfg" | "allow"))
-    };
-    attributes.chunks(2).filter(applies).flatten().cloned().collect()
+    let (runtime, Some(site)) = (&scope.runtime, site) else { return future };
+    let place = site.of_future(scope);
+    generated!(#runtime::__private::Polled::new(#place, #future))
 }

@@ -12,6 +12,9 @@ pub struct Settings {
     pub is_marked: bool,
     pub skip: bool,
     pub count: bool,
+    /// Whether it has an attribute that would not hold for a closure inside it.
+    pub needs_own_frame: bool,
+    pub has_say_on_inlining: bool,
     pub name: Option<TokenTree>,
     runtime: Option<TokenStream>,
 }
@@ -39,6 +42,8 @@ impl Settings {
         match word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref() {
             Some("profiled") => self.add_arguments(arguments.unwrap_or_default()),
             Some("naked" | "automatically_derived") => self.skip = true,
+            Some("track_caller" | "target_feature") => self.needs_own_frame = true,
+            Some("inline" | "cold" | "no_mangle") => self.has_say_on_inlining = true,
             // A condition cannot be evaluated here, and is taken to hold.
             Some(wrapper @ ("cfg_attr" | "unsafe")) => {
                 let inside = flattened(arguments.unwrap_or_default());

@@ -2,8 +2,11 @@
 
 use super::attributes::Header;
 use super::names::Name;
-use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, word};
-use super::{Mode, Scope, Step, Sweep, braced, fragments};
+use super::tokens::{
+    before, block, each_level, group, is_operator, is_punct, is_word, outside_angles, regrouped,
+    split_inner_attributes, word,
+};
+use super::{Mode, Scope, Step, Sweep, braced, fragments, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
 
 impl Sweep<'_> {
@@ -36,10 +39,41 @@ impl Sweep<'_> {
             self.async_function_body(&mut signature[parameters?..], &body, mode, (first, last), &scope)
         } else {
             let site = self.site(&scope.name, mode, (first, last), &scope);
-            self.probed_block(&body, site, &scope)
+            let signature = &mut signature[parameters.unwrap_or(0)..];
+            let own_name = tokens[name_end - 1].to_string();
+            match site {
+                Some(site)
+                    if site.has_guard() && !settings.needs_own_frame && self.may_loop(&own_name, signature, &body) =>
+                {
+                    self.findings.moved.extend(self.findings.sites.last().cloned());
+                    let (entry, inner) = (site.entry(&scope), self.inner_of_function(signature));
+                    self.moved_body(&body, inner, &scope, |returns, statements| {
+                        generated!(#entry.around(#[inline(always)] move || { #returns #statements }))
+                    })
+                }
+                // rustc inlines such a function into other crates unasked, but takes a probe for a call.
+                Some(site)
+                    if self.file.is_some()
+                        && scope.template.is_none()
+                        && !settings.has_say_on_inlining
+                        && is_leaf(&body) =>
+                {
+                    let probed = self.probed_block(&body, Some(site), &scope);
+                    let (attributes, statements) = split_inner_attributes(block(Some(&probed))?.stream());
+                    regrouped(&body, generated!(#attributes #![inline] #statements))
+                }
+                site => self.probed_block(&body, site, &scope),
+            }
         };
         signature.push(new_body);
         Some(Step { end, replacement: Some(signature) })
+    }
+
+    /// Whether the function of the latest site should keep its tail calls, which a guard would follow.
+    fn may_loop(&self, name: &str, signature: &[TokenTree], body: &Group) -> bool {
+        self.cycles.holds(name, body)
+            && moved_body::can_move(signature)
+            && self.file.zip(self.findings.sites.last()).is_none_or(|(file, site)| (file.may_move)(site))
     }
 
     /// `impl ... { ... }`, `trait ... { ... }` or `mod name { ... }`
@@ -78,6 +112,22 @@ impl Sweep<'_> {
             value.map(|value| tokens[at..name_end].iter().cloned().chain(fragments::reassemble(value)).collect());
         Some(Step { end, replacement })
     }
+}
+
+/// Whether `body` is small and calls no function or macro.
+fn is_leaf(body: &Group) -> bool {
+    const MOST_TOKENS: usize = 400;
+    let is_call = |pair: &[TokenTree]| {
+        let is_callee = word(pair.first())
+            .is_some_and(|name| name.starts_with(char::is_lowercase) && !["if", "match", "return"].contains(&&*name));
+        is_callee && (group(pair.last(), Delimiter::Parenthesis).is_some() || is_punct(pair.last(), '!'))
+    };
+    let (mut size, mut calls) = (0, false);
+    each_level(body.stream(), &mut |tokens| {
+        size += tokens.len();
+        calls = calls || tokens.windows(2).any(is_call) || tokens.iter().any(|token| is_punct(Some(token), '#'));
+    });
+    !calls && size <= MOST_TOKENS
 }
 
 /// The end of the `name` or `$name` at `at`.

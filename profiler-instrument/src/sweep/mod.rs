@@ -9,10 +9,13 @@ mod closures;
 mod fragments;
 mod items;
 mod macros;
+mod moved_body;
 mod names;
+mod tail_calls;
 pub(crate) mod tokens;
 
 pub(crate) use macros::takes_only_items;
+pub(crate) use tail_calls::{Cycles, TailCalls};
 
 use attributes::Settings;
 use names::Name;
@@ -40,7 +43,10 @@ pub fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
         runtime: generated!(::profiler_rt),
         template: None,
     };
-    let mut sweep = Sweep { file: None, own_settings: Some(settings), findings: Findings::default() };
+    let mut calls = TailCalls::default();
+    calls.add(item.clone());
+    let mut sweep =
+        Sweep { file: None, cycles: &calls.cycles(), own_settings: Some(settings), findings: Findings::default() };
     let whole_item = tokens::without_outer_fragment(item.clone());
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
@@ -51,6 +57,10 @@ pub(crate) struct SourceFile<'a> {
     pub name: &'a str,
     /// The crate's own macros whose arguments are ordinary items.
     pub item_macros: &'a HashSet<String>,
+    /// Which of the crate's functions may loop by tail calls.
+    pub cycles: &'a Cycles,
+    /// Whether the body of a site's function may be moved into a closure, to keep those.
+    pub may_move: &'a dyn Fn(&Found) -> bool,
     /// What becomes of a site, given its mode as the source has it. `None` leaves it without a probe.
     pub mode_of: &'a dyn Fn(&Found, Mode) -> Option<Mode>,
 }
@@ -63,7 +73,7 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
     let alias = Ident::new(RUNTIME_ALIAS, Span::call_site());
     let scope =
         Scope { name: Name::of_module(), mode: Mode::Adaptive, runtime: generated!(crate::#alias), template: None };
-    let mut sweep = Sweep { file: Some(file), own_settings: None, findings: Findings::default() };
+    let mut sweep = Sweep { file: Some(file), cycles: file.cycles, own_settings: None, findings: Findings::default() };
     let rewritten = sweep.scan(tokens, &scope, true).map(TokenStream::from_iter);
     (rewritten, sweep.findings)
 }
@@ -73,6 +83,8 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
 pub(crate) struct Findings {
     /// The sites that got a probe.
     pub sites: Vec<Found>,
+    /// Those of them whose bodies were moved into a closure.
+    pub moved: Vec<Found>,
     /// Tokens that were moved away from their place.
     pub removed: Vec<Span>,
     /// Calls of unknown macros whose arguments seem to define functions: the macro's name and the line.
@@ -127,11 +139,46 @@ impl Step {
 }
 
 /// The arguments that describe a site to the runtime's macros.
-struct SiteArguments(TokenStream);
+struct SiteArguments {
+    mode: Mode,
+    rest: TokenStream,
+}
+
+impl SiteArguments {
+    fn expression(&self, use_and_kind: TokenStream, scope: &Scope) -> TokenStream {
+        let (runtime, rest) = (&scope.runtime, &self.rest);
+        let mode = Ident::new(&format!("{:?}", self.mode), Span::mixed_site());
+        generated!(#runtime::__profiler_site!(#use_and_kind #mode #rest))
+    }
+
+    /// The `&'static Site` of async code.
+    fn of_future(&self, scope: &Scope) -> TokenStream {
+        self.expression(generated!(reference Async), scope)
+    }
+
+    /// What starts a function's body, and gives its guard if it has one.
+    fn entry(&self, scope: &Scope) -> TokenStream {
+        let runtime = &scope.runtime;
+        let site = self.expression(
+            if self.mode == Mode::Timed { generated!(reference Function) } else { generated!(enter Function) },
+            scope,
+        );
+        match self.mode {
+            Mode::Timed => generated!(#runtime::__private::timed(#site)),
+            Mode::Adaptive => generated!(#runtime::__private::AdaptiveFrame(#site)),
+            Mode::Counted | Mode::Short => site,
+        }
+    }
+
+    fn has_guard(&self) -> bool {
+        matches!(self.mode, Mode::Timed | Mode::Adaptive)
+    }
+}
 
 struct Sweep<'a> {
     /// `None` in the attribute.
     file: Option<&'a SourceFile<'a>>,
+    cycles: &'a Cycles,
     /// The settings of the attribute that is being expanded, until its item takes them.
     own_settings: Option<Settings>,
     findings: Findings,
@@ -223,10 +270,9 @@ impl Sweep<'_> {
                 (file.name.to_owned(), mode)
             }
         };
-        let (mode_name, name) =
-            (Ident::new(&format!("{mode:?}"), Span::mixed_site()), self.copied(name.arguments(&scope.runtime)));
+        let name = self.copied(name.arguments(&scope.runtime));
         let [line, column] = [line, column].map(Literal::usize_unsuffixed);
-        Some(SiteArguments(generated!(#mode_name #name #file, #line, #column)))
+        Some(SiteArguments { mode, rest: generated!(#name #file, #line, #column) })
     }
 
     /// `body` with a probe as its first statement.
@@ -243,8 +289,8 @@ impl Sweep<'_> {
 }
 
 fn probe_statement(site: &SiteArguments, scope: &Scope) -> TokenStream {
-    let (runtime, site) = (&scope.runtime, &site.0);
-    generated!(#runtime::__profiler_probe!(#site);)
+    let entry = site.entry(scope);
+    if site.has_guard() { generated!(let __profiler_frame = #entry;) } else { generated!(let _ = #entry;) }
 }
 
 /// Braces of our own around `stream`.

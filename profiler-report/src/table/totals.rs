@@ -1,7 +1,7 @@
 //! The lines that are about the whole run.
 
 use super::{Table, sum};
-use crate::text::{duration, grouped, hidden, percent, quantity, size};
+use crate::text::{duration, grouped, hidden, percent, printable, quantity, size};
 use crate::{Profile, Summary};
 
 impl Table<'_> {
@@ -49,6 +49,18 @@ impl Table<'_> {
         }
     }
 
+    fn abandoned_note(&mut self) {
+        const MOST_NAMES: usize = 5;
+        let left = Vec::from_iter(self.profile.functions.iter().filter(|function| function.abandoned_calls > 0));
+        if !left.is_empty() {
+            let calls = quantity(sum(left.iter().map(|function| function.abandoned_calls)), "call was", "calls were");
+            let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
+            names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
+            self.line(&format!("{calls} left by longjmp or a switch of stacks, so these times may be wrong:"));
+            self.line(&format!("  {}", names.join(", ")));
+        }
+    }
+
     pub(super) fn notes(&mut self, hidden_rows: usize, any_partial: bool) {
         self.sampling_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, calls_past_limits, silent_children, .. } = self.profile;
@@ -68,6 +80,7 @@ impl Table<'_> {
             let calls = quantity(calls_past_limits, "call was", "calls were");
             self.line(&format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
         }
+        self.abandoned_note();
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");
             self.line(&format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));

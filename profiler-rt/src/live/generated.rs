@@ -1,18 +1,28 @@
 //! The items and macros that instrumented code names.
 
 pub use super::base::Notice;
-pub use super::probe::{Frame, Polled, ReturnType, count, named_span, span};
-pub use super::record::{Mode, Name, Site};
+pub use super::probe::inline::*;
+pub use super::probe::{
+    AdaptiveFrame, Handover, Polled, PolledWith, ReturnType, count_or_enter, named_span, span, timed,
+};
+pub use super::record::{Mode, Name, Site, SiteKind, SiteState};
 pub use core::any::type_name_of_val;
 pub use core::{concat, module_path, stringify};
 pub use profiler_rt_macros::instrument_crate;
 pub use std::alloc::System;
 
-/// A `&'static Site`. Its name is `text [..]`, `module [..]` (after the module's path) or `function [..]` (after the
-/// enclosing function's path).
+/// Defines a site, and gives a reference to it, or with `enter` its [`Token`]. Its name is `text [..]`, `module [..]`
+/// (after the module's path) or `function [..]` (after the enclosing function's path).
 #[doc(hidden)]
 #[macro_export]
+#[collapse_debuginfo(no)]
 macro_rules! __profiler_site {
+    (@reference $site:ident) => {
+        &$site
+    };
+    (@enter $site:ident) => {
+        $crate::__profiler_enter!($site)
+    };
     (@name text [$($part:tt)*]) => {
         $crate::__private::Name::Text($crate::__private::concat!($($part)*))
     };
@@ -25,31 +35,27 @@ macro_rules! __profiler_site {
         }
         $crate::__private::Name::Anchored(__profiler_anchor, $crate::__private::concat!($($part)*))
     }};
-    ($constructor:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr) => {{
-        static __PROFILER_SITE: $crate::__private::Site = $crate::__private::Site::$constructor(
-            $crate::__private::Mode::$mode,
-            $crate::__profiler_site!(@name $base $parts),
-            $file,
-            $line,
-            $column,
-        );
-        &__PROFILER_SITE
+    ($use:ident $kind:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr) => {{
+        static __PROFILER_SITE: $crate::__private::Site = $crate::__private::Site {
+            state: $crate::__private::SiteState::NEW,
+            mode: $crate::__private::Mode::$mode,
+            kind: $crate::__private::SiteKind::$kind,
+            line: $line,
+            column: $column,
+            file: $file,
+            name: $crate::__profiler_site!(@name $base $parts),
+        };
+        $crate::__profiler_site!(@$use __PROFILER_SITE)
     }};
 }
 
-/// The statement that starts an instrumented body.
+/// The arguments in a `Handover`. As a macro of ours, it may be unsafe where the user forbids that.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __profiler_probe {
-    (Timed $($site:tt)*) => {
-        let __profiler_frame = $crate::__private::Frame::timed($crate::__profiler_site!(function Timed $($site)*));
-    };
-    (Adaptive $($site:tt)*) => {
-        let __profiler_frame =
-            $crate::__private::Frame::adaptive($crate::__profiler_site!(function Adaptive $($site)*));
-    };
-    ($($site:tt)*) => {
-        $crate::__private::count($crate::__profiler_site!(function $($site)*));
+macro_rules! __profiler_arguments {
+    ($handover:ident) => {
+        // SAFETY: the instrumenter puts this at the start of the block.
+        unsafe { $crate::__private::Handover::take($handover) }
     };
 }
 
@@ -57,7 +63,7 @@ macro_rules! __profiler_probe {
 #[macro_export]
 macro_rules! __span {
     (site, $name:expr) => {
-        $crate::__profiler_site!(span Timed text [$name] ::core::file!(), ::core::line!(), ::core::column!())
+        $crate::__profiler_site!(reference Span Timed text [$name] ::core::file!(), ::core::line!(), ::core::column!())
     };
     (literal, $name:expr) => {
         $crate::__private::span($crate::__span!(site, $name))

@@ -1,24 +1,32 @@
 //! Memory for probes. It is mapped and never freed: the global allocator may itself be instrumented, or be the very
 //! code that a signal interrupted.
 
-use super::{Word, os};
+use super::{Word, memory};
 use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::{ptr, slice};
 
-const CHUNK_BYTES: usize = 1 << 20;
+/// Each chunk is as large as all before it, within these limits.
+const FIRST_CHUNK_BYTES: usize = 30 << 10;
+const MAX_CHUNK_BYTES: usize = 1 << 20;
 
 /// A bump allocator, for one user at a time: a second one gets `None`.
 pub struct Arena {
     in_use: AtomicBool,
     next: AtomicPtr<u8>,
     left: AtomicUsize,
+    mapped: AtomicUsize,
 }
 
 impl Arena {
     pub const fn new() -> Self {
-        Arena { in_use: AtomicBool::new(false), next: AtomicPtr::new(ptr::null_mut()), left: AtomicUsize::new(0) }
+        Arena {
+            in_use: AtomicBool::new(false),
+            next: AtomicPtr::new(ptr::null_mut()),
+            left: AtomicUsize::new(0),
+            mapped: AtomicUsize::new(0),
+        }
     }
 
     /// Moves `value` into the arena, unless memory has run out.
@@ -57,11 +65,13 @@ impl Arena {
             return None;
         }
         let needed = layout.size() + layout.align();
+        let chunk_bytes = needed.max(self.mapped.load(Relaxed).clamp(FIRST_CHUNK_BYTES, MAX_CHUNK_BYTES));
         if self.left.load(Relaxed) < needed
-            && let Some(chunk) = os::map(needed.max(CHUNK_BYTES))
+            && let Some(chunk) = memory::lasting(chunk_bytes)
         {
             self.next.store(chunk.as_ptr(), Relaxed);
-            self.left.store(needed.max(CHUNK_BYTES), Relaxed);
+            self.left.store(chunk_bytes, Relaxed);
+            self.mapped.fetch_add(chunk_bytes, Relaxed);
         }
         let place = (self.left.load(Relaxed) >= needed).then(|| {
             let next = self.next.load(Relaxed);

@@ -68,6 +68,17 @@ impl<T: Sync> Link<T> {
             Some(ptr::from_ref(item).cast_mut())
         });
     }
+
+    /// Takes the first item off that list. Others may push meanwhile, but not pop.
+    pub fn pop(&self, next: impl Fn(&T) -> &Link<T>) -> Option<&'static T> {
+        loop {
+            let first = self.get()?;
+            let rest = next(first).0.load(Acquire);
+            if self.0.compare_exchange(ptr::from_ref(first).cast_mut(), rest, AcqRel, Acquire).is_ok() {
+                return Some(first);
+            }
+        }
+    }
 }
 
 /// What a reader does to the figures that it reads.

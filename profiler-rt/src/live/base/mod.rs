@@ -5,6 +5,7 @@ mod arena;
 mod buffer;
 mod cells;
 pub mod clock;
+pub mod memory;
 mod notice;
 pub mod os;
 pub mod settings;

@@ -62,6 +62,11 @@ pub fn load() -> &'static Settings {
     get()
 }
 
+#[cfg(unix)]
+pub fn forget() {
+    SETTINGS.set(None);
+}
+
 /// Takes on the settings that [`Settings::write`] wrote in another process.
 #[cfg(unix)]
 pub fn restore(source: &mut Source<'static>) {

@@ -1,6 +1,5 @@
 //! Measuring what probes cost, by running them on a recorder of their own.
 
-use super::{Frame, count};
 use crate::live::base::{Link, clock, os};
 use crate::live::record::{Mode, Recorder, Site};
 use crate::live::thread;
@@ -9,10 +8,13 @@ const BATCHES: usize = 15;
 const CALLS: u64 = 200;
 
 static TIMED: Site = Site::unlisted(Mode::Timed, 1);
-static COUNTED: [Site; 4] = [counted_site(0), counted_site(1), counted_site(2), counted_site(3)];
 
-const fn counted_site(index: u32) -> Site {
-    Site::unlisted(Mode::Counted, 2 + index)
+/// Counts a call of a site that is never timed, by the probe that generated code has.
+macro_rules! counted {
+    ($number:literal) => {{
+        static COUNTED: Site = Site::unlisted(Mode::Counted, $number);
+        crate::__profiler_enter!(COUNTED);
+    }};
 }
 
 /// What probes cost, in ticks.
@@ -44,34 +46,37 @@ pub fn costs() -> Costs {
 }
 
 fn measure(recorder: &'static Recorder) -> Costs {
-    let timed_call = || drop(Frame::timed(&TIMED));
+    let timed_call = || drop(super::timed(&TIMED));
     let inside = median(|| recorder.nodes().next().map_or(0, |node| node.stopwatch.ticks(0)), timed_call);
     let timed = median(clock::now, timed_call);
-    let counted_alone = median(clock::now, || count(&COUNTED[0]));
+    let counted_alone = median(clock::now, || counted!(2));
     let counted_in_turn = median(clock::now, || {
-        count(&COUNTED[0]);
-        count(&COUNTED[1]);
-        count(&COUNTED[2]);
-        count(&COUNTED[3]);
+        counted!(3);
+        counted!(4);
+        counted!(5);
+        counted!(6);
     });
-    let counted = counted_alone.min(counted_in_turn / COUNTED.len() as f64);
-    let _outermost = Frame::timed(&TIMED);
+    let counted = counted_alone.min(counted_in_turn / 4.0);
+    let _outermost = super::timed(&TIMED);
     let recursive = median(clock::now, timed_call);
     Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted, counted_alone }
 }
 
 /// How far `meter` moves for each `call`.
 fn median(meter: impl Fn() -> u64, call: impl Fn()) -> f64 {
-    let mut batches = [(); BATCHES].map(|()| {
-        let start = meter();
-        let mut left = CALLS;
-        // A range would cost as much as the probe in a debug build.
-        while left > 0 {
-            call();
-            left -= 1;
-        }
-        meter().saturating_sub(start)
-    });
+    let mut batches = [(); BATCHES].map(|()| batch(&meter, &call));
     batches.sort_unstable();
     batches[BATCHES / 2] as f64 / CALLS as f64
+}
+
+/// Not inlined, as each copy of a probe is slow the first time.
+#[inline(never)]
+fn batch(meter: &impl Fn() -> u64, call: &impl Fn()) -> u64 {
+    let (start, mut left) = (meter(), CALLS);
+    // A range would cost as much as the probe in a debug build.
+    while left > 0 {
+        call();
+        left -= 1;
+    }
+    meter().saturating_sub(start)
 }

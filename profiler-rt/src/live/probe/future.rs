@@ -1,9 +1,8 @@
 //! Async code: one call at the first poll, and a frame during each.
 
 use crate::live::base::clock;
-use crate::live::record::{Detached, Entry, Mode, Node, Site};
+use crate::live::record::{Entry, Mode, Node, Site, Suspended};
 use crate::live::thread;
-use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -15,21 +14,22 @@ pub struct Polled<F> {
     state: State,
 }
 
-struct State {
+/// What is known of one future.
+pub struct State {
     site: &'static Site,
     polls: u64,
     /// When the first timed poll began, until the future has ended.
     first_poll: Option<NonZeroU64>,
     busy_ticks: u64,
     /// Spans that were open across the last `.await`.
-    spans: Option<Detached>,
+    spans: Option<Suspended>,
 }
 
 impl<F> Polled<F> {
     /// Wraps `future`.
     #[inline(always)]
     pub fn new(site: &'static Site, future: F) -> Self {
-        Polled { future, state: State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None } }
+        Polled { future, state: State::new(site) }
     }
 }
 
@@ -43,18 +43,32 @@ impl<F: Future> Future for Polled<F> {
             let this = self.get_unchecked_mut();
             (Pin::new_unchecked(&mut this.future), &mut this.state)
         };
-        let frame = PollFrame::enter(state);
-        let poll = future.poll(context);
-        drop(frame);
-        if poll.is_ready() {
-            state.end(true);
-        }
-        poll
+        state.poll(future, context)
     }
 }
 
 impl State {
+    #[inline(always)]
+    pub(super) fn new(site: &'static Site) -> State {
+        State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn poll<F: Future>(&mut self, future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let frame = PollFrame::enter(self, super::stack_pointer());
+        let poll = future.poll(context);
+        drop(frame);
+        if poll.is_ready() {
+            self.end(true);
+        }
+        poll
+    }
+
     fn end(&mut self, has_completed: bool) {
+        if let Some(spans) = self.spans.take() {
+            // Those that a finished future has handed out go on.
+            thread::recorder().resume(spans, has_completed.then(clock::now));
+        }
         let Some(first_poll) = self.first_poll.take().filter(|_| !self.site.is_off()) else { return };
         let (lifetime, Some(recorder)) = (clock::now().saturating_sub(first_poll.get()), thread::attach()) else {
             return;
@@ -86,20 +100,20 @@ struct PollFrame<'a> {
 }
 
 impl<'a> PollFrame<'a> {
-    fn enter(state: &'a mut State) -> Option<Self> {
+    fn enter(state: &'a mut State, stack_pointer: usize) -> Option<Self> {
         state.polls += 1;
         let entry = if state.polls == 1 { Entry::Begin } else { Entry::Resume };
         if state.site.mode == Mode::Counted || state.site.is_off() {
             if entry == Entry::Begin {
-                super::count(state.site);
+                super::count_or_enter(state.site);
             }
             return None;
         }
-        let node = super::enter(state.site, entry)?;
+        let node = super::enter(state.site, entry, stack_pointer)?;
         let start = node.stopwatch.started_at();
         state.first_poll = state.first_poll.or(NonZeroU64::new(start));
         if let Some(spans) = state.spans.take() {
-            thread::recorder().resume(spans, start);
+            thread::recorder().resume(spans, Some(start));
         }
         Some(PollFrame { node, start, state })
     }
@@ -112,30 +126,7 @@ impl Drop for PollFrame<'_> {
         if recorder.is_current(self.node) {
             recorder.trace_and_exit(self.node, Entry::Begin, now);
         } else {
-            self.state.spans = recorder.detach(self.node.site, now);
+            self.state.spans = recorder.suspend(self.node, now);
         }
     }
 }
-
-/// Carries an async function's return type into the block that holds its body, so that `return` and `?` coerce as
-/// they did. Repeating the type would fail for `impl Trait`, and where the body shadows a name in it.
-pub struct ReturnType<T>(PhantomData<fn() -> T>);
-
-impl<T> ReturnType<T> {
-    /// A type that is yet to be inferred.
-    pub const UNKNOWN: Self = ReturnType(PhantomData);
-
-    /// Always `None`: the branch that returns the value only fixes the type.
-    #[inline(always)]
-    pub fn value(self) -> Option<T> {
-        None
-    }
-}
-
-impl<T> Clone for ReturnType<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ReturnType<T> {}

@@ -1,14 +1,30 @@
 //! The part of a probe that is inlined into the user's code, for any platform.
 
-use super::{Node, Site};
-use crate::live::thread::recorder;
+use crate::live::record::{Entry, Node};
 
-#[inline(always)]
-pub fn count_or_enter(site: &'static Site) -> Option<&'static Node> {
-    if recorder().count(site) { None } else { super::enter_adaptive(site) }
+/// What a call carries from its entry to its exit: its node, if it is timed.
+#[derive(Clone, Copy)]
+pub struct Token(pub Option<&'static Node>);
+
+impl Token {
+    #[inline(always)]
+    pub(super) fn is_timed(self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// Counts a call of the static `$site`, enters it unless it is on the fast path, and gives the [`Token`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_enter {
+    ($site:ident) => {
+        $crate::__private::Token($crate::__private::count_or_enter(&$site))
+    };
 }
 
 #[inline(always)]
-pub fn exit_rarely(node: &'static Node) {
-    super::exit_adaptive(node);
+pub(super) fn exit_if_timed(token: Token) {
+    if let Some(node) = token.0 {
+        super::exit_unusually(node, Entry::AdaptiveCall);
+    }
 }

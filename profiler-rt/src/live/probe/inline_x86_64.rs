@@ -1,102 +1,124 @@
 //! The part of a probe that is inlined into the user's code, for x86-64 Linux.
 //!
-//! What a counted call costs is mostly what it stops the optimiser from doing. So this is assembly that declares no
-//! effect on the program's memory, and whose rare slow path keeps the caller's registers.
+//! What a counted call costs is mostly what it stops the optimiser from doing. So entry and exit are one `asm!` each,
+//! with no branch, call or clobbered register that the compiler can see. Each has a stub for its rare slow path, which
+//! `.subsection` puts after the end of the function, in the same section, so that the linker keeps or drops both.
+//!
+//! Neither is `nomem` or `nostack`, since they do write memory and their stubs do push. That costs nothing measurable.
 
-use crate::live::record::{Node, Recorder, Site};
-use crate::live::thread::current::RECORDER;
-use std::arch::{asm, naked_asm};
+use super::keeping_all;
+use crate::live::record::assembly::usual_calls;
+use crate::live::record::{Entry, Node, Site};
+use crate::live::thread;
+pub use crate::live::thread::current::RECORDER;
+pub use std::arch::asm;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// Defines a function that passes `rax` to `$target`, returns its result in `rax`, and keeps five registers more than
-/// a C function does.
-macro_rules! keeping_registers {
-    ($name:ident, $target:path) => {
-        #[unsafe(naked)]
-        unsafe extern "C" fn $name() {
-            naked_asm!(
-                ".cfi_startproc",
-                ".irp register, rcx, rdx, rsi, rdi, r8",
-                "push \\register",
-                ".cfi_adjust_cfa_offset 8",
-                ".endr",
-                "mov rdi, rax",
-                "call {target}",
-                ".irp register, r8, rdi, rsi, rdx, rcx",
-                "pop \\register",
-                ".cfi_adjust_cfa_offset -8",
-                ".endr",
-                "ret",
-                ".cfi_endproc",
-                target = sym $target,
-            )
+/// What a call carries from its entry to its exit. It is negative if the call is timed, and is then the complement of
+/// its node's address. Otherwise it is whatever the entry left in the register, and so costs no instruction.
+#[derive(Clone, Copy)]
+pub struct Token(isize);
+
+impl Token {
+    /// # Safety
+    /// `value` must be what an entry has just left.
+    #[inline(always)]
+    pub unsafe fn new(value: isize) -> Token {
+        Token(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_timed(self) -> bool {
+        self.0 < 0
+    }
+}
+
+/// Counts a call of the static `$site`, enters it unless it is on the fast path, and gives the [`Token`].
+///
+/// Each copy that the compiler makes of this has a cell of its own, which the runtime fills with the offset of the
+/// site's word. The site itself may be in another library, and would take one more load and register to reach.
+#[doc(hidden)]
+#[macro_export]
+#[collapse_debuginfo(no)]
+macro_rules! __profiler_enter {
+    ($site:ident) => {
+        // SAFETY: `RECORDER` is this thread's recorder, and a cell always holds the offset of one of its words. One
+        // `inc` cannot be split by a signal, and only this thread writes them; those of a closed recorder mean nothing.
+        // `enter` changes no register but the flags, and does not unwind.
+        unsafe {
+            let __profiler_token;
+            $crate::__private::asm!(
+                "mov {0}, qword ptr [rip + {2}@GOTTPOFF]
+                mov {0}, qword ptr fs:[{0}]
+                mov {1:e}, dword ptr [rip + 4f]
+                inc dword ptr [{0} + {1}]
+                jns 3f
+                2:
+                .subsection 1
+                3: lea {1}, [rip + 4f]
+                push {1}
+                push qword ptr [rip + {3}@GOTPCREL]
+                call qword ptr [rip + {4}@GOTPCREL]
+                pop {0}
+                pop {1}
+                jmp 2b
+                .previous
+                .pushsection .bss.profiler_rt, \"aw\", @nobits
+                .balign 4
+                4: .zero 4
+                .popsection",
+                out(reg) __profiler_token,
+                out(reg) _,
+                sym $crate::__private::RECORDER,
+                sym $site,
+                sym $crate::__private::enter,
+            );
+            $crate::__private::Token::new(__profiler_token)
         }
     };
 }
 
-keeping_registers!(enter_keeping_registers, super::enter_adaptive);
-keeping_registers!(exit_keeping_registers, super::exit_adaptive);
-
-/// Calls one of those. The registers that they do not keep include those that a lazy-binding stub overwrites.
-macro_rules! call_keeping_registers {
-    ($function:ident, $($rax:tt)*) => {
-        asm!(
-            "call {function}",
-            function = sym $function,
-            inout("rax") $($rax)*,
-            out("r9") _, out("r10") _, out("r11") _,
-            out("zmm0") _, out("zmm1") _, out("zmm2") _, out("zmm3") _, out("zmm4") _, out("zmm5") _,
-            out("zmm6") _, out("zmm7") _, out("zmm8") _, out("zmm9") _, out("zmm10") _, out("zmm11") _,
-            out("zmm12") _, out("zmm13") _, out("zmm14") _, out("zmm15") _, out("zmm16") _, out("zmm17") _,
-            out("zmm18") _, out("zmm19") _, out("zmm20") _, out("zmm21") _, out("zmm22") _, out("zmm23") _,
-            out("zmm24") _, out("zmm25") _, out("zmm26") _, out("zmm27") _, out("zmm28") _, out("zmm29") _,
-            out("zmm30") _, out("zmm31") _,
-            out("k1") _, out("k2") _, out("k3") _, out("k4") _, out("k5") _, out("k6") _, out("k7") _,
-            options(nomem),
-        )
-    };
-}
-
-/// Tells the optimiser that the branch that calls this is seldom taken.
-#[cold]
 #[inline(always)]
-fn rarely() {}
-
-#[inline(always)]
-#[allow(clippy::pointers_in_nomem_asm_block, reason = "inlined code never touches the profiler's memory directly")]
-pub fn count_or_enter(site: &'static Site) -> Option<&'static Node> {
-    // SAFETY: a site starts with its slot, which is always a valid index of a recorder's words. One `inc` cannot be
-    // split by a signal, and only this thread writes the words of its recorder; those of a closed one mean nothing.
+pub(super) fn exit_if_timed(token: Token) {
+    // SAFETY: a negative token is from `enter`. `exit` leaves it on the stack as it was, changes no register but the
+    // flags, and does not unwind.
     unsafe {
         asm!(
-            "mov {recorder}, qword ptr [rip + {tls}@GOTTPOFF]",
-            "mov {recorder}, qword ptr fs:[{recorder}]",
-            "mov {slot:e}, dword ptr [{site}]",
-            "inc qword ptr [{recorder} + 8 * {slot} + {words}]",
-            "jns {slow}",
-            tls = sym RECORDER,
-            words = const Recorder::WORDS_OFFSET,
-            site = in(reg) site,
-            recorder = out(reg) _,
-            slot = out(reg) _,
-            slow = label {
-                rarely();
-                let node: *const Node;
-                // SAFETY: the callee keeps every register that is not listed, and returns an `Option<&Node>`.
-                return unsafe {
-                    call_keeping_registers!(enter_keeping_registers, std::ptr::from_ref(site) => node);
-                    node.as_ref()
-                };
-            },
-            options(nomem, nostack),
+            "test {token}, {token}",
+            "js 3f",
+            "2:",
+            ".subsection 1",
+            "3: push {token}",
+            "call qword ptr [rip + {exit}@GOTPCREL]",
+            "pop {token}",
+            "jmp 2b",
+            ".previous",
+            exit = sym exit,
+            token = in(reg) token.0,
         );
     }
-    None
 }
 
-#[inline(always)]
-#[allow(clippy::pointers_in_nomem_asm_block, reason = "inlined code never touches the profiler's memory directly")]
-pub fn exit_rarely(node: &'static Node) {
-    rarely();
-    // SAFETY: the callee keeps every register that is not listed.
-    unsafe { call_keeping_registers!(exit_keeping_registers, std::ptr::from_ref(node) => _) };
+usual_calls!("rdtsc; shl rdx, 32; or rax, rdx", enter_keeping_all, exit_keeping_all);
+
+keeping_all::function!(enter_keeping_all, enter_in_rust);
+keeping_all::function!(exit_keeping_all, exit_in_rust);
+
+/// `cell` is the last thing that the stub has pushed before the site.
+extern "C" fn enter_in_rust(site: &'static Site, cell: &&'static AtomicU32) -> usize {
+    if cell.load(Relaxed) == 0 {
+        thread::attach()
+            .filter(|recorder| recorder.root().is_some())
+            .inspect(|recorder| site.add_copy(cell, recorder.arena()));
+    }
+    let stack_pointer = std::ptr::from_ref(cell).wrapping_add(1).addr();
+    let node = super::enter_unusually(site, Entry::AdaptiveCall, stack_pointer);
+    node.map_or(0, |node| !std::ptr::from_ref(node).expose_provenance())
+}
+
+extern "C" fn exit_in_rust(token: usize) -> usize {
+    // SAFETY: only the token of a timed call gets here, and nodes last.
+    super::exit_unusually(unsafe { &*std::ptr::with_exposed_provenance::<Node>(!token) }, Entry::AdaptiveCall);
+    token
 }

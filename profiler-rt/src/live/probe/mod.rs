@@ -3,48 +3,46 @@
 mod allocations;
 pub mod calibrate;
 mod future;
+mod handover;
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+pub mod keeping_all;
 mod span;
 mod tag;
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 #[path = "inline_x86_64.rs"]
-mod inline;
+pub mod inline;
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
 #[path = "inline_portable.rs"]
-mod inline;
+pub mod inline;
 
 pub use allocations::{count_allocation, stray_allocations};
-pub use future::{Polled, ReturnType};
+pub use future::Polled;
+pub use handover::{Handover, PolledWith, ReturnType};
 pub use span::{SpanFrame, named_span, pause, span};
 pub use tag::{HeldTag, hold_tag};
 
 use crate::live::base::clock;
 use crate::live::record::{Entry, Node, Site};
 use crate::live::thread;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// Whether the clock is the counter and there is no timeline. With one test for both, a timeline costs nothing unused.
-pub static EXITS_ARE_PLAIN: AtomicBool = AtomicBool::new(false);
 
 /// Leaves a frame when dropped.
 pub struct Frame(Option<&'static Node>);
 
 /// The same, for a site that is mostly on the fast path.
-pub struct AdaptiveFrame(Option<&'static Node>);
+pub struct AdaptiveFrame(pub inline::Token);
 
-impl Frame {
-    /// Enters a site that is always timed.
-    #[inline(always)]
-    pub fn timed(site: &'static Site) -> Frame {
-        Frame(if site.is_off() { None } else { enter_timed(site) })
-    }
+/// Enters a site that is always timed.
+#[inline(always)]
+pub fn timed(site: &'static Site) -> Frame {
+    Frame(if site.is_off() { None } else { enter_timed(site, stack_pointer()) })
+}
 
-    /// Enters a site that is timed unless it has proved short.
-    #[inline(always)]
-    pub fn adaptive(site: &'static Site) -> AdaptiveFrame {
-        AdaptiveFrame(inline::count_or_enter(site))
-    }
+/// What the inline probe does, in Rust, and so for a site that need not be known at compile time.
+#[inline(always)]
+pub fn count_or_enter(site: &'static Site) -> Option<&'static Node> {
+    if thread::recorder().count(site) { None } else { enter_unusually(site, Entry::AdaptiveCall, stack_pointer()) }
 }
 
 impl Drop for Frame {
@@ -59,48 +57,67 @@ impl Drop for Frame {
 impl Drop for AdaptiveFrame {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(node) = self.0 {
-            inline::exit_rarely(node);
-        }
+        inline::exit_if_timed(self.0);
     }
 }
 
-/// Counts a call of a site that is never timed.
-#[inline(always)]
-pub fn count(site: &'static Site) {
-    inline::count_or_enter(site);
+macro_rules! around {
+    ($frame:ident, $is_timed:expr) => {
+        impl $frame {
+            /// Runs `body` in this frame, so that nothing follows it unless the call is timed. Its tail calls then
+            /// stay tail calls. Few calls are both timed and nested, as direct recursion opens no frame and depth has
+            /// a limit.
+            #[inline(always)]
+            pub fn around<R>(self, body: impl FnOnce() -> R) -> R {
+                if $is_timed(&self) {
+                    let _frame = self;
+                    // Or the optimiser would join the two branches again.
+                    std::hint::black_box(());
+                    body()
+                } else {
+                    std::mem::forget(self);
+                    body()
+                }
+            }
+        }
+    };
 }
 
-// These are `extern "C"` so that callers know that they cannot unwind. A site that is always timed has copies of its
-// own, without the judging.
+around!(Frame, |frame: &Frame| frame.0.is_some());
+around!(AdaptiveFrame, |frame: &AdaptiveFrame| frame.0.is_timed());
+
+/// That of the function which this is inlined into, or 0 where it cannot be read.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    #[allow(unused_mut, unused_assignments, reason = "it depends on the processor")]
+    let mut pointer = 0;
+    // SAFETY: this only copies a register. Without `nostack`, the function's frame is complete by then.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags))
+    };
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags))
+    };
+    pointer
+}
+
+// These are `extern "C"` so that callers know that they cannot unwind.
 
 #[inline(never)]
-extern "C" fn enter_timed(site: &'static Site) -> Option<&'static Node> {
-    enter(site, Entry::Call)
+extern "C" fn enter_timed(site: &'static Site, stack_pointer: usize) -> Option<&'static Node> {
+    enter(site, Entry::Call, stack_pointer)
 }
 
 #[inline(never)]
 extern "C" fn exit_timed(node: &'static Node) {
-    exit(node, Entry::Call);
-}
-
-#[inline(never)]
-extern "C" fn enter_adaptive(site: &'static Site) -> Option<&'static Node> {
-    enter(site, Entry::AdaptiveCall)
-}
-
-#[inline(never)]
-extern "C" fn exit_adaptive(node: &'static Node) {
-    exit(node, Entry::AdaptiveCall);
-}
-
-#[inline(always)]
-fn exit(node: &'static Node, entry: Entry) {
-    if !EXITS_ARE_PLAIN.load(Relaxed) {
-        return exit_unusually(node, entry);
+    let recorder = thread::recorder();
+    if !recorder.exits_quickly.load(Relaxed) {
+        return exit_unusually(node, Entry::Call);
     }
-    let now = clock::counter_now();
-    thread::recorder().exit(node, entry, now);
+    recorder.exit(node, Entry::Call, clock::counter_now());
 }
 
 #[inline(never)]
@@ -109,32 +126,33 @@ extern "C" fn exit_unusually(node: &'static Node, entry: Entry) {
     thread::recorder().trace_and_exit(node, entry, now);
 }
 
-/// The usual case makes no call that returns here, so it saves no registers.
+/// The usual case makes no call that returns here, so it saves no registers. A span's `stack_pointer` is 0.
 #[inline(always)]
-fn enter(site: &'static Site, entry: Entry) -> Option<&'static Node> {
+fn enter(site: &'static Site, entry: Entry, stack_pointer: usize) -> Option<&'static Node> {
     let recorder = thread::recorder();
-    if clock::uses_counter()
+    if recorder.enters_quickly.load(Relaxed)
         && let Some(parent) = recorder.claim()
     {
-        return recorder.enter(parent, site, entry, &clock::counter_now);
+        return recorder.enter(parent, (site, entry), stack_pointer, &clock::counter_now);
     }
-    enter_unusually(site, entry)
+    enter_unusually(site, entry, stack_pointer)
 }
 
-#[cold]
 #[inline(never)]
-extern "C" fn enter_unusually(site: &'static Site, entry: Entry) -> Option<&'static Node> {
+extern "C" fn enter_unusually(site: &'static Site, entry: Entry, stack_pointer: usize) -> Option<&'static Node> {
     let recorder = thread::attach()?;
+    thread::run_errand(recorder);
+    let Some(parent) = recorder.claim() else {
+        if entry != Entry::Resume {
+            site.count_stray();
+        }
+        return None;
+    };
+    recorder.rewind_word(site);
     // A thread's first probe comes here even if the site is off, as its word was not yet negative.
     if site.is_off() {
+        recorder.release(parent);
         return None;
     }
-    match recorder.claim() {
-        Some(parent) => recorder.enter(parent, site, entry, &clock::now),
-        None if entry == Entry::Resume => None,
-        None => {
-            site.count_stray();
-            None
-        }
-    }
+    recorder.enter(parent, (site, entry), stack_pointer, &clock::now)
 }

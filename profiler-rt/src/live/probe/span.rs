@@ -1,9 +1,8 @@
 //! Spans, and the sites of those that are named at run time.
 
-use super::Frame;
 use crate::Span;
 use crate::live::base::{Link, ShortText, clock};
-use crate::live::record::{Entry, Name, Node, Site, is_enabled};
+use crate::live::record::{Entry, Lap, Mode, Name, Site, SiteKind, SiteState, is_enabled};
 use crate::live::thread;
 use std::fmt::Display;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -24,17 +23,16 @@ struct Named {
 static NAMED: [Link<Named>; 2 * MAX_NAMES] = [const { Link::none() }; 2 * MAX_NAMES];
 static NAME_COUNT: AtomicUsize = AtomicUsize::new(0);
 
-static PAUSE: Site = Site::pause();
+static PAUSE: Site = Site::new(SiteKind::Pause, Mode::Timed, "");
 
 /// Leaves the frame of a span or a pause when dropped.
-pub struct SpanFrame(Option<&'static Node>);
+pub struct SpanFrame(Option<&'static Lap>);
 
 impl Drop for SpanFrame {
     #[inline]
     fn drop(&mut self) {
-        match self.0 {
-            Some(node) if ptr::eq(node.site, &PAUSE) => thread::recorder().exit_out_of_order(node, clock::now()),
-            node => drop(Frame(node)),
+        if let Some(lap) = self.0 {
+            end(lap);
         }
     }
 }
@@ -50,8 +48,15 @@ pub fn pause() -> SpanFrame {
 }
 
 #[inline(never)]
-extern "C" fn begin(site: &'static Site) -> Option<&'static Node> {
-    super::enter(site, Entry::Begin)
+extern "C" fn begin(site: &'static Site) -> Option<&'static Lap> {
+    let node = super::enter(site, Entry::Begin, 0)?;
+    thread::recorder().start_lap(node)
+}
+
+#[inline(never)]
+extern "C" fn end(lap: &'static Lap) {
+    let now = clock::now();
+    thread::recorder().end_lap(lap, now);
 }
 
 /// Starts a span under `name`, or under `origin`'s own name if there is no room for another.
@@ -78,6 +83,6 @@ fn new_entry(origin: &'static Site, name: &str) -> Option<&'static Named> {
     NAME_COUNT.fetch_update(Relaxed, Relaxed, |count| (count < MAX_NAMES).then_some(count + 1)).ok()?;
     let arena = thread::attach()?.arena();
     let name = str::from_utf8(arena.keep_bytes(name.as_bytes())?).ok()?;
-    let site = Site::span(origin.mode, Name::Text(name), origin.file, origin.line, origin.column);
+    let site = Site { state: SiteState::NEW, name: Name::Text(name), ..*origin };
     arena.keep(Named { origin, name, site })
 }

@@ -9,8 +9,8 @@ use crate::live::base::os::{self, Signal};
 use crate::live::base::wire::{Sink, Source};
 use crate::live::base::{Buffer, settings};
 use crate::live::report::output::{self, Origin};
-use crate::live::report::{mailbox, reading, session};
-use crate::live::{sampling, thread};
+use crate::live::report::{commons, mailbox, reading, session};
+use crate::live::{record, sampling, thread};
 use profiler_report::Profile;
 use profiler_report::deliver::Outputs;
 use std::sync::atomic::Ordering::SeqCst;
@@ -27,9 +27,11 @@ static ENDING_SINCE_NS: AtomicU64 = AtomicU64::new(0);
 /// Whether the signal interrupted the profiler's own work, which is to finish first.
 static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
 
-/// Handles the signals that end a program, where it has left them as they were.
-pub fn watch() {
-    os::handle_endings(on_signal);
+/// Handles the signals that end a program, where it has left them as they were, unless profiling is off.
+pub extern "C" fn watch() {
+    if record::is_enabled() {
+        os::handle_endings(on_signal);
+    }
 }
 
 /// A child that was forked while its parent was dying is not dying itself.
@@ -84,7 +86,7 @@ fn report_and_die() {
 pub fn report_without_allocating() {
     interval::finish();
     mailbox::close();
-    if !session::may_have_calls() {
+    if !session::may_have_calls() && commons::neighbours().next().is_none() {
         return mailbox::note_delivery();
     }
     let Some(mut buffer) = Buffer::new() else { return };
@@ -92,18 +94,25 @@ pub fn report_without_allocating() {
         let origin = Origin::this_process();
         buffer.numbers([origin.process.into(), origin.is_child.into()]);
         settings::get().write(&mut buffer);
-        let dump_start = session::drain_without_allocating(&mut buffer, |buffer, outputs| {
-            buffer.text(&outputs.saved);
-            buffer.text(&outputs.tables);
-            buffer.written().len()
-        });
-        if !mailbox::send_to_parent(|| &buffer.written()[dump_start..])
-            && !fresh_copy::run_in_fresh_copy(buffer.written())
-        {
-            // There is no copy of a library, and none that serves with other rights. The deadline covers a broken allocator.
-            finish(buffer.written());
+        // Whoever has the lock may be waiting for an allocator that this thread was interrupted in.
+        commons::with_texts(200, |texts| texts.unwrap_or_default().iter().for_each(|text| buffer.text(text)));
+        let dump_start = buffer.written().len();
+        session::drain_without_allocating(&mut buffer, |append| commons::gather(|member| member.drain, append));
+        let message = buffer.leak();
+        if !mailbox::send_to_parent(|| &message[dump_start..]) && !fresh_copy::run_in_fresh_copy(message) {
+            // There is no copy of a library, and none that serves with other rights. The deadline covers a broken
+            // allocator.
+            finish(message);
         }
     });
+}
+
+/// Hands this copy's last profile to the copy of the runtime that is making the last report.
+pub extern "C" fn drain_for_neighbour(buffer: &mut Buffer) {
+    interval::finish();
+    mailbox::close();
+    thread::muted(|| session::drain_without_allocating(buffer, |_| {}));
+    mailbox::note_delivery();
 }
 
 /// In the fresh copy, makes the report and ends the process. Anywhere else it does nothing.

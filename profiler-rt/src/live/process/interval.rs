@@ -1,9 +1,11 @@
 //! `PROFILE_INTERVAL`: a thread that rewrites the output files while the program runs.
 
-use crate::live::base::{Notice, Settle, os, settings};
-use crate::live::report::{output, session};
+use crate::live::base::wire::Sink;
+use crate::live::base::{Buffer, Notice, Settle, Word, os, settings};
+use crate::live::report::{commons, output, reading, session};
 use crate::live::thread;
 use profiler_report::text::parse_duration;
+use profiler_report::{Profile, json};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -13,7 +15,11 @@ use std::time::Duration;
 const SHORTEST: Duration = Duration::from_millis(10);
 /// How long a fork waits for a report to be finished.
 const PATIENCE_MS: usize = 5_000;
+/// A forked child gets its thread once it has run for this long, and so none if it only forks to exec.
+const CHILDS_DELAY_NS: u64 = 100_000_000;
 
+static CHILD_IS_DUE_AT_NS: Word = Word::new(0);
+static CHILD_HAS_THREAD: AtomicBool = AtomicBool::new(false);
 static IS_WRITING: AtomicBool = AtomicBool::new(false);
 static FORKS_UNDER_WAY: AtomicU32 = AtomicU32::new(0);
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
@@ -100,15 +106,49 @@ extern "C" fn in_child() {
     FORKS_UNDER_WAY.store(0, SeqCst);
     IS_WRITING.store(false, SeqCst);
     HAS_ENDED.store(false, SeqCst);
-    os::keeping_errno(spawn);
+    CHILD_HAS_THREAD.store(false, SeqCst);
+    CHILD_IS_DUE_AT_NS.set(os::monotonic_ns() + CHILDS_DELAY_NS);
+    thread::ERRAND.set(Some(&(spawn_in_child as fn() -> bool)));
+    thread::recorder().enters_quickly.store(false, SeqCst);
+}
+
+fn spawn_in_child() -> bool {
+    os::keeping_errno(|| {
+        let now_ns = os::monotonic_ns();
+        if now_ns < CHILD_IS_DUE_AT_NS.get() {
+            return false;
+        }
+        // Starting a thread calls the C allocator, which a signal may have interrupted.
+        if os::may_be_in_handler() {
+            CHILD_IS_DUE_AT_NS.set(now_ns + CHILDS_DELAY_NS);
+            return false;
+        }
+        if !CHILD_HAS_THREAD.swap(true, SeqCst) {
+            thread::ERRAND.set(None);
+            spawn();
+        }
+        true
+    })
+}
+
+fn own_profile() -> Option<Profile> {
+    session::may_have_calls().then(|| session::locked(|session| session.profile(Settle::Peek)))
+}
+
+pub extern "C" fn peek_for_neighbour(buffer: &mut Buffer) {
+    thread::recording_to(&thread::MUTED, || own_profile().map(|profile| buffer.raw(json::render(&profile).as_bytes())));
 }
 
 fn rewrite_files() {
-    if session::may_have_calls() {
-        session::locked(|session| {
-            let profile = session.profile(Settle::Peek);
-            if profile.has_calls() && !has_ended() {
-                output::write_for_now(&session.outputs, &profile);
+    let reports = commons::reports();
+    let mut profiles = Vec::from_iter(own_profile());
+    commons::gather(|member| member.peek, |message| profiles.extend(reading::profiles(message)));
+    let profile = Profile::merged(profiles);
+    if profile.has_calls() {
+        commons::with_outputs(|outputs| {
+            // A report since the peek has put these calls among the outputs already.
+            if !has_ended() && reports == commons::reports() {
+                output::write_for_now(outputs, &profile);
             }
         });
     }

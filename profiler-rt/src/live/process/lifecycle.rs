@@ -3,14 +3,13 @@
 #[cfg(unix)]
 use super::endings;
 use super::{control, interval};
-use crate::live::base::{clock, os, settings};
 #[cfg(unix)]
-use crate::live::record;
+use crate::live::base::memory;
+use crate::live::base::{os, settings};
 #[cfg(unix)]
-use crate::live::report::mailbox;
+use crate::live::report::{commons, commons::Member, mailbox};
 use crate::live::report::{output, session};
-use crate::live::{probe, sampling, thread};
-use std::sync::atomic::Ordering::Release;
+use crate::live::{sampling, thread};
 
 // The first probe would be too late: it may come in a signal handler, or after `chdir` or `fork`.
 crate::__profiler_at_load_time! {
@@ -30,14 +29,16 @@ fn start() {
     #[cfg(unix)]
     {
         os::install_fork_hooks(mailbox::before_fork, None, on_fork_in_child);
-        if record::is_enabled() {
-            endings::watch();
-        }
+        commons::join(&Member {
+            peek: interval::peek_for_neighbour,
+            drain: endings::drain_for_neighbour,
+            watch: endings::watch,
+        });
+        endings::watch();
     }
     if settings::get().samples {
         sampling::start();
     }
-    probe::EXITS_ARE_PLAIN.store(clock::uses_counter() && settings::get().trace_file.is_none(), Release);
 }
 
 extern "C" fn on_exit() {
@@ -51,7 +52,36 @@ extern "C" fn on_exit() {
     }
     os::remove_thread_exit_hook();
     #[cfg(unix)]
+    leave();
+}
+
+/// Hands the signals on, since this copy of the runtime may be about to be unloaded.
+#[cfg(unix)]
+fn leave() {
     os::stop_handling_endings();
+    commons::leave();
+    commons::neighbours().for_each(|member| (member.watch)());
+}
+
+/// After the exit hook and the library's other destructors.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".fini_array.00101")]
+static DESTRUCTOR: extern "C" fn() = free_if_unloaded;
+
+#[cfg(unix)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux is known to run it late enough"))]
+extern "C" fn free_if_unloaded() {
+    // A handler that calls `exit` may have interrupted the loader or the unwinder.
+    if !thread::is_muted() && !os::may_be_in_handler() && os::is_being_unloaded() {
+        thread::current::set_recorder(&thread::MUTED);
+        sampling::stop_all();
+        thread::free_signal_stacks();
+        session::end();
+        settings::forget();
+        // SAFETY: no other thread can be running code that is being unloaded, and this one is muted.
+        unsafe { memory::release_all() };
+    }
 }
 
 #[cfg(unix)]
@@ -69,11 +99,12 @@ extern "C" fn on_fork_in_child() {
     os::keeping_errno(|| {
         let involves_process_one = mailbox::become_child() == 1 || std::process::id() == 1;
         endings::become_child();
-        if involves_process_one && record::is_enabled() {
+        if involves_process_one {
             endings::watch();
         }
         thread::keep_only_this_thread();
         sampling::restart_in_child();
+        commons::become_child();
         session::begin();
     });
 }

@@ -1,6 +1,7 @@
 //! One call path of one thread.
 
 use super::durations::{Durations, Histogram, NO_DURATION};
+use super::lap::Lap;
 use super::site::Site;
 use super::tally::Tally;
 use crate::live::base::shared::Stopwatch;
@@ -20,10 +21,12 @@ pub struct Node {
     pub durations: Durations,
     /// Calls that read the clock.
     pub calls: Counter,
+    /// The [height](super::Recorder::height) of the stack in the call that is under way. A span has its parent's.
+    pub(super) stack: Word,
     pub(super) next_in_bucket: Link<Node>,
     /// The site's tally, if its calls are being judged.
     pub watch: Option<&'static Tally>,
-    /// See [`Tally::begin`]. While the frame is detached, this is instead the time that it has had.
+    /// See [`Tally::begin`].
     pub(super) mark: Word,
     /// How far [`shorten_call`](Self::shorten_call) has moved the start of the call that is under way. Only a timeline
     /// needs the true start, and only it sets this back.
@@ -39,6 +42,8 @@ pub struct Node {
     /// An estimate of the calls made from here that were only counted.
     pub counted_callees: Counter,
     pub time: Ledger,
+    /// The span or pause that has this frame open.
+    pub(super) lap: Link<Lap>,
     /// See [`Histogram::lend_latest`].
     pub lent_duration: Word,
     /// The node that was made after this one.
@@ -65,6 +70,8 @@ impl Node {
             next_in_bucket: Link::none(),
             seed: index.wrapping_mul(0x9e37_79b9).rotate_left(16),
             stopwatch: Stopwatch::new(),
+            stack: Word::default(),
+            lap: Link::none(),
             mark: Word::default(),
             moved_start: Word::default(),
             calls: Counter::default(),

@@ -1,46 +1,33 @@
 //! Entering and leaving frames on one thread.
 
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+pub mod assembly;
 mod out_of_order;
 
-pub use out_of_order::Detached;
+pub use out_of_order::Suspended;
 
 use super::durations::{Block, Histogram};
+use super::lap::FreeLaps;
 use super::node::Node;
+use super::rules::Rules;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
 use super::tags::Tags;
 use super::tally::Tally;
 use super::timeline::Timeline;
 use super::tree::Tree;
-use crate::live::base::{Arena, Counter, Link, Word, os};
+use crate::live::base::{Arena, Counter, Link, Word, memory};
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicI64, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicI32, compiler_fence};
 
 /// Once the tree is full, a site still gets this many nodes, so that a late phase of the program has times.
 const NODES_FOR_EVERY_SITE: u64 = 4;
-
-/// The limits and thresholds that a recorder works to.
-#[derive(Clone, Copy)]
-pub struct Rules {
-    /// Past this depth, recursion is only counted.
-    pub max_depth: u32,
-    /// Past this many nodes, most new call paths are only counted.
-    pub max_nodes: usize,
-    /// What one timed probe adds to its callers' time.
-    pub probe_ticks: u64,
-    /// A call shorter than this is too short to time.
-    pub short_ticks: u64,
-    /// A site is demoted when its calls have fallen short by this much in all.
-    pub debt_ticks: u64,
-    /// The most that long calls can set against later short ones.
-    pub credit_ticks: u64,
-    /// The mean number of calls between looks at a demoted site. A power of two.
-    pub look_interval: u64,
-    /// How many frames the timeline has room for: a power of two, or 0 for no timeline.
-    pub timeline_slices: usize,
-    /// Whether the user wants a site timed however short it is.
-    pub insists_on: fn(&Site) -> bool,
-}
+/// A site that is never timed gets grants this many times as long, as their ends only say who its callers are.
+const LONGER_WITHOUT_LOOKS: u64 = 4;
+/// A word that has risen past this is set back, long before it would wrap round and seem to be a grant.
+const HIGHEST_WORD: i32 = 1 << 30;
+const JITTER_FACTOR: u64 = 6_364_136_223_846_793_005;
+const TALLIES_PER_PAGE: usize = 512;
 
 /// How a frame is entered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,10 +46,18 @@ pub enum Entry {
 /// One thread's record. All zeroes is a valid recorder that takes no calls.
 #[repr(C)]
 pub struct Recorder {
+    /// The word of each site, by slot. It must be the first field.
+    words: [AtomicI32; MAX_SITES],
     /// The innermost open frame. It is `None` while a probe is at work, which keeps signal handlers out.
     current: Link<Node>,
     /// How many frames have been opened.
     entries: Word,
+    /// Whether frames may be entered by the quickest way, which reads the counter and does nothing else.
+    pub enters_quickly: AtomicBool,
+    /// The same for leaving them. With one test for the clock and the timeline, a timeline costs nothing unused.
+    pub exits_quickly: AtomicBool,
+    /// An address above the thread's own stack.
+    pub stack_top: Word,
     tree: Tree,
     rules: Link<Rules>,
     jitter: Word,
@@ -73,17 +68,13 @@ pub struct Recorder {
     pub tags: Tags,
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
-    /// The word of each site, by slot.
-    words: [AtomicI64; MAX_SITES],
-    tallies: [Link<Tally>; MAX_SITES],
+    free_laps: FreeLaps,
+    /// By the sites' ids, in pages that are made as they are needed.
+    tallies: [Link<[Link<Tally>; TALLIES_PER_PAGE]>; MAX_SITES / TALLIES_PER_PAGE],
 }
 
 impl Recorder {
-    /// Where the inline probe finds the words.
-    #[allow(dead_code, reason = "only the assembly probe needs it")]
-    pub const WORDS_OFFSET: usize = std::mem::offset_of!(Recorder, words);
-
-    /// A recorder that sends every probe down the slow path, and has no frames. Only for statics: it is 2 MB.
+    /// A recorder that sends every probe down the slow path, and has no frames. Only for statics: it is 0.5 MB.
     pub const fn closed() -> Self {
         // SAFETY: every field is made of atomic integers and pointers, for which zero is valid.
         unsafe { std::mem::zeroed() }
@@ -91,24 +82,42 @@ impl Recorder {
 
     /// A recorder in memory of its own, of which only the pages that get used take up room.
     pub fn new(rules: Rules) -> Option<&'static Recorder> {
-        let memory = os::map(size_of::<Recorder>())?;
-        // SAFETY: the mapping is large enough, page-aligned and never unmapped, and zeroes are valid, as in `closed`.
+        let memory = memory::lasting(size_of::<Recorder>())?;
+        // SAFETY: the mapping is large enough, aligned and lasting, and zeroes are valid, as in `closed`.
         let recorder = unsafe { memory.cast::<Recorder>().as_ref() };
         recorder.rules.set(Some(recorder.arena.keep(rules)?));
         if rules.timeline_slices > 0 {
             recorder.timeline.set(Timeline::new(rules.timeline_slices, &recorder.arena));
         }
-        recorder.words[OFF_SLOT as usize].store(i64::MIN, Relaxed);
+        recorder.words[OFF_SLOT as usize].store(i32::MIN, Relaxed);
+        recorder.enters_quickly.store(rules.reads_counter, Relaxed);
+        recorder.exits_quickly.store(rules.reads_counter && rules.timeline_slices == 0, Relaxed);
         recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
         Some(recorder)
     }
 
     /// Counts a call, and says whether that was all that it needs.
-    #[allow(dead_code, reason = "the assembly probe does the same")]
     #[inline(always)]
     pub fn count(&self, site: &Site) -> bool {
         // Atomic, since a load and a store would lose the calls of a signal handler that ran between them.
-        self.words[site.slot() as usize % MAX_SITES].fetch_add(1, Release) < -1
+        self.words[site.slot() % MAX_SITES].fetch_add(1, Release) < -1
+    }
+
+    /// Keeps the word of `site` from wrapping round. The recorder must be claimed, so that no grant is being made.
+    #[inline(always)]
+    pub fn rewind_word(&self, site: &Site) {
+        match site.slot() % MAX_SITES {
+            slot if slot == OFF_SLOT as usize => self.words[slot].store(i32::MIN, Relaxed),
+            slot if self.words[slot].load(Relaxed) >= HIGHEST_WORD => self.words[slot].store(0, Relaxed),
+            _ => {}
+        }
+    }
+
+    /// A stack pointer, as a number that falls with every call. Other stacks, such as those of coroutines and signal
+    /// handlers, count as deeper than all of the thread's own, wherever they lie.
+    #[inline(always)]
+    fn height(&self, stack_pointer: usize) -> u64 {
+        (stack_pointer as u64).wrapping_sub(self.stack_top.get())
     }
 
     /// Claims the recorder for a probe, and returns the innermost frame. It fails inside another probe, and if the
@@ -122,32 +131,38 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn release(&self, current: &'static Node) {
+    pub fn release(&self, current: &'static Node) {
         self.current.set(Some(current));
     }
 
     /// Enters `site` from the [claimed](Self::claim) frame, and returns the node to [`exit`](Self::exit), if any.
+    /// `stack_pointer` is that of the function with the probe. A span has 0, as it may outlive that function.
     #[inline(always)]
     pub fn enter(
         &'static self,
         parent: &'static Node,
-        site: &'static Site,
-        entry: Entry,
+        (site, entry): (&'static Site, Entry),
+        stack_pointer: usize,
         clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
+        let height = if stack_pointer == 0 { parent.stack.get() } else { self.height(stack_pointer) };
+        if height > parent.stack.get() {
+            return self.enter_below(parent, site, entry, height, clock);
+        }
         if matches!(entry, Entry::Call | Entry::AdaptiveCall) && ptr::eq(parent.site, site) {
             parent.recursions.total.add(1);
             self.release(parent);
             return None;
         }
         match self.tree.first_candidate(parent, site) {
-            Some(node) => Some(self.open(node, entry, clock)),
-            None => self.enter_slowly(parent, site, entry, clock),
+            Some(node) => Some(self.open(node, entry, height, clock)),
+            None => self.enter_slowly(parent, site, entry, height, clock),
         }
     }
 
     #[inline(always)]
-    fn open(&self, node: &'static Node, entry: Entry, clock: impl Fn() -> u64) -> &'static Node {
+    fn open(&self, node: &'static Node, entry: Entry, height: u64, clock: impl Fn() -> u64) -> &'static Node {
+        node.stack.set(height);
         self.entries.add(1);
         let now = clock();
         node.stopwatch.start(now);
@@ -177,10 +192,11 @@ impl Recorder {
         parent: &'static Node,
         site: &'static Site,
         entry: Entry,
+        height: u64,
         clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
         if let Some(node) = self.tree.child(parent, site) {
-            return Some(self.open(node, entry, clock));
+            return Some(self.open(node, entry, height, clock));
         }
         let id = site.register();
         if !site.is_off() {
@@ -188,13 +204,16 @@ impl Recorder {
             match self.tally(id, site).zip(self.rules.get()) {
                 Some((tally, rules)) if matches!(site.mode, Mode::Counted | Mode::Short) => {
                     tally.refused.total.add(calls);
-                    self.grant(parent, tally, rules);
+                    self.grant(parent, tally, rules.look_interval * LONGER_WITHOUT_LOOKS, rules);
                 }
                 Some((tally, rules)) => match self.add_node(parent, tally, rules) {
-                    Some(node) => return Some(self.open(node, entry, clock)),
+                    Some(node) => return Some(self.open(node, entry, height, clock)),
                     None => {
                         tally.refused.total.add(calls);
-                        self.past_limits.total.add(calls);
+                        // The recursion may go on for long, and the slow path is dear.
+                        let grants = entry == Entry::AdaptiveCall && tally.watched && parent.depth >= rules.max_depth;
+                        let earlier = if grants { self.grant(parent, tally, rules.look_interval, rules) } else { 0 };
+                        self.past_limits.total.add(calls + earlier);
                     }
                 },
                 None if calls > 0 => {
@@ -209,7 +228,11 @@ impl Recorder {
     }
 
     fn tally(&'static self, id: usize, site: &'static Site) -> Option<&'static Tally> {
-        let link = self.tallies.get(id)?;
+        let page = self.tallies.get(id / TALLIES_PER_PAGE)?;
+        if page.get().is_none() {
+            page.set(self.arena.keep_slice(TALLIES_PER_PAGE, |_| Link::none())?.first_chunk());
+        }
+        let link = &page.get()?[id % TALLIES_PER_PAGE];
         link.get().or_else(|| {
             let watched = site.mode == Mode::Adaptive && !(self.rules.get()?.insists_on)(site);
             let mut histogram = Histogram::unused();
@@ -252,7 +275,7 @@ impl Recorder {
         self.current().is_some_and(|current| ptr::eq(current, node))
     }
 
-    /// Leaves the frame that [`enter`](Self::enter) returned. Frames still open above it go on without it.
+    /// Leaves the frame that [`enter`](Self::enter) returned. Spans still open above it go on without it.
     #[inline(always)]
     pub fn exit(&'static self, node: &'static Node, entry: Entry, now: u64) {
         if !self.is_current(node) {
@@ -294,17 +317,18 @@ impl Recorder {
     #[inline(never)]
     extern "C" fn demote(&self, tally: &Tally, rules: &Rules) {
         let Some(current) = self.claim() else { return };
-        self.grant(current, tally, rules);
+        self.grant(current, tally, rules.look_interval, rules);
         self.release(current);
     }
 
     /// Puts a site on the fast path for a while. The call that ends a grant is a fair sample of those in it, so its
-    /// `caller` is taken to have made them all.
-    fn grant(&self, caller: &Node, tally: &Tally, rules: &Rules) {
+    /// `caller` is taken to have made them all. Returns how many that was.
+    fn grant(&self, caller: &Node, tally: &Tally, mean_calls: u64, rules: &Rules) -> u64 {
         // Jitter keeps the samples from falling in step with a loop in the program.
-        self.jitter.set(self.jitter.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
-        let calls = rules.look_interval / 2 + ((self.jitter.get() >> 40) & (rules.look_interval - 1));
-        caller.counted_callees.total.add(tally.grant(calls, rules));
+        self.jitter.set(self.jitter.get().wrapping_mul(JITTER_FACTOR).wrapping_add(1));
+        let used_up = tally.grant(mean_calls / 2 + ((self.jitter.get() >> 40) & (mean_calls - 1)), rules);
+        caller.counted_callees.total.add(used_up);
+        used_up
     }
 
     /// Adds an allocation to the innermost frame, and says whether there was one or the root.

@@ -1,7 +1,7 @@
 //! The static description of each probe, and the list of those that have run.
 
 use super::name::Name;
-use crate::live::base::{Link, Settle};
+use crate::live::base::{Arena, Link, Settle};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
@@ -12,7 +12,11 @@ const NEW_SLOT: u32 = 0;
 /// The slot of every site while the profiler is disabled. Its word is never read.
 pub const OFF_SLOT: u32 = 1;
 /// Ids below this are the two slots above and those of [`Site::unlisted`].
-const FIRST_ID: u32 = 8;
+const FIRST_ID: u32 = 16;
+
+pub const fn word_offset(slot: u32) -> u32 {
+    slot * size_of::<i32>() as u32
+}
 
 static ENABLED: AtomicBool = AtomicBool::new(true);
 static NEXT_ID: AtomicU32 = AtomicU32::new(FIRST_ID);
@@ -31,69 +35,72 @@ pub enum Mode {
     Short,
 }
 
+/// What sort of code a site is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SiteKind {
+    /// A function or closure.
     Function,
+    /// An async function, block or closure.
     Async,
+    /// A `span!`.
     Span,
+    /// A `pause()`.
     Pause,
 }
 
 /// One instrumented function, closure, async block or span.
-#[repr(C)]
+///
+/// Generated code writes it as a literal, which the compiler evaluates several times as fast as a call.
+#[allow(missing_docs, reason = "the names say it")]
 pub struct Site {
-    /// The index of the word that the inline probe increments. It must be the first field.
-    slot: AtomicU32,
-    id: AtomicU32,
-    pub(crate) mode: Mode,
-    pub(crate) kind: SiteKind,
-    pub(crate) line: u32,
-    pub(crate) column: u32,
-    pub(crate) file: &'static str,
-    pub(crate) name: Name,
+    pub state: SiteState,
+    pub mode: Mode,
+    pub kind: SiteKind,
+    pub line: u32,
+    pub column: u32,
+    pub file: &'static str,
+    pub name: Name,
+}
+
+/// What changes in a site.
+pub struct SiteState {
+    /// Where in a recorder the word is that counts its calls.
+    word_offset: AtomicU32,
+    pub(super) id: AtomicU32,
     /// Calls that no recorder could take: from a signal handler inside a probe, or with no memory to be had.
     strays: AtomicU64,
+    copies: Link<OffsetCopy>,
     next: Link<Site>,
 }
 
+/// A copy of a site's `word_offset` that lies beside one inline probe, where that can reach it in one instruction.
+struct OffsetCopy {
+    cell: &'static AtomicU32,
+    next: Link<OffsetCopy>,
+}
+
+impl SiteState {
+    /// That of a site which has not run.
+    #[allow(clippy::declare_interior_mutable_const, reason = "each site is to have a copy")]
+    pub const NEW: SiteState = SiteState::with_id(NEW_SLOT);
+
+    const fn with_id(id: u32) -> Self {
+        let (word_offset, id) = (AtomicU32::new(word_offset(id)), AtomicU32::new(id));
+        SiteState { word_offset, id, strays: AtomicU64::new(0), copies: Link::none(), next: Link::none() }
+    }
+}
+
 impl Site {
-    /// The site of a function or closure.
-    pub const fn function(mode: Mode, name: Name, file: &'static str, line: u32, column: u32) -> Self {
-        let (slot, id) = (AtomicU32::new(NEW_SLOT), AtomicU32::new(0));
-        Site {
-            slot,
-            id,
-            mode,
-            kind: SiteKind::Function,
-            line,
-            column,
-            file,
-            name,
-            strays: AtomicU64::new(0),
-            next: Link::none(),
-        }
-    }
-
-    /// The site of async code.
-    pub const fn future(mode: Mode, name: Name, file: &'static str, line: u32, column: u32) -> Self {
-        Site { kind: SiteKind::Async, ..Site::function(mode, name, file, line, column) }
-    }
-
-    /// The site of a span.
-    pub const fn span(mode: Mode, name: Name, file: &'static str, line: u32, column: u32) -> Self {
-        Site { kind: SiteKind::Span, ..Site::function(mode, name, file, line, column) }
-    }
-
-    /// The one site of all pauses.
-    pub(crate) const fn pause() -> Self {
-        Site { kind: SiteKind::Pause, ..Site::function(Mode::Timed, Name::Text(""), "", 0, 0) }
+    /// A site with no place in the source.
+    pub(crate) const fn new(kind: SiteKind, mode: Mode, name: &'static str) -> Self {
+        Site { state: SiteState::NEW, mode, kind, line: 0, column: 0, file: "", name: Name::Text(name) }
     }
 
     /// A site of the profiler's own, which `disable` does not reach. Each needs a different small `number`.
     pub(crate) const fn unlisted(mode: Mode, number: u32) -> Self {
         let id = OFF_SLOT + 1 + number;
         assert!(id < FIRST_ID);
-        Site { slot: AtomicU32::new(id), id: AtomicU32::new(id), ..Site::function(mode, Name::Text(""), "", 0, 0) }
+        Site { state: SiteState::with_id(id), ..Site::new(SiteKind::Function, mode, "") }
     }
 
     /// What stands for the site in a dump.
@@ -103,37 +110,51 @@ impl Site {
     }
 
     #[inline(always)]
-    pub(crate) fn slot(&self) -> u32 {
-        self.slot.load(Relaxed)
+    pub(crate) fn slot(&self) -> usize {
+        (self.state.word_offset.load(Relaxed) / word_offset(1)) as usize
     }
 
     /// The index that [`register`](Self::register) gave, or 0.
     #[inline(always)]
     pub(crate) fn id(&self) -> u32 {
-        self.id.load(Relaxed)
+        self.state.id.load(Relaxed)
     }
 
     #[inline(always)]
     pub(crate) fn is_off(&self) -> bool {
-        self.slot() == OFF_SLOT
+        self.state.word_offset.load(Relaxed) == word_offset(OFF_SLOT)
     }
 
     /// Gives the site its index in every thread's tables, if it has none. The index may be past [`MAX_SITES`].
     pub(crate) fn register(&'static self) -> usize {
-        if self.id.load(SeqCst) == 0
-            && self.id.compare_exchange(0, NEXT_ID.fetch_add(1, Relaxed), SeqCst, SeqCst).is_ok()
+        if self.state.id.load(SeqCst) == 0
+            && self.state.id.compare_exchange(0, NEXT_ID.fetch_add(1, Relaxed), SeqCst, SeqCst).is_ok()
         {
-            SITES.push(self, &self.next);
+            SITES.push(self, &self.state.next);
             self.follow_switch();
         }
-        self.id.load(SeqCst) as usize
+        self.state.id.load(SeqCst) as usize
+    }
+
+    /// Keeps `cell`, which is 0, equal to the offset of the site's word from now on.
+    #[allow(dead_code, reason = "only the assembly probe has cells")]
+    pub(crate) fn add_copy(&'static self, cell: &'static AtomicU32, arena: &Arena) {
+        if self.register() < MAX_SITES
+            && let Some(copy) = arena.keep(OffsetCopy { cell, next: Link::none() })
+        {
+            self.state.copies.push(copy, &copy.next);
+            self.follow_switch();
+        }
     }
 
     fn follow_switch(&self) {
-        let own_slot = Some(self.id.load(SeqCst)).filter(|&id| (id as usize) < MAX_SITES).unwrap_or(NEW_SLOT);
+        let id = self.state.id.load(SeqCst);
+        let own_slot = if (id as usize) < MAX_SITES { id } else { NEW_SLOT };
         loop {
             let enabled = is_enabled();
-            self.slot.store(if enabled { own_slot } else { OFF_SLOT }, SeqCst);
+            let offset = word_offset(if enabled || id < FIRST_ID { own_slot } else { OFF_SLOT });
+            let copies = std::iter::successors(self.state.copies.get(), |copy| copy.next.get()).map(|copy| copy.cell);
+            copies.chain([&self.state.word_offset]).for_each(|cell| cell.store(offset, SeqCst));
             if enabled == is_enabled() {
                 return;
             }
@@ -143,13 +164,13 @@ impl Site {
     pub(crate) fn count_stray(&'static self) {
         self.register();
         if is_enabled() {
-            self.strays.fetch_add(1, Relaxed);
+            self.state.strays.fetch_add(1, Relaxed);
         }
     }
 
     pub(crate) fn strays(&self, settle: Settle) -> u64 {
-        match self.strays.load(Relaxed) {
-            1.. if settle == Settle::Drain => self.strays.swap(0, Relaxed),
+        match self.state.strays.load(Relaxed) {
+            1.. if settle == Settle::Drain => self.state.strays.swap(0, Relaxed),
             strays => strays,
         }
     }
@@ -157,7 +178,7 @@ impl Site {
 
 /// Every site that has run.
 pub fn sites() -> impl Iterator<Item = &'static Site> {
-    std::iter::successors(SITES.get(), |site| site.next.get())
+    std::iter::successors(SITES.get(), |site| site.state.next.get())
 }
 
 #[inline(always)]

@@ -2,18 +2,18 @@
 
 use super::durations::{Durations, Histogram, NO_DURATION};
 use super::node::Node;
-use super::recorder::Rules;
+use super::rules::Rules;
 use super::site::{Mode, Site};
 use crate::live::base::shared::Grants;
 use crate::live::base::{Counter, Link, Settle, Word};
 use profiler_report::Verdict;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 
 /// A call is slow, not just long enough to time, at this many times the limit for a short one.
-const SLOW_FACTOR: i64 = 2;
+pub(super) const SLOW_FACTOR: i64 = 2;
 /// A site is in a slow run while its recent slow calls lead the others by this many.
-const SLOW_RUN: u64 = 16;
+pub(super) const SLOW_RUN: u64 = 16;
 
 /// The futures of a site that ended on this thread.
 #[derive(Default)]
@@ -30,22 +30,24 @@ pub struct Tally {
     /// Whether the site's timed calls are judged.
     pub(super) watched: bool,
     /// The site's time so far, with recursion counted once and callees' probes left out.
-    covered: Word,
+    pub(super) covered: Word,
     /// How far that time exceeds what as many short calls would take, within the limits that the rules set.
-    credit: AtomicI64,
-    slow_run: Word,
-    was_slow_for_long: AtomicBool,
-    word: &'static AtomicI64,
-    grants: Grants,
-    last_grant: Word,
+    pub(super) credit: AtomicI64,
+    pub(super) slow_run: Word,
+    pub(super) was_slow_for_long: AtomicBool,
+    pub(super) word: &'static AtomicI32,
+    pub(super) grants: Grants,
+    pub(super) last_grant: Word,
     /// The part of the grants that has been used, as last seen by a reader.
     used: Counter,
     /// Untimed calls that took the slow path.
     pub refused: Counter,
+    /// Frames that were found to have been left by `longjmp` or by a switch of stacks.
+    pub abandoned: Counter,
     /// The last node under which this site was refused a node for being too deep.
     pub(super) too_deep_under: Link<Node>,
     pub histogram: Histogram,
-    /// From first poll to completion, for async code. Other sites' durations are noted in their nodes.
+    /// From first poll to completion, for async code, and the lengths of spans. Functions' durations are noted in their nodes.
     pub lifetimes: Durations,
     /// See [`Histogram::lend_latest`].
     pub lent_lifetime: Word,
@@ -57,7 +59,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn new(site: &'static Site, word: &'static AtomicI64, watched: bool, histogram: Histogram) -> Self {
+    pub(super) fn new(site: &'static Site, word: &'static AtomicI32, watched: bool, histogram: Histogram) -> Self {
         Tally {
             site,
             watched,
@@ -70,6 +72,7 @@ impl Tally {
             last_grant: Word::default(),
             used: Counter::default(),
             refused: Counter::default(),
+            abandoned: Counter::default(),
             too_deep_under: Link::none(),
             histogram,
             lifetimes: histogram.durations(),
@@ -132,6 +135,8 @@ impl Tally {
         match self.site.mode {
             Mode::Counted => Verdict::Counted,
             _ if self.slow_run.get() >= SLOW_RUN || self.was_slow_for_long.load(Relaxed) => Verdict::Slow,
+            // Such grants are made whatever the length of its calls.
+            _ if self.too_deep_under.get().is_some() && self.credit.load(Relaxed) >= 0 => Verdict::Timed,
             _ if self.grants.any() => Verdict::Short,
             _ => Verdict::Timed,
         }

@@ -9,17 +9,21 @@ pub type Slice = [u64; 3];
 
 /// A ring that its thread overwrites without ever waiting for a reader.
 pub struct Timeline {
-    written: Word,
+    pub(super) written: Word,
     delivered: Word,
-    mask: u64,
+    pub(super) mask: u64,
     slices: &'static [[Word; 3]],
+    /// For assembly, to which the layout of a slice is unknown.
+    #[allow(dead_code, reason = "only assembly reads it")]
+    pub(super) first_slice: &'static [Word; 3],
 }
 
 impl Timeline {
     /// `capacity` must be a power of two.
     pub fn new(capacity: usize, arena: &Arena) -> Option<&'static Timeline> {
         let slices = arena.zeroed_words(3 * capacity)?.as_chunks().0;
-        arena.keep(Timeline { written: Word::default(), delivered: Word::default(), mask: capacity as u64 - 1, slices })
+        let (written, delivered, mask) = (Word::default(), Word::default(), capacity as u64 - 1);
+        arena.keep(Timeline { written, delivered, mask, slices, first_slice: slices.first()? })
     }
 
     #[inline(always)]

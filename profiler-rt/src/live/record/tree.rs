@@ -20,8 +20,8 @@ static ROOT_SITE: Site = Site::unlisted(Mode::Timed, 0);
 /// All zeroes is a tree that is yet to be planted.
 pub struct Tree {
     /// The first of `mask + 1` buckets. A slice behind a link would cost the probe two more loads and a bounds check.
-    buckets: AtomicPtr<Link<Node>>,
-    mask: Word,
+    pub(super) buckets: AtomicPtr<Link<Node>>,
+    pub(super) mask: Word,
     root: Link<Node>,
     newest: Link<Node>,
     size: Word,
@@ -48,6 +48,7 @@ impl Tree {
     pub fn plant(&self, arena: &Arena) -> Option<&'static Node> {
         self.rehash(FIRST_BUCKETS, arena)?;
         let root = arena.keep(Node::new(&ROOT_SITE, None, None, 0))?;
+        root.stack.set(u64::MAX);
         self.root.set(Some(root));
         self.newest.set(Some(root));
         Some(root)

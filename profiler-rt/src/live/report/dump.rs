@@ -109,6 +109,7 @@ fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {
     let record = TallyRecord {
         fast_calls: tally.fast_calls(settle),
         other_calls: tally.refused.pending(settle),
+        abandoned: tally.abandoned.pending(settle),
         longest_ticks: longest,
         completed: tally.futures.completed.pending(settle),
         cancelled: tally.futures.cancelled.pending(settle),

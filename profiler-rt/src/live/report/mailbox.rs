@@ -4,7 +4,7 @@
 //! reuse, and never blocks. No lock guards it, so a child may die at any point.
 
 use crate::live::base::shared::Slots;
-use crate::live::base::{Link, Settle, Word, os};
+use crate::live::base::{Link, Settle, Word, memory, os};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
@@ -37,8 +37,8 @@ struct Mailbox {
 
 impl Mailbox {
     fn new() -> Option<&'static Mailbox> {
-        let memory = os::map_shared(size_of::<Mailbox>())?;
-        // SAFETY: the mapping is large enough, page-aligned, zeroed and never unmapped, and holds only atomics.
+        let memory = memory::lasting_from(os::map_shared, size_of::<Mailbox>())?;
+        // SAFETY: the mapping is large enough, aligned, zeroed and lasting, and holds only atomics.
         let mailbox = unsafe { memory.cast::<Mailbox>().as_ref() };
         mailbox.owner.store(std::process::id(), SeqCst);
         Some(mailbox)

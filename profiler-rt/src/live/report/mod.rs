@@ -1,5 +1,6 @@
 //! From the recorders to a profile, and from there to the user or to a parent process.
 
+pub mod commons;
 mod dump;
 #[cfg_attr(not(unix), path = "no_mailbox.rs")]
 pub mod mailbox;
@@ -8,5 +9,7 @@ pub mod reading;
 mod records;
 pub mod session;
 
+#[cfg(all(test, target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod assembly_test;
 #[cfg(test)]
 mod model_test;

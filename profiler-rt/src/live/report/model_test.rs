@@ -4,8 +4,8 @@ use super::dump::Dump;
 use super::reading;
 use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
 use crate::live::base::Settle;
-use crate::live::record::{Entry, Mode, Name, Node, Recorder, Rules, Site};
-use profiler_report::{Profile, Summary, json};
+use crate::live::record::{Entry, Lap, Mode, Node, Recorder, Rules, Site, SiteKind};
+use profiler_report::{Function, Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
@@ -14,6 +14,7 @@ const COSTS: ScaleRecord =
 const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
+    reads_counter: true,
     probe_ticks: 18,
     timeline_slices: 0,
     short_ticks: 200,
@@ -24,7 +25,7 @@ const RULES: Rules = Rules {
 };
 
 const fn site(mode: Mode, name: &'static str, line: u32) -> Site {
-    Site::function(mode, Name::Text(name), "model.rs", line, 1)
+    Site { line, ..Site::new(SiteKind::Function, mode, name) }
 }
 
 /// A site's line is its index here.
@@ -38,6 +39,11 @@ static SITES: [Site; 8] = [
     site(Mode::Adaptive, "fickle 6", 6),
     site(Mode::Counted, "counted 7", 7),
 ];
+static SPANS: [Site; 2] = [
+    Site { line: 1, ..Site::new(SiteKind::Span, Mode::Timed, "span 1") },
+    Site { line: 2, ..Site::new(SiteKind::Span, Mode::Timed, "span 2") },
+];
+static PAUSE: Site = Site::new(SiteKind::Pause, Mode::Timed, "");
 const SHORT: usize = 3;
 const LONG: usize = 5;
 const FICKLE: usize = 6;
@@ -74,12 +80,31 @@ impl Simulation {
         self.clock.get()
     }
 
+    fn stack_pointer(&self) -> usize {
+        1_000_000 - 16 * self.frames.len()
+    }
+
+    fn begin(&self, site: &'static Site) -> &'static Lap {
+        let node =
+            self.recorder.enter(self.recorder.claim().unwrap(), (site, Entry::Begin), 0, &|| self.pass(COSTS.outside));
+        self.pass(COSTS.inside);
+        self.recorder.start_lap(node.unwrap()).unwrap()
+    }
+
+    fn end(&self, lap: &'static Lap) {
+        self.recorder.end_lap(lap, self.clock.get());
+    }
+
+    fn function(&self, line: u32) -> Function {
+        self.read(0, true, Settle::Peek).functions.into_iter().find(|function| function.line == line).unwrap()
+    }
+
     fn enter_as(&mut self, index: usize, entry: Entry) -> Option<&'static Node> {
         let site = &SITES[index];
         let mut node = None;
         if site.mode == Mode::Timed || !self.recorder.count(site) {
             let parent = self.recorder.claim().unwrap();
-            node = self.recorder.enter(parent, site, entry, &|| self.pass(COSTS.outside));
+            node = self.recorder.enter(parent, (site, entry), self.stack_pointer(), &|| self.pass(COSTS.outside));
             self.pass(if node.is_some() {
                 COSTS.inside
             } else {
@@ -264,7 +289,7 @@ fn a_caller_loses_the_least_that_counted_probes_cost() {
     thread.exit();
     let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
     // The call that ends a grant is not on the fast path, and is in neither figure.
-    let (self_ns, slow_calls) = (by_site(&profile)[0].self_ns, 10_000 / (RULES.look_interval - 1));
+    let (self_ns, slow_calls) = (by_site(&profile)[0].self_ns, 10_000 / RULES.look_interval);
     assert!((40_000..=40_000 + slow_calls).contains(&self_ns), "{self_ns}");
     assert!((6 * (10_000 - slow_calls)..=60_000).contains(&profile.probe_ns), "{}", profile.probe_ns);
 }
@@ -284,18 +309,82 @@ fn direct_recursion_is_judged_by_its_outermost_calls() {
 #[test]
 fn spans_that_end_out_of_order_keep_their_times() {
     let mut thread = Simulation::new(RULES);
-    let first = thread.enter_as(0, Entry::Begin).unwrap();
+    let first = thread.begin(&SPANS[0]);
     thread.work(100);
-    let second = thread.enter_as(1, Entry::Begin).unwrap();
+    let second = thread.begin(&SPANS[1]);
     thread.work(20);
-    thread.recorder.exit(first, Entry::Call, thread.clock.get());
+    thread.end(first);
     thread.pass(COSTS.inside);
     thread.work(300);
-    // The second guard's extra drop stands for a guard whose frame is already gone.
-    (0..2).for_each(|_| thread.recorder.exit(second, Entry::Call, thread.clock.get()));
+    thread.end(second);
     thread.work(4_000);
     let figures = thread.summaries().map(|summary| (summary.calls, summary.self_ns, summary.total_ns));
-    assert_eq!(figures[..2], [(1, 100, 120), (1, 320, 320)]);
+    assert_eq!(figures[1..3], [(1, 100, 120), (1, 320, 320)]);
+}
+
+#[test]
+fn overlapping_spans_of_one_site_keep_their_own_lengths_in_any_order() {
+    for seed in 0..40 {
+        let (mut random, thread) = (fastrand::Rng::with_seed(seed), Simulation::new(RULES));
+        let (mut open, mut lengths, most_open) = (Vec::new(), Vec::new(), random.usize(1..60));
+        while lengths.len() < 200 {
+            if open.len() < most_open {
+                open.push((thread.begin(&SPANS[0]), thread.clock.get()));
+            } else {
+                let (lap, start) = open.swap_remove(random.usize(..open.len()));
+                thread.end(lap);
+                lengths.push(thread.clock.get() - start);
+            }
+            thread.pass(f64::from(random.u16(100..)));
+        }
+        lengths.sort_unstable();
+        let found = thread.function(1).durations;
+        assert_eq!((found.calls(), found.max_ns), (200, lengths[199]), "seed {seed}");
+        assert!(found.percentile_ns(50.0).unwrap().abs_diff(lengths[99]) * 20 <= lengths[99], "seed {seed}");
+    }
+}
+
+#[test]
+fn spans_of_two_futures_keep_the_time_of_their_own_polls() {
+    static TASK: Site = Site::new(SiteKind::Async, Mode::Timed, "task");
+    let thread = Simulation::new(RULES);
+    let enter =
+        || thread.recorder.enter(thread.recorder.claim().unwrap(), (&TASK, Entry::Resume), 0, &|| thread.clock.get());
+    let tasks = [1_000.0, 50_000.0, 9.0].map(|ticks| {
+        let poll = enter().unwrap();
+        (thread.begin(&SPANS[0]), thread.recorder.suspend(poll, thread.pass(ticks)).unwrap())
+    });
+    let [first, second, cancelled] = tasks;
+    for ((lap, suspended), length) in [(first, 1_200), (second, 50_200)] {
+        thread.pass(700_000.0);
+        let poll = enter().unwrap();
+        thread.recorder.resume(suspended, Some(thread.clock.get()));
+        thread.pass(200.0);
+        thread.end(lap);
+        thread.recorder.exit(poll, Entry::Begin, thread.clock.get());
+        assert_eq!(thread.function(1).durations.max_ns, length);
+    }
+    thread.end(cancelled.0);
+    thread.recorder.resume(cancelled.1, None);
+    let durations = thread.function(1).durations;
+    assert_eq!((durations.calls(), durations.max_ns, durations.histogram[0].0 <= 10), (3, 50_200, true));
+}
+
+#[test]
+fn frames_that_a_jump_has_left_are_closed_and_named() {
+    for goes_on_with_a_call in [false, true] {
+        let mut thread = Simulation::new(RULES);
+        [0, COUNTED, 1, LONG].into_iter().for_each(|site| thread.enter(site));
+        thread.work(30);
+        thread.frames.truncate(1);
+        if !goes_on_with_a_call {
+            thread.exit();
+        }
+        thread.call(2, 300_000);
+        let totals = thread.summaries().map(|summary| summary.total_ns);
+        assert!(totals[1] < 100 && totals[LONG] < 100 && totals[2] == 300_000, "{totals:?}");
+        assert_eq!([0, 1, 2, LONG as u32].map(|line| thread.function(line).abandoned_calls), [0, 1, 0, 1]);
+    }
 }
 
 #[test]
@@ -330,18 +419,13 @@ fn a_clock_that_jumps_back_adds_no_time_and_loses_no_call() {
 
 #[test]
 fn paused_time_is_in_no_function_and_in_no_calls_duration() {
-    static PAUSE: Site = Site::pause();
     let mut thread = Simulation::new(RULES);
     thread.enter(0);
     thread.work(10_000);
-    let pause = thread
-        .recorder
-        .enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| thread.pass(COSTS.outside))
-        .unwrap();
-    thread.pass(COSTS.inside);
+    let pause = thread.begin(&PAUSE);
     thread.work(500_000);
     thread.call(1, 300_000);
-    thread.recorder.exit_out_of_order(pause, thread.clock.get());
+    thread.end(pause);
     thread.exit();
 
     let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
@@ -390,15 +474,14 @@ fn percentiles_are_within_five_percent_across_threads_and_drains() {
 
 #[test]
 fn a_timeline_has_true_times_around_a_pause() {
-    static PAUSE: Site = Site::pause();
     let mut thread = Simulation::new(Rules { timeline_slices: 8, ..RULES });
     let mut expected = Vec::new();
     for _ in 0..2 {
         thread.enter(0);
         let start = thread.clock.get() - COSTS.inside as u64;
-        let paused_at = thread.pass(5.0);
-        let pause = thread.recorder.enter(thread.recorder.claim().unwrap(), &PAUSE, Entry::Begin, &|| paused_at);
-        thread.recorder.exit_out_of_order(pause.unwrap(), thread.pass(700.0));
+        let (paused_at, pause) = (thread.pass(5.0) + COSTS.outside as u64, thread.begin(&PAUSE));
+        thread.pass(700.0 - COSTS.inside);
+        thread.end(pause);
         thread.work(9);
         thread.exit();
         expected.splice(..0, [(Some(0), (start, paused_at + 709)), (None, (paused_at, paused_at + 700))]);

@@ -103,7 +103,13 @@ impl Reading {
             busy_ns: self.ns(tally.busy_ticks as f64),
             suspended_ns: self.ns(tally.suspended_ticks as f64),
         };
-        let function = Function { verdict, durations, futures, ..Function::new(name, file, line, column, kind) };
+        let function = Function {
+            verdict,
+            abandoned_calls: tally.abandoned,
+            durations,
+            futures,
+            ..Function::new(name, file, line, column, kind)
+        };
 
         self.profile.probe_ns += self.ns(fast_calls as f64 * self.scale.counted_alone);
         let index = *self.function_index.entry(site).or_insert(self.profile.functions.len());

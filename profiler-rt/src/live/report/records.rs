@@ -108,6 +108,7 @@ record!(
     TallyRecord {
         fast_calls: u64,
         other_calls: u64,
+        abandoned: u64,
         longest_ticks: u64,
         completed: u64,
         cancelled: u64,

@@ -3,12 +3,11 @@
 use super::dump::Dump;
 use super::output::{self, Origin};
 use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
-use super::{mailbox, reading};
+use super::{commons, mailbox, reading};
 use crate::live::base::wire::{Nowhere, Sink};
 use crate::live::base::{Ledger, Link, Settle, Word, clock, os};
 use crate::live::probe::{self, calibrate, calibrate::Costs};
 use crate::live::{record, sampling, thread};
-use profiler_report::deliver::Outputs;
 use profiler_report::{Profile, Totals, json};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -34,13 +33,22 @@ pub struct Session {
     received: Vec<Vec<u8>>,
     /// The sums of all that `merge` has ever taken.
     merged: Totals,
-    pub outputs: Outputs,
 }
 
 /// The calling thread must be muted.
 pub fn locked<T>(work: impl FnOnce(&mut Session) -> T) -> T {
     let session = SESSION.get().unwrap_or_else(|| SESSION.get_or_set(Box::leak(Box::default())));
     work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Frees the session, as this code is being unloaded.
+#[cfg(unix)]
+pub fn end() {
+    if let Some(session) = SESSION.get() {
+        SESSION.set(None);
+        // SAFETY: `locked` made it from a box, and no thread can be running code that is being unloaded.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(session).cast_mut()) });
+    }
 }
 
 pub fn start_clocks() {
@@ -101,9 +109,9 @@ pub fn may_have_calls() -> bool {
     record::sites().next().is_some() || SESSION.get().is_some() || mailbox::has_mail()
 }
 
-/// Lets `first` write to `sink`, and then drains everything into it. The calling thread must not hold the lock.
+/// Drains everything into `sink`, and lets `add_others` append dumps. The calling thread must not hold the lock.
 #[cfg(unix)]
-pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mut S, &Outputs) -> T) -> T {
+pub fn drain_without_allocating(sink: &mut impl Sink, add_others: impl FnOnce(&mut dyn FnMut(&[u8]))) {
     // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
     // calls in its hands, it is better to go without what other processes have sent than without everything.
     let mut locked = SESSION.get().and_then(|session| {
@@ -113,14 +121,14 @@ pub fn drain_without_allocating<S: Sink, T>(sink: &mut S, first: impl FnOnce(&mu
     });
     let mut unused = Session::default();
     let session = locked.as_deref_mut().unwrap_or(&mut unused);
-    let result = first(sink, &session.outputs);
     dump_own_calls(sink, Settle::Drain, scale());
-    mailbox::collect(|message| {
+    let mut append = |message: &[u8]| {
         sink.more(true);
         sink.bytes(message);
-    });
+    };
+    mailbox::collect(&mut append);
+    add_others(&mut append);
     sink.list(std::mem::take(&mut session.received).leak().iter(), |sink, message| sink.bytes(message));
-    result
 }
 
 impl Session {
@@ -155,7 +163,10 @@ impl Session {
         if !profile.has_calls() {
             mailbox::note_delivery();
         } else if !mailbox::send_to_parent(|| json::render(&profile)) {
-            output::write(&mut self.outputs, &profile, Origin::this_process());
+            commons::with_outputs(|outputs| {
+                output::write(outputs, &profile, Origin::this_process());
+                commons::count_report();
+            });
         }
         IS_DELIVERING.store(false, SeqCst);
     }

@@ -62,6 +62,11 @@ pub fn start() {
     thread::own().inspect(|thread| thread.timers.start());
 }
 
+/// Stops the timers of every thread, none of which may be taking a sample.
+pub fn stop_all() {
+    thread::all().for_each(|thread| thread.timers.stop());
+}
+
 pub fn restart_in_child() {
     thread::all().for_each(|thread| thread.timers.restart_in_child());
 }
@@ -124,7 +129,9 @@ fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
     // There is no current frame while a probe is at work, and such a sample needs no stack.
     let node = thread::recorder().current();
     let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
-    let (registers, mut memory) = (node.map(|_| machine::registers(context)), machine::Memory::new());
+    let registers =
+        node.map(|_| machine::registers(context)).filter(|registers| !modules::is_in_stub(registers.counter));
+    let mut memory = machine::Memory::new();
     store::add(place, ns, thread.recorder.tags.newest(), || {
         unwind::stack(registers, modules::unwind_table, |address| memory.word(address))
     });

@@ -113,6 +113,12 @@ pub fn unwind_table(address: u64) -> Option<Table<'static>> {
     lasting().find(|module| module.holds(address))?.unwind_table()
 }
 
+/// Whether `address` is in the stub of a probe, which lies between functions.
+pub fn is_in_stub(address: u64) -> bool {
+    let table = lasting().find(|module| module.holds(address) && module.has_runtime()).and_then(Module::unwind_table);
+    table.is_some_and(|table| table.function_at(address).is_none())
+}
+
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
 pub fn dump(sink: &mut impl Sink, is_child: bool) {
     if is_child {

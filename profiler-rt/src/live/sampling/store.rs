@@ -2,7 +2,7 @@
 //! every sample of the run equally likely to be there.
 
 use crate::live::base::wire::Sink;
-use crate::live::base::{Link, Settle, Word, os};
+use crate::live::base::{Link, Settle, Word, memory, os};
 use crate::live::record::TagName;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
@@ -39,8 +39,8 @@ pub fn scrambled(number: u64) -> u64 {
 }
 
 fn store() -> Option<&'static [Slot; SLOTS]> {
-    // SAFETY: the mapping is large enough, page-aligned, zeroed and never unmapped, and holds only atomics.
-    let map = || Some(unsafe { os::map(size_of::<[Slot; SLOTS]>())?.cast().as_ref() });
+    // SAFETY: the mapping is large enough, aligned, zeroed and lasting, and holds only atomics.
+    let map = || Some(unsafe { memory::lasting(size_of::<[Slot; SLOTS]>())?.cast().as_ref() });
     STORE.get().or_else(|| Some(STORE.get_or_set(map()?)))
 }
 

@@ -16,6 +16,9 @@ pub fn check_thread() {}
 #[cfg(unix)]
 pub fn check_signal() {}
 
+#[cfg(unix)]
+pub fn stop_all() {}
+
 pub fn finish() {}
 
 pub fn forget() {}

@@ -3,27 +3,24 @@
 #[cfg_attr(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"), path = "current_x86_64.rs")]
 #[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")), path = "current_portable.rs")]
 pub mod current;
+mod records;
 mod rules;
 mod timers;
 
 pub use current::recorder;
+#[cfg(unix)]
+pub use records::keep_only_this_thread;
+pub use records::{Thread, all};
 pub use rules::rules;
 pub use timers::Timers;
 
-use crate::live::base::{Link, Word, clock, os, settings};
+use crate::live::base::{Link, clock, os, settings};
 use crate::live::record::{self, Recorder};
 use current::set_recorder;
+use std::ptr;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
-use std::{fmt, ptr};
 
-/// Past this many records, a new thread carries on in the record of an ended one with the same name.
-const SEPARATE_THREADS: u32 = 64;
-/// Past this many, it takes any ended one.
-const SEPARATE_NAMES: u32 = 256;
-
-static THREADS: Link<Thread> = Link::none();
-static THREAD_COUNT: AtomicU32 = AtomicU32::new(0);
 /// The recorder of threads that have none yet.
 static UNATTACHED: Recorder = Recorder::closed();
 /// The recorder of a thread that is running the profiler's own code.
@@ -32,48 +29,13 @@ pub static MUTED: Recorder = Recorder::closed();
 /// Set by the sampler, which is a layer above.
 pub static WATCHER: Link<Watcher> = Link::none();
 
+/// Work that has to wait for a probe, as the profiler has no thread to do it on. It says whether it is done.
+pub static ERRAND: Link<fn() -> bool> = Link::none();
+
 /// What is to run on each thread, as it gets a recorder and as it ends.
 pub struct Watcher {
     pub attached: fn(&Thread),
     pub ending: fn(&Thread),
-}
-
-/// A recorder, and the threads that have used it.
-pub struct Thread {
-    pub recorder: &'static Recorder,
-    pub id: u32,
-    /// How many threads have used it.
-    pub count: Word,
-    #[allow(dead_code, reason = "not every platform samples")]
-    pub timers: Timers,
-    name: [u8; os::THREAD_NAME_BYTES],
-    is_main: AtomicBool,
-    has_other_names: AtomicBool,
-    /// Whether the owner has sat out the first round of thread-exit destructors.
-    has_waited_a_round: AtomicBool,
-    has_ended: AtomicBool,
-    #[cfg(unix)]
-    signal_stack: os::SignalStack,
-    next: Link<Thread>,
-}
-
-impl Thread {
-    pub fn is_main(&self) -> bool {
-        self.is_main.load(Relaxed)
-    }
-}
-
-/// Its name.
-impl fmt::Display for Thread {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The system may have cut the name in the middle of a character.
-        let name = self.name.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim_end_matches('\0'));
-        formatter.write_str(match name {
-            _ if self.is_main() => "main",
-            _ if self.has_other_names.load(Relaxed) => "other threads",
-            name => name,
-        })
-    }
 }
 
 /// Makes ready for threads to record unless that has been done, and says whether it is. A probe may come before the
@@ -95,11 +57,6 @@ pub fn start() -> bool {
     true
 }
 
-/// Every record, newest first.
-pub fn all() -> impl Iterator<Item = &'static Thread> {
-    std::iter::successors(THREADS.get(), |thread| thread.next.get())
-}
-
 /// The calling thread's recorder, which it gets now if it had none. That is still a closed one if there was no
 /// memory, and `None` if the thread is muted.
 pub fn attach() -> Option<&'static Recorder> {
@@ -113,50 +70,15 @@ pub fn attach() -> Option<&'static Recorder> {
 fn attach_record() -> Option<&'static Thread> {
     // With signals blocked, no handler can find this thread half attached.
     let _signals = os::BlockedSignals::all();
-    let thread = (start() && ptr::eq(recorder(), &UNATTACHED)).then(take_record)??;
+    let thread = (start() && ptr::eq(recorder(), &UNATTACHED)).then(records::take)??;
     thread.count.add(1);
     thread.has_waited_a_round.store(false, Relaxed);
+    thread.recorder.stack_top.set(os::stack_top() as u64);
+    thread.recorder.enters_quickly.store(false, Relaxed);
     set_recorder(thread.recorder);
     #[cfg(unix)]
     thread.signal_stack.install(settings::get().samples);
     os::call_at_thread_exit(ptr::from_ref(thread).cast());
-    Some(thread)
-}
-
-fn take_record() -> Option<&'static Thread> {
-    let (name, is_main) = (os::thread_name(), os::is_main_thread());
-    let take_ended = |suits: &dyn Fn(&Thread) -> bool| {
-        all().find(|thread| suits(thread) && thread.has_ended.compare_exchange(true, false, Acquire, Relaxed).is_ok())
-    };
-    let records = if is_main { 0 } else { THREAD_COUNT.load(Relaxed) };
-    if records >= SEPARATE_THREADS
-        && let Some(thread) = take_ended(&|thread| thread.name == name && !thread.has_other_names.load(Relaxed))
-    {
-        return Some(thread);
-    }
-    if records >= SEPARATE_NAMES
-        && let Some(thread) =
-            take_ended(&|thread| thread.has_other_names.load(Relaxed)).or_else(|| take_ended(&|_| true))
-    {
-        thread.has_other_names.store(true, Relaxed);
-        return Some(thread);
-    }
-    let recorder = Recorder::new(rules())?;
-    let thread = recorder.arena().keep(Thread {
-        recorder,
-        id: THREAD_COUNT.fetch_add(1, Relaxed),
-        count: Word::default(),
-        timers: Timers::default(),
-        name,
-        is_main: AtomicBool::new(is_main),
-        has_other_names: AtomicBool::new(false),
-        has_waited_a_round: AtomicBool::new(false),
-        has_ended: AtomicBool::new(false),
-        #[cfg(unix)]
-        signal_stack: os::SignalStack::new(),
-        next: Link::none(),
-    })?;
-    THREADS.push(thread, &thread.next);
     Some(thread)
 }
 
@@ -181,18 +103,28 @@ extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
     #[cfg(unix)]
     thread.signal_stack.remove();
     thread.recorder.close_all(clock::now());
-    thread.has_ended.store(!thread.is_main(), Release);
+    thread.give_back();
 }
 
-/// In a forked child, drops the records of the threads that were not copied.
+/// To be called by probes that do not enter quickly. They do from now on, unless there is a reason left.
+#[inline]
+pub fn run_errand(recorder: &Recorder) {
+    if !recorder.enters_quickly.load(Relaxed)
+        && recorder.current().is_some()
+        && ERRAND.get().is_none_or(|errand| errand())
+    {
+        recorder.enters_quickly.store(clock::uses_counter(), Relaxed);
+    }
+}
+
+/// Frees the signal stacks that no thread can still have, as this code is being unloaded.
 #[cfg(unix)]
-pub fn keep_only_this_thread() {
-    let own = all().find(|thread| ptr::eq(thread.recorder, recorder()));
-    THREADS.set(own);
-    if let Some(thread) = own {
-        thread.next.set(None);
-        thread.count.set(1);
-        thread.is_main.store(true, Relaxed);
+pub fn free_signal_stacks() {
+    for thread in all() {
+        if thread.signal_stack.remove() || thread.has_ended() {
+            // SAFETY: its thread has given it up.
+            unsafe { thread.signal_stack.free() };
+        }
     }
 }
 

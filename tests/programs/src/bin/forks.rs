@@ -50,6 +50,16 @@ fn main() {
             (0..600).for_each(|_| fork(|| ()));
             wait_for_all();
         }
+        "exec" => {
+            let count_threads = || {
+                in_child();
+                std::fs::read_dir("/proc/self/task").map(|threads| println!("{}", threads.count()))
+            };
+            let mut child = std::process::Command::new("true");
+            // SAFETY: glibc keeps its allocator usable in the child.
+            unsafe { std::os::unix::process::CommandExt::pre_exec(&mut child, count_threads) };
+            child.status().unwrap();
+        }
         ending => {
             let mut writer = Some(writer);
             fork(|| {

@@ -2,6 +2,7 @@
 
 use profiler_rt::{profiled, reset, snapshot, span};
 use std::hint::black_box;
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Instant;
@@ -110,6 +111,27 @@ fn unruly_guards(rounds: u64) {
     expect(&["a", "b", "c", "marked"], rounds);
 }
 
+/// A figure of this process, in kB.
+fn status(key: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")?.parse().ok()).unwrap_or(0)
+}
+
+/// All are alive at once. As many again then come one after another, each with a name of its own.
+fn live_threads(count: u64) {
+    let (barrier, before_kib) = (Barrier::new(count as usize + 1), status("VmSize:"));
+    let small = || thread::Builder::new().stack_size(64 << 10);
+    thread::scope(|scope| {
+        (0..count)
+            .for_each(|_| drop(small().spawn_scoped(scope, || (work(1), barrier.wait(), barrier.wait())).unwrap()));
+        barrier.wait();
+        eprintln!("{} kB for each thread", status("VmSize:").saturating_sub(before_kib) / count);
+        barrier.wait();
+    });
+    (0..count).for_each(|number| small().name(number.to_string()).spawn(|| work(1)).unwrap().join().unwrap());
+    expect(&["marked", "tiny"], 2 * count);
+}
+
 fn main() {
     let [load, size] = [1, 2].map(|position| std::env::args().nth(position).unwrap());
     let size: u64 = size.parse().unwrap();
@@ -135,14 +157,13 @@ fn main() {
             (1..=size).for_each(branch);
             expect(&["branch"], (1..=size).map(|path| u64::from(path.ilog2()) + 1).sum());
         }
+        "live threads" => live_threads(size),
         "forks" => forks_from_a_threaded_parent(size),
         "racing readers" => readers_racing(size),
         "unruly guards" => unruly_guards(size),
         other => panic!("unknown: {other}"),
     }
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let peak_kib =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")).unwrap_or("0");
+    let peak_kib = status("VmHWM:");
     let start = Instant::now();
     profiler_rt::report();
     println!("{peak_kib} {}", start.elapsed().as_secs_f64());

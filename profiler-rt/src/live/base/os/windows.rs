@@ -47,6 +47,15 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(keeping_errno(allocate).cast())
 }
 
+/// Every other stack is taken to lie below the thread's own.
+pub fn stack_top() -> usize {
+    0
+}
+
+pub fn is_on_signal_stack() -> bool {
+    false
+}
+
 pub fn monotonic_ns() -> u64 {
     let (mut ticks, mut per_second) = (0, 1);
     // SAFETY: each call writes one number.

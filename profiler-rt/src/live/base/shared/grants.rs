@@ -4,7 +4,7 @@
 //! `-1 - n` thus *grants* `n` calls that are only counted. Increments after those mean nothing: such calls take the
 //! slow path, which counts them itself.
 
-use super::{AtomicI64, AtomicU64};
+use super::{AtomicI32, AtomicU64};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Set in the sum while the word is being set to match.
@@ -12,17 +12,18 @@ const GRANTING: u64 = 1 << 63;
 
 /// The sum of all grants to one word.
 #[derive(Default)]
+#[repr(transparent)]
 pub struct Grants(AtomicU64);
 
 impl Grants {
     /// Grants `calls`, unless an earlier grant is still running, and says whether it did. Only the word's owner may.
-    pub fn grant(&self, word: &AtomicI64, calls: u64) -> bool {
+    pub fn grant(&self, word: &AtomicI32, calls: u64) -> bool {
         if word.load(Relaxed) < -1 {
             return false;
         }
         let before = self.0.load(Relaxed);
         self.0.store(before | GRANTING, Release);
-        word.store(-1 - calls.cast_signed(), Release);
+        word.store(-1 - calls as i32, Release);
         self.0.store(before + calls, Release);
         true
     }
@@ -32,10 +33,10 @@ impl Grants {
     }
 
     /// How many calls have taken the fast path. This never waits for the owner, which may be the interrupted thread.
-    pub fn used(&self, word: &AtomicI64) -> u64 {
+    pub fn used(&self, word: &AtomicI32) -> u64 {
         loop {
             let granted = self.0.load(Acquire);
-            let unused = (-1 - word.load(Acquire)).max(0).cast_unsigned();
+            let unused = (-1 - word.load(Acquire)).max(0) as u64;
             if granted & GRANTING != 0 {
                 return granted & !GRANTING;
             } else if granted == self.0.load(Acquire) {

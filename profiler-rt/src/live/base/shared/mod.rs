@@ -11,4 +11,4 @@ pub use grants::Grants;
 pub use slots::Slots;
 pub use stopwatch::Stopwatch;
 
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicU64};

@@ -8,9 +8,9 @@ const STOPPED: u64 = u64::MAX;
 
 pub struct Stopwatch {
     /// When the call that is under way began, or [`STOPPED`].
-    started_at: AtomicU64,
+    pub(crate) started_at: AtomicU64,
     /// The time of the calls that have ended.
-    total: AtomicU64,
+    pub(crate) total: AtomicU64,
 }
 
 impl Stopwatch {

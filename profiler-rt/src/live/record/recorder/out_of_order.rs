@@ -1,66 +1,199 @@
-//! Frames that do not end innermost first: spans and pauses, polls with a span open, and leaked guards.
+//! Frames that do not end innermost first: spans and pauses, polls with a span open, leaked guards, and calls that were
+//! left by `longjmp` or by a switch of stacks.
 
 use super::{Entry, Mode, Node, Recorder, Site, SiteKind};
+use crate::live::base::os;
+use crate::live::record::Lap;
 use std::ptr;
 
-/// The most frames that are carried over when one below them ends.
-const MAX_DETACHED: u32 = 16;
+/// The most frames that are carried over when one below them ends. Spans past these keep their lengths, but not their
+/// places in the tree.
+const MAX_CARRIED: usize = 16;
 
-/// Frames that were closed because one below them ended, and that are yet to be resumed.
+/// The spans that were open at a future's last `.await`, outermost first.
+pub struct Suspended(&'static Lap);
+
+/// A frame that was closed because one below it ended, and that is yet to be opened again.
 #[derive(Clone, Copy)]
-pub struct Detached {
-    innermost: &'static Node,
-    count: u32,
+struct Carried {
+    site: &'static Site,
+    lap: Option<&'static Lap>,
+    /// A call's height of the stack and its time so far.
+    call: Option<(u64, u64)>,
+}
+
+/// Innermost first.
+type Carry = [Option<Carried>; MAX_CARRIED];
+
+impl Node {
+    /// Whether it is on the stack, unlike a span or a pause.
+    fn is_call(&self) -> bool {
+        matches!(self.site.kind, SiteKind::Function | SiteKind::Async)
+    }
+
+    /// This frame and those below it, down to but without `end`.
+    fn down_to(&'static self, end: &Node) -> impl Iterator<Item = &'static Node> {
+        self.path().take((self.depth - end.depth) as usize)
+    }
 }
 
 impl Recorder {
-    /// The same as [`exit`](Self::exit) in any order, and for pauses too.
+    /// Gives the frame of a span or a pause that has just been entered its lap, or else leaves it again.
+    #[inline]
+    pub fn start_lap(&'static self, node: &'static Node) -> Option<&'static Lap> {
+        let (current, start) = (self.claim()?, node.stopwatch.started_at());
+        node.lap.set(self.free_laps.start(node.site, start, &self.arena));
+        self.release(current);
+        if node.lap.get().is_none() {
+            self.trace_and_exit(node, Entry::Begin, start);
+        }
+        node.lap.get()
+    }
+
+    /// Ends a span or a pause. Its frame may be anywhere, or gone.
+    pub fn end_lap(&'static self, lap: &'static Lap, now: u64) {
+        let (Some(site), Some(innermost)) = (lap.site.get(), self.claim()) else { return };
+        let ticks = lap.ticks(now);
+        let ending = innermost.path().find(|node| node.lap.get().is_some_and(|own| ptr::eq(own, lap)));
+        let tally = ending.map_or_else(|| self.tally(site.register(), site), |node| node.tally);
+        tally.filter(|_| site.kind == SiteKind::Span).inspect(|tally| tally.lifetimes.add(ticks));
+        self.free_laps.let_go(lap);
+        match ending {
+            Some(ending) if ptr::eq(ending, innermost) => self.close_last(ending, now),
+            Some(ending) => self.carry_on(self.close_down_to(innermost, ending, now), now),
+            None => self.release(innermost),
+        }
+    }
+
+    /// The same as [`exit`](Self::exit) in any order.
     #[cold]
     #[inline(never)]
     pub extern "C" fn exit_out_of_order(&'static self, node: &'static Node, now: u64) {
-        if let Some(detached) = self.detach(node.site, now) {
-            self.resume(detached, now);
+        if let Some(carry) = self.leave_call(node, now) {
+            self.carry_on(carry, now);
         }
     }
 
-    /// Closes the innermost frame of `site` and those above it, and returns the latter.
+    /// Leaves a poll under which spans are still open, and returns those.
+    pub fn suspend(&self, poll: &Node, now: u64) -> Option<Suspended> {
+        let laps = self.leave_call(poll, now)?.into_iter().flatten().filter_map(|carried| carried.lap);
+        let outermost = laps.fold(None, |inner, lap| {
+            lap.suspend(now);
+            lap.next.set(inner);
+            Some(lap)
+        });
+        outermost.map(Suspended)
+    }
+
+    /// Opens the `suspended` spans again at `now`, or lets go of them if their future has been dropped.
+    pub fn resume(&'static self, suspended: Suspended, now: Option<u64>) {
+        let mut next = Some(suspended.0);
+        while let Some(lap) = next {
+            let Some(current) = self.claim() else { return };
+            next = lap.next.get();
+            let has_guard = self.free_laps.let_go(lap);
+            self.release(current);
+            if let (true, Some(site), Some(now)) = (has_guard, lap.site.get(), now) {
+                lap.resume(now);
+                self.open_again(Carried { site, lap: Some(lap), call: None }, now);
+            }
+        }
+    }
+
+    /// Closes the frame that was opened as `opened`, and those above it.
     ///
-    /// The frame is found by site because a resumed frame has another node than its guard remembers.
-    pub fn detach(&self, site: &Site, now: u64) -> Option<Detached> {
+    /// The frame is found by its site and its height, since one that was opened again has another node.
+    fn leave_call(&self, opened: &Node, now: u64) -> Option<Carry> {
         let innermost = self.claim()?;
-        let Some(ending) = innermost.path().find(|node| ptr::eq(node.site, site)) else {
+        let Some(ending) =
+            innermost.path().find(|node| ptr::eq(node.site, opened.site) && node.stack.get() == opened.stack.get())
+        else {
             self.release(innermost);
             return None;
         };
-        let count = innermost.depth - ending.depth;
-        for node in innermost.path().take(count as usize + 1) {
-            self.trace(node, now);
-            node.mark.set(node.stopwatch.stop(now));
+        // No call outlives its caller.
+        let outermost_callee = innermost.down_to(ending).filter(|node| node.is_call()).last();
+        let innermost = outermost_callee
+            .and_then(|callee| callee.parent)
+            .map_or(innermost, |kept| self.abandon(innermost, kept, now));
+        Some(self.close_down_to(innermost, ending, now))
+    }
+
+    /// Enters a call that is higher on the stack than the innermost frame, which therefore cannot be its caller.
+    #[cold]
+    #[inline(never)]
+    pub(super) extern "C" fn enter_below(
+        &'static self,
+        innermost: &'static Node,
+        site: &'static Site,
+        entry: Entry,
+        height: u64,
+        clock: &impl Fn() -> u64,
+    ) -> Option<&'static Node> {
+        // A program may keep its signal stack within the thread's own.
+        let caller = innermost.path().find(|node| node.stack.get() >= height).filter(|_| !os::is_on_signal_stack());
+        let parent = caller.map_or(innermost, |caller| self.abandon(innermost, caller, clock()));
+        self.enter_slowly(parent, site, entry, height, clock)
+    }
+
+    /// Closes the frames above `kept` for good, and returns that. When they were left is unknown, so they are noted.
+    fn abandon(&self, innermost: &'static Node, kept: &'static Node, now: u64) -> &'static Node {
+        for node in innermost.down_to(kept) {
+            self.close(node, now);
+            node.tally.filter(|_| node.is_call()).inspect(|tally| tally.abandoned.total.add(1));
         }
-        match site.kind {
+        kept
+    }
+
+    /// Closes `ending` and the frames above it, releases the recorder, and returns those frames.
+    fn close_down_to(&self, innermost: &'static Node, ending: &'static Node, now: u64) -> Carry {
+        let mut carry = [None; MAX_CARRIED];
+        for (index, node) in innermost.down_to(ending).enumerate() {
+            let ticks = self.close(node, now);
+            let call = node.is_call().then_some((node.stack.get(), ticks));
+            carry
+                .get_mut(index)
+                .into_iter()
+                .for_each(|place| *place = Some(Carried { site: node.site, lap: node.lap.get(), call }));
+        }
+        self.close_last(ending, now);
+        carry
+    }
+
+    fn close_last(&self, ending: &'static Node, now: u64) {
+        let ticks = self.close(ending, now);
+        let outer = || ending.path().take(ending.depth as usize).skip(1);
+        match ending.site.kind {
             // The calls around a pause do not seem longer for it. An outer pause makes up for both.
-            SiteKind::Pause if !ending.path().skip(1).any(|node| ptr::eq(node.site, site)) => {
-                ending
-                    .path()
-                    .take(ending.depth as usize)
-                    .skip(1)
-                    .for_each(|node| node.shorten_call(ending.mark.get().cast_signed()));
+            SiteKind::Pause if !outer().any(|node| node.site.kind == SiteKind::Pause) => {
+                for node in outer() {
+                    node.shorten_call(ticks.cast_signed());
+                    node.lap.get().inspect(|lap| lap.shorten(ticks));
+                }
             }
-            SiteKind::Function | SiteKind::Span if site.mode == Mode::Timed => ending.durations.add(ending.mark.get()),
+            SiteKind::Function if ending.site.mode == Mode::Timed => ending.durations.add(ticks),
             _ => {}
         }
         self.current.set(ending.parent);
-        Some(Detached { innermost, count: count.min(MAX_DETACHED) })
     }
 
-    /// Opens `detached` frames again, above the current one.
-    pub fn resume(&'static self, detached: Detached, now: u64) {
-        for node in (0..detached.count as usize).rev().filter_map(|steps| detached.innermost.path().nth(steps)) {
-            let earlier_ticks = if node.site.kind == SiteKind::Pause { 0 } else { node.mark.get().min(now) };
-            if let Some(resumed) = self.claim().and_then(|parent| self.enter(parent, node.site, Entry::Resume, &|| now))
-            {
-                resumed.shorten_call(-earlier_ticks.cast_signed());
-            }
+    fn close(&self, node: &Node, now: u64) -> u64 {
+        self.trace(node, now);
+        node.stopwatch.stop(now)
+    }
+
+    fn carry_on(&'static self, carry: Carry, now: u64) {
+        carry.into_iter().rev().flatten().for_each(|carried| self.open_again(carried, now));
+    }
+
+    fn open_again(&'static self, Carried { site, lap, call }: Carried, now: u64) {
+        let Some(node) = self.claim().and_then(|parent| self.enter(parent, (site, Entry::Resume), 0, &|| now)) else {
+            return;
+        };
+        node.lap.set(lap);
+        if let Some((height, ticks)) = call {
+            node.stack.set(height);
+            node.shorten_call(-ticks.min(now).cast_signed());
         }
     }
 
@@ -68,8 +201,7 @@ impl Recorder {
     pub fn close_all(&self, now: u64) {
         self.tags.clear();
         while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
-            self.trace(node, now);
-            node.stopwatch.stop(now);
+            self.close(node, now);
             self.current.set(node.parent);
         }
     }

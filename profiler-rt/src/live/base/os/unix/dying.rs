@@ -1,6 +1,6 @@
 //! Catching the signals that end a program, and then dying of them after all.
 
-use super::{keeping_errno, map};
+use super::{keeping_errno, map, unmap};
 use libc::{c_int, c_void, sighandler_t, siginfo_t};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
@@ -10,7 +10,7 @@ use std::{mem, ptr};
 
 const ENDINGS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGABRT];
 
-const SIGNAL_STACK_BYTES: usize = 256 << 10;
+const SIGNAL_STACK_BYTES: usize = 128 << 10;
 
 static CALLBACK: OnceLock<fn(Signal)> = OnceLock::new();
 /// The signal to die of if the deadline passes, or making the report crashes.
@@ -111,6 +111,10 @@ fn own_handler() -> sighandler_t {
     handler as Handler as sighandler_t
 }
 
+pub fn is_on_signal_stack() -> bool {
+    keeping_errno(signal_stack).ss_flags & libc::SS_ONSTACK != 0
+}
+
 /// Not on a small signal stack, as after a stack overflow.
 fn has_room_to_report() -> bool {
     let stack = signal_stack();
@@ -147,16 +151,27 @@ impl SignalStack {
         if let Some(memory) = NonNull::new(self.0.load(SeqCst)).or_else(|| map(SIGNAL_STACK_BYTES)) {
             self.0.store(memory.as_ptr(), SeqCst);
             let stack = libc::stack_t { ss_sp: memory.as_ptr().cast(), ss_size: SIGNAL_STACK_BYTES, ss_flags: 0 };
-            // SAFETY: the memory is never unmapped, and no other thread gets it before `remove` is called.
+            // SAFETY: the memory is not unmapped, and no other thread gets it, before `remove` is called.
             unsafe { libc::sigaltstack(&stack, ptr::null_mut()) };
         }
     }
 
-    pub fn remove(&self) {
+    /// Takes it away from the calling thread, and says whether that had it.
+    pub fn remove(&self) -> bool {
         let current = signal_stack();
-        if current.ss_flags == 0 && current.ss_sp == self.0.load(SeqCst).cast() {
-            // SAFETY: the call only reads its argument.
-            unsafe { libc::sigaltstack(&libc::stack_t { ss_flags: libc::SS_DISABLE, ..current }, ptr::null_mut()) };
+        let disabled = libc::stack_t { ss_flags: libc::SS_DISABLE, ..current };
+        // SAFETY: the call only reads its argument.
+        current.ss_flags == 0
+            && current.ss_sp == self.0.load(SeqCst).cast()
+            && unsafe { libc::sigaltstack(&disabled, ptr::null_mut()) } == 0
+    }
+
+    /// # Safety
+    /// No thread may have it.
+    pub unsafe fn free(&self) {
+        if let Some(memory) = NonNull::new(self.0.swap(ptr::null_mut(), SeqCst)) {
+            // SAFETY: `install` mapped this, and the caller vouches for the rest.
+            unsafe { unmap(memory, SIGNAL_STACK_BYTES) };
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Linux and macOS.
 
 mod dying;
-mod helper;
+mod library;
 mod process;
 mod signals;
 mod streams;
 
 pub use dying::*;
-pub use helper::*;
+pub use library::*;
 pub use process::*;
 pub use signals::*;

@@ -51,6 +51,20 @@ fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     })
 }
 
+/// # Safety
+/// This must be one whole mapping of ours, which nothing uses any more.
+pub unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
+    // SAFETY: the caller vouches for it.
+    unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
+}
+
+/// An address above the calling thread's stack, and below the next: the C library keeps its record of a thread there.
+/// The main thread's stack is above everything, which 0 stands for.
+pub fn stack_top() -> usize {
+    // SAFETY: the call takes nothing and cannot fail.
+    if is_main_thread() { 0 } else { unsafe { libc::pthread_self() as usize } }
+}
+
 pub fn clock_ns(clock: libc::clockid_t) -> u64 {
     // SAFETY: zeroes are a valid `timespec`, which is all that the call writes.
     let time = unsafe {
@@ -134,6 +148,15 @@ pub fn is_main_thread() -> bool {
     // SAFETY: the call takes nothing and cannot fail.
     #[cfg(not(target_os = "linux"))]
     return unsafe { libc::pthread_main_np() } == 1;
+}
+
+/// Starts a thread, and says whether it did. One of Rust's threads would take the id that the program's first is to have.
+pub fn spawn_thread(run: extern "C" fn(*mut c_void) -> *mut c_void) -> bool {
+    // SAFETY: zeroes are a valid `pthread_t`, which is all that the call writes, and `run` does not unwind.
+    unsafe {
+        let mut thread: libc::pthread_t = std::mem::zeroed();
+        libc::pthread_create(&mut thread, ptr::null(), run, ptr::null_mut()) == 0 && libc::pthread_detach(thread) == 0
+    }
 }
 
 pub fn install_fork_hooks(

@@ -83,6 +83,12 @@ pub fn blocks_any(signals: impl IntoIterator<Item = c_int>) -> bool {
     signals.into_iter().any(|signal| unsafe { libc::sigismember(&current.previous, signal) } == 1)
 }
 
+/// Whether the calling thread blocks a signal that has a handler, as it does while that runs.
+pub fn may_be_in_handler() -> bool {
+    let has_handler = |&signal: &c_int| ![libc::SIG_DFL, libc::SIG_IGN].contains(&super::disposition(signal));
+    blocks_any((1..32).filter(has_handler))
+}
+
 fn is_pending(signal: c_int) -> bool {
     // SAFETY: as in `all_but`.
     unsafe {

@@ -1,0 +1,74 @@
+//! What the runtime needs when it is in a shared library.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr::{self, NonNull};
+
+/// If this code is in a library, keeps it loaded under the thread that runs it.
+pub fn never_unload() {
+    // SAFETY: zeroes are a valid `Dl_info`, and its name is a C string if the call succeeds. Nothing new is loaded.
+    #[cfg(not(target_feature = "crt-static"))]
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(never_unload as *const c_void, &mut info) != 0
+            && libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE).is_null()
+        {
+            // It is the executable. The program must not find this error.
+            libc::dlerror();
+        }
+    }
+}
+
+/// Whether the destructor that calls this is run by `dlclose`. Only its callers tell that from the end of the process,
+/// when other threads may still be running this code.
+pub fn is_being_unloaded() -> bool {
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, &mut bool) -> c_int, found: &mut bool) -> c_int;
+        fn _Unwind_GetIP(frame: *mut c_void) -> *const c_void;
+    }
+    /// Anything but 0 ends the walk.
+    extern "C" fn visit(frame: *mut c_void, found: &mut bool) -> c_int {
+        // SAFETY: the frame is the unwinder's own. Zeroes are a valid `Dl_info`, whose names are null or C strings.
+        let name = unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(_Unwind_GetIP(frame).wrapping_byte_sub(1), &mut info);
+            if info.dli_sname.is_null() { c"" } else { CStr::from_ptr(info.dli_sname) }
+        };
+        *found = name == c"dlclose";
+        (*found || name == c"exit").into()
+    }
+    let mut found = false;
+    if cfg!(not(any(target_feature = "crt-static", target_arch = "arm"))) {
+        // SAFETY: the callback gets the reference that it expects, and does not unwind.
+        unsafe { _Unwind_Backtrace(visit, &mut found) };
+    }
+    found
+}
+
+/// The memory that all copies of this runtime in a process share, which starts with `name` and is otherwise zeroed at
+/// first. It outlasts them all. They have no symbol in common, so they meet at an address that nothing else likes.
+///
+/// This is for load time, when the loader lets only one of them run.
+pub fn meeting_place(name: &CStr, bytes: usize) -> Option<NonNull<u8>> {
+    /// Low enough for every 64-bit system, and a multiple of any size of page.
+    const ADDRESS: usize = 0x27_7072_0000_u64 as usize;
+    let (name, place) = (name.to_bytes_with_nul(), ptr::with_exposed_provenance_mut::<u8>(ADDRESS));
+    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    // SAFETY: without `MAP_FIXED` the address is a hint, and no existing memory is touched. What is there already is
+    // read only once the kernel has read it, as a path, without a fault.
+    unsafe {
+        let mapped = libc::mmap(place.cast(), bytes, access, flags, -1, 0);
+        if mapped == place.cast() {
+            place.copy_from(name.as_ptr(), name.len());
+        } else {
+            if mapped != libc::MAP_FAILED {
+                libc::munmap(mapped, bytes);
+            }
+            let faults = libc::access(place.cast(), libc::F_OK) != 0
+                && std::io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT);
+            if faults || std::slice::from_raw_parts(place, name.len()) != name {
+                return None;
+            }
+        }
+    }
+    NonNull::new(place)
+}

@@ -1,0 +1,28 @@
+//! What a recorder is told when it is made.
+
+use super::site::Site;
+
+/// The limits and thresholds that a recorder works to.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Past this depth, recursion is only counted.
+    pub max_depth: u32,
+    /// Past this many nodes, most new call paths are only counted.
+    pub max_nodes: usize,
+    /// Whether the clock is the processor's counter.
+    pub reads_counter: bool,
+    /// What one timed probe adds to its callers' time.
+    pub probe_ticks: u64,
+    /// A call shorter than this is too short to time.
+    pub short_ticks: u64,
+    /// A site is demoted when its calls have fallen short by this much in all.
+    pub debt_ticks: u64,
+    /// The most that long calls can set against later short ones.
+    pub credit_ticks: u64,
+    /// The mean number of calls between looks at a demoted site. A power of two.
+    pub look_interval: u64,
+    /// How many frames the timeline has room for: a power of two, or 0 for no timeline.
+    pub timeline_slices: usize,
+    /// Whether the user wants a site timed however short it is.
+    pub insists_on: fn(&Site) -> bool,
+}

@@ -1,0 +1,94 @@
+//! Several profiled libraries in one process.
+
+use crate::support::{Project, Run, Saved, command, empty_directory, profile, runtime_dependency, succeed};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+const HOST: &str = r#"
+use std::ffi::{CString, c_void};
+
+fn load_and_call(name: &str, calls: u32) -> *mut c_void {
+    let path = std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"));
+    unsafe {
+        let library = libc::dlopen(CString::new(path.to_str().unwrap()).unwrap().as_ptr(), libc::RTLD_NOW);
+        let work: extern "C" fn() = std::mem::transmute(libc::dlsym(library, c"work".as_ptr()));
+        std::thread::spawn(move || work()).join().unwrap();
+        (1..calls).for_each(|_| work());
+        library
+    }
+}
+
+fn mapped_pages() -> u64 {
+    std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap()
+}
+
+fn main() {
+    let ending = std::env::args().nth(1).unwrap();
+    if ending == "reload" {
+        let sizes = [(); 21].map(|()| (unsafe { libc::dlclose(load_and_call("first", 2)) }, mapped_pages()).1);
+        return println!("{}", sizes[20].saturating_sub(sizes[1]));
+    }
+    let (first, _) = (load_and_call("first", 3), load_and_call("second", 5));
+    if ending.contains("unload") {
+        unsafe { libc::dlclose(first) };
+    }
+    if ending.contains("raise") {
+        unsafe { libc::raise(libc::SIGTERM) };
+    }
+    let has_both = || std::fs::read_to_string("live.json").is_ok_and(|text| text.contains("first::") && text.contains("second::"));
+    while ending == "watch" && !has_both() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
+"#;
+
+fn host(ending: &str) -> Command {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let project = Project::at("plugins");
+        let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
+        let workspace = "[workspace]\nmembers = ['first', 'second']\n";
+        project
+            .write("Cargo.toml", format!("{workspace}{}[dependencies]\nlibc = '0.2'", package("host")))
+            .write("src/main.rs", HOST);
+        for name in ["first", "second"] {
+            let runtime = runtime_dependency().replace(" }", ", features = ['enabled'] }");
+            let manifest = format!("{}[lib]\ncrate-type = ['cdylib']\n[dependencies]\n{runtime}", package(name));
+            let source = "profiler_rt::whole_crate!();\n#[no_mangle] pub extern \"C\" fn work() {}";
+            project.write(&format!("{name}/Cargo.toml"), manifest).write(&format!("{name}/src/lib.rs"), source);
+        }
+        succeed(&mut project.cargo("build --workspace"));
+        project.target_directory().join("debug/host")
+    });
+    let mut host = command("timeout");
+    host.arg("60").arg(&*BUILT).arg(ending);
+    host
+}
+
+#[test]
+fn no_library_loses_its_calls_however_the_process_ends() {
+    for ending in ["return", "raise", "unload", "unload and raise"] {
+        let (run, saved) = profile(&mut host(ending));
+        assert_eq!(run.status.signal(), ending.contains("raise").then_some(libc::SIGTERM), "{ending}");
+        assert_eq!(["first::work", "second::work"].map(|name| saved.calls(name)), [3, 5], "{ending}");
+        assert!(run.stderr.contains("first::work") && run.stderr.contains("second::work"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_live_file_holds_them_all() {
+    let directory = empty_directory();
+    let variables = [("PROFILE_INTERVAL", "10ms"), ("PROFILE_JSON", "live.json")];
+    succeed(host("watch").envs(variables).current_dir(&directory));
+    let saved = Saved::read(&directory.join("live.json"));
+    assert_eq!(["first::work", "second::work"].map(|name| saved.calls(name)), [3, 5]);
+}
+
+#[test]
+fn an_unloaded_library_gives_its_memory_back_and_keeps_its_calls() {
+    let (Run { stdout, .. }, saved) = profile(&mut host("reload"));
+    let grown_pages: u64 = stdout.trim().parse().unwrap();
+    assert!(grown_pages < 128, "19 more loads took {grown_pages} pages, as much as a recorder or more");
+    assert_eq!(saved.calls("first::work"), 42);
+}

@@ -1,0 +1,251 @@
+//! Code whose control flow, stack or registers a probe could upset. Its argument names the part to run.
+
+profiler_rt::whole_crate!();
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+fn spin(milliseconds: u64) {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_millis(milliseconds) {}
+}
+
+/// All of this is a loop in an optimised build, and overflows the stack in any other.
+mod tail_calls {
+    const DEPTH: usize = 3_000_000;
+
+    fn lines(bytes: &[u8], so_far: usize) -> usize {
+        match bytes {
+            [] => so_far,
+            [first, rest @ ..] => lines(rest, so_far + usize::from(*first == b'\n')),
+        }
+    }
+
+    #[profiler_rt::profiled]
+    fn marked_sum(bytes: &[u8]) -> usize {
+        let Some((first, rest)) = bytes.split_first() else { return 0 };
+        usize::from(*first) + marked_sum(rest)
+    }
+
+    #[inline(never)]
+    fn is_even(n: usize) -> bool {
+        n == 0 || is_odd(n - 1)
+    }
+
+    #[inline(never)]
+    fn is_odd(n: usize) -> bool {
+        n != 0 && is_even(n - 1)
+    }
+
+    struct Cursor<'a>(&'a [u8]);
+
+    impl<'a> Cursor<'a> {
+        fn skip(&mut self, (byte, _): (u8, ())) -> &'a [u8] {
+            if self.0.first() != Some(&byte) {
+                return self.0;
+            }
+            self.0 = &self.0[1..];
+            self.skip((byte, ()))
+        }
+    }
+
+    static STEPS: [fn(&[u8], usize) -> usize; 2] = [|_, steps| steps, step];
+
+    fn step(code: &[u8], steps: usize) -> usize {
+        STEPS[usize::from(code.len() > 1)](&code[1..], steps + 1)
+    }
+
+    pub fn run() {
+        let text = super::black_box(vec![b'\n'; DEPTH]);
+        assert_eq!([lines(&text, 0), marked_sum(&text) / 10, step(&text, 0)], [DEPTH; 3]);
+        assert!(is_even(text.len()) && Cursor(&text).skip((b'\n', ())).is_empty());
+    }
+}
+
+/// Prints the bytes of stack that each level of some recursions takes.
+mod frames {
+    use super::black_box;
+
+    #[inline(always)]
+    fn here() -> usize {
+        std::ptr::from_ref(black_box(&black_box(0u8))).addr()
+    }
+
+    #[inline(never)]
+    fn bare(depth: usize) -> usize {
+        if depth == 0 { here() } else { black_box(bare(depth - 1)) }
+    }
+
+    #[inline(never)]
+    fn with_locals(depth: usize, name: &str) -> usize {
+        let label = black_box(name.repeat(depth % 2));
+        let deepest = if depth == 0 { here() } else { with_locals(depth - 1, name) };
+        black_box((deepest, label.len())).0
+    }
+
+    pub fn run() {
+        let levels: [fn(usize) -> usize; 2] = [bare, |depth| with_locals(depth, "a")];
+        levels.iter().for_each(|level| println!("{}", (level(black_box(10)) - level(black_box(110))) / 100));
+    }
+}
+
+mod jumps {
+    unsafe extern "C" {
+        fn _setjmp(buffer: *mut u64) -> i32;
+        fn _longjmp(buffer: *mut u64, value: i32) -> !;
+    }
+
+    #[inline(never)]
+    fn thrower(buffer: *mut u64) {
+        // SAFETY: the function that filled the buffer is still running.
+        unsafe { _longjmp(buffer, 1) }
+    }
+
+    #[inline(never)]
+    fn protected(buffer: *mut u64) {
+        // SAFETY: the buffer is large enough, and no local is used after the jump.
+        if unsafe { _setjmp(buffer) } == 0 {
+            thrower(buffer);
+        }
+    }
+
+    pub fn run() {
+        (0..3).for_each(|_| protected([0; 64].as_mut_ptr()));
+        super::spin(200);
+    }
+}
+
+#[cfg(target_env = "gnu")]
+mod coroutine {
+    /// The context of the coroutine, and then that of its caller.
+    // SAFETY: zeroes are a valid context.
+    static mut CONTEXTS: [libc::ucontext_t; 2] = unsafe { std::mem::zeroed() };
+
+    fn switch_to(context: usize) {
+        // SAFETY: one thread uses the contexts, and the one that is switched to has been filled.
+        unsafe { libc::swapcontext(&raw mut CONTEXTS[1 - context], &raw const CONTEXTS[context]) };
+    }
+
+    fn produce() {
+        super::spin(1);
+        switch_to(1);
+    }
+
+    extern "C" fn producer() {
+        loop {
+            produce();
+        }
+    }
+
+    fn consume() {
+        super::spin(3);
+    }
+
+    pub fn run(stack: &mut [u8]) {
+        // SAFETY: the stack outlives the last switch, and `producer` never returns.
+        unsafe {
+            libc::getcontext(&raw mut CONTEXTS[0]);
+            CONTEXTS[0].uc_stack =
+                libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: stack.len() };
+            libc::makecontext(&raw mut CONTEXTS[0], producer, 0);
+        }
+        for _ in 0..20 {
+            switch_to(0);
+            consume();
+        }
+    }
+}
+
+/// Fills every register, calls a function that is nothing but a probe, and looks at them again.
+#[cfg(target_arch = "x86_64")]
+mod registers {
+    use std::arch::asm;
+
+    /// Built with optimisation, this uses no register but the probe's two, rax and rcx.
+    #[inline(never)]
+    extern "C" fn probed() {}
+
+    macro_rules! check {
+        ($vectors:literal, $load:literal, $store:literal, $masks:literal) => {{
+            let before: [u64; 288] = std::array::from_fn(|index| (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let mut after = before;
+            // SAFETY: both arrays have room for what is read and written, and the call is one of a C function.
+            unsafe {
+                asm!(
+                    concat!(".irp n, ", $vectors, "; ", $load, "; .endr"),
+                    concat!(".if ", $masks, "; .irp n, 0,1,2,3,4,5,6,7; kmovq k\\n, [r12 + 2048 + 8 * \\n]; .endr; .endif"),
+                    ".irp n, 8,9,10,11; mov r\\n, [r12 + 2112 + 8 * \\n]; .endr",
+                    "mov rdx, [r12 + 2112]; mov rsi, [r12 + 2120]; mov rdi, [r12 + 2128]",
+                    "call {probed}",
+                    "mov [r13 + 2112], rdx; mov [r13 + 2120], rsi; mov [r13 + 2128], rdi",
+                    ".irp n, 8,9,10,11; mov [r13 + 2112 + 8 * \\n], r\\n; .endr",
+                    concat!(".if ", $masks, "; .irp n, 0,1,2,3,4,5,6,7; kmovq [r13 + 2048 + 8 * \\n], k\\n; .endr; .endif"),
+                    concat!(".irp n, ", $vectors, "; ", $store, "; .endr"),
+                    probed = sym probed,
+                    in("r12") &before,
+                    in("r13") &mut after,
+                    clobber_abi("C"),
+                );
+            }
+            assert_eq!(before, after);
+        }};
+    }
+
+    #[profiler_rt::profiled(skip)]
+    fn once() {
+        if is_x86_feature_detected!("avx512bw") {
+            check!(
+                "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+                "vmovdqu64 zmm\\n, [r12 + 64 * \\n]",
+                "vmovdqu64 [r13 + 64 * \\n], zmm\\n",
+                "1"
+            );
+        } else {
+            check!(
+                "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+                "movdqu xmm\\n, [r12 + 64 * \\n]",
+                "movdqu [r13 + 64 * \\n], xmm\\n",
+                "0"
+            );
+        }
+    }
+
+    /// A thread's first call takes the longest way, through the C library. Later ones are timed, demoted and counted.
+    #[profiler_rt::profiled(skip)]
+    pub fn run() {
+        std::thread::spawn(|| (0..20_000).for_each(|_| once())).join().unwrap();
+    }
+}
+
+fn overlapping_spans() {
+    let mut open = std::collections::VecDeque::new();
+    for _ in 0..12 {
+        open.push_back((profiler_rt::span!("request"), Instant::now()));
+        spin(5);
+        if let Some((span, start)) = (open.len() > 4).then(|| open.pop_front()).flatten() {
+            println!("{}", start.elapsed().as_nanos());
+            span.end();
+        }
+    }
+    open.into_iter().for_each(std::mem::forget);
+}
+
+fn main() {
+    match std::env::args().nth(1).unwrap().as_str() {
+        "tail calls" => tail_calls::run(),
+        "frames" => frames::run(),
+        "longjmp" => jumps::run(),
+        #[cfg(target_env = "gnu")]
+        "coroutine" => coroutine::run(&mut vec![0; 1 << 20]),
+        // Its stack is mapped first, and so lies above the thread's.
+        #[cfg(target_env = "gnu")]
+        "coroutine on a thread" => {
+            let mut stack = vec![0; 1 << 20];
+            std::thread::spawn(move || coroutine::run(&mut stack)).join().unwrap();
+        }
+        #[cfg(target_arch = "x86_64")]
+        "registers" => registers::run(),
+        "overlapping spans" => overlapping_spans(),
+        other => panic!("unknown: {other}"),
+    }
+}
