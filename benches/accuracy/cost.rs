@@ -2,38 +2,37 @@
 
 use crate::support::timing::{cpu_ratios, usage_of, verdict};
 use crate::support::{self, Project, command, succeed};
-use crate::workloads::{self, WORKLOADS, Workload};
+use crate::workloads::{self, Workload};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-const ROUNDS: usize = 5;
-const BUILD_ROUNDS: usize = 3;
+const ROUNDS: usize = 3;
 
 /// The CPU time and peak memory of two builds, each of which follows the removal of `package` alone. They run at once,
-/// for the same reason as the programs do, and the round with the median ratio counts.
-fn build_costs(project: &Project, package: &str, rounds: usize, mut builds: [Command; 2]) -> [(f64, f64); 2] {
-    let mut round = |_| {
-        for directory in [project.target_directory(), project.target_directory().join("profiled")] {
-            succeed(project.cargo(&format!("clean --release -p {package}")).env("CARGO_TARGET_DIR", directory));
-        }
-        builds
-            .each_mut()
-            .map(|build| build.env("CARGO_BUILD_JOBS", "1").stderr(Stdio::null()).spawn().unwrap())
-            .map(usage_of)
-    };
-    let mut all = Vec::from_iter((0..rounds).map(&mut round));
-    all.sort_by(|[a, b], [c, d]| (b.0 / a.0).total_cmp(&(d.0 / c.0)));
-    all[rounds / 2]
+/// for the same reason as the programs do.
+fn build_costs(project: &Project, package: &str, mut builds: [Command; 2]) -> [(f64, f64); 2] {
+    for directory in [project.target_directory(), project.target_directory().join("profiled")] {
+        succeed(project.cargo(&format!("clean --release -p {package}")).env("CARGO_TARGET_DIR", directory));
+    }
+    builds
+        .each_mut()
+        .map(|build| build.env("CARGO_BUILD_JOBS", "1").stderr(Stdio::null()).spawn().unwrap())
+        .map(usage_of)
 }
 
-/// The slowdowns under the tool, under `whole_crate!` and with `--tune`, and the cost of the build.
-fn measure([project, one_line]: [&Project; 2], workload: &Workload) -> [f64; 4] {
+/// The slowdowns under the tool, under `whole_crate!` and with `--tune`, the cost of the build, and the slowdown
+/// with `--paths`.
+fn measure([project, one_line]: [&Project; 2], workload: &Workload) -> [f64; 5] {
     let (plain, default) = (workload.plain_build(project, ""), workload.profiled_build(project, ""));
     let builds = [workload.plain_command(project, ""), workload.profiled_command(project, "")];
-    let [plain_build, build] = build_costs(project, workload.package, BUILD_ROUNDS, builds).map(|usage| usage.0);
+    let [plain_build, build] = build_costs(project, workload.package, builds).map(|usage| usage.0);
     let tuned = workload.tuned_build(project, &default);
-    let [_, default_ratios, tuned_ratios] =
-        cpu_ratios(ROUNDS, [&plain, &default, &tuned].map(|built| workload.run(built)));
+    let mut runs = [&plain, &default, &tuned, &default].map(|built| workload.run(built));
+    runs[3].env("PROFILE_SAMPLE", "0");
+    let [_, default_ratios, tuned_ratios, [_, unsampled, _]] = cpu_ratios(ROUNDS, runs);
+    let mut runs = [&plain, &default].map(|built| workload.run(built));
+    runs[1].env("PROFILE_PATHS", "1");
+    let paths = cpu_ratios(1, runs)[1][1];
     let marked =
         workload.is_call_heavy.then(|| ["", " --features profile"].map(|more| workload.plain_build(one_line, more)));
     let marked_ratios = marked
@@ -52,16 +51,21 @@ fn measure([project, one_line]: [&Project; 2], workload: &Workload) -> [f64; 4] 
     };
     let [first, second, third] = [default_ratios, marked_ratios, tuned_ratios].map(cell);
     let counts = if are_equal { "equal" } else { "MISSED" };
-    println!("{:16}{first:20}{second:20}{third:20}{:.2}x  {counts}", workload.package, build / plain_build);
-    [default_ratios[1], marked_ratios[1], tuned_ratios[1], build / plain_build]
+    println!(
+        "{:16}{first:20}{second:20}{third:20}{unsampled:10.2}x{paths:8.2}x{:6.2}x  {counts}",
+        workload.package,
+        build / plain_build
+    );
+    [default_ratios[1], marked_ratios[1], tuned_ratios[1], build / plain_build, paths]
 }
 
 pub fn real_crates(chosen: &[&Workload]) {
-    let call_heavy =
-        Vec::from_iter(WORKLOADS.iter().filter(|workload| workload.is_call_heavy).map(|workload| workload.package));
-    let projects = [&workloads::project("cost", ""), &support::workloads_with_one_line("cost-one-line", &call_heavy)];
+    let projects = [&workloads::project("cost", ""), &workloads::with_one_line("cost-one-line")];
     println!("CPU time over the plain build's: the median, and the range of {ROUNDS} rounds");
-    println!("{:16}{:20}{:20}{:20}build  counts as with --time all", "", "the tool", "whole_crate!", "--tune");
+    println!(
+        "{:16}{:20}{:20}{:20}--no-sample  --paths  build  counts as with --time all",
+        "", "the tool", "whole_crate!", "--tune"
+    );
     let all = Vec::from_iter(chosen.iter().map(|workload| (workload.is_call_heavy, measure(projects, workload))));
     let heavy = Vec::from_iter(all.iter().filter(|row| row.0).map(|row| row.1));
     let mean = |column: usize| heavy.iter().map(|row| row[column]).product::<f64>().powf(1.0 / heavy.len() as f64);
@@ -71,6 +75,7 @@ pub fn real_crates(chosen: &[&Workload]) {
         ("the tool, the worst crate", worst(0), 1.8),
         ("whole_crate!, geometric mean", mean(1), 1.5),
         ("--tune, geometric mean", mean(2), 1.25),
+        ("--paths, the worst crate", worst(4), 4.0),
         ("building, the worst crate", worst(3), 1.6),
     ] {
         println!("{label:52}{figure:.2}x  {}", verdict(figure, target, "x"));
@@ -88,7 +93,7 @@ pub fn many_functions() {
     project
         .write("src/main.rs", format!("{functions}static ALL: &[fn(u64) -> u64] = &[{list}];\nfn main() {{ {main} }}"));
     let builds = [project.cargo("build --release"), project.tool("build --release")];
-    let [(plain, plain_bytes), (profiled, bytes)] = build_costs(&project, "fifty-thousand", 1, builds);
+    let [(plain, plain_bytes), (profiled, bytes)] = build_costs(&project, "fifty-thousand", builds);
     let (label, ratio) = (
         format!("building 50,000 functions, in {:.1} GB against {:.1}", bytes / 1e9, plain_bytes / 1e9),
         profiled / plain,

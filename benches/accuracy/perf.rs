@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 /// Where a function starts.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
     pub file: String,
     pub line: u64,
@@ -15,7 +15,7 @@ pub struct Place {
 }
 
 /// One stack for each sample, innermost function first.
-pub fn sample(program: &Path, argument: &str) -> Vec<Vec<Place>> {
+pub fn sample(program: &Path, arguments: &[String]) -> Vec<Vec<Place>> {
     let directory = empty_directory();
     let perf = |arguments: &str| {
         let mut perf = command("perf");
@@ -23,9 +23,10 @@ pub fn sample(program: &Path, argument: &str) -> Vec<Vec<Place>> {
         perf
     };
     succeed(
-        perf("record -o perf.data -q -N -e cpu-clock -F 3000 -m 64M --call-graph dwarf,16384")
+        perf("record -o perf.data -q -N -e cpu-clock -F 4000 -m 64M --call-graph dwarf,8192")
             .arg(program)
-            .arg(argument),
+            .args(arguments)
+            .stdout(std::process::Stdio::null()),
     );
     let script = succeed(&mut perf("script -i perf.data --no-inline -F ip,dso")).stdout;
     let own_frame = format!(" ({})", program.display());

@@ -23,6 +23,16 @@ pub const WORKLOADS: [Workload; 7] = [
     Workload { package: "rayon", program: "parallel", repeats: 60, is_call_heavy: false },
 ];
 
+/// Debug information changes no code. perf's unwinder needs the code in the first segment.
+pub const CONFIGURATION: &str =
+    "build.rustflags = ['-Clink-arg=-Wl,--no-rosegment']\nprofile.release.debug = 'limited'";
+
+/// The workloads, with `whole_crate!` in each call-heavy crate.
+pub fn with_one_line(name: &str) -> Project {
+    let call_heavy = WORKLOADS.iter().filter(|workload| workload.is_call_heavy).map(|workload| workload.package);
+    support::workloads_with_one_line(name, &Vec::from_iter(call_heavy))
+}
+
 /// A copy of the workloads, with this configuration for cargo.
 pub fn project(name: &str, configuration: &str) -> Project {
     let project = Project::at(name);

@@ -61,9 +61,24 @@ pub struct Options {
     /// Also count allocations and bytes, whichever allocator the program uses
     #[arg(long)]
     pub alloc: bool,
-    /// Also sample, to give short functions and code without probes a time (Linux); builds with line tables
-    #[arg(long)]
+    /// Sample, as is the default on Linux
+    #[arg(long, hide = true, overrides_with = "no_sample")]
     pub sample: bool,
+    /// Take no samples, and rank by the elapsed time that probes measure
+    #[arg(long, conflicts_with = "two_runs")]
+    pub no_sample: bool,
+    /// Run the program N times into one profile, for more samples
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub runs: u32,
+    /// Count every call path exactly, and read no clock for it; this takes several times as long
+    #[arg(long)]
+    pub paths: bool,
+    /// Take the samples from a second run, of a build without probes; the program must be safe to run twice
+    #[arg(long)]
+    pub two_runs: bool,
+    /// Leave the tests' own code out: #[test], #[cfg(test)], and the crates in tests/ and benches/
+    #[arg(long)]
+    pub skip_tests: bool,
     /// Build from the latest profile, with cheaper probes in the functions that it found too short to time
     #[arg(long)]
     pub tune: bool,

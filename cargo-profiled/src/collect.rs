@@ -4,7 +4,7 @@ use crate::console::say;
 use anyhow::{Context, Result};
 use profiler_report::{Profile, json};
 use std::cmp::Reverse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// The name of the latest profile, in the tool's target directory.
@@ -15,6 +15,11 @@ pub fn read(path: &Path) -> Result<Profile> {
     let parts =
         if path == Path::new("-") { json::read(io::stdin()) } else { fs::File::open(path).and_then(json::read) };
     Ok(Profile::merged(parts.with_context(|| path.display().to_string())?))
+}
+
+/// Resolves the samples of `profile`, and warns of those that cannot be.
+pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
+    profile.resolve_samples(copies).inspect(|complaint| say("warning", complaint));
 }
 
 /// The sum of the profiles in `directory`, whose names start with the time at which each ended.

@@ -3,14 +3,14 @@
 use crate::cli::Options;
 use crate::console::{Stderr, Stdout, say};
 use crate::job::Job;
-use crate::session::{LINE_TABLES_VARIABLE, Session};
+use crate::session::Session;
 use crate::workspace::Workspace;
-use crate::{child, collect, runtime, symbols, tuning};
+use crate::{child, collect, inspect, runtime, tuning, two_runs};
 use anyhow::{Context, Result, bail};
 use profiler_report::deliver::{Outputs, Request, means_on};
-use profiler_report::{COLLECTION_VARIABLE, Profile, file, json};
+use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
 pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
@@ -20,6 +20,9 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         bail!(
             "`build` runs nothing; set FLAME_GRAPH, PROFILE_JSON, PROFILE_TRACE or PROFILE_TIME when you run the binary"
         );
+    }
+    if only_builds && (options.runs > 1 || options.two_runs || options.paths || options.no_sample) {
+        bail!("`build` runs nothing; set PROFILE_PATHS or PROFILE_SAMPLE when you run the binary, or use `run`");
     }
     let names_dependencies = !(options.with_crate.is_empty() && options.skip_crate.is_empty());
     let workspace = match Workspace::load(&job.project_arguments(), names_dependencies)? {
@@ -33,7 +36,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     } else {
         variable("PROFILE_TUNE").map(std::path::absolute).transpose()?
     };
-    let selections = workspace.selections(options, tuning.as_deref())?;
+    let selections = workspace.selections(options, tuning.as_deref(), false)?;
     fs::create_dir_all(&directory).with_context(|| format!("cannot create {}", directory.display()))?;
 
     let is_quiet = job.has_flag(&["-q", "--quiet"]);
@@ -45,31 +48,62 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         runtime::Build { rustc: &runtime::default_rustc(), target: None, is_offline: offline.is_some(), is_quiet };
     host.ensure(&session.runtimes)?;
 
-    let collection = tempfile::Builder::new().prefix("run-").tempdir_in(&directory)?;
     let tool = env::current_exe()?;
     let mut command = job.command();
     command.envs(selections).envs([session.variable()?, runtime::version_variable()]).envs(offline);
-    command.env("RUSTC_WRAPPER", &tool).env("RUSTDOC", &tool).env(COLLECTION_VARIABLE, collection.path());
+    command.env("RUSTC_WRAPPER", &tool).env("RUSTDOC", &tool);
     command
         .env("CARGO_TARGET_DIR", &directory)
         .env("CARGO_BUILD_BUILD_DIR", &directory)
         .env("CRITERION_HOME", directory.join("criterion"));
     command.env("PROFILE_TIME", &request.time).envs(files_for_program(&request, &directory)?);
-    if options.sample || env::var_os("PROFILE_SAMPLE").is_some_and(|value| means_on(value.as_encoded_bytes())) {
-        command.env("PROFILE_SAMPLE", "1").env(LINE_TABLES_VARIABLE, "1");
+    command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
+    if options.sample || options.no_sample || options.two_runs {
+        command.env("PROFILE_SAMPLE", if options.no_sample || options.two_runs { "0" } else { "1" });
     }
-    let status = child::run(&mut command)?;
+    let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &directory)?;
+    if let Some(counted) = profile.as_mut().filter(|_| options.two_runs) {
+        if status.success() {
+            command
+                .envs(workspace.selections(options, None, true)?)
+                .env("PROFILE_SAMPLE", "1")
+                .env(ONLY_SAMPLES_VARIABLE, "1");
+            let (second_status, sampled) =
+                run_repeatedly(command.env_remove("PROFILE_INTERVAL"), options.runs, &directory)?;
+            sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
+            status = second_status;
+        }
+        if counted.plain_cpu_ns == 0 {
+            say("warning", "--two-runs took no samples: they need Linux, and a first run that succeeds");
+        }
+    }
 
     let is_turned_off = env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()));
-    match collect::merged(collection.path())? {
+    match profile {
         Some(profile) => report(profile, options, &request, &directory),
         None if !status.success() || job.has_flag(&["--no-run"]) || is_turned_off => {}
         None if only_builds && is_quiet => {}
         None if only_builds => say("note", &format!("the binaries in {} report when they end", directory.display())),
         None => say("warning", "no profile was made: no instrumented code ran, or it ended by `_exit` or `exec`"),
     }
-    drop(collection);
     Ok(child::end_like(status))
+}
+
+/// Runs `command` that many times, or until it fails. Returns how it last ended, and the sum of its profiles.
+fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<(ExitStatus, Option<Profile>)> {
+    let (mut status, mut sum) = (ExitStatus::default(), None);
+    for _ in 0..runs {
+        let collection = tempfile::Builder::new().prefix("run-").tempdir_in(directory)?;
+        status = child::run(command.env(COLLECTION_VARIABLE, collection.path()))?;
+        if let Some(mut profile) = collect::merged(collection.path())? {
+            profile.runs.extend((runs > 1).then_some(Run { wall_ns: profile.wall_ns, cpu_ns: profile.cpu_ns }));
+            sum = Some(if let Some(earlier) = sum { inspect::runs::add(earlier, profile)? } else { profile });
+        }
+        if !status.success() {
+            break;
+        }
+    }
+    Ok((status, sum))
 }
 
 /// The program must know of a timeline to record it. With an interval it also writes the files itself, until the tool
@@ -89,7 +123,7 @@ fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'stati
 }
 
 fn report(mut profile: Profile, options: &Options, request: &Request, directory: &Path) {
-    symbols::resolve(&mut profile, &[]);
+    collect::resolve(&mut profile, &[]);
     Outputs::default().write(&profile, request, &Stdout, &Stderr);
     if options.alloc && !profile.has_allocations() {
         say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");

@@ -11,8 +11,8 @@ mod job;
 mod launch;
 mod runtime;
 mod session;
-mod symbols;
 mod tuning;
+mod two_runs;
 mod workspace;
 mod wrapper;
 

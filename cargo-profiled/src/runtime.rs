@@ -25,7 +25,7 @@ const PACKAGES: [(&str, &str, &str); 4] = [
         enabled = []
         [dependencies]
         libc = "0.2.150"
-        profiler-report = { path = "../profiler-report", features = ["flame"] }
+        profiler-report = { path = "../profiler-report", features = ["flame", "symbols"] }
         profiler-rt-macros = { path = "../profiler-macros" }
         [target.'cfg(windows)'.dependencies.windows-sys]
         version = "0.61"
@@ -34,8 +34,7 @@ const PACKAGES: [(&str, &str, &str); 4] = [
         resolver = "3"
         [profile.probes]
         inherits = "release"
-        debug = "line-tables-only"
-        build-override = { debug = false }"#,
+        debug = false"#,
     ),
     (
         "profiler-macros",
@@ -67,7 +66,11 @@ const PACKAGES: [(&str, &str, &str); 4] = [
         r#"[features]
         examples = []
         flame = ["dep:inferno"]
+        symbols = ["dep:addr2line", "dep:object", "dep:rustc-demangle"]
         [dependencies]
+        addr2line = { version = "0.27", default-features = false, features = ["std"], optional = true }
+        object = { version = "0.41", default-features = false, features = ["compression", "elf", "read_core"], optional = true }
+        rustc-demangle = { version = "0.1.24", optional = true }
         inferno = { version = "0.12.8", default-features = false, optional = true }
         miniserde = "0.1.46""#,
     ),

@@ -6,9 +6,6 @@ use std::path::PathBuf;
 
 const SESSION_VARIABLE: &str = "CARGO_PROFILED_SESSION";
 
-/// Set if every crate is to have the debug information that samples are resolved with. Changing it rebuilds them all.
-pub const LINE_TABLES_VARIABLE: &str = "CARGO_PROFILED_LINE_TABLES";
-
 /// What holds for every crate. Changing it rebuilds nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Session {
@@ -38,6 +35,9 @@ pub struct Selection {
     pub skipped_paths: Vec<PathBuf>,
     pub tuning: Option<PathBuf>,
     pub counts_allocations: bool,
+    pub skips_tests: bool,
+    /// Whether this is the build without probes of `--two-runs`.
+    pub is_plain: bool,
 }
 
 impl Selection {

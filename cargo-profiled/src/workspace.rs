@@ -76,8 +76,14 @@ impl Workspace {
         Ok(std::path::absolute(target_directory.unwrap_or(&self.target_directory))?.join("profiled"))
     }
 
-    /// The variables that say which packages to instrument, and how.
-    pub fn selections(&self, options: &Options, tuning: Option<&Path>) -> Result<Vec<(String, String)>> {
+    /// The variables that say which packages to instrument, and how. A build that `is_plain` has no probes, so
+    /// there is nothing to skip in it, and each of its programs must be made to sample.
+    pub fn selections(
+        &self,
+        options: &Options,
+        tuning: Option<&Path>,
+        is_plain: bool,
+    ) -> Result<Vec<(String, String)>> {
         let is_named = |package: &Package, name: &String| package.is_called(name) || package.has_crate(name);
         for (option, names) in [("--with-crate", &options.with_crate), ("--skip-crate", &options.skip_crate)] {
             if let Some(unknown) =
@@ -89,6 +95,7 @@ impl Workspace {
         let resolve = |path: &PathBuf| path.canonicalize().with_context(|| format!("--skip-path {}", path.display()));
         let skipped_paths = options.skip_path.iter().map(resolve).collect::<Result<Vec<_>>>()?;
 
+        let skipped_crates = if is_plain { &[][..] } else { &options.skip_crate };
         let mut selections: BTreeMap<String, Selection> = BTreeMap::new();
         for package in &self.packages {
             // A package's first target is its library, whose name may differ from its own.
@@ -97,21 +104,22 @@ impl Workspace {
             };
             let is_chosen = self.workspace_members.contains(&package.id) || options.with_crate.iter().any(is_wanted);
             if is_chosen
-                && !options.skip_crate.iter().any(|name| package.is_called(name))
+                && !skipped_crates.iter().any(|name| package.is_called(name))
                 && !OWN_PACKAGES.contains(&&*package.name)
             {
                 let selection =
                     selections.entry(Selection::variable_name(&package.name)).or_insert_with(|| Selection {
                         directories: Vec::new(),
-                        skipped_crates: options
-                            .skip_crate
+                        skipped_crates: skipped_crates
                             .iter()
                             .filter(|name| package.has_crate(name))
                             .map(|name| crate_spelling(name))
                             .collect(),
                         skipped_paths: skipped_paths.clone(),
                         tuning: tuning.map(Path::to_owned),
-                        counts_allocations: options.alloc,
+                        counts_allocations: options.alloc && !is_plain,
+                        skips_tests: options.skip_tests,
+                        is_plain,
                     });
                 selection.directories.extend(package.manifest_path.parent().map(Path::to_owned));
             }

@@ -3,13 +3,13 @@
 use crate::child;
 use crate::console::say;
 use crate::runtime::{self, Runtime};
-use crate::session::{LINE_TABLES_VARIABLE, Selection, Session};
+use crate::session::{Selection, Session};
 use anyhow::{Context, Result};
 use profiler_instrument::mirror::{self, Choices, Outcome, Rustc};
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
 
 const RUNTIME_LIBRARY: &str = "profiler_rt";
 /// The runtime's name in a crate that has none for it.
@@ -21,9 +21,6 @@ pub fn rustc(session: &Session, program: &OsStr, arguments: &[OsString]) -> Resu
     let is_a_crate =
         |rustc: &Rustc| rustc.input().is_some() && env::var("CARGO_CRATE_NAME").ok().as_deref() == rustc.crate_name();
     let status = match parsed.filter(is_a_crate) {
-        Some(rustc) if env::var_os(LINE_TABLES_VARIABLE).is_some() => {
-            compile(session, with_line_tables(rustc), program.as_ref())?
-        }
         Some(rustc) => compile(session, rustc, program.as_ref())?,
         None => status_of(Command::new(program).args(arguments))?,
     };
@@ -34,6 +31,7 @@ fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let selection =
         Selection::inherited(&package).filter(|selection| rustc.generates_code() && applies(selection, &rustc));
+    let rustc = made_for_sampling(rustc, selection.as_ref())?;
     let name = rustc.crate_name().unwrap_or_default().to_owned();
     let give_up = |reason: &str| say("warning", &format!("not profiled: crate `{name}`: {reason}"));
 
@@ -48,6 +46,8 @@ fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus
                 let choices = Choices {
                     runtime: &runtime_name,
                     skipped_paths: &selection.skipped_paths,
+                    has_probes: !(selection.is_plain || selection.skips_tests && is_test_crate()),
+                    skips_tests: selection.skips_tests,
                     tuning: selection.tuning.as_deref(),
                     counts_allocations: selection.counts_allocations,
                 };
@@ -62,16 +62,37 @@ fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus
             }
         }
     };
-    rustc.watch_variables(&[&Selection::variable_name(&package), runtime::VERSION_VARIABLE, LINE_TABLES_VARIABLE])?;
+    rustc.watch_variables(&[&Selection::variable_name(&package), runtime::VERSION_VARIABLE])?;
     Ok(status)
 }
 
-/// Any crate may hold instances of a profiled crate's generics. `limited` adds to the line tables where functions start.
-fn with_line_tables(rustc: Rustc) -> Rustc {
-    let has_enough = rustc.codegen("debuginfo").is_some_and(|level| ["1", "2", "limited", "full"].contains(&level));
-    let rustc =
-        rustc.without("-C", |value| ["strip=", "split-debuginfo="].iter().any(|option| value.starts_with(option)));
-    if has_enough { rustc } else { rustc.with("-C", "debuginfo=limited") }
+/// A crate that depends on a profiled one may hold instances of its generics, and so needs line tables too. A file
+/// beside each such library tells its dependents. No other crate is changed, and so none is rebuilt by an option.
+fn made_for_sampling(rustc: Rustc, selection: Option<&Selection>) -> Result<Rustc> {
+    const MARK: &str = "profiled";
+    let mark_of = |library: &str| {
+        let library = Path::new(library.split_once('=')?.1);
+        Some(library.with_file_name(library.file_stem()?.to_str()?.strip_prefix("lib")?).with_extension(MARK))
+    };
+    let own_mark = rustc.output_stem().with_extension(MARK);
+    let is_affected = selection.is_some() || rustc.values("--extern").filter_map(mark_of).any(|mark| mark.exists());
+    if !is_affected || !rustc.is_for_linux() {
+        let _ = fs::remove_file(own_mark);
+        return Ok(rustc);
+    }
+    fs::write(&own_mark, "").with_context(|| format!("cannot write {}", own_mark.display()))?;
+    let is_program = rustc.values("--crate-type").all(|kind| kind == "bin");
+    Ok(match selection {
+        Some(selection) if selection.is_plain && is_program => {
+            rustc.with_line_tables().with("-C", "link-arg=-Wl,--wrap=pthread_create,--undefined=__wrap_pthread_create")
+        }
+        _ => rustc.with_line_tables(),
+    })
+}
+
+/// cargo sets this variable for the crates in `tests/` and `benches/` alone.
+fn is_test_crate() -> bool {
+    env::var_os("CARGO_TARGET_TMPDIR").is_some()
 }
 
 /// Build scripts and procedural macros run during the build, and are left alone.

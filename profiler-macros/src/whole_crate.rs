@@ -44,7 +44,14 @@ fn compile(rustc: &Rustc) -> io::Result<Outcome> {
     proc_macro2::fallback::force();
     let outcome = mirror::compile(
         rustc,
-        &Choices { runtime, skipped_paths: &[], tuning: tuning_file().as_deref(), counts_allocations: false },
+        &Choices {
+            runtime,
+            skipped_paths: &[],
+            has_probes: true,
+            skips_tests: false,
+            tuning: tuning_file().as_deref(),
+            counts_allocations: false,
+        },
     );
     proc_macro2::fallback::unforce();
     rustc.watch_variables(&[TUNING_VARIABLE])?;

@@ -124,7 +124,9 @@ impl Outputs {
         let width = request.flame_width().unwrap_or(Width::Time);
         let complaints = [
             json_file.as_ref().and_then(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
-            flame_file.as_ref().and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all.with_estimates(), width))),
+            flame_file
+                .as_ref()
+                .and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all, all.default_clock(), width))),
             trace_file.as_ref().and_then(|path| save("PROFILE_TRACE", path, Ok(timeline::render(&all).into()))),
         ];
         complaints.into_iter().flatten().collect()
@@ -164,7 +166,7 @@ fn unmatched_patterns(patterns: &str, profile: &Profile) -> Vec<String> {
 use crate::flame::render as flame_graph;
 
 #[cfg(not(feature = "flame"))]
-fn flame_graph(_: &Profile, _: Width) -> io::Result<Vec<u8>> {
+fn flame_graph(_: &Profile, _: crate::Clock, _: Width) -> io::Result<Vec<u8>> {
     Err(io::Error::other("flame graphs need the feature `enabled`, and this program was built with `collect`"))
 }
 

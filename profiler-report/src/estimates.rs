@@ -1,13 +1,9 @@
 //! What the samples say of each function, and of the code that has no probes.
 
-use crate::sampling::Table;
-use crate::{Code, Frame, Function, Kind, Node, Profile, Sample, Sampling, Thread};
-use std::borrow::Cow;
+use crate::{Code, Frame, Profile, Sample, Thread};
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-/// Ends the name of what has only an estimated time, wherever that is shown among measured ones.
-pub const ESTIMATE_MARK: &str = " [est.]";
 /// A sample counts for no more timed callers than this, which is several times what the runtime records.
 const MAX_PATH: usize = 4_096;
 
@@ -22,12 +18,23 @@ pub struct Estimates {
     pub whole_ns: u64,
     /// How many those are.
     pub used: u64,
+    /// The sum of the squares of their times, which says how evenly they weigh.
+    pub(crate) squares: f64,
+    /// The time of those that fell inside a probe.
+    pub(crate) probe_ns: u64,
     /// How many were dropped for having fallen inside a probe.
     pub in_probes: u64,
     /// How many have addresses that are yet to be resolved.
     pub unresolved: u64,
     /// The time in code without probes, greatest first.
     pub unprobed: Vec<Unprobed>,
+}
+
+impl Estimates {
+    /// The time that one sample stands for. Where they differ, the heavier ones count for more.
+    pub fn sample_ns(&self) -> f64 {
+        (self.squares / self.whole_ns.max(1) as f64).max(1.0)
+    }
 }
 
 /// The time in one symbol under one function.
@@ -42,22 +49,23 @@ pub struct Unprobed {
 }
 
 /// Why a sample says nothing.
-enum Unusable {
+pub(crate) enum Unusable {
     InProbe,
     Unresolved,
 }
 
 /// Where a sample fell.
-struct Spot<'a> {
+pub(crate) struct Spot<'a> {
     /// The innermost timed function.
-    timed: Option<usize>,
+    pub timed: Option<usize>,
     /// The functions with probes that were running inside that, innermost first.
-    inside: Vec<usize>,
+    pub inside: Vec<usize>,
     /// The code without probes that was running inside the first of those, innermost first.
-    unprobed: Vec<&'a Frame>,
+    pub unprobed: Vec<&'a Frame>,
 }
 
-fn path(thread: &Thread, node: Option<usize>) -> impl Iterator<Item = usize> {
+/// The functions of `node` and its callers, innermost first.
+pub(crate) fn path(thread: &Thread, node: Option<usize>) -> impl Iterator<Item = usize> {
     std::iter::successors(node, |&index| thread.nodes[index].parent)
         .map(|index| thread.nodes[index].function)
         .take(MAX_PATH)
@@ -70,7 +78,7 @@ impl Profile {
         all.filter(|(thread, sample)| self.spot(thread, sample).is_ok()).map(|(_, sample)| sample)
     }
 
-    fn spot(&self, thread: &Thread, sample: &Sample) -> Result<Spot<'_>, Unusable> {
+    pub(crate) fn spot(&self, thread: &Thread, sample: &Sample) -> Result<Spot<'_>, Unusable> {
         let stack = &self.sampling.stacks[sample.stack];
         if stack.iter().any(|&address| self.sampling.addresses[address].frames.is_empty()) {
             return Err(Unusable::Unresolved);
@@ -103,6 +111,7 @@ impl Profile {
                     Ok(spot) => spot,
                     Err(Unusable::InProbe) => {
                         estimates.in_probes += 1;
+                        estimates.probe_ns += sample.ns;
                         continue;
                     }
                     Err(Unusable::Unresolved) => {
@@ -112,6 +121,7 @@ impl Profile {
                 };
                 estimates.used += 1;
                 estimates.whole_ns += sample.ns;
+                estimates.squares += sample.ns as f64 * sample.ns as f64;
                 let innermost = spot.inside.first().copied().or(spot.timed);
                 innermost.into_iter().for_each(|function| estimates.self_ns[function] += sample.ns);
                 if let Some(&frame) = spot.unprobed.first() {
@@ -135,89 +145,6 @@ impl Profile {
             .sort_by_cached_key(|row| (Reverse(row.ns), row.caller, row.frame.symbol.clone(), row.frame.code));
         estimates
     }
-
-    /// This profile with the samples as paths of its trees. Functions that were only counted, and symbols without
-    /// probes, get nodes with no calls, whose time is taken from the timed call that they ran in. So every timed
-    /// function keeps its total.
-    pub fn with_estimates(&self) -> Cow<'_, Profile> {
-        if self.usable_samples().next().is_some() { Cow::Owned(self.extended(false)) } else { Cow::Borrowed(self) }
-    }
-
-    /// The same with no other time than that of the samples.
-    pub fn of_samples_alone(&self) -> Profile {
-        self.extended(true)
-    }
-
-    fn extended(&self, samples_alone: bool) -> Profile {
-        let is_timed: Vec<bool> = self.summaries().iter().map(|summary| summary.timed).collect();
-        let mut symbols = Table::default();
-        let extend = |thread| {
-            let nodes = self.extended_nodes(thread, samples_alone, &is_timed, &mut symbols);
-            Thread { nodes, samples: Vec::new(), ..thread.clone() }
-        };
-        let threads: Vec<Thread> = self.threads.iter().map(extend).collect();
-
-        let mut functions = self.functions.clone();
-        let symbol = |(name, code): (&str, Code)| Function::new(name.into(), code.label().into(), 0, 0, Kind::Function);
-        functions.extend(symbols.list().into_iter().map(symbol));
-        let with_nodes: HashSet<usize> =
-            threads.iter().flat_map(|thread| &thread.nodes).map(|node| node.function).collect();
-        for estimated in with_nodes.into_iter().filter(|&index| is_timed.get(index) != Some(&true) && !samples_alone) {
-            functions[estimated].name += ESTIMATE_MARK;
-        }
-        let sampling = Sampling { taken: self.sampling.taken, ..Default::default() };
-        Profile { functions, threads, sampling, ..self.header() }
-    }
-
-    /// A thread's nodes, and then those of its samples. `symbols` are numbered on from the functions.
-    fn extended_nodes<'a>(
-        &'a self,
-        thread: &Thread,
-        samples_alone: bool,
-        is_timed: &[bool],
-        symbols: &mut Table<(&'a str, Code)>,
-    ) -> Vec<Node> {
-        let bare = |node: &Node| Node { parent: node.parent, function: node.function, ..Node::default() };
-        let mut nodes: Vec<Node> =
-            if samples_alone { thread.nodes.iter().map(bare).collect() } else { thread.nodes.clone() };
-        let mut known: HashMap<(Option<usize>, usize), usize> = HashMap::new();
-        // The timed node that each new one is in, and the time of the samples in each timed one.
-        let (mut hosts, mut sampled_ns) = (Vec::new(), vec![0; nodes.len()]);
-        for sample in &thread.samples {
-            let is_wanted = |spot: &Spot| samples_alone || spot.timed.is_some() || !spot.inside.is_empty();
-            let Some(spot) = self.spot(thread, sample).ok().filter(is_wanted) else { continue };
-            let counted = spot.inside.iter().rev().copied().filter(|&function| !is_timed[function]);
-            let unprobed =
-                spot.unprobed.iter().rev().map(|frame| is_timed.len() + symbols.index((&frame.symbol, frame.code)));
-            let mut leaf = sample.node;
-            for function in counted.chain(unprobed) {
-                if leaf.is_none_or(|parent| nodes[parent].function != function) {
-                    let parent = leaf;
-                    leaf = Some(*known.entry((parent, function)).or_insert_with(|| {
-                        nodes.push(Node { parent, function, ..Node::default() });
-                        hosts.push((nodes.len() - 1, sample.node));
-                        nodes.len() - 1
-                    }));
-                }
-            }
-            if let Some(timed) = sample.node {
-                sampled_ns[timed] += sample.ns;
-            }
-            if let Some(leaf) = leaf.filter(|_| samples_alone || leaf != sample.node) {
-                nodes[leaf].self_ns += sample.ns;
-            }
-        }
-        for (index, host) in hosts {
-            let Some(timed) = host.filter(|_| !samples_alone) else { continue };
-            // Samples may add up to more than was measured, by chance or through the cost of probes.
-            let measured_ns = thread.nodes[timed].self_ns.min(sampled_ns[timed]);
-            let share =
-                u128::from(nodes[index].self_ns) * u128::from(measured_ns) / u128::from(sampled_ns[timed].max(1));
-            nodes[index].self_ns = share as u64;
-            nodes[timed].self_ns -= share as u64;
-        }
-        nodes
-    }
 }
 
 #[cfg(test)]
@@ -233,24 +160,12 @@ mod tests {
             total_ns: vec![600, 500, 400, 300],
             whole_ns: 600,
             used: 6,
+            squares: 60_000.0,
+            probe_ns: 200,
             in_probes: 2,
             unresolved: 1,
             unprobed: vec![Unprobed { caller: Some(3), frame: Frame::unprobed(Code::C, "memcpy"), ns: 100 }],
         };
         assert_eq!(sampled().estimates(), expected);
-    }
-
-    #[test]
-    fn estimates_divide_a_timed_calls_time_and_never_add_to_it() {
-        let times = |profile: Profile| {
-            let rows = profile.functions.iter().zip(profile.summaries());
-            rows.map(|(function, row)| format!("{} {} {}", function.name, row.self_ns, row.total_ns))
-                .collect::<Vec<_>>()
-        };
-        let halved =
-            ["main 150 400", "phase 50 250", "outer [est.] 50 200", "inner [est.] 100 150", "memcpy [est.] 50 50"];
-        assert_eq!(times(sampled().with_estimates().into_owned()), halved);
-        let alone = ["main 100 600", "phase 100 500", "outer 100 400", "inner 200 300", "memcpy 100 100"];
-        assert_eq!(times(sampled().of_samples_alone()), alone);
     }
 }

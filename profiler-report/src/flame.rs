@@ -2,7 +2,7 @@
 
 use crate::profile::Visit;
 use crate::text::{locations, printable};
-use crate::{Node, Profile, Thread, Width};
+use crate::{Clock, Node, Profile, Thread, Width};
 use inferno::flamegraph::{self, Options};
 use std::collections::HashMap;
 use std::io;
@@ -21,15 +21,17 @@ const NOTHING_TIMED: &str = "no call was timed";
 const LOCATION_MARK: char = '\u{1}';
 
 /// The flame graph of all threads together.
-pub fn render(profile: &Profile, width: Width) -> io::Result<Vec<u8>> {
+pub fn render(profile: &Profile, clock: Clock, width: Width) -> io::Result<Vec<u8>> {
+    let profile = &*profile.on(clock);
+    let where_it_went = if clock == Clock::Cpu { "Where the CPU time went" } else { "Where the time went" };
     let tree = profile.combined_tree();
     let widths = tree.inclusive(|node| width.of(node));
     let mut options = Options::default();
     let (title, unit, if_empty) = match width {
-        Width::Time if total(&tree, &widths) < NS_FOR_MICROSECONDS => ("Where the time went", "ns", NOTHING_TIMED),
+        Width::Time if total(&tree, &widths) < NS_FOR_MICROSECONDS => (where_it_went, "ns", NOTHING_TIMED),
         Width::Time => {
             options.factor = 1e-3;
-            ("Where the time went", "µs", NOTHING_TIMED)
+            (where_it_went, "µs", NOTHING_TIMED)
         }
         Width::Bytes => ("Where the bytes were allocated", "bytes", "no allocation was counted"),
     };
@@ -150,7 +152,7 @@ mod tests {
     use crate::examples::profile;
 
     fn titles(profile: &Profile) -> Vec<String> {
-        titles_of(render(profile, Width::Time).unwrap())
+        titles_of(render(profile, Clock::Elapsed, Width::Time).unwrap())
     }
 
     fn titles_of(svg: Vec<u8>) -> Vec<String> {
@@ -203,6 +205,11 @@ mod tests {
 
     #[test]
     fn a_profile_without_times_is_refused() {
-        assert!(render(&profile(&[("a", 1, 0)]), Width::Time).unwrap_err().to_string().contains("no call was timed"));
+        assert!(
+            render(&profile(&[("a", 1, 0)]), Clock::Elapsed, Width::Time)
+                .unwrap_err()
+                .to_string()
+                .contains("no call was timed")
+        );
     }
 }

@@ -5,7 +5,7 @@ mod records;
 
 use crate::{Durations, Function, Profile, Totals, checks};
 use miniserde::{Deserialize, Serialize};
-use records::{Futures, Kind, Sampling, Saved, Thread, Track, Verdict};
+use records::{Futures, Kind, Run, Sampling, Saved, Thread, Track, Verdict};
 use std::borrow::Cow;
 use std::io::{self, Read};
 
@@ -21,6 +21,7 @@ struct Header {
     version: u64,
 }
 
+/// Keys that have been added since the first release are optional, here and below.
 #[derive(Serialize, Deserialize)]
 struct Document {
     format: String,
@@ -29,6 +30,8 @@ struct Document {
     start_ns: u64,
     wall_ns: u64,
     cpu_ns: u64,
+    plain_cpu_ns: Option<u64>,
+    runs: Option<Vec<Run>>,
     probe_ns: u64,
     subtracted_ns: u64,
     silent_children: u64,
@@ -50,7 +53,8 @@ struct FunctionRecord {
     verdict: Verdict,
     calls: u64,
     timed_calls: u64,
-    /// The first release did not write it.
+    requested: Option<bool>,
+    shares_samples: Option<bool>,
     abandoned_calls: Option<u64>,
     self_ns: Option<u64>,
     total_ns: Option<u64>,
@@ -81,6 +85,8 @@ pub fn render(profile: &Profile) -> String {
         verdict: Saved::save(&function.verdict),
         calls: summary.calls,
         timed_calls: summary.timed_calls,
+        requested: Some(function.is_requested),
+        shares_samples: Some(function.shares_samples),
         abandoned_calls: Some(function.abandoned_calls),
         self_ns: summary.timed.then_some(summary.self_ns),
         total_ns: summary.timed.then_some(summary.total_ns),
@@ -104,6 +110,8 @@ pub fn render(profile: &Profile) -> String {
         start_ns: profile.start_ns,
         wall_ns: profile.wall_ns,
         cpu_ns: profile.cpu_ns,
+        plain_cpu_ns: Some(profile.plain_cpu_ns).filter(|&ns| ns > 0),
+        runs: Some(Saved::save(&profile.runs)),
         probe_ns: profile.probe_ns,
         subtracted_ns: profile.subtracted_ns,
         silent_children: profile.silent_children,
@@ -214,13 +222,29 @@ fn parse(text: &str) -> io::Result<Profile> {
         let durations = Durations { max_ns: max_ns.unwrap_or(0), histogram };
         let (kind, verdict, futures) = (kind.load(), verdict.load(), futures.load().unwrap_or_default());
         let abandoned_calls = record.abandoned_calls.unwrap_or(0);
-        Function { name, file, line, column, kind, verdict, abandoned_calls, durations, futures }
+        let is_requested = record.requested.unwrap_or(kind != crate::Kind::Async && max_ns.is_some());
+        let shares_samples = record.shares_samples.unwrap_or(false);
+        Function {
+            name,
+            file,
+            line,
+            column,
+            kind,
+            verdict,
+            is_requested,
+            shares_samples,
+            abandoned_calls,
+            durations,
+            futures,
+        }
     });
     let profile = Profile {
         processes: document.processes,
         start_ns: document.start_ns,
         wall_ns: document.wall_ns,
         cpu_ns: document.cpu_ns,
+        plain_cpu_ns: document.plain_cpu_ns.unwrap_or(0),
+        runs: document.runs.load().unwrap_or_default(),
         probe_ns: document.probe_ns,
         subtracted_ns: document.subtracted_ns,
         silent_children: document.silent_children,

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod checks;
+mod clocks;
 pub mod deliver;
 mod durations;
 mod estimates;
@@ -18,14 +19,17 @@ pub mod pattern;
 mod profile;
 mod sampling;
 mod summary;
+#[cfg_attr(not(feature = "symbols"), path = "symbols/absent.rs")]
+pub mod symbols;
 pub mod table;
 pub mod text;
 pub mod timeline;
 
 pub use checks::Totals;
+pub use clocks::{Clock, ESTIMATE_MARK};
 pub use durations::{Durations, Futures};
-pub use estimates::{ESTIMATE_MARK, Estimates, Unprobed};
-pub use profile::{Function, Kind, Node, Profile, Thread, Untimed, Verdict, Visit};
+pub use estimates::{Estimates, Unprobed};
+pub use profile::{Function, Kind, Node, Profile, Run, Thread, Untimed, Verdict, Visit};
 pub use sampling::{Address, Code, Frame, Module, Sample, Sampling, Table};
 pub use summary::Summary;
 pub use timeline::Track;
@@ -33,6 +37,9 @@ pub use timeline::Track;
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.
 pub const COLLECTION_VARIABLE: &str = "CARGO_PROFILED_COLLECTION";
+
+/// Set for a build without probes, all of whose threads are to be sampled.
+pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";
 
 /// What the width of a flame graph's box stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,10 +5,11 @@ pub fn split(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty())
 }
 
-/// Whether `pattern` is `all` or is found in `name`, where `*` stands for any text.
+/// Whether `pattern` is `all` or is found in `name`, where `*` stands for any text, as does the `…` of a name that
+/// the table has shortened.
 pub fn matches(pattern: &str, name: &str) -> bool {
     pattern.eq_ignore_ascii_case("all")
-        || pattern.split('*').try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+        || pattern.split(['*', '…']).try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
 /// Whether `list` is empty or has a pattern that matches `name`.

@@ -13,6 +13,10 @@ pub struct Profile {
     pub wall_ns: u64,
     /// CPU time of all processes.
     pub cpu_ns: u64,
+    /// If the samples are from a second run without probes, its CPU time; or 0.
+    pub plain_cpu_ns: u64,
+    /// The runs of `--runs`, of which this is the sum, in order.
+    pub runs: Vec<Run>,
     /// Estimated cost of all probes.
     pub probe_ns: u64,
     /// The part of `probe_ns` that has been taken out of the nodes' times.
@@ -31,6 +35,15 @@ pub struct Profile {
     pub tracks: Vec<Track>,
 }
 
+/// One of several runs of a program.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run {
+    /// Its elapsed time.
+    pub wall_ns: u64,
+    /// The CPU time of all its processes.
+    pub cpu_ns: u64,
+}
+
 /// A function, closure, async block or span.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Function {
@@ -46,6 +59,10 @@ pub struct Function {
     pub kind: Kind,
     /// Why some of its calls may be untimed.
     pub verdict: Verdict,
+    /// Whether the user asked for its elapsed time, by an attribute, a span or a pattern.
+    pub is_requested: bool,
+    /// Whether its samples cannot be told from those of the others on its line of which this holds too.
+    pub shares_samples: bool,
     /// Timed calls that were left by `longjmp` or by a switch of stacks, and so were charged for too long.
     pub abandoned_calls: u64,
     /// Its single calls, if it is always timed. For async code, from first poll to completion.
@@ -58,7 +75,19 @@ impl Function {
     /// A function of which nothing is known yet but its place.
     pub fn new(name: String, file: String, line: u32, column: u32, kind: Kind) -> Function {
         let (durations, futures) = Default::default();
-        Function { name, file, line, column, kind, verdict: Verdict::Timed, abandoned_calls: 0, durations, futures }
+        Function {
+            name,
+            file,
+            line,
+            column,
+            kind,
+            verdict: Verdict::Timed,
+            is_requested: false,
+            shares_samples: false,
+            abandoned_calls: 0,
+            durations,
+            futures,
+        }
     }
 
     /// The same function, without its figures.
@@ -69,6 +98,8 @@ impl Function {
     /// Adds what another thread or process knows of it.
     pub fn add(&mut self, other: &Function) {
         self.verdict = self.verdict.max(other.verdict);
+        self.is_requested |= other.is_requested;
+        self.shares_samples |= other.shares_samples;
         self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
         self.durations.add(&other.durations);
         self.futures.add(&other.futures);
@@ -91,7 +122,7 @@ pub enum Kind {
 pub enum Verdict {
     /// Every call was to be timed.
     Timed,
-    /// The source asked for counts only.
+    /// The source or `--paths` asked for counts only.
     Counted,
     /// It proved hot and too short to time.
     Short,
@@ -170,7 +201,15 @@ impl Profile {
     /// A copy of what is about the whole run, with no functions, threads, samples or timeline.
     pub(crate) fn header(&self) -> Profile {
         let (functions, threads, sampling, tracks) = Default::default();
-        Profile { processes: self.processes.clone(), functions, threads, sampling, tracks, ..*self }
+        Profile {
+            processes: self.processes.clone(),
+            runs: self.runs.clone(),
+            functions,
+            threads,
+            sampling,
+            tracks,
+            ..*self
+        }
     }
 
     /// The time in all nodes.

@@ -8,6 +8,8 @@ use crate::{Profile, Thread, Verdict};
 pub struct Summary {
     /// All calls.
     pub calls: u64,
+    /// Those whose paths are known.
+    pub placed_calls: u64,
     /// The calls that the times cover.
     pub timed_calls: u64,
     /// Whether it has times at all.
@@ -60,8 +62,13 @@ impl Profile {
                 Visit::Enter(index) => {
                     let node = thread.nodes[index];
                     let summary = &mut summaries[node.function];
-                    summary.timed = true;
-                    add([&mut summary.calls, &mut summary.timed_calls], [node.calls; 2]);
+                    // With `--paths`, a function that is only counted has nodes too.
+                    let has_time = node.self_ns > 0 || self.functions[node.function].verdict != Verdict::Counted;
+                    summary.timed |= has_time;
+                    add(
+                        [&mut summary.calls, &mut summary.placed_calls, &mut summary.timed_calls],
+                        [node.calls, node.calls, if has_time { node.calls } else { 0 }],
+                    );
                     add(
                         [&mut summary.self_ns, &mut summary.allocations, &mut summary.bytes],
                         [node.self_ns, node.allocations, node.bytes],

@@ -1,17 +1,20 @@
 //! The table that a profiled program prints.
 
-mod sampled;
+mod cpu;
 mod sections;
 mod totals;
+mod unprobed;
 
-pub use sampled::of_samples_alone;
+pub use cpu::of_samples_alone;
 
-use crate::text::{duration, grouped, labels, percent, quantity, size};
-use crate::{Estimates, Function, Kind, Profile, Summary, Verdict, pattern};
+use crate::text::{duration, fitted, grouped, labels, percent, quantity, size};
+use crate::{Clock, Estimates, Function, Kind, Profile, Summary, Verdict, pattern};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
 pub const DEFAULT_ROWS: usize = 30;
+/// Names are shortened to keep lines within this, unless every row is asked for.
+const COLUMNS: usize = 120;
 
 /// How a table is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +23,8 @@ pub struct Style<'a> {
     pub rows: usize,
     /// Whether to use terminal colours.
     pub colour: bool,
+    /// What to rank by, or `None` for the profile's default.
+    pub clock: Option<Clock>,
     /// What comes first.
     pub order: Order,
     /// [Patterns](crate::pattern) for the names to show, or nothing for all.
@@ -33,7 +38,7 @@ pub struct Style<'a> {
 impl Default for Style<'_> {
     fn default() -> Self {
         let (order, all_rows) = (Order::SelfTime, "PROFILE_ROWS=all");
-        Style { rows: DEFAULT_ROWS, colour: false, order, filter: "", all_rows, footer: true }
+        Style { rows: DEFAULT_ROWS, colour: false, clock: None, order, filter: "", all_rows, footer: true }
     }
 }
 
@@ -74,13 +79,19 @@ pub fn render(profile: &Profile, style: Style) -> String {
     let (labels, summaries) = (labels(&profile.functions), profile.summaries());
     let mut table = Table::new(profile, &summaries, style);
     let (timed, counted) = table.sorted_rows(&labels, &summaries);
+    // Only probes know these.
+    let is_by_measured = matches!(style.order, Order::Allocations | Order::Bytes | Order::P99 | Order::Suspended);
+    if style.clock.unwrap_or_else(|| profile.default_clock()) == Clock::Cpu && !is_by_measured {
+        table.on_cpu(&labels, &summaries, &timed);
+        return table.text;
+    }
 
     // Counted rows get a third of the room, or half if they have estimates, or what the timed ones leave.
     let counted_room = style.rows / if table.estimates.used > 0 { 2 } else { 3 };
     let timed_shown = timed.len().min(style.rows - counted.len().min(counted_room));
     let counted_shown = counted.len().min(style.rows - timed_shown);
     table.threads_note();
-    table.timed_section(&timed[..timed_shown]);
+    table.timed_section(&timed[..timed_shown], true);
     table.counted_section(&counted[..counted_shown]);
     table.unprobed_section(&labels);
     table.main_thread_section(&labels);
@@ -95,19 +106,36 @@ pub fn render(profile: &Profile, style: Style) -> String {
 }
 
 /// The lines of the table that are about the whole run.
-pub fn summary(profile: &Profile) -> String {
+pub fn summary(profile: &Profile, clock: Clock) -> String {
     let summaries = profile.summaries();
-    let mut table = Table::new(profile, &summaries, Style::default());
-    table.totals(&summaries);
-    table.threads_note();
-    table.notes(0, false);
+    let mut table = Table::new(profile, &summaries, Style { clock: Some(clock), ..Style::default() });
+    if clock == Clock::Cpu {
+        table.cpu_footer(&summaries, 0);
+    } else {
+        table.totals(&summaries);
+        table.threads_note();
+        table.notes(0, false);
+    }
     table.text
 }
 
+#[derive(Clone)]
 struct Row<'a> {
     function: usize,
     label: &'a str,
     summary: Summary,
+}
+
+impl Row<'_> {
+    fn allocations(&self) -> [String; 4] {
+        let Summary { allocations, bytes, total_allocations, total_bytes, .. } = self.summary;
+        [grouped(allocations), size(bytes), grouped(total_allocations), size(total_bytes)]
+    }
+
+    fn partial_mark(&self) -> String {
+        let timed = quantity(self.summary.timed_calls, "call", "calls");
+        if self.summary.is_partial() { format!(" [partial: {timed} timed]") } else { String::new() }
+    }
 }
 
 fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
@@ -190,28 +218,33 @@ impl<'p> Table<'p> {
         if share >= 10.0 { self.painted(HOT, &text) } else { text }
     }
 
-    /// Names come last, so that no name can push a column out of line.
-    fn row(&self, times: &str, calls: &str, average: &str, allocations: [&str; 4], label: &str) -> String {
-        let [own, own_bytes, total, total_bytes] = allocations;
-        let allocations = self
-            .allocations_width
-            .map(|width| format!("{own:>width$}  {own_bytes:>7}  {total:>width$}  {total_bytes:>11}  "));
+    /// A line of `figures` and then a label, with `more` after it. Labels come last, so that none can push a column out
+    /// of line.
+    fn labelled(&self, figures: &str, label: &str, more: &str) -> String {
+        const LEAST_ROOM: usize = 40;
+        // Each of the two codes around a coloured part takes no room.
+        let colours = figures.matches('\x1b').count() / 2 * (HOT.len() + "\x1b[m\x1b[0m".len());
+        let room = COLUMNS.saturating_sub(figures.chars().count() - colours + more.chars().count()).max(LEAST_ROOM);
+        format!("{figures}{}{more}", fitted(label, if self.style.rows == usize::MAX { usize::MAX } else { room }))
+    }
+
+    /// What comes before a label.
+    fn figures(&self, times: &str, calls: &str, average: &str, allocations: Option<[&str; 4]>) -> String {
+        let allocations =
+            self.allocations_width.zip(allocations).map(|(width, [own, own_bytes, total, total_bytes])| {
+                format!("{own:>width$}  {own_bytes:>7}  {total:>width$}  {total_bytes:>11}  ")
+            });
         format!(
-            "{times:24}  {calls:>width$}  {average:>8}  {}{label}",
+            "{times:24}  {calls:>width$}  {average:>8}  {}",
             allocations.unwrap_or_default(),
             width = self.calls_width
         )
     }
 
-    fn timed_section(&mut self, rows: &[Row]) {
+    fn timed_section(&mut self, rows: &[Row], with_allocations: bool) {
         let noun = if self.only_spans { "phase" } else { "function" };
-        self.heading(&self.row(
-            " self%     self    total",
-            "calls",
-            "avg self",
-            ["allocs", "bytes", "total allocs", "total bytes"],
-            noun,
-        ));
+        let headings = with_allocations.then_some(["allocs", "bytes", "total allocs", "total bytes"]);
+        self.heading(&(self.figures(" self%     self    total", "calls", "avg self", headings) + noun));
         for row @ &Row { label, summary, .. } in rows {
             if !summary.timed {
                 self.counted_row(row, "only counted");
@@ -219,18 +252,13 @@ impl<'p> Table<'p> {
             }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
             let times = self.times(summary, self.instrumented_ns);
-            let allocations = [
-                grouped(summary.allocations),
-                size(summary.bytes),
-                grouped(summary.total_allocations),
-                size(summary.total_bytes),
-            ];
-            let mut line =
-                self.row(&times, &grouped(summary.calls), &average, allocations.each_ref().map(String::as_str), label);
-            if summary.is_partial() {
-                line += &format!(" [partial: {} timed]", quantity(summary.timed_calls, "call", "calls"));
-            }
-            self.line(&line);
+            let allocations = row.allocations();
+            let allocations = with_allocations.then(|| allocations.each_ref().map(String::as_str));
+            self.line(&self.labelled(
+                &self.figures(&times, &grouped(summary.calls), &average, allocations),
+                label,
+                &row.partial_mark(),
+            ));
         }
     }
 
@@ -248,9 +276,17 @@ impl<'p> Table<'p> {
     fn counted_row(&mut self, row: &Row, without_samples: &str) {
         let (times, average) = match self.estimates.used {
             0 => (format!("{without_samples:>24}"), String::new()),
-            _ => (self.estimated_times(row.function), self.estimated_average(row)),
+            _ => self.estimated(
+                self.estimates.self_ns[row.function],
+                self.estimates.total_ns[row.function],
+                row.summary.calls,
+            ),
         };
-        self.line(&self.row(&times, &grouped(row.summary.calls), &average, [""; 4], row.label));
+        self.line(&self.labelled(
+            &self.figures(&times, &grouped(row.summary.calls), &average, Some([""; 4])),
+            row.label,
+            "",
+        ));
     }
 }
 
@@ -279,8 +315,8 @@ mod tests {
  25.0%   250 ms   1.00 s              1    250 ms  app::main (src/main.rs:1)
 Too short to time, so only counted; their time is in their callers':
                           4,722,470,010            app::get (src/main.rs:3)
-3 functions, 4,722,471,011 calls, 1.00 s in instrumented code, 1.00 s total runtime
-Probes took roughly 20% of the runtime.
+3 functions, 4,722,471,011 calls, 1.00 s in instrumented code, 1.00 s total runtime, 1.00 s CPU time
+Probes took roughly 20% of the runtime, which is in the times above.
 ";
         assert_eq!(render(&sample(), Style::default()), expected);
     }

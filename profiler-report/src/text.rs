@@ -4,6 +4,8 @@ use crate::Function;
 use std::collections::HashMap;
 use std::time::Duration;
 
+const TIME_UNITS: [&str; 4] = ["ns", "µs", "ms", "s"];
+
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();
@@ -35,7 +37,44 @@ pub fn percent(part: u64, whole: u64) -> f64 {
 
 /// A time to three significant digits, in the unit that suits it.
 pub fn duration(ns: u64) -> String {
-    scaled(ns, &["ns", "µs", "ms", "s"])
+    scaled(ns, &TIME_UNITS)
+}
+
+/// A time that is made of samples of `sample_ns` each, with no digit that stands for less than one of them.
+pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
+    rough_time(ns as f64, sample_ns)
+}
+
+/// The same for a time that may be a fraction of a nanosecond.
+pub(crate) fn rough_time(ns: f64, least_step_ns: f64) -> String {
+    // The first digit is shown in any case, and no more than three.
+    let first = (ns.max(0.1).log10().floor() as i32).max(-1);
+    let power = (least_step_ns.log10().ceil() as i32).clamp((first - 2).max(-1), first);
+    let rounded = (ns / 10f64.powi(power)).round() * 10f64.powi(power);
+    let unit = (0..3).find(|&unit| rounded < 1e3f64.powi(unit + 1)).unwrap_or(3);
+    let decimals = (3 * unit - power).clamp(0, 2) as usize;
+    format!("{:.decimals$} {}", rounded / 1e3f64.powi(unit), TIME_UNITS[unit as usize])
+}
+
+/// `label`, which is a name and then its location in parentheses, in at most `room` characters. The location loses its
+/// directory and then goes, and last the name loses its middle.
+pub(crate) fn fitted(label: &str, room: usize) -> String {
+    let fits = |text: &str| text.chars().count() <= room;
+    let (name, location) = label.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).unwrap_or((label, ""));
+    let with_file = format!("{name} ({})", location.rsplit(['/', '\\']).next().unwrap_or_default());
+    let cut = |text: &str| {
+        let characters = Vec::from_iter(text.chars());
+        let (start, end) = (room / 3, characters.len() - (room - room / 3).saturating_sub(1));
+        characters[..start].iter().chain(&['…']).chain(&characters[end..]).collect()
+    };
+    match () {
+        () if fits(label) => label.into(),
+        () if !location.is_empty() && fits(&with_file) => with_file,
+        // Only its line tells a closure from its neighbours.
+        () if !location.is_empty() && name.ends_with('}') => cut(&with_file),
+        () if fits(name) => name.into(),
+        () => cut(name),
+    }
 }
 
 /// Reads a time such as `5s` or `250ms`. A plain number is seconds. This does not allocate.
@@ -120,6 +159,26 @@ mod tests {
     fn durations_round_into_the_next_unit() {
         let shown = [0, 999, 1_000, 9_996, 99_960, 999_400, 999_600, 61_200_000, 4_000_000_000_000].map(duration);
         assert_eq!(shown, ["0 ns", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "61.2 ms", "4000 s"]);
+    }
+
+    #[test]
+    fn an_estimate_has_no_digit_that_stands_for_less_than_a_sample() {
+        let shown =
+            [(1_234e6, 0.3e6), (123.4e6, 4e6), (23.4e6, 0.3e6), (4e6, 4e6), (997e6, 4e6), (1.234, 0.004), (0.26, 0.2)];
+        assert_eq!(
+            shown.map(|(ns, step)| rough_time(ns, step)),
+            ["1.23 s", "120 ms", "23 ms", "4 ms", "1.00 s", "1.2 ns", "0.3 ns"]
+        );
+    }
+
+    #[test]
+    fn a_label_gives_up_its_least_useful_parts_first() {
+        let shown = [40, 28, 20, 10].map(|room| fitted("app::tree::größe (src/tree/mod.rs:7)", room));
+        assert_eq!(
+            shown,
+            ["app::tree::größe (src/tree/mod.rs:7)", "app::tree::größe (mod.rs:7)", "app::tree::größe", "app…:größe"]
+        );
+        assert!(crate::pattern::matches(&shown[3], "app::tree::größe"));
     }
 
     #[test]

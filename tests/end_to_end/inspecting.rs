@@ -26,7 +26,7 @@ fn a_report_is_the_programs_own_table() {
         .unwrap();
     assert!(after_writer.contains(" 2      awkward::in_parallel::{closure}"), "{tree}");
     let callers = on_awkward("callers");
-    assert!(callers.contains(" 816 ") && callers.contains("--time all") && !callers.contains('\x1b'), "{callers}");
+    assert!(callers.contains(" 816 ") && callers.contains("--paths") && !callers.contains('\x1b'), "{callers}");
 }
 
 #[test]

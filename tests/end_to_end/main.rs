@@ -17,6 +17,7 @@ mod libraries;
 mod live;
 mod outputs;
 mod probes;
+mod ranking;
 mod sampling;
 mod server;
 mod timeline;

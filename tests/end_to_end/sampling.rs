@@ -1,9 +1,8 @@
-//! `--sample`. Limits are wide, as a busy machine skews samples; the accuracy benchmark has the close comparison.
+//! Samples. Limits are wide, as a busy machine skews samples; the accuracy benchmark has the close comparison.
 
-use crate::support::{Project, Run, Saved, checkout, command, empty_directory, succeed};
+use crate::support::{Project, Run, Saved, checkout, command, empty_directory, forbid, profile, succeed};
 use crate::tool::with_own_target;
 use std::fs;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -12,8 +11,7 @@ use std::sync::LazyLock;
 static BUILT: LazyLock<(Project, PathBuf)> = LazyLock::new(|| {
     let project = Project::package("sampled", "2024", "libc = \"0.2\"");
     project.write("src/main.rs", fs::read(checkout().join("tests/programs/src/bin/sampled.rs")).unwrap());
-    let binary =
-        project.build_with(with_own_target(&project, "build --release --sample --alloc"), "sample").join("sampled");
+    let binary = project.build_with(with_own_target(&project, "build --release --alloc"), "sample").join("sampled");
     (project, binary)
 });
 
@@ -24,7 +22,7 @@ fn tool(arguments: &str, file: &Path) -> Run {
 /// Runs the binary by itself, and returns the run, its saved profile, and that once resolved.
 fn sampled(scenario: &str, adjust: impl FnOnce(&mut Command)) -> (Run, PathBuf, Saved) {
     let (mut program, file) = (command(&BUILT.1), empty_directory().join("profile.json"));
-    adjust(program.arg(scenario).env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));
+    adjust(program.arg(scenario).env("PROFILE_JSON", &file));
     let run = Run::from(program.output().unwrap());
     let resolved = Saved(serde_json::from_str(&tool("merge", &file).stdout).unwrap());
     (run, file, resolved)
@@ -48,13 +46,22 @@ fn assert_shares(saved: &Saved) {
 #[test]
 fn short_functions_and_c_libraries_get_their_time() {
     LazyLock::force(&BUILT);
-    let (run, saved) = crate::support::profile(&mut with_own_target(&BUILT.0, "run -q --sample --alloc -- shares"));
+    let (run, saved) = profile(&mut with_own_target(&BUILT.0, "run -q --alloc -- shares"));
     assert_shares(&saved);
     let line = |text: &str| {
         run.stderr.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("{text} in {}", run.stderr))
     };
-    assert!(line("sampled::inlined (").starts_with('~') && line("a second of CPU time").contains("inside probes"));
-    assert!(line("under sampled::copies").contains("C           mem"), "{}", run.stderr);
+    assert!(run.stderr.lines().nth(1) == Some(line("sampled::inlined (")), "{}", run.stderr);
+    assert!(
+        line("Of the CPU time").contains("in the functions above") && line("from sampled::copies").contains(" mem")
+    );
+    let (on_cpu, measured) = run.stderr.split_once("Measured as you asked").unwrap();
+    assert!(
+        on_cpu.contains("::burn (") && measured.contains("::burn (") && !measured.contains("::inlined"),
+        "{}",
+        run.stderr
+    );
+    assert!(run.stderr.lines().all(|line| line.chars().count() <= 120), "{}", run.stderr);
 
     let on_latest = |arguments| succeed(&mut with_own_target(&BUILT.0, arguments)).stdout;
     for (arguments, present, absent) in [
@@ -62,8 +69,13 @@ fn short_functions_and_c_libraries_get_their_time() {
         ("report --tag compute --tree", "::inlined", "::copies"),
         ("report --to 290ms", "::inlined", "::copies"),
         ("report --by thread --from 0", "::copies", "calls "),
-        ("export -f folded", "sampled::calls_inlined [est.];sampled::inlined [est.] ", "profiler_rt"),
-        ("export -f flamegraph", "sampled::copies [est.]", "profiler_rt"),
+        ("report --by module", "(C, without probes)", "self%"),
+        ("report --filter mem", "from sampled::copies", "::inlined"),
+        ("report --elapsed", "Only counted", "CPU%"),
+        ("callers memcpy", "::copies", "::inlined"),
+        ("export -f folded", "sampled::calls_inlined;sampled::inlined ", "profiler_rt"),
+        ("export -f folded --elapsed", "sampled::calls_inlined [est.];sampled::inlined [est.] ", "profiler_rt"),
+        ("export -f flamegraph", "Where the CPU time went", "profiler_rt"),
     ] {
         let text = on_latest(arguments);
         assert!(text.contains(present) && !text.contains(absent), "{arguments}: {text}");
@@ -78,8 +90,11 @@ fn short_functions_and_c_libraries_get_their_time() {
 #[test]
 fn a_binary_that_ran_elsewhere_is_resolved_from_a_copy() {
     let (run, file, _) = sampled("shares", |_| {});
-    assert!(run.stderr.contains("`cargo profiled report` resolves them"), "{}", run.stderr);
-    fs::write(&file, fs::read_to_string(&file).unwrap().replace(BUILT.1.to_str().unwrap(), "/gone/sampled")).unwrap();
+    assert!(run.stderr.starts_with("  CPU%"), "{}", run.stderr);
+    let mut unresolved = Saved::read(&file).0;
+    let addresses = unresolved["sampling"]["addresses"].as_array_mut().unwrap();
+    addresses.iter_mut().for_each(|address| address["frames"] = serde_json::json!([]));
+    fs::write(&file, unresolved.to_string().replace(BUILT.1.to_str().unwrap(), "/gone/sampled")).unwrap();
     let lost = tool("report", &file);
     assert!(
         lost.stderr.contains("/gone/sampled is not there") && lost.stdout.contains("sampled::inlined"),
@@ -96,29 +111,18 @@ fn a_binary_without_line_tables_is_named_and_not_guessed_at() {
     let file = empty_directory().join("profile.json");
     succeed(crate::program("sampled").arg("reset").env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));
     let run = tool("report", &file);
-    assert!(run.stderr.contains("has no line tables") && !run.stdout.contains('~'), "{}{}", run.stderr, run.stdout);
+    assert!(
+        run.stderr.contains("has no line tables: add `debug = 1`") && !run.stdout.contains('~'),
+        "{}{}",
+        run.stderr,
+        run.stdout
+    );
 }
 
 #[test]
 fn samples_are_taken_where_performance_events_are_forbidden() {
-    let statement = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut filter = [
-        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        statement(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_perf_event_open as u32, 1),
-        statement(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
-        statement(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let deny_events = move || {
-        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-        // SAFETY: the calls only read their arguments.
-        let is_denied = unsafe {
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
-                && libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) == 0
-        };
-        if is_denied { Ok(()) } else { Err(std::io::Error::last_os_error()) }
-    };
-    // SAFETY: the closure makes only system calls.
-    let denying = |program: &mut Command| _ = unsafe { program.pre_exec(deny_events) };
+    // A filter that kills is the worst case, and one that the program inherits or installs must be no different.
+    let denying = |program: &mut Command| _ = forbid(program, [libc::SYS_perf_event_open, libc::SYS_process_vm_readv]);
     assert_shares(&sampled("shares", denying).2);
     assert!(sampled("waits", denying).0.status.success());
 }
@@ -148,4 +152,35 @@ fn a_small_signal_stack_does_not_overflow() {
 fn a_program_that_takes_the_signal_keeps_it_and_is_told() {
     let (run, ..) = sampled("takes the signal", |_| {});
     assert!(run.status.success() && run.stderr.contains("the program handles or ignores SIGURG"), "{}", run.stderr);
+}
+
+#[test]
+fn a_filter_that_the_program_installs_later_kills_nothing() {
+    assert_shares(&sampled("sandboxed", |_| {}).2);
+}
+
+const RING: &str = r#"profiler_rt::whole_crate!();
+/// Waits 20 µs for a completion that never comes, again and again.
+fn main() {
+    let mut parameters = [0u32; 30];
+    let ring = unsafe { libc::syscall(libc::SYS_io_uring_setup, 1, &mut parameters) };
+    let (timeout, start) = ([0u64, 20_000], std::time::Instant::now());
+    let argument = [0, 0, timeout.as_ptr() as u64];
+    while ring >= 0 && start.elapsed().as_secs() < 3 {
+        unsafe { libc::syscall(libc::SYS_io_uring_enter, ring, 0, 1, 1 | 8, &argument, 24usize) };
+        assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::ETIME));
+        std::hint::black_box((0..std::hint::black_box(2_000u64)).map(std::hint::black_box).max());
+    }
+    println!("{}", ring >= 0);
+}"#;
+
+#[test]
+fn io_uring_is_never_cut_short() {
+    let project = Project::package("ring", "2021", "libc = '0.2'");
+    let (run, saved) = profile(&mut project.write("src/main.rs", RING).tool("run -q"));
+    assert!(run.status.success(), "{}", run.stderr);
+    if run.stdout == "false\n" {
+        return eprintln!("skipped: this system has no io_uring");
+    }
+    assert!(saved.0["sampling"]["taken"].as_u64() > Some(20), "{}", run.stderr);
 }

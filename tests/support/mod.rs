@@ -78,6 +78,30 @@ pub fn send(child: &process::Child, signal: i32) {
     assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, signal) }, 0);
 }
 
+/// Has `command` run under a seccomp filter that kills it for either of two system calls.
+#[cfg(target_os = "linux")]
+pub fn forbid(command: &mut Command, calls: [libc::c_long; 2]) -> &mut Command {
+    let statement = |code: u32, k: u32, jt: u8| libc::sock_filter { code: code as u16, jt, jf: 0, k };
+    let mut filter = [
+        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        statement(libc::BPF_JMP | libc::BPF_JEQ, calls[0] as u32, 2),
+        statement(libc::BPF_JMP | libc::BPF_JEQ, calls[1] as u32, 1),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_KILL_PROCESS, 0),
+    ];
+    let install = move || {
+        let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+        // SAFETY: the calls only read their arguments.
+        let is_installed = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+                && libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) == 0
+        };
+        if is_installed { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    // SAFETY: the closure makes only system calls.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, install) }
+}
+
 /// A cargo project outside the workspace. All share one target directory, so that the runtime is built once.
 pub struct Project {
     pub directory: PathBuf,

@@ -27,11 +27,6 @@ pub fn median_seconds<const N: usize>(rounds: usize, commands: [Command; N]) -> 
     std::array::from_fn(|command| median(all.iter().map(|round| round[command])))
 }
 
-/// The median of the second command's time over the first's, for a difference that is smaller than the machine's drift.
-pub fn median_ratio(rounds: usize, commands: [Command; 2]) -> f64 {
-    median(seconds(rounds, commands).into_iter().map(|[first, second]| second / first))
-}
-
 /// Whether `measured` is at most `target`, in words.
 pub fn verdict(measured: f64, target: f64, unit: &str) -> String {
     format!("{target}{unit} {}", if measured <= target { "met" } else { "MISSED" })

@@ -10,13 +10,13 @@ use profiler_report::{Function, Kind, Profile};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::{env, fs};
 
-/// Show a function's source with the samples on each line, from a run with --sample
+/// Show a function's source with the samples on each line
 ///
 /// `self` is the samples on that line itself or in code without probes that it called, and `total` adds those in
 /// functions with probes. The function's closures are included. Run it inside the project, where the source is.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  cargo profiled run --sample
+  cargo profiled run
   cargo profiled annotate parse")]
 pub struct Annotate {
     /// The function's name, with or without its path, or any part of it, where * is any text
@@ -113,7 +113,7 @@ fn render(function: &Function, lines: &Lines, source: Option<&str>) -> String {
     if let Some(counts) = elsewhere {
         grid.row(cells(counts).into_iter().chain([String::new()]), "(on no line, or in a macro from another file)");
     }
-    let (own_name, is_closure) = crate::symbols::names::short(&function.name);
+    let (own_name, is_closure) = profiler_report::symbols::names::short(&function.name);
     let is_in_place =
         |line: &str| line.contains(own_name) || line.contains('$') || is_closure || !function.name.contains("::");
     match source {

@@ -1,6 +1,6 @@
 //! The call graph: who called whom, whatever the rest of the path.
 
-use profiler_report::{Node, Profile, Summary, Thread, Visit};
+use profiler_report::{Node, Profile, Thread, Visit};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The timed calls from one function to another.
@@ -16,12 +16,6 @@ pub struct Arc {
     /// Time, allocations and bytes of the calls that were inside no other call of the callee. Over all the arcs into
     /// a function, they add up to its totals.
     pub outermost: [u64; 3],
-}
-
-impl Arc {
-    pub fn is_recursion(&self) -> bool {
-        self.caller == Some(self.callee)
-    }
 }
 
 /// The arcs of a tree whose nodes refer to that many `functions`.
@@ -66,18 +60,21 @@ pub fn arcs(tree: &Thread, functions: usize) -> Vec<Arc> {
     arcs
 }
 
-/// The arcs that samples show to and from functions without times. They have an estimated time, and no calls.
-pub fn sampled(profile: &Profile, summaries: &[Summary]) -> Vec<Arc> {
-    let mut times: BTreeMap<(usize, usize), u64> = BTreeMap::new();
-    for sample in profile.usable_samples() {
-        let stack: Vec<usize> = profile.sampling.frames(sample).filter_map(|frame| frame.function).collect();
-        let is_unmeasured = |pair: &&[usize]| pair[0] != pair[1] && pair.iter().any(|&end| !summaries[end].timed);
-        // As a set, so that recursion counts once.
-        for ends in BTreeSet::from_iter(stack.windows(2).filter(is_unmeasured).map(|pair| (pair[1], pair[0]))) {
-            *times.entry(ends).or_default() += sample.ns;
+/// For each pair of a caller and its callee, the time of the samples that had both on the stack. Those inside probes
+/// count too, as the more often a function is called from a place, the more of them it has there.
+pub fn sampled(profile: &Profile) -> BTreeMap<(usize, usize), u64> {
+    let mut times = BTreeMap::new();
+    for thread in &profile.threads {
+        for sample in thread.samples.iter().filter(|sample| !profile.sampling.stacks[sample.stack].is_empty()) {
+            // As a set, so that recursion counts once.
+            for ends in
+                BTreeSet::from_iter(profile.running_at(thread, sample).windows(2).map(|pair| (pair[1], pair[0])))
+            {
+                *times.entry(ends).or_default() += sample.ns;
+            }
         }
     }
-    times.into_iter().map(|((caller, callee), ns)| Arc { caller: Some(caller), callee, ns, ..Arc::default() }).collect()
+    times
 }
 
 /// The arcs of each function, by the one that `end` picks.

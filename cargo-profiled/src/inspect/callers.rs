@@ -2,12 +2,13 @@
 
 use super::arcs::{self, Arc};
 use super::grid::Grid;
-use super::input::{self, Input};
+use super::input::{self, ClockChoice, Input};
 use crate::console;
 use anyhow::Result;
-use profiler_report::Profile;
-use profiler_report::text::{duration, grouped, labels, quantity};
+use profiler_report::text::{duration, grouped, labels, quantity, rough_duration};
+use profiler_report::{Clock, Profile, Summary};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Show who called a function and whom it called, with the calls and time of each
@@ -21,6 +22,8 @@ pub struct Callers {
     name: Option<String>,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    clock: ClockChoice,
 }
 
 impl Callers {
@@ -31,84 +34,128 @@ impl Callers {
         };
         self.input.files.splice(..0, self.name.take_if(is_profile).map(Into::into));
         let profile = self.input.load()?;
-        let chosen = match &self.name {
-            Some(name) => input::functions_called(&profile, name)?,
-            None => (0..profile.functions.len()).collect(),
-        };
-        console::print(&render(&profile, chosen))
+        console::print(&render(&profile, self.clock.of(&profile), self.name.as_deref())?)
     }
 }
 
-/// Each function's arcs in and out, the longest first.
-struct Neighbours {
-    callers: Vec<Vec<Arc>>,
-    callees: Vec<Vec<Arc>>,
+/// A line under a function.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    caller: Option<usize>,
+    callee: usize,
+    calls: u64,
+    /// Calls that were only counted, and that samples put on this arc.
+    estimated_calls: u64,
+    ns: u64,
 }
 
-impl Neighbours {
-    fn new(mut arcs: Vec<Arc>, functions: usize) -> Self {
-        arcs.sort_by_key(|arc| Reverse((arc.ns, arc.calls)));
-        Neighbours {
-            callers: arcs::grouped_by(&arcs, functions, |arc| Some(arc.callee)),
-            callees: arcs::grouped_by(&arcs, functions, |arc| arc.caller.filter(|_| !arc.is_recursion())),
+/// Every arc of `extended`, which is `profile` on some clock, the longest first.
+fn lines(profile: &Profile, extended: &Profile, summaries: &[Summary]) -> Vec<Line> {
+    let line = |arc: Arc| {
+        (
+            (arc.caller, arc.callee),
+            Line { caller: arc.caller, callee: arc.callee, calls: arc.calls, estimated_calls: 0, ns: arc.ns },
+        )
+    };
+    let mut lines =
+        BTreeMap::from_iter(arcs::arcs(&extended.combined_tree(), extended.functions.len()).into_iter().map(line));
+    let (sampled, mut into) = (arcs::sampled(profile), vec![0u64; summaries.len()]);
+    sampled.iter().for_each(|(&(_, callee), ns)| into[callee] = into[callee].saturating_add(*ns));
+    for ((caller, callee), ns) in sampled {
+        let share = ns as f64 / into[callee].max(1) as f64;
+        if let estimated_calls @ 1.. =
+            ((summaries[callee].calls - summaries[callee].placed_calls) as f64 * share) as u64
+        {
+            let line = Line { caller: Some(caller), callee, ..Line::default() };
+            lines.entry((line.caller, callee)).or_insert(line).estimated_calls = estimated_calls;
         }
     }
+    let mut lines = Vec::from_iter(lines.into_values().filter(|line| line.calls + line.estimated_calls + line.ns > 0));
+    lines.sort_by_key(|line| Reverse((line.ns, line.calls + line.estimated_calls)));
+    lines
 }
 
-pub fn render(profile: &Profile, mut chosen: Vec<usize>) -> String {
-    let (labels, summaries, count) = (labels(&profile.functions), profile.summaries(), profile.functions.len());
-    let measured = Neighbours::new(arcs::arcs(&profile.combined_tree(), count), count);
-    let (sampled, estimates) = (Neighbours::new(arcs::sampled(profile, &summaries), count), profile.estimates());
+/// `number` to two significant digits.
+fn roughly(number: u64) -> u64 {
+    let step = 10u64.pow(number.max(10).ilog10() - 1);
+    (number + step / 2) / step * step
+}
+
+/// The functions and symbols that `name` selects, or all.
+pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<String> {
+    let (extended, measured) = (profile.on(clock), profile.summaries());
+    let (labels, summaries) = (labels(&extended.functions), extended.summaries());
+    let mut chosen =
+        name.map_or(Ok((0..profile.functions.len()).collect()), |name| input::functions_called(&extended, name))?;
     chosen.retain(|&function| summaries[function].ran());
-    chosen.sort_by_key(|&function| {
-        Reverse((summaries[function].total_ns, estimates.total_ns[function], summaries[function].calls))
-    });
+    chosen.sort_by_key(|&function| Reverse((summaries[function].total_ns, summaries[function].calls)));
+    let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
+    for line in lines(profile, &extended, &measured) {
+        callers[line.callee].push(line);
+        line.caller.filter(|&caller| caller != line.callee).inspect(|&caller| callees[caller].push(line));
+    }
 
-    let mut grid = Grid::default();
-    let caller = |arc: &Arc| match arc.caller {
-        _ if arc.is_recursion() => "itself",
-        caller => caller.map_or("(outside timed code)", |caller| &labels[caller]),
+    let sample_ns = profile.estimates().sample_ns();
+    let time = |function: usize, ns: u64| match measured.get(function) {
+        Some(summary) if clock == Clock::Elapsed && summary.timed => duration(ns),
+        _ if ns == 0 => "-".into(),
+        _ => format!("~{}", rough_duration(ns, sample_ns)),
     };
-    let exact = |direction: &str, arc: &Arc| {
-        [direction.into(), grouped(arc.calls), if arc.is_recursion() { String::new() } else { duration(arc.ns) }]
-    };
-    let estimated = |direction: &str, arc: &Arc| [direction.into(), "?".into(), format!("~{}", duration(arc.ns))];
-    for (position, &function) in chosen.iter().enumerate() {
-        let summary = summaries[function];
-        let times = match (estimates.total_ns[function], estimates.self_ns[function]) {
-            _ if summary.timed => format!("{} total, {} self", duration(summary.total_ns), duration(summary.self_ns)),
-            (0, _) => "only counted".into(),
-            (total, own) => format!("only counted, ~{} total, ~{} self", duration(total), duration(own)),
+    let cells = |direction: &str, line: &Line| {
+        let calls = match (line.calls, line.estimated_calls) {
+            (0, 0) => "?".into(),
+            (calls, 0) => grouped(calls),
+            (calls, more) => format!("~{}", grouped(roughly(calls + more))),
         };
-        let gap = if position > 0 { "\n" } else { "" };
-        grid.text(format!("{gap}{}: {}, {times}", labels[function], quantity(summary.calls, "call", "calls")));
-        measured.callers[function].iter().for_each(|arc| grid.row(exact("  called by", arc), caller(arc)));
-        if summary.timed_calls < summary.calls {
-            grid.row(["  called by", &grouped(summary.calls - summary.timed_calls), ""], "(unknown: only counted)");
+        [
+            direction.into(),
+            calls,
+            if line.caller == Some(line.callee) { String::new() } else { time(line.callee, line.ns) },
+        ]
+    };
+    let mut grid = Grid::default();
+    for (position, &function) in chosen.iter().enumerate() {
+        let (own, Summary { total_ns, self_ns, .. }) = (measured.get(function), summaries[function]);
+        let calls = own.map_or("no probe".into(), |own| quantity(own.calls, "call", "calls"));
+        let times = match own {
+            _ if total_ns == 0 && clock == Clock::Cpu => "no samples".into(),
+            Some(own) if total_ns == 0 && !own.timed => "only counted".into(),
+            _ => format!("{} total, {} self", time(function, total_ns), time(function, self_ns)),
+        };
+        let mark = if clock == Clock::Elapsed && own.is_some_and(Summary::is_partial) { " [partial]" } else { "" };
+        grid.text(format!("{}{}: {calls}, {times}{mark}", if position > 0 { "\n" } else { "" }, labels[function]));
+        for line in &callers[function] {
+            let caller = if line.caller == Some(function) {
+                "itself"
+            } else {
+                line.caller.map_or("(outside timed code)", |caller| &labels[caller])
+            };
+            grid.row(cells("  called by", line), caller);
         }
-        sampled.callers[function].iter().for_each(|arc| grid.row(estimated("  called by", arc), caller(arc)));
-        measured.callees[function].iter().for_each(|arc| grid.row(exact("calls", arc), &labels[arc.callee]));
-        sampled.callees[function].iter().for_each(|arc| grid.row(estimated("calls", arc), &labels[arc.callee]));
+        let unplaced = own.map_or(0, |own| own.calls - own.placed_calls);
+        if unplaced > 0 && callers[function].iter().all(|line| line.estimated_calls == 0) {
+            grid.row(["  called by", &grouped(unplaced), ""], "(unknown: only counted)");
+        }
+        callees[function].iter().for_each(|line| grid.row(cells("calls", line), &labels[line.callee]));
     }
-    match summaries.iter().filter(|summary| summary.timed_calls < summary.calls).count() as u64 {
-        0 => {}
-        untimed => grid.text(format!(
-            "\nCalls of {} were only counted, so their arcs are unknown, and what they called is shown under their \
-             nearest timed caller.\nRun with --time all (or PROFILE_TIME=all) to know every arc.",
-            quantity(untimed, "function", "functions")
-        )),
+    grid.text("");
+    if profile.usable_samples().next().is_some() {
+        let what = if clock == Clock::Cpu { "CPU time" } else { "elapsed time" };
+        grid.text(format!("Times are {what}. ~ marks estimates from samples, which share calls out by their time."));
     }
-    if sampled.callers.iter().any(|arcs| !arcs.is_empty()) {
-        grid.text("~ marks an arc that samples have seen. Its time is an estimate, and may overlap those without it.");
+    if let unplaced @ 1.. = measured.iter().filter(|summary| summary.placed_calls < summary.calls).count() as u64 {
+        let functions = quantity(unplaced, "function", "functions");
+        grid.text(format!("Calls of {functions} were only counted, so the exact calls of what they called stand under the nearest timed caller."));
+        grid.text("Run with --paths (or PROFILE_PATHS=1) to count every arc exactly.");
     }
-    grid.render()
+    Ok(grid.render().trim_end().to_owned() + "\n")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use profiler_report::Untimed;
-    use profiler_report::examples::profile;
+    use profiler_report::examples::{profile, sampled};
 
     #[test]
     fn every_call_is_on_an_arc_or_said_to_be_unknown() {
@@ -120,20 +167,26 @@ mod tests {
   called by  10         itself
       calls   3  40 ns  g (src/main.rs:3)
 ";
-        assert_eq!(render(&sample, vec![1]), expected);
+        assert_eq!(render(&sample, Clock::Elapsed, Some("f")).unwrap(), expected);
         sample.threads[0].untimed.push(Untimed { function: 1, calls: 70 });
-        let text = render(&sample, vec![1]);
-        assert!(text.contains("70         (unknown: only counted)") && text.contains("--time all"), "{text}");
+        let text = render(&sample, Clock::Elapsed, Some("f")).unwrap();
+        assert!(
+            ["70         (unknown: only counted)", "--paths", "[partial]"].iter().all(|part| text.contains(part)),
+            "{text}"
+        );
     }
 
     #[test]
-    fn samples_show_the_arcs_of_counted_functions() {
-        let expected = "outer (src/main.rs:3): 5 calls, only counted, ~400 ns total, ~100 ns self
-  called by  5           (unknown: only counted)
-  called by  ?  ~400 ns  main (src/main.rs:1)
-      calls  ?  ~300 ns  inner (src/main.rs:4)
+    fn samples_show_the_arcs_of_counted_functions_and_of_symbols() {
+        let expected = "outer (src/main.rs:3): 5 calls, ~400 ns total, ~100 ns self
+  called by    ~5  ~400 ns  phase (src/main.rs:2)
+      calls  ~200  ~300 ns  inner (src/main.rs:4)
 ";
-        let text = render(&profiler_report::examples::sampled(), vec![2]);
-        assert!(text.starts_with(expected) && text.contains("is an estimate"), "{text}");
+        let [outer, memcpy] = ["outer", "memcpy"].map(|name| render(&sampled(), Clock::Cpu, Some(name)).unwrap());
+        assert!(outer.starts_with(expected) && outer.contains("marks estimates"), "{outer}");
+        assert!(
+            memcpy.starts_with("memcpy (C): no probe, ~100 ns total, ~100 ns self\n  called by  ?  ~100 ns  inner"),
+            "{memcpy}"
+        );
     }
 }

@@ -7,7 +7,7 @@ use super::report::{groups, tree};
 use super::{callers, runs};
 use clap::ValueEnum;
 use fastrand::Rng;
-use profiler_report::{Profile, Width, examples, flame, json, table};
+use profiler_report::{Clock, Profile, Width, examples, flame, json, table};
 
 const NUMBERS: [&str; 10] =
     ["0", "1", "2", "3", "null", "-1", "1.5", "4294967295", "4611686018427387904", "18446744073709551615"];
@@ -34,15 +34,19 @@ fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
 
 fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     let style = table::Style::default();
-    table::render(&profile, style);
     table::of_samples_alone(&profile, style);
-    tree::render(&profile.with_estimates(), "", 0.0);
-    tree::render(&profile.of_samples_alone(), "", 0.0);
-    callers::render(&profile, (0..profile.functions.len()).collect());
-    groups::module_table(&groups::by_module(profile.clone()), style);
-    groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));
-    for &format in Format::value_variants() {
-        [Width::Time, Width::Bytes].into_iter().for_each(|width| drop(export::render(&profile, format, width)));
+    for clock in [Clock::Cpu, Clock::Elapsed] {
+        let style = table::Style { clock: Some(clock), ..style };
+        table::render(&profile, style);
+        tree::render(&profile.on(clock), clock, "", 0.0);
+        drop(callers::render(&profile, clock, None));
+        groups::module_table(&groups::by_module(profile.on(clock).into_owned()), clock, style);
+        groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));
+        for &format in Format::value_variants() {
+            [Width::Time, Width::Bytes]
+                .into_iter()
+                .for_each(|width| drop(export::render(&profile, format, clock, width)));
+        }
     }
     if let Ok(sum) = runs::add(profile.clone(), other.clone()) {
         assert_eq!(Profile::merged(json::read(json::render(&sum).as_bytes()).unwrap()).summaries(), sum.summaries());

@@ -2,10 +2,9 @@
 
 use super::runs;
 use crate::collect::{self, LATEST_PROFILE};
-use crate::symbols;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
-use profiler_report::{Profile, pattern};
+use profiler_report::{Clock, ESTIMATE_MARK, Profile, pattern};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -30,13 +29,31 @@ impl Input {
         // Each by itself, while its functions have the lines of its binary.
         let load = |path: &Path| {
             let mut profile = collect::read(path)?;
-            symbols::resolve(&mut profile, &self.symbols);
+            collect::resolve(&mut profile, &self.symbols);
             anyhow::Ok(profile)
         };
         let first = load(&paths.next().context("no profile was named")?)?;
         paths.try_fold(first, |sum, path| {
             runs::add(sum, load(&path)?).with_context(|| format!("cannot add {}", path.display()))
         })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ClockChoice {
+    /// Show the elapsed time that probes measured, waiting included, in place of CPU time
+    #[arg(long)]
+    elapsed: bool,
+}
+
+impl ClockChoice {
+    /// `None` leaves it to the profile.
+    pub fn chosen(&self) -> Option<Clock> {
+        self.elapsed.then_some(Clock::Elapsed)
+    }
+
+    pub fn of(&self, profile: &Profile) -> Clock {
+        self.chosen().unwrap_or_else(|| profile.default_clock())
     }
 }
 
@@ -61,7 +78,9 @@ pub fn functions_called(profile: &Profile, name: &str) -> Result<Vec<usize>> {
     let tests: [&dyn Fn(&str) -> bool; 3] =
         [&|own| own == name, &|own| own.strip_suffix(name).is_some_and(is_whole), &|own| pattern::matches(name, own)];
     let passing = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..profile.functions.len()).filter(|&index| test(&profile.functions[index].name)).collect()
+        (0..profile.functions.len())
+            .filter(|&index| test(profile.functions[index].name.trim_end_matches(ESTIMATE_MARK)))
+            .collect()
     };
     let found = tests.into_iter().map(passing).find(|found| !found.is_empty());
     found.with_context(|| format!("`{name}` is not part of the name of any function that ran"))

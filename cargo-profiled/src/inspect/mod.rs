@@ -10,7 +10,7 @@ mod input;
 mod link_order;
 mod merge;
 mod report;
-mod runs;
+pub mod runs;
 mod top;
 mod window;
 

@@ -5,7 +5,7 @@ use profiler_report::Profile;
 use profiler_report::text::{duration, parse_duration};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Only some of the samples of a run with --sample")]
+#[command(next_help_heading = "Only some of the samples")]
 pub struct Window {
     /// Those under this `tag!`; may be repeated
     #[arg(long, value_name = "NAME")]
@@ -33,7 +33,9 @@ impl Window {
     pub fn apply(&self, profile: &mut Profile) -> Result<()> {
         let (tags, start_ns) = (&profile.sampling.tags, profile.start_ns);
         if profile.usable_samples().next().is_none() {
-            bail!("this profile has no samples to go by: run with --sample");
+            bail!(
+                "this profile has no samples to go by: they need Linux, and a run of some milliseconds without --no-sample"
+            );
         }
         if let Some(unknown) = self.tag.iter().find(|name| !tags.contains(name)) {
             let known =

@@ -109,7 +109,7 @@ impl Rustc {
     }
 
     pub(super) fn optimises(&self) -> bool {
-        self.codegen("opt-level").map_or(self.arguments.iter().any(|(flag, _)| flag == "-O"), |level| level != "0")
+        self.codegen("opt-level").map_or(self.has_flag("-O"), |level| level != "0")
     }
 
     /// Whether the crate ends up as a program or a C library, with no other Rust crate on top of it.
@@ -127,7 +127,7 @@ impl Rustc {
     }
 
     /// The path of the outputs, less their extension.
-    pub(super) fn output_stem(&self) -> PathBuf {
+    pub fn output_stem(&self) -> PathBuf {
         let name =
             format!("{}{}", self.crate_name().unwrap_or_default(), self.codegen("extra-filename").unwrap_or_default());
         match self.values("-o").next() {
@@ -158,6 +158,25 @@ impl Rustc {
     pub fn without(mut self, option: &str, is_dropped: impl Fn(&str) -> bool) -> Rustc {
         self.arguments.retain(|(own, value)| own != option || !value.as_deref().is_some_and(&is_dropped));
         self
+    }
+
+    /// This call with the debug information that samples are resolved with. `limited` adds to the line tables where
+    /// functions start.
+    pub fn with_line_tables(self) -> Rustc {
+        let has_enough = self.codegen("debuginfo").is_some_and(|level| ["1", "2", "limited", "full"].contains(&level));
+        let rustc =
+            self.without("-C", |value| ["strip=", "split-debuginfo="].iter().any(|option| value.starts_with(option)));
+        if has_enough { rustc } else { rustc.with("-C", "debuginfo=limited") }
+    }
+
+    /// Whether it has this option without a value.
+    fn has_flag(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|(own, _)| own == flag)
+    }
+
+    /// Whether the target is Linux, where programs are sampled.
+    pub fn is_for_linux(&self) -> bool {
+        self.values("--target").next().map_or(cfg!(target_os = "linux"), |target| target.contains("linux"))
     }
 
     /// This call with one more option.

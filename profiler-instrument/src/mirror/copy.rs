@@ -172,13 +172,16 @@ impl<'a> Mirror<'a> {
         let may_move = |site: &Found| self.rustc.optimises() && !file.unmovable.contains(site);
         let source = SourceFile {
             name: &file.name,
+            skips_tests: self.choices.skips_tests,
             cycles: &self.cycles,
             may_move: &may_move,
             item_macros: &self.survey.item_macros,
             mode_of: &mode_of,
         };
         let real_path = file.path.canonicalize()?;
-        let is_skipped = self.choices.skipped_paths.iter().any(|skipped| real_path.starts_with(skipped));
+        let is_skipped = !self.choices.has_probes
+            || self.choices.skips_tests && self.survey.is_test_module(&file.path)
+            || self.choices.skipped_paths.iter().any(|skipped| real_path.starts_with(skipped));
         let (rewritten, findings) =
             if is_skipped { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
         let mut edits = rewritten.map_or(Vec::new(), |tokens| splice::edits(&code.text, tokens, &findings.removed));
@@ -195,6 +198,9 @@ impl<'a> Mirror<'a> {
         if is_root {
             // Public, because the probes in exported macros run in other crates.
             text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
+            text += &format!(
+                "crate::{RUNTIME_ALIAS}::__profiler_at_load_time! {{ crate::{RUNTIME_ALIAS}::__private::sample_by_default(); }}\n"
+            );
             text.extend(self.adds_allocator.then(allocator::counted_default));
         }
         Ok((text, findings))
@@ -209,6 +215,7 @@ impl<'a> Mirror<'a> {
     pub fn command(&self) -> Command {
         let input = text(&self.copy_of(self.rustc.input().unwrap_or(Path::new(""))));
         let mut rustc = self.rustc.clone().replacing("", input).replacing("--cap-lints", "allow");
+        rustc = if rustc.is_for_linux() { rustc.with_line_tables() } else { rustc };
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.
         let own_mappings = self.rustc.values("--remap-path-prefix").filter_map(|mapping| mapping.rsplit_once('='));

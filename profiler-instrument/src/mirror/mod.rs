@@ -29,6 +29,10 @@ pub struct Choices<'a> {
     pub runtime: &'a str,
     /// Files and directories to leave without probes, as canonical paths.
     pub skipped_paths: &'a [PathBuf],
+    /// Whether any function is to get a probe. Without, the crate still links the runtime, and is sampled.
+    pub has_probes: bool,
+    /// Whether to leave `#[test]` functions and `#[cfg(test)]` items without probes.
+    pub skips_tests: bool,
     /// A profile, whose too short functions are to be counted only.
     pub tuning: Option<&'a Path>,
     /// Whether to count the allocations of the crate's global allocator, or of the default one if it is a program.

@@ -1,8 +1,8 @@
 //! What must be known of all a crate's files before any one of them is instrumented.
 
 use super::splice::Edit;
-use crate::sweep::tokens::{each_level, is_punct, is_word, word};
-use crate::sweep::{TailCalls, takes_only_items};
+use crate::sweep::tokens::{each_level, flattened, is_punct, is_word, word};
+use crate::sweep::{TailCalls, is_for_tests, takes_only_items};
 use proc_macro2::{Group, Literal, TokenStream, TokenTree};
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,6 +16,8 @@ pub struct Survey {
     pub tail_calls: TailCalls,
     pub has_recursion_limit: bool,
     modules: HashSet<String>,
+    /// The files of modules that are declared under `#[cfg(test)]`.
+    test_modules: HashSet<String>,
     /// The names of the files that `include!` and `#[path]` name.
     code_files: HashSet<String>,
     /// Whether `include_str!` or `include_bytes!` is given a computed path that may end in `.rs`.
@@ -29,6 +31,14 @@ impl Survey {
     }
 
     fn note(&mut self, tokens: &[TokenTree]) {
+        if let [TokenTree::Group(attribute), rest @ ..] = tokens
+            && is_for_tests(&flattened(attribute.stream()))
+            && let Some(end) = rest.iter().take(8).position(|token| is_punct(Some(token), ';'))
+            && let [.., keyword, name] = &rest[..end]
+            && is_word(Some(keyword), "mod")
+        {
+            self.test_modules.insert(name.to_string());
+        }
         let Some(first) = word(tokens.first()) else { return };
         match (first.as_str(), &tokens[1..]) {
             ("mod", [name, ..]) => self.modules.extend(word(Some(name)).map(|name| name.replace("r#", ""))),
@@ -51,6 +61,17 @@ impl Survey {
             }
             _ => {}
         }
+    }
+
+    pub fn is_test_module(&self, path: &Path) -> bool {
+        let in_sources = Vec::from_iter(
+            path.with_extension("")
+                .iter()
+                .rev()
+                .take_while(|&part| part != "src")
+                .map(|part| part.to_string_lossy().into_owned()),
+        );
+        in_sources.iter().any(|part| self.test_modules.contains(part))
     }
 
     /// Whether the compiler reads the file at `path` as code. Otherwise it is data, and must stay as it is.

@@ -12,6 +12,7 @@ pub struct Settings {
     pub is_marked: bool,
     pub skip: bool,
     pub count: bool,
+    pub is_for_tests: bool,
     /// Whether it has an attribute that would not hold for a closure inside it.
     pub needs_own_frame: bool,
     pub has_say_on_inlining: bool,
@@ -38,6 +39,7 @@ impl Settings {
     }
 
     fn add_attribute(&mut self, attribute: &[TokenTree]) {
+        self.is_for_tests |= is_for_tests(attribute);
         let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| arguments.stream());
         match word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref() {
             Some("profiled") => self.add_arguments(arguments.unwrap_or_default()),
@@ -62,6 +64,17 @@ impl Settings {
             runtime: self.runtime.clone().filter(|_| !in_file).unwrap_or_else(|| scope.runtime.clone()),
             ..scope.clone()
         }
+    }
+}
+
+/// Whether the attribute with these contents is `cfg(test)`, `cfg(all(test, ..))`, `test` or the like of `tokio::test`.
+pub fn is_for_tests(attribute: &[TokenTree]) -> bool {
+    let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| flattened(arguments.stream()));
+    match (word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref(), arguments) {
+        (Some("cfg" | "all"), Some(conditions)) => {
+            conditions.split(|token| is_punct(Some(token), ',')).any(is_for_tests)
+        }
+        (name, _) => matches!(name, Some("test" | "bench")),
     }
 }
 

@@ -11,7 +11,9 @@ use proc_macro2::{Delimiter, Group, TokenTree};
 
 impl Sweep<'_> {
     fn header(&mut self, tokens: &[TokenTree], keyword: usize) -> Header {
-        Header::before(tokens, keyword, self.own_settings.take().unwrap_or_default())
+        let mut header = Header::before(tokens, keyword, self.own_settings.take().unwrap_or_default());
+        header.settings.skip |= header.settings.is_for_tests && self.file.is_some_and(|file| file.skips_tests);
+        header
     }
 
     /// `fn name(...) ... { ... }`

@@ -14,6 +14,7 @@ mod names;
 mod tail_calls;
 pub(crate) mod tokens;
 
+pub(crate) use attributes::is_for_tests;
 pub(crate) use macros::takes_only_items;
 pub(crate) use tail_calls::{Cycles, TailCalls};
 
@@ -57,6 +58,7 @@ pub(crate) struct SourceFile<'a> {
     pub name: &'a str,
     /// The crate's own macros whose arguments are ordinary items.
     pub item_macros: &'a HashSet<String>,
+    pub skips_tests: bool,
     /// Which of the crate's functions may loop by tail calls.
     pub cycles: &'a Cycles,
     /// Whether the body of a site's function may be moved into a closure, to keep those.

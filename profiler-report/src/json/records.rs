@@ -166,3 +166,5 @@ record!(Track {
     dropped: u64 = dropped,
     slices: Vec<Slice> = slices,
 });
+
+record!(Run { wall_ns: u64 = wall_ns, cpu_ns: u64 = cpu_ns });

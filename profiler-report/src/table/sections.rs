@@ -11,7 +11,7 @@ const SECTION_ROWS: usize = 5;
 const CALLS_FOR_PERCENTILES: u64 = 20;
 
 impl Table<'_> {
-    fn section_rows(&self) -> usize {
+    pub(super) fn section_rows(&self) -> usize {
         if self.style.rows > DEFAULT_ROWS {
             self.style.rows / (DEFAULT_ROWS / SECTION_ROWS)
         } else {
@@ -32,7 +32,44 @@ impl Table<'_> {
             ));
         }
         for row in shown {
-            self.line(&self.row(&self.times(row.summary, self.profile.wall_ns), "", "", [""; 4], row.label));
+            self.line(&self.labelled(
+                &self.figures(&self.times(row.summary, self.profile.wall_ns), "", "", Some([""; 4])),
+                row.label,
+                &row.partial_mark(),
+            ));
+        }
+    }
+
+    /// What the user asked to have measured keeps its elapsed time beside a table of CPU time.
+    pub(super) fn requested_section(&mut self, timed: &[Row]) {
+        let is_requested = |row: &&Row| row.summary.timed && self.profile.functions[row.function].is_requested;
+        let rows =
+            Vec::from_iter(timed.iter().filter(is_requested).take(2usize.saturating_mul(self.section_rows())).cloned());
+        if !rows.is_empty() {
+            self.heading("Measured as you asked, in elapsed time, which includes waiting:");
+            self.timed_section(&rows, false);
+        }
+    }
+
+    /// Beside a table of CPU time, allocations have a section of their own.
+    pub(super) fn allocations_section(&mut self, timed: &[Row]) {
+        let mut rows = Vec::from_iter(timed.iter().filter(|row| row.summary.allocations > 0));
+        rows.sort_by_key(|row| Reverse(row.summary.allocations));
+        let width = self.allocations_width.unwrap_or(0);
+        let line = |[own, bytes, total, total_bytes]: [&str; 4]| {
+            format!("{own:>width$}  {bytes:>7}  {total:>width$}  {total_bytes:>11}  ")
+        };
+        for (position, row) in rows.into_iter().take(2usize.saturating_mul(self.section_rows())).enumerate() {
+            if position == 0 {
+                self.heading(
+                    &(line(["allocs", "bytes", "total allocs", "total bytes"]) + "by the innermost timed function"),
+                );
+            }
+            self.line(&self.labelled(
+                &line(row.allocations().each_ref().map(String::as_str)),
+                row.label,
+                &row.partial_mark(),
+            ));
         }
     }
 
@@ -47,7 +84,7 @@ impl Table<'_> {
                 self.heading("     p50       p95       p99       max  single calls, slowest first");
             }
             let [p50, p95, p99, max] = [50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent));
-            self.line(&format!("{p50:>8}  {p95:>8}  {p99:>8}  {max:>8}  {label}"));
+            self.line(&self.labelled(&format!("{p50:>8}  {p95:>8}  {p99:>8}  {max:>8}  "), label, ""));
         }
     }
 
@@ -76,7 +113,7 @@ impl Table<'_> {
             let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
             let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
             let cells = [&times[..], &counts, &[50.0, 99.0].map(|percent| percentile(function, percent))].concat();
-            self.line(&line(std::array::from_fn(|column| cells[column].as_str()), label));
+            self.line(&self.labelled(&line(std::array::from_fn(|column| cells[column].as_str()), ""), label, ""));
         }
     }
 }

@@ -2,38 +2,43 @@
 
 use super::{Table, sum};
 use crate::text::{duration, grouped, hidden, percent, printable, quantity, size};
-use crate::{Profile, Summary};
+use crate::{Clock, Estimates, Profile, Summary};
 
 impl Table<'_> {
-    pub(super) fn threads_note(&mut self) {
-        if self.thread_count > 1 {
-            let processes = match self.profile.processes.len() as u64 {
-                0 | 1 => String::new(),
-                several => format!(" in {} processes", grouped(several)),
-            };
-            let threads = grouped(self.thread_count);
-            self.note(&format!("Times are summed over {threads} threads{processes}, and include waiting."));
-        }
+    /// How many threads and processes there were, if several.
+    pub(super) fn threads(&self) -> Option<String> {
+        let processes = match self.profile.processes.len() as u64 {
+            0 | 1 => String::new(),
+            several => format!(" in {} processes", grouped(several)),
+        };
+        (self.thread_count > 1).then(|| format!("{} threads{processes}", grouped(self.thread_count)))
     }
 
-    pub(super) fn totals(&mut self, summaries: &[Summary]) {
+    pub(super) fn threads_note(&mut self) {
+        self.threads().inspect(|threads| self.note(&format!("Times are summed over {threads}, and include waiting.")));
+    }
+
+    pub(super) fn counts(&self, summaries: &[Summary]) -> String {
         let functions = summaries.iter().filter(|summary| summary.ran()).count();
         let calls = sum(summaries.iter().map(|summary| summary.calls));
         let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
-        let mut line = format!(
-            "{}, {}, {} in instrumented code",
-            quantity(functions as u64, one, many),
-            quantity(calls, "call", "calls"),
-            duration(self.instrumented_ns),
-        );
+        format!("{}, {}", quantity(functions as u64, one, many), quantity(calls, "call", "calls"))
+    }
+
+    pub(super) fn totals(&mut self, summaries: &[Summary]) {
+        let mut line = format!("{}, {} in instrumented code", self.counts(summaries), duration(self.instrumented_ns));
         if self.style.footer {
-            line += &format!(", {} total runtime", duration(self.profile.wall_ns));
-        }
-        if self.style.footer && self.thread_count > 1 {
-            line += &format!(", {} CPU time", duration(self.profile.cpu_ns));
+            line += &format!(
+                ", {} total runtime, {} CPU time",
+                duration(self.profile.wall_ns),
+                duration(self.profile.cpu_ns)
+            );
         }
         self.line(&line);
+        self.pauses_and_allocations();
+    }
 
+    pub(super) fn pauses_and_allocations(&mut self) {
         let threads = || self.profile.threads.iter();
         let nodes = || threads().flat_map(|thread| &thread.nodes);
         let (paused_ns, outside) =
@@ -56,26 +61,60 @@ impl Table<'_> {
             let calls = quantity(sum(left.iter().map(|function| function.abandoned_calls)), "call was", "calls were");
             let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
             names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
-            self.line(&format!("{calls} left by longjmp or a switch of stacks, so these times may be wrong:"));
+            self.line(&format!(
+                "{calls} left by longjmp or a switch of stacks, so the elapsed times of these may be wrong:"
+            ));
             self.line(&format!("  {}", names.join(", ")));
+        }
+    }
+
+    /// Why samples do not rank the table, if there are any.
+    fn sampling_note(&mut self) {
+        let Estimates { used, unresolved, .. } = self.estimates;
+        if self.profile.sampling.taken == 0 || !self.style.footer || self.style.clock.is_some() {
+            return;
+        }
+        if unresolved > used {
+            let samples = quantity(unresolved, "sample is", "samples are");
+            self.note(&format!(
+                "{samples} unresolved: `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves."
+            ));
+        } else if self.profile.default_clock() == Clock::Elapsed {
+            let samples = quantity(used, "sample", "samples");
+            self.note(&format!(
+                "With only {samples}, this ranks by measured time. `cargo profiled run --runs N` adds several runs up."
+            ));
         }
     }
 
     pub(super) fn notes(&mut self, hidden_rows: usize, any_partial: bool) {
         self.sampling_note();
-        let &Profile { wall_ns, cpu_ns, probe_ns, calls_past_limits, silent_children, .. } = self.profile;
+        let &Profile { wall_ns, cpu_ns, probe_ns, subtracted_ns, .. } = self.profile;
         let (whole_ns, whole) = if self.thread_count > 1 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
-        let probes = self.style.footer.then(|| match percent(probe_ns, whole_ns).min(99.0) {
-            ..1.0 => format!("Probes took under 1% of {whole}."),
-            share => format!("Probes took roughly {share:.0}% of {whole}."),
+        let share = percent(probe_ns, whole_ns).min(99.0);
+        let kept = share - percent(subtracted_ns, whole_ns).min(share);
+        let probes = self.style.footer.then(|| match (share, kept) {
+            (..1.0, _) => format!("Probes took under 1% of {whole}."),
+            (_, ..1.0) => {
+                format!("Probes took roughly {share:.0}% of {whole}, which has been taken off the times above.")
+            }
+            _ if share - kept < 1.0 => {
+                format!("Probes took roughly {share:.0}% of {whole}, which is in the times above.")
+            }
+            _ => {
+                format!("Probes took roughly {share:.0}% of {whole}; {kept:.0} points of that are in the times above.")
+            }
         });
-        let sentences: Vec<String> = probes.into_iter().chain(hidden(hidden_rows, self.style.all_rows)).collect();
-        if !sentences.is_empty() {
-            self.note(&sentences.join(" "));
-        }
+        probes.into_iter().chain(hidden(hidden_rows, self.style.all_rows)).for_each(|sentence| self.note(&sentence));
         if any_partial {
             self.note("A partial row's other calls were only counted; their time is in their callers'.");
         }
+        self.warnings();
+    }
+
+    /// What is missing or wrong.
+    pub(super) fn warnings(&mut self) {
+        let &Profile { calls_past_limits, silent_children, .. } = self.profile;
         if calls_past_limits > 0 {
             let calls = quantity(calls_past_limits, "call was", "calls were");
             self.line(&format!("The call tree reached its depth or size limit: {calls} counted but not timed."));

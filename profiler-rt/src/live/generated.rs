@@ -5,6 +5,7 @@ pub use super::probe::inline::*;
 pub use super::probe::{
     AdaptiveFrame, Handover, Polled, PolledWith, ReturnType, count_or_enter, named_span, span, timed,
 };
+pub use super::process::lifecycle::sample_by_default;
 pub use super::record::{Mode, Name, Site, SiteKind, SiteState};
 pub use core::any::type_name_of_val;
 pub use core::{concat, module_path, stringify};

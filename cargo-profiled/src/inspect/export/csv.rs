@@ -2,16 +2,18 @@
 
 use anyhow::Result;
 use profiler_report::text::printable;
-use profiler_report::{Kind, Profile};
+use profiler_report::{Clock, Kind, Profile};
 use std::cmp::Reverse;
 
 const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,allocations,bytes,total_allocations,\
                        total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns,sampled_self_ns,sampled_total_ns";
 
-pub fn render(profile: &Profile) -> Result<Vec<u8>> {
+pub fn render(profile: &Profile, clock: Clock) -> Result<Vec<u8>> {
     let estimates = profile.estimates();
     let mut rows: Vec<_> = profile.summaries().into_iter().enumerate().filter(|(_, row)| row.ran()).collect();
-    rows.sort_by_key(|(_, row)| Reverse((row.self_ns, row.calls)));
+    rows.sort_by_key(|&(index, row)| {
+        Reverse((if clock == Clock::Cpu { estimates.self_ns[index] } else { row.self_ns }, row.calls))
+    });
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.split(','))?;
     for (index, row) in rows {

@@ -3,7 +3,7 @@
 use crate::inspect::arcs;
 use anyhow::Result;
 use profiler_report::text::{locations, printable};
-use profiler_report::{ESTIMATE_MARK, Kind, Profile, Thread, table};
+use profiler_report::{Clock, ESTIMATE_MARK, Kind, Profile, Thread, table};
 use serde::Serialize;
 
 const PAGE: &str = include_str!("html/page.html");
@@ -13,6 +13,8 @@ const RESOLUTION: u64 = 100_000;
 #[derive(Serialize)]
 struct Data {
     summary: Vec<String>,
+    /// What shares are of.
+    whole: u64,
     functions: Vec<Row>,
     /// Caller, callee, calls and time.
     arcs: Vec<(Option<usize>, usize, u64, u64)>,
@@ -27,6 +29,7 @@ struct Row {
     location: String,
     calls: u64,
     timed_calls: u64,
+    placed_calls: u64,
     own: Option<u64>,
     total: Option<u64>,
     is_estimate: bool,
@@ -44,14 +47,15 @@ struct Tree {
     nodes: Vec<(Option<usize>, usize, u64, u64, u64)>,
 }
 
-pub fn render(measured: &Profile) -> Result<String> {
-    let profile = &*measured.with_estimates();
+pub fn render(measured: &Profile, clock: Clock) -> Result<String> {
+    let profile = &*measured.on(clock);
     let (exact, estimates) = (measured.summaries(), measured.estimates());
     let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries()).enumerate();
     let rows = functions.map(|(index, ((function, location), extended))| {
         let summary = exact.get(index).copied().unwrap_or_default();
+        let is_measured = summary.timed && clock == Clock::Elapsed;
         let times = match estimates.self_ns.get(index).zip(estimates.total_ns.get(index)) {
-            _ if summary.timed => Some((summary.self_ns, summary.total_ns)),
+            _ if is_measured => Some((summary.self_ns, summary.total_ns)),
             Some((&self_ns, &total_ns)) => (total_ns > 0).then_some((self_ns, total_ns)),
             // It is a symbol without probes.
             None => Some((extended.self_ns, extended.total_ns)),
@@ -60,10 +64,12 @@ pub fn render(measured: &Profile) -> Result<String> {
             name: printable(function.name.trim_end_matches(ESTIMATE_MARK)),
             location,
             calls: summary.calls,
-            timed_calls: summary.timed_calls,
+            // Samples stand for every call.
+            timed_calls: if clock == Clock::Cpu { summary.calls } else { summary.timed_calls },
+            placed_calls: summary.placed_calls,
             own: times.map(|times| times.0),
             total: times.map(|times| times.1),
-            is_estimate: !summary.timed && times.is_some(),
+            is_estimate: !is_measured && times.is_some(),
             allocations: summary.timed.then_some(summary.allocations),
             bytes: summary.timed.then_some(summary.bytes),
             p50: function.durations.percentile_ns(50.0),
@@ -79,7 +85,8 @@ pub fn render(measured: &Profile) -> Result<String> {
         trees.extend(profile.threads.iter().map(|thread| tree(name(thread), thread)));
     }
     let data = Data {
-        summary: table::summary(measured).lines().map(Into::into).collect(),
+        summary: table::summary(measured, clock).lines().map(Into::into).collect(),
+        whole: if clock == Clock::Cpu { estimates.whole_ns } else { measured.instrumented_ns() },
         functions: rows.collect(),
         arcs: arcs.iter().map(|arc| (arc.caller, arc.callee, arc.calls, arc.ns)).collect(),
         trees,

@@ -8,12 +8,12 @@ mod pprof;
 mod speedscope;
 mod stacks;
 
-use super::input::Input;
+use super::input::{ClockChoice, Input};
 use crate::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::Console;
-use profiler_report::{Profile, Width, flame, timeline};
+use profiler_report::{Clock, Profile, Width, flame, timeline};
 use std::path::PathBuf;
 
 /// Write a profile as a web page or a flame graph, or for another viewer
@@ -24,6 +24,8 @@ use std::path::PathBuf;
 pub struct Export {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    clock: ClockChoice,
     /// What to write
     #[arg(short, long)]
     format: Format,
@@ -61,22 +63,23 @@ impl Export {
             bail!("pprof's format is binary: name a file with -o");
         }
         let width = if self.by == "bytes" { Width::Bytes } else { Width::Time };
-        console::deliver(self.output.as_deref(), &render(&self.input.load()?, self.format, width)?)
+        let profile = self.input.load()?;
+        console::deliver(self.output.as_deref(), &render(&profile, self.format, self.clock.of(&profile), width)?)
     }
 }
 
-pub fn render(profile: &Profile, format: Format, width: Width) -> Result<Vec<u8>> {
+pub fn render(profile: &Profile, format: Format, clock: Clock, width: Width) -> Result<Vec<u8>> {
     if width == Width::Bytes && !profile.has_allocations() {
         bail!("--by bytes: this profile counted no allocations: run with --alloc");
     }
     Ok(match format {
-        Format::Html => html::render(profile)?.into(),
-        Format::Flamegraph => flame::render(&profile.with_estimates(), width)?,
-        Format::Folded => folded::render(&profile.with_estimates(), width)?.into(),
-        Format::Callgrind => callgrind::render(&profile.with_estimates())?.into(),
-        Format::Pprof => pprof::render(&profile.with_estimates())?,
-        Format::Speedscope => speedscope::render(&profile.with_estimates(), width)?,
-        Format::Csv => csv::render(profile)?,
+        Format::Html => html::render(profile, clock)?.into(),
+        Format::Flamegraph => flame::render(profile, clock, width)?,
+        Format::Folded => folded::render(&profile.on(clock), width)?.into(),
+        Format::Callgrind => callgrind::render(&profile.on(clock))?.into(),
+        Format::Pprof => pprof::render(&profile.on(clock))?,
+        Format::Speedscope => speedscope::render(&profile.on(clock), width)?,
+        Format::Csv => csv::render(profile, clock)?,
         Format::Perfetto if profile.tracks.is_empty() => bail!("this profile has no timeline: run with --trace"),
         Format::Perfetto => timeline::render(profile).into(),
     })

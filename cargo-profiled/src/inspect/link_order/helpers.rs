@@ -1,8 +1,8 @@
 //! The code without probes that the code that ran refers to: instances of std's generics, drop glue and the like.
 //! No profile names it, and left where it is, it would keep most of the old pages in use.
 
-use crate::symbols::names;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind, elf};
+use profiler_report::symbols::names;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 

@@ -3,7 +3,7 @@
 use crate::inspect::grid::Grid;
 use profiler_report::table::Style;
 use profiler_report::text::{duration, grouped, percent, printable, quantity, size};
-use profiler_report::{Function, Kind, Profile, Thread, pattern};
+use profiler_report::{Clock, Function, Kind, Profile, Thread, pattern};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -20,7 +20,9 @@ pub fn by_thread(profile: &Profile) -> Vec<(String, Profile)> {
         (title + ":", subset(profile, vec![thread.clone()]))
     };
     let mut parts: Vec<_> = profile.threads.iter().map(part).collect();
-    parts.sort_by_cached_key(|(_, part)| Reverse((part.threads[0].main, part.instrumented_ns())));
+    parts.sort_by_cached_key(|(_, part)| {
+        Reverse((part.threads[0].main, part.estimates().whole_ns, part.instrumented_ns()))
+    });
     parts
 }
 
@@ -42,7 +44,11 @@ fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
     let (mut functions, mut new_index) = (Vec::new(), HashMap::new());
     part.renumber(|old| {
         *new_index.entry(old).or_insert_with(|| {
-            functions.push(Function { verdict: profile.functions[old].verdict, ..profile.functions[old].place() });
+            functions.push(Function {
+                durations: Default::default(),
+                futures: Default::default(),
+                ..profile.functions[old].clone()
+            });
             functions.len() - 1
         })
     });
@@ -92,7 +98,7 @@ fn module(name: &str, functions: &HashSet<&str>) -> Option<String> {
 }
 
 /// The table for the result of [`by_module`].
-pub fn module_table(profile: &Profile, style: Style) -> String {
+pub fn module_table(profile: &Profile, clock: Clock, style: Style) -> String {
     let mut rows: Vec<_> = profile.functions.iter().zip(profile.summaries()).filter(|(_, row)| row.ran()).collect();
     let all = quantity(rows.len() as u64, "module", "modules");
     rows.retain(|(module, _)| pattern::selects(style.filter, &module.name));
@@ -100,17 +106,26 @@ pub fn module_table(profile: &Profile, style: Style) -> String {
     let columns = if profile.has_allocations() { 6 } else { 4 };
     let whole_ns = profile.instrumented_ns();
     let mut grid = Grid::default();
-    grid.heading([" self%", "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
+    grid.heading(
+        [if clock == Clock::Cpu { " CPU%" } else { " self%" }, "self", "total", "calls", "allocs", "bytes"]
+            .into_iter()
+            .take(columns),
+        "module",
+    );
     for (module, row) in rows.iter().take(style.rows) {
         let times = [format!("{:.1}%", percent(row.self_ns, whole_ns)), duration(row.self_ns), duration(row.total_ns)];
         let counts = [grouped(row.calls), grouped(row.allocations), size(row.bytes)];
         let times = times.map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }
-    grid.text(format!("{all}, {} in instrumented code", duration(whole_ns)));
-    if profile.sampling.taken > 0 {
+    grid.text(format!(
+        "{all}, {} {}",
+        duration(whole_ns),
+        if clock == Clock::Cpu { "of CPU time outside probes, estimated from samples" } else { "in instrumented code" }
+    ));
+    if clock == Clock::Elapsed && profile.sampling.taken > 0 {
         grid.text("Where there are samples, they divide the time of timed calls among what ran in them.");
-    } else if rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
+    } else if clock == Clock::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
         grid.text("The time of calls that were only counted is in their callers' modules.");
     }
     grid.note_hidden(rows.len(), style.rows);
@@ -137,12 +152,12 @@ mod tests {
  20.0%  200 ns  400 ns     37  app
 2 modules, 1.00 µs in instrumented code
 ";
-        assert_eq!(module_table(&by_module(sample), Style::default()), expected);
+        assert_eq!(module_table(&by_module(sample), Clock::Elapsed, Style::default()), expected);
     }
 
     #[test]
     fn code_without_probes_is_summed_by_its_kind() {
-        let modules = by_module(profiler_report::examples::sampled().with_estimates().into_owned());
+        let modules = by_module(profiler_report::examples::sampled().on(Clock::Elapsed).into_owned());
         assert_eq!((&*modules.functions[1].name, modules.summaries()[1].self_ns), ("(C, without probes)", 50));
     }
 

@@ -3,14 +3,14 @@
 pub mod groups;
 pub mod tree;
 
-use super::input::Input;
+use super::input::{ClockChoice, Input};
 use super::window::Window;
 use crate::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::{parse_rows, wants_colour};
 use profiler_report::table::{self, Order, Style};
-use profiler_report::{Profile, pattern};
+use profiler_report::{Clock, Profile, pattern};
 
 /// Print a saved profile's table again, sorted, filtered or grouped, or its call tree
 ///
@@ -42,6 +42,8 @@ pub struct Report {
     /// Leave paths with less than this share of the time out of the tree
     #[arg(long, value_name = "PERCENT", default_value = "1", requires = "tree", value_parser = super::diff::parse_percent)]
     min: f64,
+    #[command(flatten)]
+    clock: ClockChoice,
     #[command(flatten)]
     window: Window,
 }
@@ -98,24 +100,47 @@ impl Report {
         {
             console::say("warning", &format!("--sort has nothing to go by: {cause}"));
         }
-        if !filter.is_empty() && !profile.functions.iter().any(|function| pattern::selects(&filter, &function.name)) {
+        let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
+        let mut names = profile.functions.iter().map(|function| &function.name).chain(symbols);
+        if !filter.is_empty() && !names.any(|name| pattern::selects(&filter, name)) {
             bail!("--filter: `{filter}` is not part of the name of any function that ran");
         }
         let samples_alone = self.window.is_set();
+        let clock = if samples_alone { Clock::Cpu } else { self.clock.of(&profile) };
         if samples_alone {
             self.window.apply(&mut profile)?;
         }
-        if self.by == Some(Grouping::Module) {
-            profile = groups::by_module(if samples_alone { profile } else { profile.with_estimates().into_owned() });
-        }
+        // Counts and allocations are of the whole run.
+        let on_clock = |profile: &Profile| {
+            let mut profile = profile.on(clock).into_owned();
+            for thread in profile.threads.iter_mut().filter(|_| samples_alone) {
+                thread.untimed.clear();
+                thread
+                    .nodes
+                    .iter_mut()
+                    .for_each(|node| (node.calls, node.recursive_calls, node.allocations) = (0, 0, 0));
+            }
+            profile
+        };
         let (rows, colour) = (self.rows, wants_colour(&Stdout));
-        let style = Style { rows, colour, order, filter: &filter, all_rows: "--rows all", footer: true };
-        let render = |profile: &Profile, footer| match self.by {
-            _ if self.tree && samples_alone => tree::render(&profile.of_samples_alone(), &filter, self.min),
-            _ if self.tree => tree::render(&profile.with_estimates(), &filter, self.min),
+        let style = Style {
+            rows,
+            colour,
+            clock: self.clock.chosen(),
+            order,
+            filter: &filter,
+            all_rows: "--rows all",
+            footer: true,
+        };
+        let render = |profile: &Profile, footer: bool| match self.by {
+            Some(Grouping::Module) if self.tree => {
+                tree::render(&groups::by_module(on_clock(profile)), clock, &filter, self.min)
+            }
+            Some(Grouping::Module) => groups::module_table(&groups::by_module(on_clock(profile)), clock, style),
+            _ if self.tree => tree::render(&on_clock(profile), clock, &filter, self.min),
             _ if samples_alone => table::of_samples_alone(profile, style),
-            Some(Grouping::Module) => groups::module_table(profile, style),
-            _ => table::render(profile, Style { footer, ..style }),
+            // Parts keep the clock of the whole.
+            _ => table::render(profile, Style { footer, clock: style.clock.or((!footer).then_some(clock)), ..style }),
         };
         let mut parts = match self.by {
             Some(Grouping::Thread) => groups::by_thread(&profile),

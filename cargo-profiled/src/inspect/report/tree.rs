@@ -2,7 +2,7 @@
 
 use crate::inspect::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, percent, quantity};
-use profiler_report::{Node, Profile, pattern};
+use profiler_report::{Clock, Node, Profile, pattern};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -21,7 +21,8 @@ struct Branch {
 }
 
 /// The paths with at least `min_percent` of the time, and those that lead to the functions that `filter` names.
-pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
+/// `profile` is [on](Profile::on) that clock already.
+pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -> String {
     let selected: Vec<bool> =
         profile.functions.iter().map(|function| pattern::selects(filter, &function.name)).collect();
     let mut branches = branches(profile);
@@ -40,10 +41,11 @@ pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
     }
 
     let (labels, whole_ns) = (labels(&profile.functions), profile.instrumented_ns());
+    let summaries = profile.summaries();
     // Against the sum over many threads, all of the main thread could be pruned.
     let least_ns = (whole_ns.min(profile.wall_ns) as f64 * min_percent / 100.0) as u64;
     let mut grid = Grid::default();
-    grid.heading(["total%", "total", "self", "calls"], "call path");
+    grid.heading([if clock == Clock::Cpu { "CPU%" } else { "total%" }, "total", "self", "calls"], "call path");
     let mut pruned = 0;
     // Each entry has its branch and depth, and whether the filter has selected one above it.
     let mut pending = vec![(roots, 0, filter.is_empty())];
@@ -52,7 +54,13 @@ pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
             let indent = "  ".repeat((depth - 1).min(MAX_INDENTS));
             let level = if depth > MAX_INDENTS + 1 { format!("[{depth}] ") } else { String::new() };
             let mark = if *is_elsewhere { " [other threads]" } else { "" };
-            let calls = if node.calls > 0 { grouped(node.calls) } else { "-".into() };
+            // On the other clock, a time covers every call.
+            let is_partial = clock == Clock::Elapsed && node.calls > 0 && summaries[node.function].is_partial();
+            let mark = format!("{mark}{}", if is_partial { " [partial]" } else { "" });
+            // Calls that were only counted may have taken this path too.
+            let is_exact =
+                clock == Clock::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
+            let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { "-".into() };
             grid.row(
                 [format!("{:.1}%", percent(*total_ns, whole_ns)), duration(*total_ns), duration(node.self_ns), calls],
                 &format!("{indent}{level}{}{mark}", labels[node.function]),
@@ -70,10 +78,16 @@ pub fn render(profile: &Profile, filter: &str, min_percent: f64) -> String {
     if branches.iter().any(|branch| branch.is_elsewhere) {
         grid.text("Other threads' time is summed over them, and is no part of the totals above it.");
     }
-    if profile.sampling.taken > 0 {
+    if clock == Clock::Cpu {
+        let has_all = profile.threads.iter().all(|thread| thread.untimed.is_empty());
+        grid.text(format!(
+            "Times are CPU time, estimated from samples.{}",
+            if has_all { "" } else { " --paths gives every path its calls." }
+        ));
+    } else if profile.sampling.taken > 0 {
         grid.text("A path without calls is known only from samples, and its time is an estimate.");
     } else if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
-        grid.text("Calls that were only counted have no path; --time all gives them one.");
+        grid.text("Calls that were only counted have no path; --paths gives them one.");
     }
     if pruned > 0 {
         let branches = quantity(pruned, "branch", "branches");
@@ -152,12 +166,12 @@ mod tests {
 Other threads' time is summed over them, and is no part of the totals above it.
 1 branch under 10 ns hidden: --min 0 shows every path.
 ";
-        assert_eq!(render(&sample(), "", 1.0), expected);
+        assert_eq!(render(&sample(), Clock::Elapsed, "", 1.0), expected);
     }
 
     #[test]
     fn a_filter_shows_the_paths_to_its_functions_however_small() {
-        let text = render(&sample(), "tiny", 1.0);
+        let text = render(&sample(), Clock::Elapsed, "tiny", 1.0);
         assert!(text.contains("  main (") && text.contains("  tiny (") && !text.contains("load"), "{text}");
     }
 }

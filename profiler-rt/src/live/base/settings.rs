@@ -4,7 +4,7 @@
 use super::wire::{Sink, Source};
 use super::{Arena, Link, ShortText, os};
 use profiler_report::deliver::means_on;
-use profiler_report::{COLLECTION_VARIABLE, pattern};
+use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, pattern};
 
 static SETTINGS: Link<Settings> = Link::none();
 static DEFAULTS: Settings = Settings::of([None; _], [None; _]);
@@ -12,7 +12,12 @@ static DEFAULTS: Settings = Settings::of([None; _], [None; _]);
 /// Values are kept raw, as nothing may be allocated at load time, and are checked when they are used.
 pub struct Settings {
     pub starts_enabled: bool,
-    pub samples: bool,
+    /// `None` leaves it to the kind of program.
+    pub samples: Option<bool>,
+    pub counts_paths: bool,
+    /// Whether this is the second run of `--two-runs`, which has no probes.
+    #[allow(dead_code, reason = "not every platform samples")]
+    pub only_samples: bool,
     pub table_file: Value,
     pub flame_file: Value,
     pub json_file: Value,
@@ -45,7 +50,9 @@ pub fn load() -> &'static Settings {
     let path = |name: &str| value(name).filter(|_| !os::is_privileged());
     SETTINGS.set(arena.keep(Settings {
         starts_enabled: raw("PROFILE").is_none_or(means_on),
-        samples: path("PROFILE_SAMPLE").is_some_and(means_on),
+        samples: if os::is_privileged() { Some(false) } else { raw("PROFILE_SAMPLE").map(means_on) },
+        counts_paths: value("PROFILE_PATHS").is_some_and(means_on),
+        only_samples: value(ONLY_SAMPLES_VARIABLE).is_some(),
         table_file: path("PROFILE_FILE"),
         flame_file: path("FLAME_GRAPH"),
         json_file: path("PROFILE_JSON"),
@@ -80,7 +87,9 @@ impl Settings {
         let [table_file, flame_file, json_file, trace_file, collection, directory, flame_by, rows, time] = values;
         Settings {
             starts_enabled: true,
-            samples: false,
+            samples: None,
+            counts_paths: false,
+            only_samples: false,
             table_file,
             flame_file,
             json_file,

@@ -18,6 +18,7 @@ pub fn count_allocation(bytes: usize) {
 
 #[cold]
 extern "C" fn count_stray(bytes: u64) {
+    thread::COUNTS_ALLOCATIONS.store(true, Relaxed);
     // With a recorder of its own, the thread shares no cache line from now on.
     if thread::attach().is_some_and(|recorder| !recorder.count_allocation(bytes)) {
         STRAYS[0].fetch_add(1, Relaxed);

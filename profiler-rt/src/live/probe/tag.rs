@@ -1,6 +1,5 @@
 //! What `tag!` does.
 
-use crate::live::base::settings;
 use crate::live::record::{TagName, Tags};
 use crate::live::thread;
 
@@ -9,7 +8,7 @@ pub struct HeldTag(Option<(&'static Tags, &'static TagName)>);
 
 #[inline]
 pub fn hold_tag(name: &'static TagName) -> HeldTag {
-    HeldTag(if settings::get().samples { hold(name) } else { None })
+    HeldTag(if thread::is_sampled() { hold(name) } else { None })
 }
 
 fn hold(name: &'static TagName) -> Option<(&'static Tags, &'static TagName)> {

@@ -127,6 +127,6 @@ fn finish(message: &'static [u8]) {
     let mut outputs = Outputs { saved: source.text(), tables: source.text() };
     let profile = Profile::merged(reading::profiles(source.0));
     if profile.has_calls() {
-        output::write(&mut outputs, &profile, Origin { process: process as u32, is_child: is_child == 1 });
+        output::write(&mut outputs, profile, Origin { process: process as u32, is_child: is_child == 1 });
     }
 }

@@ -148,7 +148,7 @@ fn rewrite_files() {
         commons::with_outputs(|outputs| {
             // A report since the peek has put these calls among the outputs already.
             if !has_ended() && reports == commons::reports() {
-                output::write_for_now(outputs, &profile);
+                output::write_for_now(outputs, profile);
             }
         });
     }

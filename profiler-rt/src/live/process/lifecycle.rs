@@ -10,15 +10,40 @@ use crate::live::base::{os, settings};
 use crate::live::report::{commons, commons::Member, mailbox};
 use crate::live::report::{output, session};
 use crate::live::{sampling, thread};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 // The first probe would be too late: it may come in a signal handler, or after `chdir` or `fork`.
 crate::__profiler_at_load_time! {
+    start_once();
+}
+
+fn start_once() {
+    static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+    if !HAS_STARTED.swap(true, Relaxed) {
+        #[cfg(unix)]
+        endings::finish_if_fresh_copy();
+        os::keeping_errno(|| {
+            start();
+            interval::start();
+        });
+    }
+}
+
+/// Each crate that is instrumented as a whole calls this at load time, before or after the runtime's own constructor.
+pub fn sample_by_default() {
+    start_once();
+    // cargo sets these for build scripts and for the compiler, which may load such a crate with a macro.
+    let is_part_of_a_build =
+        ["CARGO_CFG_TARGET_ARCH", "CARGO_CRATE_NAME"].iter().any(|name| os::with_variable(name, |_| ()).is_some());
+    let is_wanted = settings::get().samples.is_none() && settings::get().starts_enabled && !is_part_of_a_build;
+    // Of several profiled libraries, only the first can have the signal.
     #[cfg(unix)]
-    endings::finish_if_fresh_copy();
-    os::keeping_errno(|| {
-        start();
-        interval::start();
-    });
+    let is_wanted =
+        is_wanted && (os::disposition(libc::SIGURG) == libc::SIG_DFL || commons::neighbours().next().is_none());
+    if is_wanted && sampling::IS_POSSIBLE {
+        os::keeping_errno(sampling::start);
+    }
 }
 
 /// Nothing here allocates.
@@ -36,7 +61,7 @@ fn start() {
         });
         endings::watch();
     }
-    if settings::get().samples {
+    if settings::get().samples == Some(true) {
         sampling::start();
     }
 }

@@ -8,5 +8,5 @@ mod endings;
 mod fresh_copy;
 #[cfg_attr(not(unix), path = "no_interval.rs")]
 mod interval;
-mod lifecycle;
+pub mod lifecycle;
 pub mod snapshot;

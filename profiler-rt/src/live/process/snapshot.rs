@@ -48,7 +48,9 @@ impl Snapshot {
         control::own_work(|| {
             let setting = String::from_utf8_lossy(settings::get().rows.unwrap_or_default());
             let rows = deliver::parse_rows(&setting).unwrap_or(table::DEFAULT_ROWS);
-            table::render(&self.profile, table::Style { rows, ..Default::default() })
+            let mut profile = self.profile.clone();
+            profile.resolve_samples(&[]);
+            table::render(&profile, table::Style { rows, ..Default::default() })
         })
     }
 }

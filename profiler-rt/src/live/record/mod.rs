@@ -24,4 +24,4 @@ pub use recorder::{Entry, Recorder, Suspended};
 pub use rules::Rules;
 pub use site::{Mode, Site, SiteKind, SiteState, is_enabled, set_enabled, sites};
 pub use tags::{TagName, Tags};
-pub use tally::Tally;
+pub use tally::{Tally, Timing};

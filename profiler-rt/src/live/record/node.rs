@@ -3,7 +3,7 @@
 use super::durations::{Durations, Histogram, NO_DURATION};
 use super::lap::Lap;
 use super::site::Site;
-use super::tally::Tally;
+use super::tally::{Tally, Timing};
 use crate::live::base::shared::Stopwatch;
 use crate::live::base::{Counter, Ledger, Link, Word};
 use std::ptr;
@@ -24,6 +24,8 @@ pub struct Node {
     /// The [height](super::Recorder::height) of the stack in the call that is under way. A span has its parent's.
     pub(super) stack: Word,
     pub(super) next_in_bucket: Link<Node>,
+    /// Unless it is there only for its path.
+    pub is_clocked: bool,
     /// The site's tally, if its calls are being judged.
     pub watch: Option<&'static Tally>,
     /// See [`Tally::begin`].
@@ -63,7 +65,8 @@ impl Node {
             site,
             parent,
             tally,
-            watch: tally.filter(|tally| tally.watched),
+            watch: tally.filter(|tally| tally.timing == Timing::Judged),
+            is_clocked: tally.is_none_or(|tally| tally.timing != Timing::Never),
             durations: tally.map_or(Histogram::unused(), |tally| tally.histogram).durations(),
             allocations: Counter::default(),
             bytes: Counter::default(),
@@ -94,8 +97,10 @@ impl Node {
 
     /// See [`Stopwatch::shorten_call`].
     pub(super) fn shorten_call(&self, ticks: i64) {
-        self.stopwatch.shorten_call(ticks);
-        self.moved_start.add(ticks.cast_unsigned());
+        if self.is_clocked {
+            self.stopwatch.shorten_call(ticks);
+            self.moved_start.add(ticks.cast_unsigned());
+        }
     }
 
     /// When the frame was opened.

@@ -12,7 +12,7 @@ use super::node::Node;
 use super::rules::Rules;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
 use super::tags::Tags;
-use super::tally::Tally;
+use super::tally::{Tally, Timing};
 use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
@@ -163,9 +163,12 @@ impl Recorder {
     #[inline(always)]
     fn open(&self, node: &'static Node, entry: Entry, height: u64, clock: impl Fn() -> u64) -> &'static Node {
         node.stack.set(height);
-        self.entries.add(1);
-        let now = clock();
-        node.stopwatch.start(now);
+        let mut now = 0;
+        if entry == Entry::Call || node.is_clocked {
+            self.entries.add(1);
+            now = clock();
+            node.stopwatch.start(now);
+        }
         // After the clock read, which would otherwise wait for this too.
         if entry == Entry::Resume { &node.resumptions } else { &node.calls }.total.add(1);
         if entry == Entry::AdaptiveCall
@@ -211,7 +214,9 @@ impl Recorder {
                     None => {
                         tally.refused.total.add(calls);
                         // The recursion may go on for long, and the slow path is dear.
-                        let grants = entry == Entry::AdaptiveCall && tally.watched && parent.depth >= rules.max_depth;
+                        let grants = entry == Entry::AdaptiveCall
+                            && tally.timing != Timing::Requested
+                            && parent.depth >= rules.max_depth;
                         let earlier = if grants { self.grant(parent, tally, rules.look_interval, rules) } else { 0 };
                         self.past_limits.total.add(calls + earlier);
                     }
@@ -234,14 +239,21 @@ impl Recorder {
         }
         let link = &page.get()?[id % TALLIES_PER_PAGE];
         link.get().or_else(|| {
-            let watched = site.mode == Mode::Adaptive && !(self.rules.get()?.insists_on)(site);
+            let rules = self.rules.get()?;
+            let timing = match site.mode {
+                Mode::Counted | Mode::Short => Timing::Never,
+                Mode::Adaptive if (rules.insists_on)(site) => Timing::Requested,
+                Mode::Adaptive if rules.counts_paths && site.kind == SiteKind::Function => Timing::Never,
+                Mode::Adaptive => Timing::Judged,
+                Mode::Timed => Timing::Requested,
+            };
             let mut histogram = Histogram::unused();
             if site.mode == Mode::Timed || site.kind == SiteKind::Async {
                 let (own, block) = Histogram::after(self.last_histogram.get(), &self.arena)?;
                 self.last_histogram.set(Some(self.arena.keep(block)?));
                 histogram = own;
             }
-            let tally = self.arena.keep(Tally::new(site, &self.words[id], watched, histogram))?;
+            let tally = self.arena.keep(Tally::new(site, &self.words[id], timing, histogram))?;
             self.first_tally.push(tally, &tally.next);
             link.set(Some(tally));
             Some(tally)
@@ -308,7 +320,7 @@ impl Recorder {
     /// To be called with the recorder claimed, just before the frame is closed.
     #[inline(always)]
     fn trace(&self, node: &Node, now: u64) {
-        if let Some(timeline) = self.timeline.get() {
+        if let Some(timeline) = self.timeline.get().filter(|_| node.is_clocked) {
             timeline.add([node.site.key(), node.opened_at(), now]);
             node.moved_start.set(0);
         }

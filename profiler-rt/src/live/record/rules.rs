@@ -9,6 +9,8 @@ pub struct Rules {
     pub max_depth: u32,
     /// Past this many nodes, most new call paths are only counted.
     pub max_nodes: usize,
+    /// Whether adaptive functions get a frame for every call, and no time.
+    pub counts_paths: bool,
     /// Whether the clock is the processor's counter.
     pub reads_counter: bool,
     /// What one timed probe adds to its callers' time.

@@ -12,6 +12,9 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 
 /// A call is slow, not just long enough to time, at this many times the limit for a short one.
 pub(super) const SLOW_FACTOR: i64 = 2;
+/// A call that is slow on its own earns at most as much as this many short ones cost. The thread may only have been
+/// descheduled in it.
+pub(super) const MOST_EARNED: i64 = 64;
 /// A site is in a slow run while its recent slow calls lead the others by this many.
 pub(super) const SLOW_RUN: u64 = 16;
 
@@ -25,10 +28,20 @@ pub struct Futures {
     pub suspended: Counter,
 }
 
+/// How a site's frames are timed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    /// All of them, as the user has asked.
+    Requested,
+    /// Until they prove too short.
+    Judged,
+    /// Not at all. If it has any, they are there for their paths.
+    Never,
+}
+
 pub struct Tally {
     pub site: &'static Site,
-    /// Whether the site's timed calls are judged.
-    pub(super) watched: bool,
+    pub timing: Timing,
     /// The site's time so far, with recursion counted once and callees' probes left out.
     pub(super) covered: Word,
     /// How far that time exceeds what as many short calls would take, within the limits that the rules set.
@@ -59,10 +72,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn new(site: &'static Site, word: &'static AtomicI32, watched: bool, histogram: Histogram) -> Self {
+    pub(super) fn new(site: &'static Site, word: &'static AtomicI32, timing: Timing, histogram: Histogram) -> Self {
         Tally {
             site,
-            watched,
+            timing,
             covered: Word::default(),
             credit: AtomicI64::new(0),
             slow_run: Word::default(),
@@ -104,6 +117,7 @@ impl Tally {
         let run =
             if is_slow { (self.slow_run.get() + 1).min(2 * SLOW_RUN) } else { self.slow_run.get().saturating_sub(1) };
         self.slow_run.set(run);
+        let own = if run <= 1 { own.min(short * MOST_EARNED) } else { own };
         let credit = self.credit.load(Relaxed).wrapping_add(own).wrapping_sub(short);
         if credit >= rules.credit_ticks.cast_signed() && run >= SLOW_RUN {
             self.was_slow_for_long.store(true, Relaxed);
@@ -134,6 +148,7 @@ impl Tally {
     pub fn verdict(&self) -> Verdict {
         match self.site.mode {
             Mode::Counted => Verdict::Counted,
+            Mode::Adaptive if self.timing == Timing::Never => Verdict::Counted,
             _ if self.slow_run.get() >= SLOW_RUN || self.was_slow_for_long.load(Relaxed) => Verdict::Slow,
             // Such grants are made whatever the length of its calls.
             _ if self.too_deep_under.get().is_some() && self.credit.load(Relaxed) >= 0 => Verdict::Timed,

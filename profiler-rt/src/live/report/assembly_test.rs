@@ -57,6 +57,7 @@ fn run(seed: u64, [enter, exit]: [unsafe extern "C" fn(); 2]) -> (Vec<u8>, u64) 
         timeline_slices: [0, 64][random.usize(..2)],
         insists_on: |site| std::ptr::eq(site, &SITES[0]),
         reads_counter: true,
+        counts_paths: seed.is_multiple_of(5),
         max_nodes: 10_000,
     })
     .unwrap();
@@ -77,7 +78,11 @@ fn run(seed: u64, [enter, exit]: [unsafe extern "C" fn(); 2]) -> (Vec<u8>, u64) 
                 call(exit, token, &cell);
             }
             // Quick and slow phases take turns, and now and then the clock jumps back.
-            let ticks = if random.u16(..500) == 0 { -900 } else { random.i64(0..[40, 400, 3_000][step / 1_500 % 3]) };
+            let ticks = if random.u16(..250) == 0 {
+                [-900, 90_000][random.usize(..2)]
+            } else {
+                random.i64(0..[40, 400, 3_000][step / 1_500 % 3])
+            };
             CLOCK.fetch_add(ticks.cast_unsigned(), Relaxed);
         }
     });

@@ -4,7 +4,7 @@
 use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, TallyRecord, ThreadRecord};
 use crate::live::base::Settle;
 use crate::live::base::wire::Sink;
-use crate::live::record::{Node, Recorder, Site, Tally};
+use crate::live::record::{Node, Recorder, Site, Tally, Timing};
 use profiler_report::Verdict;
 use std::fmt::Display;
 
@@ -40,6 +40,7 @@ impl<S: Sink> Dump<'_, S> {
             let record = NodeRecord {
                 site: node.site.key(),
                 parent: node.parent.map_or(0, |parent| parent.index),
+                is_clocked: node.is_clocked,
                 calls: node.calls.pending(settle),
                 recursions: node.recursions.pending(settle),
                 resumptions: node.resumptions.pending(settle),
@@ -79,7 +80,7 @@ impl<S: Sink> Dump<'_, S> {
         self.sink.more(false);
         let strays = sites.map(|site| (site, site.strays(self.settle))).filter(|&(_, calls)| calls > 0);
         self.sink.list(strays, |sink, (site, calls)| {
-            write_site(sink, site, Verdict::Timed);
+            write_site(sink, site, None);
             TallyRecord { other_calls: calls, ..Default::default() }.write(sink);
             sink.more(false);
         });
@@ -93,14 +94,17 @@ fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
     [node.allocations.pending(settle), node.bytes.pending(settle)]
 }
 
-fn write_site(sink: &mut impl Sink, site: &Site, verdict: Verdict) {
+fn write_site(sink: &mut impl Sink, site: &Site, tally: Option<&Tally>) {
+    let verdict = tally.map_or(Verdict::Timed, Tally::verdict);
+    let is_requested = tally.is_some_and(|tally| tally.timing == Timing::Requested);
     sink.text(&site.name);
     sink.text(&site.file);
-    SiteRecord { key: site.key(), line: site.line, column: site.column, kind: site.kind, verdict }.write(sink);
+    SiteRecord { key: site.key(), line: site.line, column: site.column, kind: site.kind, verdict, is_requested }
+        .write(sink);
 }
 
 fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {
-    write_site(sink, tally.site, tally.verdict());
+    write_site(sink, tally.site, Some(tally));
     tally.histogram.lend_latest(&tally.lifetimes, &tally.lent_lifetime);
     let longest = tally.longest_seen.get().max(tally.lifetimes.longest(settle));
     if settle == Settle::Drain && longest > 0 {

@@ -15,6 +15,7 @@ const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
     reads_counter: true,
+    counts_paths: false,
     probe_ticks: 18,
     timeline_slices: 0,
     short_ticks: 200,
@@ -264,6 +265,30 @@ fn a_function_that_turns_slow_is_timed_again() {
     let summary = thread.summaries()[FICKLE];
     assert!(summary.is_partial() && summary.calls == 100_100);
     assert!(summary.self_ns >= (100 - 2 * RULES.look_interval) * 5_000, "{summary:?}");
+}
+
+#[test]
+fn a_stall_hardly_delays_demotion() {
+    let timed_calls = |stall| {
+        let mut thread = Simulation::new(Rules { credit_ticks: 100_000_000, ..RULES });
+        (0..20_000).for_each(|call| thread.call(SHORT, if call == 2 { stall } else { 5 }));
+        thread.log.iter().filter(|event| matches!(event, Event::Enter { is_clocked: true, .. })).count()
+    };
+    assert!(timed_calls(50_000_000) < timed_calls(5) + 100);
+}
+
+#[test]
+fn paths_are_counted_without_a_clock_between_timed_frames() {
+    let costs = ScaleRecord { inside: 0.0, outside: 0.0, recursive: 0.0, ..COSTS };
+    let mut thread = Simulation { costs, ..Simulation::new(Rules { counts_paths: true, ..RULES }) };
+    [0, LONG].into_iter().for_each(|site| thread.enter(site));
+    (0..5_000).for_each(|_| thread.call(SHORT, 3));
+    thread.call(1, 700_000);
+    (0..2).for_each(|_| thread.exit());
+    let (summaries, whole) = (thread.summaries(), thread.clock.get() - 1_000 - COSTS.outside as u64);
+    let figures = [0, LONG, SHORT, 1].map(|site| (summaries[site].placed_calls, summaries[site].timed));
+    assert_eq!(figures, [(1, true), (1, false), (5_000, false), (1, true)]);
+    assert_eq!((summaries[0].total_ns, summaries[0].self_ns + summaries[1].self_ns), (whole, whole));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::mailbox;
 use crate::live::base::os::{self, Stream};
 use crate::live::base::{Notice, settings};
 use crate::live::record::is_enabled;
-use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request};
+use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request, message};
 use profiler_report::{Profile, file, json};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
@@ -28,27 +28,33 @@ impl Origin {
 }
 
 /// Writes every output, or leaves the profile for `cargo profiled` to report.
-pub fn write(outputs: &mut Outputs, profile: &Profile, origin: Origin) {
+pub fn write(outputs: &mut Outputs, mut profile: Profile, origin: Origin) {
     let _broken_pipes = os::IgnoredWriteSignals::new();
     let hand_over = |directory| {
         let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), origin.process);
-        file::replace(&os::path_from(directory).join(name), json::render(profile).as_bytes()).is_ok()
+        file::replace(&os::path_from(directory).join(name), json::render(&profile).as_bytes()).is_ok()
     };
     if !is_part_of_a_build() && !settings::get().collection.is_some_and(hand_over) {
-        outputs.write(profile, &request(origin), &Stream::Stdout, &Stream::Stderr);
+        let complaint = profile.resolve_samples(&[]);
+        outputs.write(&profile, &request(origin), &Stream::Stdout, &Stream::Stderr);
+        complaint.inspect(|complaint| _ = Stream::Stderr.print(&message(complaint)));
     }
 }
 
 /// Writes the files while the program runs on. Only the first fault is reported, as it would recur.
 #[cfg(unix)]
-pub fn write_for_now(outputs: &Outputs, profile: &Profile) {
+pub fn write_for_now(outputs: &Outputs, mut profile: Profile) {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
+    // That reads the binary, which a saved profile can leave to its reader.
+    if settings::get().table_file.or(settings::get().flame_file).is_some() {
+        profile.resolve_samples(&[]);
+    }
     if !is_part_of_a_build()
-        && let Some(complaint) = outputs.write_for_now(profile, request(Origin::this_process())).first()
+        && let Some(complaint) = outputs.write_for_now(&profile, request(Origin::this_process())).first()
         && !HAS_COMPLAINED.swap(true, Relaxed)
     {
-        let _ = Stream::Stderr.print(&profiler_report::deliver::message(complaint));
+        let _ = Stream::Stderr.print(&message(complaint));
     }
 }
 

@@ -45,7 +45,7 @@ impl NodeRecord {
         (self.parent as usize).checked_sub(1)
     }
 
-    /// How often the clock was read to enter it.
+    /// How often a frame was opened for it.
     fn entries(&self) -> f64 {
         (self.calls + self.resumptions) as f64
     }
@@ -76,7 +76,7 @@ impl Reading {
     /// Adds the site's function, unless it has nothing to show or is the site of pauses.
     fn tally(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
         let (name, file) = (source.text(), source.text());
-        let SiteRecord { key: site, line, column, kind, verdict } = SiteRecord::read(source);
+        let SiteRecord { key: site, line, column, kind, verdict, is_requested } = SiteRecord::read(source);
         let tally @ TallyRecord { fast_calls, completed, cancelled, polls, .. } = TallyRecord::read(source);
         let histogram = source.list(|source| source.numbers::<2>());
         let calls = fast_calls + tally.other_calls;
@@ -105,6 +105,7 @@ impl Reading {
         };
         let function = Function {
             verdict,
+            is_requested,
             abandoned_calls: tally.abandoned,
             durations,
             futures,
@@ -123,15 +124,21 @@ impl Reading {
     fn tree(&mut self, paths: &[NodeRecord], is_used: &[bool], thread: &mut Thread) {
         let ScaleRecord { inside, outside, recursive, counted, .. } = self.scale;
         let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks as f64).collect();
-        let mut probe_ticks: Vec<f64> =
-            paths.iter().map(|path| path.entries() * inside + path.recursions as f64 * recursive).collect();
-        for path in paths {
-            match path.parent_index() {
-                Some(parent) => {
-                    self_ticks[parent] -= path.ticks as f64;
-                    probe_ticks[parent] += path.entries() * outside;
+        let mut probe_ticks = vec![0.0; paths.len()];
+        // For each path, the innermost one with a time: itself, unless it is there only for its path.
+        let mut hosts: Vec<Option<usize>> = Vec::with_capacity(paths.len());
+        for (index, path) in paths.iter().enumerate() {
+            let outer = path.parent_index().and_then(|parent| hosts[parent]);
+            hosts.push(if path.is_clocked { Some(index) } else { outer });
+            // Without the clock, entry and exit each do about what a recursive call does.
+            let [own, callers] = if path.is_clocked { [inside, outside] } else { [0.0, 2.0 * recursive] };
+            outer.inspect(|&outer| self_ticks[outer] -= path.ticks as f64);
+            let own = path.entries() * own + path.recursions as f64 * recursive;
+            for (host, ticks) in [(hosts[index], own), (outer, path.entries() * callers)] {
+                match host {
+                    Some(host) => probe_ticks[host] += ticks,
+                    None => self.profile.probe_ns += self.ns(ticks),
                 }
-                None => self.profile.probe_ns += self.ns(path.entries() * outside),
             }
         }
 

@@ -88,6 +88,7 @@ record!(NodeRecord {
     site: u64,
     /// The root, which is not written, is 0.
     parent: u32,
+    is_clocked: bool,
     calls: u64,
     recursions: u64,
     resumptions: u64,
@@ -99,7 +100,7 @@ record!(NodeRecord {
 
 record!(
     /// It follows the site's name and file.
-    SiteRecord { key: u64, line: u32, column: u32, kind: SiteKind, verdict: Verdict, }
+    SiteRecord { key: u64, line: u32, column: u32, kind: SiteKind, verdict: Verdict, is_requested: bool, }
 );
 
 record!(

@@ -164,7 +164,7 @@ impl Session {
             mailbox::note_delivery();
         } else if !mailbox::send_to_parent(|| json::render(&profile)) {
             commons::with_outputs(|outputs| {
-                output::write(outputs, &profile, Origin::this_process());
+                output::write(outputs, profile, Origin::this_process());
                 commons::count_report();
             });
         }

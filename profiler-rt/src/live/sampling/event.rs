@@ -51,6 +51,8 @@ pub fn open(period_ns: u64, batch: u64) -> Option<(u64, u64)> {
     // SAFETY: the calls only read what they are given, and the descriptor is new and ours alone. The mapping is at an
     // address of the kernel's choice.
     unsafe {
+        // A seccomp filter may kill for this call, and not just refuse it. A program can install one at any time.
+        (libc::prctl(libc::PR_GET_SECCOMP) != libc::SECCOMP_MODE_FILTER as c_int).then_some(())?;
         let opened = libc::syscall(libc::SYS_perf_event_open, &raw const attributes, 0, -1, -1, CLOSE_ON_EXEC);
         let event = (opened >= 0).then(|| OwnedFd::from_raw_fd(opened as c_int))?;
         let (event, owner) = (event.as_raw_fd(), [F_OWNER_TID, os::thread_id()]);

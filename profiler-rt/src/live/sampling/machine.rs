@@ -30,29 +30,45 @@ pub fn registers(context: &libc::ucontext_t) -> Registers {
     Registers { counter: saved.pc, stack: saved.sp, frame: saved.regs[29], link: Some(saved.regs[30]) }
 }
 
-/// No page is smaller, so a chunk can be read either whole or not at all.
-const CHUNK_BYTES: u64 = 4096;
+/// No page is smaller.
+const PAGE_BYTES: u64 = 4096;
 
-/// Reads this process's memory by way of the kernel, so that a wrong address is an error and no crash.
+/// Reads the stack, so that a wrong address is an error and no crash.
 pub struct Memory {
-    chunk_start: Option<u64>,
-    chunk: [u64; CHUNK_BYTES as usize / 8],
+    readable_page: Option<u64>,
 }
 
 impl Memory {
     pub fn new() -> Memory {
-        Memory { chunk_start: None, chunk: [0; _] }
+        Memory { readable_page: None }
     }
 
     pub fn word(&mut self, address: u64) -> Option<u64> {
-        let start = address / CHUNK_BYTES * CHUNK_BYTES;
-        if self.chunk_start != Some(start) {
-            let [to, from] = [self.chunk.as_mut_ptr().cast(), start as *mut _]
-                .map(|iov_base| libc::iovec { iov_base, iov_len: CHUNK_BYTES as usize });
-            // SAFETY: the call writes only to `chunk`, which is as long as it is told.
-            let copied = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
-            self.chunk_start = (copied == CHUNK_BYTES as isize).then_some(start);
+        let page = Some(address / PAGE_BYTES).filter(|&page| page > 0 && address.is_multiple_of(8))?;
+        if self.readable_page != Some(page) {
+            // The kernel reads a set of signals before it finds that there is no such thing to do with it. Unlike
+            // `process_vm_readv`, this is a call that every seccomp filter allows.
+            // SAFETY: the call fails either way, and changes nothing.
+            unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0usize, 8usize) };
+            self.readable_page = (std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)).then_some(page);
         }
-        self.chunk_start.map(|_| self.chunk[(address - start) as usize / 8])
+        // SAFETY: the word is aligned, and its page can be read.
+        self.readable_page
+            .map(|_| unsafe { std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg_attr(target_arch = "aarch64", ignore = "qemu does not read the set first")]
+    fn an_unreadable_address_is_no_crash() {
+        // SAFETY: the mapping is at an address of the kernel's choice.
+        let guard = unsafe { libc::mmap(std::ptr::null_mut(), 4096, 0, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0) };
+        let (word, mut memory) = (7u64, Memory::new());
+        let addresses = [std::ptr::from_ref(&word).expose_provenance() as u64, guard as u64, 8, 1 << 62];
+        assert_eq!(addresses.map(|address| memory.word(address)), [Some(7), None, None, None]);
     }
 }

@@ -4,6 +4,8 @@
 //! after a program has reset its handlers, kills nothing.
 
 mod event;
+mod every_thread;
+mod kernel;
 mod machine;
 mod modules;
 mod store;
@@ -13,7 +15,7 @@ mod unwind;
 pub use store::forget;
 
 use crate::live::base::wire::Sink;
-use crate::live::base::{Notice, Settle, os};
+use crate::live::base::{Notice, Settle, os, settings};
 use crate::live::record::is_enabled;
 use crate::live::thread::{self, Thread, Watcher};
 use libc::{c_int, c_void, siginfo_t};
@@ -24,6 +26,8 @@ const SIGNAL: c_int = libc::SIGURG;
 
 /// A thread whose program has given it a smaller signal stack is not sampled.
 const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
+
+pub const IS_POSSIBLE: bool = true;
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 static SIGNAL_IS_TAKEN: Notice = Notice::new(
@@ -38,10 +42,14 @@ fn own_handler() -> libc::sighandler_t {
 
 /// Makes ready for threads to start their samplers.
 pub fn start() {
+    if thread::is_sampled() {
+        return;
+    }
     if os::disposition(SIGNAL) != libc::SIG_DFL {
         return SIGNAL_IS_TAKEN.post();
     }
     modules::note_those_at_start();
+    kernel::examine(modules::any_code);
     // SAFETY: zeroes are a valid `sigaction`, and the handler is of the type that `SA_SIGINFO` requires.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -60,6 +68,9 @@ pub fn start() {
         },
     }));
     thread::own().inspect(|thread| thread.timers.start());
+    if settings::get().only_samples {
+        every_thread::sample_this_thread();
+    }
 }
 
 /// Stops the timers of every thread, none of which may be taking a sample.

@@ -76,7 +76,8 @@ fn for_each_loaded(mut visit: &mut dyn FnMut(Module)) {
             let (info, visit) = (&*info, &mut *visit.cast::<&mut dyn FnMut(Module)>());
             let path = if info.dlpi_name.is_null() { &[] } else { CStr::from_ptr(info.dlpi_name).to_bytes() };
             visit(Module {
-                path,
+                // This is what musl calls a static executable.
+                path: if path == b"/proc/self/exe" { &[] } else { path },
                 bias: info.dlpi_addr,
                 segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
             });
@@ -107,6 +108,19 @@ pub fn note_those_at_start() {
 
 fn lasting() -> impl Iterator<Item = &'static Module<'static>> {
     std::iter::successors(LASTING.get(), |lasting| lasting.next.get()).map(|lasting| &lasting.module)
+}
+
+/// Whether `test` holds for the code of any module that is loaded.
+pub fn any_code(test: fn(&[u8]) -> bool) -> bool {
+    let mut holds = false;
+    for_each_loaded(&mut |module| {
+        let code = module.segments.iter().filter(|segment| segment.p_flags & libc::PF_X != 0);
+        let mut code = code.filter_map(|segment| module.segment_at(module.bias.wrapping_add(segment.p_vaddr)));
+        // The C library makes no system call of interest by itself, and is large.
+        let is_c_library = module.holds(libc::getpid as *const () as u64) && !module.has_runtime();
+        holds = holds || !is_c_library && code.any(|(bytes, _)| test(bytes));
+    });
+    holds
 }
 
 pub fn unwind_table(address: u64) -> Option<Table<'static>> {

@@ -5,27 +5,29 @@
 //! that a program that takes the signal over gets few that are not its own.
 
 use super::event::{self, POLL_HUP, POLL_IN};
-use super::{SIGNAL, store};
+use super::{SIGNAL, kernel, store};
 use crate::live::base::os;
 use crate::live::thread::Timers;
 use libc::c_int;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
-/// An event's sample costs a few microseconds on real hardware, and may cost a hundred in a virtual machine. Its period
-/// is chosen between these to keep that to a few percent.
-const SHORTEST_PERIOD_NS: u64 = 500_000;
-const LONGEST_PERIOD_NS: u64 = 10_000_000;
-/// The period is this many times the least delay of a signal, which is about a third of what a sample costs.
-const PERIOD_IN_DELAYS: u64 = 300;
+/// An event's sample costs a few microseconds on real hardware, and tens in a virtual machine. So its period is this
+/// short only for the first samples, which a short run needs, and then grows to the longest.
+const SHORTEST_PERIOD_NS: u64 = 270_000;
+const LONGEST_PERIOD_NS: u64 = 4_000_000;
+const SAMPLES_WHILE_YOUNG: u64 = 400;
+/// The calling thread's time in user code alone, as `posix-timers.h` numbers it.
+const USER_TIME_CLOCK: libc::clockid_t = !0 << 3 | 4 | 1;
 /// An event is good for one sample at first, when programs set their handlers up, and for more each time after.
 const MAX_BATCH: u64 = 64;
 /// A timer that is set to this fires on the next tick.
 const AT_ONCE_NS: u64 = 10_000;
 
-/// The least time that any signal has taken to arrive after its period was over.
-static LEAST_DELAY_NS: AtomicU64 = AtomicU64::new(u64::MAX);
+/// The event's mean period, once that many samples have been taken.
+fn period_after(taken: u64) -> u64 {
+    let age = taken as f64 / SAMPLES_WHILE_YOUNG as f64;
+    ((SHORTEST_PERIOD_NS as f64 * age * age) as u64).clamp(SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS)
+}
 
 impl Timers {
     /// Starts to sample the calling thread, if that is wanted and possible.
@@ -33,7 +35,11 @@ impl Timers {
         if super::can_sample_thread() {
             let _signals = os::BlockedSignals::all();
             self.batch.set(0);
-            self.renew_event();
+            self.last_cpu_ns.set(0);
+            // Other threads get theirs at their first tick, which keeps them cheap to start.
+            if os::is_main_thread() {
+                self.renew_event();
+            }
             self.create_timer();
         }
     }
@@ -68,15 +74,19 @@ impl Timers {
         let ns = if cause == libc::SI_TIMER {
             let earlier_ns = self.last_cpu_ns.get();
             self.last_cpu_ns.set(os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
-            self.last_cpu_ns.get().saturating_sub(earlier_ns) as f64
-                * if is_after_system_call { 1.0 } else { timers_share }
+            // A thread's first tick stands for a whole one, so that threads shorter than that get their share.
+            let since_ns = if earlier_ns == 0 { tick_ns() } else { self.last_cpu_ns.get().saturating_sub(earlier_ns) };
+            match kernel::can_be_sampled() {
+                true if is_after_system_call => since_ns as f64,
+                true => since_ns as f64 * timers_share,
+                false => tick_ns() as f64 * timers_share,
+            }
         } else {
-            LEAST_DELAY_NS.fetch_min(now_ns.checked_sub(self.due_at_ns.get()).unwrap_or(u64::MAX), Relaxed);
             period_ns as f64 * (1.0 - timers_share)
         };
         // Whichever has fired, since its signal may have swallowed the other's.
         self.set_timer();
-        if has_event && (cause == POLL_HUP || now_ns >= self.renew_at_ns.get()) {
+        if self.batch.get() == 0 || has_event && (cause == POLL_HUP || now_ns >= self.renew_at_ns.get()) {
             self.renew_event();
         }
         Some(ns as u64)
@@ -85,8 +95,7 @@ impl Timers {
     fn renew_event(&self) {
         self.close_event();
         let (is_first, now_ns) = (self.batch.get() == 0, os::monotonic_ns());
-        let mean_ns =
-            LEAST_DELAY_NS.load(Relaxed).saturating_mul(PERIOD_IN_DELAYS).clamp(SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS);
+        let mean_ns = period_after(store::taken());
         // Jitter keeps samples from falling in step with the program. The first comes at any point of a period, so
         // that threads shorter than one get their share.
         let random = store::scrambled(now_ns);
@@ -95,7 +104,6 @@ impl Timers {
         self.batch.set((2 * self.batch.get()).clamp(1, MAX_BATCH));
         if let Some((page, started_at_ns)) = event::open(period_ns, self.batch.get()) {
             self.event.set(page);
-            self.due_at_ns.set(started_at_ns + period_ns);
             self.renew_at_ns.set(started_at_ns + self.batch.get() * period_ns);
         }
     }
@@ -109,18 +117,18 @@ impl Timers {
 
     fn create_timer(&self) {
         let mut timer: c_int = 0;
+        let clock = if kernel::can_be_sampled() { libc::CLOCK_THREAD_CPUTIME_ID } else { USER_TIME_CLOCK };
         // SAFETY: zeroes are a valid `sigevent`, and the call writes only the id.
         let failure = unsafe {
             let mut request: libc::sigevent = mem::zeroed();
             (request.sigev_notify, request.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
             request.sigev_notify_thread_id = os::thread_id();
-            libc::syscall(libc::SYS_timer_create, libc::CLOCK_THREAD_CPUTIME_ID, &raw mut request, &raw mut timer)
+            libc::syscall(libc::SYS_timer_create, clock, &raw mut request, &raw mut timer)
         };
         if failure != 0 {
             return self.close_event();
         }
         self.timer.set(timer as u64 + 1);
-        self.last_cpu_ns.set(os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
         self.set_timer();
     }
 
@@ -141,5 +149,18 @@ fn tick_ns() -> u64 {
         let mut resolution: libc::timespec = mem::zeroed();
         libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut resolution);
         resolution.tv_nsec as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampling_is_fast_while_the_run_is_young() {
+        assert_eq!(
+            [0, 400, 800, 1_600, u64::MAX].map(period_after),
+            [270_000, 270_000, 1_080_000, 4_000_000, 4_000_000]
+        );
     }
 }

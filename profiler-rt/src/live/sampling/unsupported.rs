@@ -3,6 +3,8 @@
 use crate::live::base::wire::Sink;
 use crate::live::base::{Notice, Settle};
 
+pub const IS_POSSIBLE: bool = false;
+
 #[cfg(unix)]
 pub fn restart_in_child() {}
 

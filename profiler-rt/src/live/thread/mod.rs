@@ -11,7 +11,7 @@ pub use current::recorder;
 #[cfg(unix)]
 pub use records::keep_only_this_thread;
 pub use records::{Thread, all};
-pub use rules::rules;
+pub use rules::{COUNTS_ALLOCATIONS, rules};
 pub use timers::Timers;
 
 use crate::live::base::{Link, clock, os, settings};
@@ -77,7 +77,7 @@ fn attach_record() -> Option<&'static Thread> {
     thread.recorder.enters_quickly.store(false, Relaxed);
     set_recorder(thread.recorder);
     #[cfg(unix)]
-    thread.signal_stack.install(settings::get().samples);
+    thread.signal_stack.install(is_sampled());
     os::call_at_thread_exit(ptr::from_ref(thread).cast());
     Some(thread)
 }
@@ -126,6 +126,11 @@ pub fn free_signal_stacks() {
             unsafe { thread.signal_stack.free() };
         }
     }
+}
+
+#[inline]
+pub fn is_sampled() -> bool {
+    WATCHER.get().is_some()
 }
 
 pub fn is_muted() -> bool {

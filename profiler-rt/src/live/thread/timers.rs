@@ -14,8 +14,6 @@ pub struct Timers {
     pub event: Word,
     pub batch: Word,
     pub period_ns: Word,
-    /// When the event's first period is over, if the thread runs all the while.
-    pub due_at_ns: Word,
     /// From when it may have run out. Signals cannot be counted instead, since blocked ones merge.
     pub renew_at_ns: Word,
 }

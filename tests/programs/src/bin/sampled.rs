@@ -59,10 +59,29 @@ extern "C" fn count_signal(_: i32) {
     SIGNALS.fetch_add(1, Relaxed);
 }
 
+fn forbid_performance_events() {
+    let statement = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        statement(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_perf_event_open as u32, 1),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_KILL_PROCESS, 0),
+        statement(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the calls only read their arguments.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
+    }
+}
+
 #[profiled]
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
-        "shares" => {
+        scenario @ ("shares" | "sandboxed") => {
+            if scenario == "sandboxed" {
+                forbid_performance_events();
+            }
             let first = tag!("compute");
             compute(300);
             first.end();

@@ -9,7 +9,7 @@ const functions = data.functions;
 functions.forEach((row, index) => Object.assign(row, { index, searched: `${row.name} ${row.location}`.toLowerCase() }));
 const marked = (row, text) => row?.isEstimate ? `~${text}` : text;
 const ran = functions.filter(row => row.calls > 0 || row.own !== null);
-const wholeTime = ran.reduce((sum, row) => sum + (row.isEstimate ? 0 : row.own), 0);
+const wholeTime = data.whole;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -109,15 +109,15 @@ function drawDetail() {
   };
   const callers = lines(data.arcs.filter(arc => arc[1] === row.index), 0);
   const callees = lines(data.arcs.filter(arc => arc[0] === row.index && arc[1] !== row.index), 1);
-  if (row.timedCalls < row.calls) callers.push(plain(figures(row.calls - row.timedCalls, ""), "unknown: only counted"));
+  if (row.placedCalls < row.calls) callers.push(plain(figures(row.calls - row.placedCalls, ""), "unknown: only counted"));
   const times = row.own === null ? "only counted: its time is in its callers'" : `${marked(row, duration(row.total))} total, ${marked(row, duration(row.own))} self`;
   const list = (id, rows) => rows.length ? element("table", { id }, ...rows) : quiet("No timed function.");
   find("detail").replaceChildren(
     element("h2", {}, row.name), element("p", {}, quiet(row.location)), element("p", {}, `${row.isEstimate && !row.calls ? "No probes" : calls(row.calls)}, ${times}`),
     element("p", {}, row.p50 === null ? "" : `Single calls: p50 ${duration(row.p50)}, p99 ${duration(row.p99)}`),
     element("h3", {}, "Called by"), list("callers", callers), element("h3", {}, "Calls"), list("callees", callees));
-  if (ran.some(other => other.timedCalls < other.calls)) {
-    find("detail").append(element("p", {}, quiet("Calls that were only counted have no known caller. A run with --time all shows every arc.")));
+  if (ran.some(other => other.placedCalls < other.calls)) {
+    find("detail").append(element("p", {}, quiet("Calls that were only counted have no known caller. A run with --paths shows every arc.")));
   }
 }
 
@@ -197,7 +197,7 @@ const [crate, ...path] = busiest("total")?.name.split("::") ?? [];
 document.title = document.querySelector("h1").textContent = path.length ? `Profile of ${crate}` : "Profile";
 find("summary").append(...data.summary.map(line => element("p", {}, line)));
 if (ran.some(row => row.isEstimate)) {
-  find("summary").append(element("p", {}, "~ marks an estimate from samples. In the table, it is also part of its timed caller's self time."));
+  find("summary").append(element("p", {}, "~ marks an estimate of CPU time from samples. Beside measured times, it is part of its timed caller's."));
 }
 find("thread").append(...data.trees.map(tree => element("option", {}, tree.name)));
 find("thread").hidden = data.trees.length === 1;

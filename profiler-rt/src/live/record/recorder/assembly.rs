@@ -7,7 +7,7 @@
 
 use super::{HIGHEST_WORD, JITTER_FACTOR, Node, OFF_SLOT, Recorder, Rules, Site, Tally, Timeline};
 use crate::live::record::site::word_offset;
-use crate::live::record::tally::{SLOW_FACTOR, SLOW_RUN};
+use crate::live::record::tally::{MOST_EARNED, SLOW_FACTOR, SLOW_RUN};
 use std::mem::offset_of;
 
 /// The numbers that the assembly needs. A counter's total is its first field.
@@ -26,7 +26,7 @@ pub mod at {
         Recorder { current, entries, enters_quickly, stack_top, rules, jitter, timeline }
         Recorder { buckets = tree.buckets, bucket_mask = tree.mask }
         Node { site, parent, seed, calls, recursions, counted_callees, stack, next_in_bucket, watch, mark, moved_start }
-        Node { started_at = stopwatch.started_at, total = stopwatch.total }
+        Node { is_clocked, started_at = stopwatch.started_at, total = stopwatch.total }
         Site { id = state.id }
         Tally { covered, credit, slow_run, was_slow_for_long, word, grants, last_grant }
         Rules { probe_ticks, short_ticks, debt_ticks, credit_ticks, look_interval }
@@ -37,6 +37,7 @@ pub mod at {
     pub const highest_word: i32 = HIGHEST_WORD;
     pub const jitter_factor: u64 = JITTER_FACTOR;
     pub const slow_factor: i64 = SLOW_FACTOR;
+    pub const most_earned: i64 = MOST_EARNED;
     pub const long_run: u64 = SLOW_RUN;
 }
 
@@ -80,7 +81,7 @@ macro_rules! usual_calls {
         $crate::live::record::assembly::keeping_registers!(
             enter, $enter_otherwise,
             [current entries enters_quickly stack_top rules buckets bucket_mask site parent seed calls recursions stack
-             next_in_bucket watch mark started_at id covered probe_ticks off_word highest_word],
+             next_in_bucket watch mark started_at id covered probe_ticks off_word highest_word is_clocked],
             // The site is in rdi, and the parent in rcx.
             "mov rdi, [rsp + 48]",
             "mov rcx, [rsi + {current}]",
@@ -112,10 +113,11 @@ macro_rules! usual_calls {
             // open, with the node in rcx
             "mov rcx, rax",
             "mov [rcx + {stack}], rdx",
+            "inc qword ptr [rcx + {calls}]",
+            "cmp byte ptr [rcx + {is_clocked}], 0; je 3f",
             $read_clock,
             "mov [rcx + {started_at}], rax",
             "inc qword ptr [rsi + {entries}]",
-            "inc qword ptr [rcx + {calls}]",
             "mov rdi, [rcx + {watch}]",
             "test rdi, rdi; jz 3f",
             // net, and Tally::begin
@@ -142,11 +144,13 @@ macro_rules! usual_calls {
             exit, $exit_otherwise,
             [current entries enters_quickly rules jitter timeline site parent counted_callees watch mark moved_start
              started_at total covered credit slow_run was_slow_for_long word grants last_grant probe_ticks short_ticks
-             debt_ticks credit_ticks look_interval written slice_mask first_slice jitter_factor slow_factor long_run],
+             debt_ticks credit_ticks look_interval written slice_mask first_slice jitter_factor slow_factor long_run
+             is_clocked most_earned],
             // The node is in rcx.
             "mov rcx, [rsp + 48]",
             "not rcx",
             "cmp rcx, [rsi + {current}]; jne 9f",
+            "cmp byte ptr [rcx + {is_clocked}], 0; je 7f",
             "cmp byte ptr [rsi + {enters_quickly}], 0; je 9f",
             $read_clock,
             "cmp qword ptr [rsi + {timeline}], 0; jne 6f",
@@ -159,7 +163,7 @@ macro_rules! usual_calls {
             "add [rcx + {total}], rdx",
             "mov rdi, [rcx + {watch}]",
             "test rdi, rdi; jnz 3f",
-            "mov rcx, [rcx + {parent}]",
+            "7: mov rcx, [rcx + {parent}]",
             "mov [rsi + {current}], rcx",
             $crate::live::record::assembly::restore_and_return!(),
             // net, and Tally::judge, with the recorder claimed, the tally in rdi, the rules in rdx and the parent on
@@ -183,7 +187,12 @@ macro_rules! usual_calls {
             "sub rcx, 1; adc rcx, 0; jmp 5f",
             "4: cmp rcx, 2 * {long_run}; adc rcx, 0",
             "5: mov [rdi + {slow_run}], rcx",
-            "add rax, [rdi + {credit}]",
+            "cmp rcx, 1; ja 4f",
+            "imul rcx, [rdx + {short_ticks}], {most_earned}",
+            "cmp rax, rcx",
+            "cmovg rax, rcx",
+            "mov rcx, [rdi + {slow_run}]",
+            "4: add rax, [rdi + {credit}]",
             "sub rax, [rdx + {short_ticks}]",
             "cmp rax, [rdx + {credit_ticks}]; jl 4f",
             "mov rax, [rdx + {credit_ticks}]",

@@ -1,8 +1,8 @@
 //! Finding the row of the profile for a function of the debug information.
 
 use super::binary::Located;
-use super::names;
-use profiler_report::{Function, Kind, Summary};
+use super::names::{self, Key};
+use crate::{Function, Kind, Summary};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::Path;
@@ -31,7 +31,8 @@ impl<'a> Sites<'a> {
         Sites { by_file }
     }
 
-    pub fn function(&self, place: &Located) -> Option<usize> {
+    /// The functions that `place` may be, the busiest first. There are several only if nothing tells them apart.
+    pub fn functions(&self, place: &Located) -> Vec<usize> {
         let (name, is_closure) = names::short(&place.name);
         let fits = |site: &&Site| {
             let line = site.function.line;
@@ -55,11 +56,24 @@ impl<'a> Sites<'a> {
             };
             has_name && starts_there && place.file.ends_with(&site.function.file)
         };
-        // Probes shift columns, so closures that share a line cannot be told apart. The busiest is the best guess.
-        let sites = self.by_file.get(place.file.file_name()?)?.iter().filter(fits);
-        sites
-            .max_by_key(|site| (site.function.line, site.short_name.is_some_and(|own| own.1), site.calls))
-            .map(|site| site.index)
+        let in_file = place.file.file_name().and_then(|name| self.by_file.get(name));
+        let mut sites = Vec::from_iter(in_file.into_iter().flatten().filter(fits));
+        let rank = |site: &&Site| (site.function.line, site.short_name.is_some_and(|own| own.1));
+        let innermost = sites.iter().map(rank).max();
+        sites.retain(|site| Some(rank(site)) == innermost);
+        // Those that one macro wrote differ in their names. Closures that share a line do not, and probes shift columns.
+        if sites.len() > 1 {
+            let keys = Vec::from_iter(Key::all_of(&place.name));
+            let has_key = |site: &&Site| Key::all_of(&site.function.name).next().is_some_and(|key| keys.contains(&key));
+            let has_name = |site: &&Site| site.function.name == place.name;
+            for test in [&has_name as &dyn Fn(&&Site) -> bool, &has_key] {
+                if sites.iter().any(test) {
+                    sites.retain(test);
+                }
+            }
+        }
+        sites.sort_by_key(|site| std::cmp::Reverse(site.calls));
+        sites.into_iter().map(|site| site.index).collect()
     }
 }
 
@@ -78,7 +92,9 @@ mod tests {
         .map(|(name, line, kind)| Function::new(name.into(), "src/lib.rs".into(), line, 1, kind));
         let sites = Sites::new(&functions, &[Summary::default(); 4]);
         let find = |name: &str, file: &str, first_line, line| {
-            sites.function(&Located { name: name.into(), file: file.into(), first_line, line, ..Located::default() })
+            sites
+                .functions(&Located { name: name.into(), file: file.into(), first_line, line, ..Located::default() })
+                .pop()
         };
         for (name, first_line, line, expected) in [
             ("app::parse", Some(10), 12, Some(0)),
@@ -95,5 +111,25 @@ mod tests {
             assert_eq!(find(name, "/app/src/lib.rs", first_line, line), expected, "{name}");
         }
         assert_eq!(find("app::parse", "/app/tests/lib.rs", Some(10), 12), None);
+    }
+
+    #[test]
+    fn those_of_one_macro_are_told_apart_by_name_or_else_all_named() {
+        let functions =
+            ["app::<u8 as Size>::size", "app::<u16 as Size>::size", "app::Of<u8>::size", "app::Of<u16>::size"]
+                .map(|name| Function::new(name.into(), "lib.rs".into(), 3, 1, Kind::Function));
+        let sites = Sites::new(&functions, &[Summary::default(); 4]);
+        let find = |name: &str| {
+            sites.functions(&Located {
+                name: name.into(),
+                file: "lib.rs".into(),
+                first_line: Some(3),
+                ..Located::default()
+            })
+        };
+        assert_eq!(
+            ["<u16 as app::Size>::size", "app::Of<u8>::size", "<app::Of<T>>::size"].map(find),
+            [vec![1], vec![2], vec![2, 3]]
+        );
     }
 }

@@ -1,10 +1,11 @@
 //! What an executable or library says of an address.
 
 use super::names::{demangled, has_path};
+use crate::Module;
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
-use anyhow::Result;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
-use profiler_report::Module;
+use std::borrow::Cow;
+use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,8 +25,27 @@ pub struct Located {
     pub line_file: PathBuf,
 }
 
-pub struct Binary<'a> {
+/// A file, with its debug information decompressed.
+pub struct Sections<'a> {
     file: object::File<'a>,
+    dwarf: gimli::DwarfSections<Cow<'a, [u8]>>,
+}
+
+impl<'a> Sections<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Box<dyn Error>> {
+        let file = object::File::parse(bytes)?;
+        let load = |id: gimli::SectionId| {
+            file.section_by_name(id.name()).map_or(Ok(Cow::default()), |section| section.uncompressed_data())
+        };
+        Ok(Sections { dwarf: gimli::DwarfSections::load(load)?, file })
+    }
+
+    pub fn build_id(&self) -> String {
+        Module::spell_build_id(self.file.build_id().ok().flatten().unwrap_or_default())
+    }
+}
+
+pub struct Binary<'a> {
     /// Each function's start, end and name, in order.
     symbols: Vec<(u64, u64, &'a str)>,
     dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
@@ -34,8 +54,7 @@ pub struct Binary<'a> {
 }
 
 impl<'a> Binary<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let file = object::File::parse(bytes)?;
+    pub fn new(Sections { file, dwarf }: &'a Sections<'a>) -> Result<Self, Box<dyn Error>> {
         let functions = file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
         let mut symbols: Vec<_> = functions
             .filter_map(|symbol| {
@@ -44,18 +63,10 @@ impl<'a> Binary<'a> {
             .collect();
         // Of several names for one function, the shortest is the one that people know.
         symbols.sort_unstable_by_key(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
-        let dwarf = Arc::new(gimli::Dwarf::load(|id| {
-            let plain = file.section_by_name(id.name()).and_then(|section| section.compressed_data().ok());
-            let plain = plain.filter(|section| section.format == object::CompressionFormat::None);
-            anyhow::Ok(Reader::new(plain.map_or(&[], |section| section.data), LittleEndian))
-        })?);
+        let dwarf = Arc::new(dwarf.borrow(|section| Reader::new(section, LittleEndian)));
         let mut headers = dwarf.units();
         let units = std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok()).collect();
-        Ok(Binary { file, symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
-    }
-
-    pub fn build_id(&self) -> String {
-        Module::spell_build_id(self.file.build_id().ok().flatten().unwrap_or_default())
+        Ok(Binary { symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
     }
 
     /// The functions at `address`, innermost first.
@@ -70,22 +81,6 @@ impl<'a> Binary<'a> {
             }
         }
         places
-    }
-
-    /// The directory that holds the files of all those functions of a crate that have a symbol.
-    pub fn source_directory(&self, krate: &str) -> Option<PathBuf> {
-        let prefix = format!("{krate}::");
-        let own = self
-            .symbols
-            .iter()
-            .filter(|symbol| symbol.2.contains(krate))
-            .filter_map(|symbol| self.inlined(symbol.0)?.pop());
-        let files =
-            own.filter(|place| place.name.starts_with(&prefix) && !place.name.contains('<')).map(|place| place.file);
-        let shared = |left: PathBuf, right: PathBuf| {
-            left.iter().zip(&right).take_while(|(a, b)| a == b).map(|pair| pair.0).collect()
-        };
-        files.reduce(shared).filter(|directory| directory.file_name().is_some())
     }
 
     fn symbol_at(&self, address: u64) -> Option<(u64, u64, &'a str)> {

@@ -3,6 +3,7 @@
 //! Rows spell types and traits as the source does, and the two manglings each in a way of its own. What all have in
 //! common is the last identifier of each.
 
+/// What the spellings of one function have in common.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     /// The trait, or for anything else than a trait's impl, the crate.
@@ -46,6 +47,7 @@ impl Key {
     }
 }
 
+/// `symbol` as a path, without its hash.
 pub fn demangled(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
 }
@@ -58,7 +60,7 @@ pub fn short(name: &str) -> (&str, bool) {
 }
 
 /// Bare line tables give only a function's own name, though with the paths of its generic arguments.
-pub fn has_path(name: &str) -> bool {
+pub(super) fn has_path(name: &str) -> bool {
     split(name, "::").len() > 1
 }
 

@@ -4,12 +4,12 @@ mod binary;
 pub mod names;
 mod sites;
 
-use crate::console::say;
-use anyhow::{Context, Result, bail};
-use binary::{Binary, Located};
-use profiler_report::{Address, Code, Frame, Module, Profile};
+use crate::{Address, Code, Frame, Module, Profile};
+use binary::{Binary, Located, Sections};
 use sites::Sites;
+use std::cell::RefCell;
 use std::collections::HashSet;
+use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,13 +21,22 @@ const RUNTIME_CRATE: &str = "profiler_rt";
 /// Those of `GlobalAlloc`.
 const ALLOCATOR_METHODS: [&str; 4] = ["alloc", "alloc_zeroed", "realloc", "dealloc"];
 
-/// Resolves what is unresolved in `profile`. `copies` are looked in first, for binaries that ran somewhere else.
-pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
-    if profile.sampling.addresses.iter().all(|address| !address.frames.is_empty()) {
-        return;
+impl Profile {
+    /// Resolves the samples that are unresolved, and says why any still are. `copies` are looked in first, for binaries
+    /// that ran somewhere else.
+    pub fn resolve_samples(&mut self, copies: &[PathBuf]) -> Option<String> {
+        self.sampling.addresses.iter().any(|address| address.frames.is_empty()).then(|| resolve(self, copies))?
     }
+}
+
+fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
     let crates = profile.functions.iter().map(|function| names::crate_of(&function.name)).collect();
-    let resolver = Resolver { sites: Sites::new(&profile.functions, &profile.summaries()), crates };
+    let resolver = Resolver {
+        sites: Sites::new(&profile.functions, &profile.summaries()),
+        crates,
+        has_probes: profile.plain_cpu_ns == 0,
+        grouped: RefCell::default(),
+    };
     let mut pending: Vec<Vec<&mut Address>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
     for address in profile.sampling.addresses.iter_mut().filter(|address| address.frames.is_empty()) {
         pending[address.module].push(address);
@@ -50,10 +59,9 @@ pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
             Err(_) => addresses.into_iter().for_each(|address| address.frames = vec![nameless(module)]),
         }
     }
-    if let Some(error) = failures.first() {
-        let others = if failures.len() > 1 { format!(" and {} more", failures.len() - 1) } else { String::new() };
-        say("warning", &format!("samples are left out: {error:#}{others}; --symbols names the binary that ran"));
-    }
+    resolver.grouped.into_inner().into_iter().for_each(|function| profile.functions[function].shares_samples = true);
+    let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
+    Some(format!("samples are left out: {}{others}", failures.first()?))
 }
 
 fn nameless(module: &Module) -> Frame {
@@ -65,32 +73,36 @@ struct Resolver<'a> {
     sites: Sites<'a>,
     /// Those that have probes.
     crates: HashSet<&'a str>,
+    /// Whether the build that was sampled has them too.
+    has_probes: bool,
+    /// The functions whose samples could not be told from another's.
+    grouped: RefCell<HashSet<usize>>,
 }
 
 impl Resolver<'_> {
-    fn module(&self, module: &Module, path: &Path, addresses: &mut [&mut Address]) -> Result<()> {
+    fn module(&self, module: &Module, path: &Path, addresses: &mut [&mut Address]) -> Result<(), Box<dyn Error>> {
+        const HINT: &str = "`cargo profiled report --symbols` names the binary that ran";
         let name = path.display();
         if !path.is_file() {
-            bail!("{name} is not there");
+            return Err(format!("{name} is not there; {HINT}").into());
         }
-        let bytes = fs::read(path).with_context(|| name.to_string())?;
-        let binary = Binary::parse(&bytes).with_context(|| name.to_string())?;
-        if binary.build_id() != module.build_id {
-            bail!("{name} is another build than the one that ran");
+        let bytes = fs::read(path).map_err(|error| format!("{name}: {error}"))?;
+        let sections = Sections::parse(&bytes).map_err(|error| format!("{name}: {error}"))?;
+        if sections.build_id() != module.build_id {
+            return Err(format!("{name} is another build than the one that ran; {HINT}").into());
         }
+        let binary = Binary::new(&sections).map_err(|error| format!("{name}: {error}"))?;
         let located: Vec<Vec<Located>> = addresses.iter().map(|address| binary.locate(address.offset)).collect();
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
-        if module.has_probes && is_stripped && places().all(|place| self.sites.function(place).is_none()) {
-            bail!("{name} has no line tables, which `cargo profiled build --sample` or `debug = 1` gives it");
+        if module.has_probes && is_stripped && places().all(|place| self.sites.functions(place).is_empty()) {
+            return Err(format!("{name} has no line tables: add `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip it").into());
         }
-        // With bare line tables, only its file tells whose an inlined function is.
-        let runtime_sources = binary.source_directory(RUNTIME_CRATE);
         for (address, places) in addresses.iter_mut().zip(located) {
-            address.frames = self.frames(&places, runtime_sources.as_deref());
+            address.frames = self.frames(&places);
             let has_probe = address.frames.first().is_some_and(|frame| frame.function.is_some());
-            if has_probe && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
+            if has_probe && self.has_probes && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
                 address.frames.insert(0, Frame::unprobed(Code::Profiler, ""));
             }
             address.frames.extend(address.frames.is_empty().then(|| nameless(module)));
@@ -99,25 +111,30 @@ impl Resolver<'_> {
     }
 
     /// The frames that matter among the functions at one address, of which all but the last are inlined.
-    fn frames(&self, places: &[Located], runtime_sources: Option<&Path>) -> Vec<Frame> {
-        let frame = |(position, place): (usize, &Located)| match self.sites.function(place) {
+    fn frames(&self, places: &[Located]) -> Vec<Frame> {
+        let frame = |(position, place): (usize, &Located)| match self.function(place) {
             Some(function) => {
                 // A line of a macro from another file would be taken for one of this file.
                 let line = if place.line_file == place.file { place.line } else { 0 };
                 Some(Frame { code: Code::Own, function: Some(function), line, symbol: String::new() })
             }
-            None if is_runtime(place, runtime_sources) => Some(Frame::unprobed(Code::Profiler, "")),
+            None if is_runtime(place) => Some(Frame::unprobed(Code::Profiler, "")),
             None => (position + 1 == places.len()).then(|| Frame::unprobed(self.code(place), &place.name)),
         };
         // The entry of a probe is a macro of the runtime, and so a line of its function.
-        let is_entry = places
-            .first()
-            .zip(runtime_sources)
-            .is_some_and(|(place, root)| place.line_file.starts_with(root) && !place.file.starts_with(root));
+        let is_entry = places.first().is_some_and(|place| {
+            runtime_package(&place.line_file).is_some_and(|package| !place.file.starts_with(package))
+        });
         let entry = is_entry.then(|| Frame::unprobed(Code::Profiler, ""));
         let mut frames: Vec<Frame> = entry.into_iter().chain(places.iter().enumerate().filter_map(frame)).collect();
         frames.dedup();
         frames
+    }
+
+    fn function(&self, place: &Located) -> Option<usize> {
+        let candidates = self.sites.functions(place);
+        self.grouped.borrow_mut().extend(candidates.iter().filter(|_| candidates.len() > 1));
+        candidates.first().copied()
     }
 
     fn code(&self, place: &Located) -> Code {
@@ -132,9 +149,22 @@ impl Resolver<'_> {
     }
 }
 
-/// Whether this is the runtime's code, whose files are in `sources`. An allocator that it wraps keeps its samples.
-fn is_runtime(place: &Located, sources: Option<&Path>) -> bool {
-    let is_ours =
-        names::crate_of(&place.name) == RUNTIME_CRATE || sources.is_some_and(|root| place.file.starts_with(root));
+/// The directory of the runtime's package, if `file` seems to be in it.
+fn runtime_package(file: &Path) -> Option<&Path> {
+    let is_package = |name: &str| {
+        name.strip_prefix("profiler-rt")
+            .is_some_and(|rest| rest.is_empty() || rest.trim_start_matches('-').starts_with(char::is_numeric))
+    };
+    file.ancestors().find(|directory| directory.file_name().and_then(|name| name.to_str()).is_some_and(is_package))
+}
+
+/// Whether this is the runtime's code. An allocator that it wraps keeps its samples.
+fn is_runtime(place: &Located) -> bool {
+    // With bare line tables, only its file tells whose an inlined function is.
+    let is_ours = if names::has_path(&place.name) {
+        names::crate_of(&place.name) == RUNTIME_CRATE
+    } else {
+        runtime_package(&place.file).is_some()
+    };
     is_ours && !ALLOCATOR_METHODS.contains(&names::short(&place.name).0)
 }

@@ -1,0 +1,219 @@
+//! Our ranking of every function beside perf's of the plain build.
+
+use crate::perf::{self, Place};
+use crate::support::{self, Project, Saved, command, succeed};
+use crate::workloads::{self, CONFIGURATION, Workload};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const LEAST_SAMPLES: u64 = 4_000;
+const RUNS_FOR_STABILITY: usize = 20;
+
+/// Each function's share of the time.
+type Shares = BTreeMap<Place, f64>;
+
+/// A program, built in every way.
+pub struct Subject {
+    package: &'static str,
+    arguments: Vec<String>,
+    plain: PathBuf,
+    by_tool: PathBuf,
+    by_macro: Option<PathBuf>,
+    /// It lacks the program's arguments.
+    two_runs: Command,
+}
+
+impl Subject {
+    pub fn of(workload: &Workload) -> Subject {
+        let (project, Workload { package, program, .. }) = (workloads::project("accuracy", CONFIGURATION), workload);
+        let by_macro = workload.is_call_heavy.then(|| {
+            let one_line = workloads::with_one_line("accuracy-one-line");
+            workload.plain_build(one_line.write(".cargo/config.toml", CONFIGURATION), " --features profile")
+        });
+        Subject {
+            package,
+            arguments: vec![workload.repeats.to_string()],
+            plain: workload.plain_build(&project, ""),
+            by_tool: workload.profiled_build(&project, ""),
+            by_macro,
+            two_runs: project.tool(&format!(
+                "run --bin {program} --with-crate {package} --skip-crate workloads --two-runs --runs 3 --"
+            )),
+        }
+    }
+
+    /// A whole program from the registry, on 24 MB of made-up bytes.
+    pub fn hexyl() -> Subject {
+        let project = Project::at("accuracy-program/hexyl");
+        project.copy_edited(&support::registry_source("hexyl", "0.17.0"), ".", &|path, text| match path {
+            "./src/lib.rs" | "./src/main.rs" => text + "#[cfg(feature = \"profile\")]\nprofiler_rt::whole_crate!();\n",
+            "./Cargo.toml" => {
+                let dependency = support::runtime_dependency().replace(" }", ", optional = true }");
+                format!(
+                    "{text}\n[workspace]\n[dependencies]\n{dependency}\n[features]\nprofile = ['profiler-rt/enabled']\n"
+                )
+            }
+            // Its own has a proc-macro2 that is too old for ours.
+            "./Cargo.lock" => String::new(),
+            _ => text,
+        });
+        let mut random = fastrand::Rng::with_seed(1);
+        project
+            .write(".cargo/config.toml", CONFIGURATION)
+            .write("input", Vec::from_iter((0..24 << 20).map(|_| random.u8(..))));
+        Subject {
+            package: "hexyl",
+            arguments: vec!["--color=always".into(), project.directory.join("input").display().to_string()],
+            plain: project.build("--release").join("hexyl"),
+            by_tool: project.build_with(project.tool("build --release"), "profiled").join("hexyl"),
+            by_macro: Some(project.build("--release --features profile").join("hexyl")),
+            two_runs: project.tool("run --two-runs --runs 3 --"),
+        }
+    }
+
+    fn run(&self, program: &PathBuf) -> Command {
+        let mut run = command(program);
+        run.args(&self.arguments).stdout(Stdio::null());
+        run
+    }
+
+    /// perf's samples go to the innermost of the `known` functions, inlined frames included.
+    fn perfs_shares(&self, known: &Shares) -> Shares {
+        let is_own = |place: &&Place| {
+            [format!("/{}-", self.package), format!("/{}/", self.package)].iter().any(|part| place.file.contains(part))
+        };
+        let (mut shares, mut samples) = (Shares::new(), 0);
+        while samples < LEAST_SAMPLES {
+            for stack in perf::sample(&self.plain, &self.arguments) {
+                let innermost = stack.iter().filter(is_own).map(portable).find(|place| known.contains_key(place));
+                samples += u64::from(innermost.is_some());
+                innermost.into_iter().for_each(|place| *shares.entry(place).or_default() += 1.0);
+            }
+            assert!(samples > 0, "perf placed no sample in the crate");
+        }
+        normalised(shares)
+    }
+}
+
+/// The copies of a crate are in different directories.
+fn portable(place: &Place) -> Place {
+    Place { file: place.file[place.file.rfind("src/").unwrap_or(0)..].into(), ..*place }
+}
+
+fn normalised(mut times: Shares) -> Shares {
+    let whole: f64 = times.values().sum();
+    times.values_mut().for_each(|time| *time /= whole / 100.0);
+    times
+}
+
+/// The shares in as many runs of `command` as give that many samples.
+fn our_shares(command: &mut Command, least_samples: u64) -> Shares {
+    let (mut times, mut samples) = (Shares::new(), 0);
+    while samples < least_samples {
+        let saved: Saved = support::profile(command).1;
+        samples += saved.0["sampling"]["taken"].as_u64().filter(|&taken| taken > 0).expect("no sample was taken");
+        for function in saved.functions() {
+            let is_closure = function["name"].as_str().unwrap().ends_with('}');
+            let place = Place {
+                file: function["file"].as_str().unwrap().into(),
+                line: function["line"].as_u64().unwrap(),
+                is_closure,
+            };
+            *times.entry(portable(&place)).or_default() += function["sampled_self_ns"].as_f64().unwrap();
+        }
+    }
+    normalised(times)
+}
+
+fn pairs<'a>(left: &'a Shares, right: &'a Shares) -> impl Iterator<Item = (&'a Place, f64, f64)> {
+    left.iter().map(|(place, &share)| (place, share, right.get(place).copied().unwrap_or(0.0)))
+}
+
+fn agreement(left: &Shares, right: &Shares) -> f64 {
+    pairs(left, right).map(|(_, left, right)| left.min(right)).sum()
+}
+
+/// The five hottest functions, and by how many points the last of them leads the sixth.
+fn top_five(shares: &Shares) -> (Vec<&Place>, f64) {
+    let mut ranked = Vec::from_iter(shares);
+    ranked.sort_by(|left, right| right.1.total_cmp(left.1));
+    let mut five = Vec::from_iter(ranked.iter().take(5).map(|row| row.0));
+    five.sort();
+    (five, ranked[4].1 - ranked[5].1)
+}
+
+fn beside_busy_loops<T>(work: impl FnOnce() -> T) -> T {
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let loops = 4 * std::thread::available_parallelism().unwrap().get();
+        (0..loops).for_each(|_| {
+            drop(scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    std::hint::black_box((0..1_000).map(std::hint::black_box).max());
+                }
+            }))
+        });
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        is_done.store(true, Relaxed);
+        result.unwrap()
+    })
+}
+
+/// Prints a subject's row, and returns its agreements by the two routes.
+fn measure(mut subject: Subject, has: &dyn Fn(&str) -> bool) -> Vec<f64> {
+    let ours = our_shares(&mut subject.run(&subject.by_tool), LEAST_SAMPLES);
+    let perfs = subject.perfs_shares(&ours);
+    let by_macro =
+        subject.by_macro.as_ref().map(|built| agreement(&our_shares(&mut subject.run(built), LEAST_SAMPLES), &perfs));
+    print!(
+        "{:16}{:8.1}%{:>14}",
+        subject.package,
+        agreement(&ours, &perfs),
+        by_macro.map_or(String::new(), |share| format!("{share:.1}%"))
+    );
+    if !has("--quick") {
+        let again = subject.perfs_shares(&ours);
+        let mut refused = subject.run(&subject.by_tool);
+        let refused = our_shares(support::forbid(&mut refused, [libc::SYS_perf_event_open; 2]), LEAST_SAMPLES);
+        let two_runs = our_shares(subject.two_runs.args(&subject.arguments).stdout(Stdio::null()), LEAST_SAMPLES);
+        let busy = beside_busy_loops(|| our_shares(&mut subject.run(&subject.by_tool), LEAST_SAMPLES));
+        let moved = pairs(&ours, &busy).map(|(_, quiet, busy)| (quiet - busy).abs()).fold(0.0, f64::max);
+        let [refused, two_runs, again_agrees] = [&refused, &two_runs, &again].map(|shares| agreement(shares, &perfs));
+        print!("{refused:10.1}%{two_runs:11.1}%{again_agrees:11.1}%{moved:13.1}");
+        // A lead of less than a point would not hold in a third run of perf either.
+        let [(five, lead), (five_again, lead_again)] = [&perfs, &again].map(top_five);
+        if five == five_again && lead.min(lead_again) >= 1.0 {
+            let runs =
+                Vec::from_iter((0..RUNS_FOR_STABILITY).map(|_| our_shares(&mut subject.run(&subject.by_tool), 1)));
+            let same_as = |five: &[&Place]| runs.iter().filter(|run| top_five(run).0 == five).count();
+            let most_often = runs.iter().map(|run| same_as(&top_five(run).0)).max().unwrap_or(0);
+            print!("  {most_often} of {RUNS_FOR_STABILITY}; perf's five in {}", same_as(&five));
+        } else {
+            print!("  perf's are not stable");
+        }
+    }
+    println!();
+    for (Place { file, line, .. }, our, perfs) in
+        pairs(&ours, &perfs).filter(|row| has("--rows") && row.1.max(row.2) > 1.0)
+    {
+        println!("    ours {our:4.1}%  perf {perfs:4.1}%  {file}:{line}");
+    }
+    [agreement(&ours, &perfs)].into_iter().chain(by_macro).collect()
+}
+
+pub fn compare(subjects: impl Iterator<Item = Subject>, has: &dyn Fn(&str) -> bool) {
+    succeed(command("perf").arg("--version"));
+    println!("Agreement with perf. Targets: --two-runs within 2 points of perf again, under 3 points moved, 19 of 20");
+    println!("{:17}the tool  whole_crate!  no events  --two-runs  perf again  moved, busy  the same five on top", "");
+    let all = Vec::from_iter(subjects.flat_map(|subject| measure(subject, has)));
+    let (mean, least) = (all.iter().sum::<f64>() / all.len() as f64, all.iter().copied().fold(100.0, f64::min));
+    for (label, figure, target) in [("mean", mean, 87.0), ("least", least, 82.0)] {
+        println!(
+            "by default, both routes, {label}: {figure:.1}%  {target}% {}",
+            if figure >= target { "met" } else { "MISSED" }
+        );
+    }
+}

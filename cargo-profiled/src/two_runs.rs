@@ -1,0 +1,23 @@
+//! `--two-runs`: the counts of a run with probes, joined to the samples of one without.
+
+use profiler_report::{Profile, Sample};
+
+/// Gives `counted` the samples of `sampled`, which are then resolved as its own functions.
+pub fn join(counted: &mut Profile, mut sampled: Profile) {
+    if sampled.sampling.taken == 0 || counted.threads.is_empty() {
+        return;
+    }
+    let mut workers = 0;
+    for thread in &mut sampled.threads {
+        // Threads are not the same from run to run, so all but the main one are paired off in turn.
+        let kin =
+            Vec::from_iter((0..counted.threads.len()).filter(|&index| counted.threads[index].main == thread.main));
+        workers += usize::from(!thread.main);
+        let twin = kin.get(if thread.main { 0 } else { workers % kin.len().max(1) }).copied().unwrap_or(0);
+        let at_ns = |sample: &Sample| sample.at_ns.saturating_sub(sampled.start_ns).saturating_add(counted.start_ns);
+        let samples =
+            Vec::from_iter(thread.samples.iter().map(|sample| Sample { node: None, at_ns: at_ns(sample), ..*sample }));
+        counted.threads[twin].samples.extend(samples);
+    }
+    (counted.sampling, counted.plain_cpu_ns) = (sampled.sampling, sampled.cpu_ns);
+}

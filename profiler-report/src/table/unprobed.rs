@@ -1,0 +1,83 @@
+//! The time in code without probes: the standard library, dependencies and C.
+
+use super::Table;
+use crate::text::{fitted, percent, printable};
+use crate::{Code, Frame, pattern};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// Symbols and crates are listed down to this share of the samples.
+const LEAST_PERCENT: f64 = 0.5;
+const MOST_CRATES: usize = 6;
+/// The room for a symbol, which leaves some for its caller.
+const SYMBOL_COLUMNS: usize = 54;
+
+/// The crate of a symbol. That of C is not known.
+fn origin(frame: &Frame) -> &str {
+    let first_word =
+        frame.symbol.split(|sign: char| !sign.is_alphanumeric() && sign != '_').find(|word| !word.is_empty());
+    // In `<T as a::Trait>::f` it is the first word that starts a path.
+    let path_start =
+        frame.symbol.split("::").next().and_then(|start| start.rsplit(['<', ' ', '&', '(', '[', '*']).next());
+    match frame.code {
+        Code::Std if first_word == Some("hashbrown") || frame.symbol.contains("Hasher") => "hashing",
+        Code::Own | Code::Dependency => path_start.unwrap_or_default(),
+        code => code.label(),
+    }
+}
+
+impl Table<'_> {
+    pub(super) fn unprobed_section(&mut self, labels: &[String]) {
+        let (whole_ns, shows_all) = (self.estimates.whole_ns, self.style.rows == usize::MAX);
+        // Each symbol's time, and its main caller with that one's part. The rows come greatest first.
+        let mut symbols: BTreeMap<&str, (u64, Option<usize>, u64)> = BTreeMap::new();
+        let mut origins: BTreeMap<&str, u64> = BTreeMap::new();
+        for row in &self.estimates.unprobed {
+            let caller = row.caller.map_or("", |caller| &self.profile.functions[caller].name);
+            if [caller, &row.frame.symbol].iter().any(|name| pattern::selects(self.style.filter, name)) {
+                symbols.entry(&row.frame.symbol).or_insert((0, row.caller, row.ns)).0 += row.ns;
+                *origins.entry(origin(&row.frame)).or_default() += row.ns;
+            }
+        }
+        let is_shown = |ns: u64| shows_all || !self.style.filter.is_empty() || percent(ns, whole_ns) >= LEAST_PERCENT;
+        let mut symbols = Vec::from_iter(symbols.into_iter().filter(|(_, row)| is_shown(row.0)));
+        symbols.sort_by_key(|(_, row)| Reverse(row.0));
+        let mut origins = Vec::from_iter(origins.into_iter().filter(|row| is_shown(row.1)));
+        origins.sort_by_key(|row| Reverse(row.1));
+
+        let line = |&(symbol, (ns, caller, callers_ns)): &(&str, (u64, Option<usize>, u64))| {
+            let symbol = fitted(&printable(symbol), if shows_all { usize::MAX } else { SYMBOL_COLUMNS });
+            let part =
+                if callers_ns < ns / 20 * 19 { format!("{:.0}% ", percent(callers_ns, ns)) } else { String::new() };
+            let name = |caller: usize| labels[caller].rsplit_once(" (").map_or("", |label| label.0);
+            let figures = format!("{:>6} {:>8}  {symbol}, {part}from ", self.share(ns), self.time(ns));
+            self.labelled(&figures, caller.map_or("no function with probes", name), "")
+        };
+        let lines = Vec::from_iter(symbols.iter().take(self.style.rows.div_ceil(5)).map(line));
+        let shares = Vec::from_iter(
+            origins.iter().take(MOST_CRATES).map(|&(name, ns)| format!("{} {}", printable(name), self.share(ns))),
+        );
+        if !lines.is_empty() {
+            self.heading(&format!("Of that, in code without probes ({}):", shares.join(", ")));
+            lines.iter().for_each(|line| self.line(line));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_are_summed_by_crate() {
+        let frames = [
+            (Code::Dependency, "<&T as serde::Serialize>::serialize"),
+            (Code::Dependency, "itoa::Buffer::format"),
+            (Code::Std, "hashbrown::raw::RawTable<T>::insert"),
+            (Code::Std, "core::fmt::write"),
+            (Code::C, "malloc"),
+        ]
+        .map(|(code, symbol)| Frame::unprobed(code, symbol));
+        assert_eq!(frames.each_ref().map(origin), ["serde", "itoa", "hashing", "std", "C"]);
+    }
+}

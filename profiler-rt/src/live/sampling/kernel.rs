@@ -1,0 +1,72 @@
+//! Whether a timer may fire while its thread is in the kernel, which is how system calls get their share of samples.
+//!
+//! Since Linux 5.10 such a timer's signal is raised only on the way back to user code, and so cuts nothing short. The
+//! exception is `io_uring_enter`, which does that work while it waits. Where either is in doubt, timers count only the
+//! time in user code, and so never fire in the kernel.
+
+use std::ffi::CStr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const IO_URING_ENTER: u32 = libc::SYS_io_uring_enter as u32;
+
+static CAN_BE_SAMPLED: AtomicBool = AtomicBool::new(false);
+
+pub fn can_be_sampled() -> bool {
+    CAN_BE_SAMPLED.load(Relaxed)
+}
+
+/// Decides it. `any_code` says whether a test holds for any of the program's code.
+pub fn examine(any_code: impl FnOnce(fn(&[u8]) -> bool) -> bool) {
+    // SAFETY: zeroes are a valid `utsname`, which the call fills with C strings.
+    let version = unsafe {
+        let mut system: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut system);
+        version_of(CStr::from_ptr(system.release.as_ptr()).to_bytes())
+    };
+    CAN_BE_SAMPLED.store(version >= [5, 10] && !any_code(may_enter_io_uring), Relaxed);
+}
+
+fn version_of(release: &[u8]) -> [u32; 2] {
+    let mut numbers =
+        release.split(|byte| !byte.is_ascii_digit()).map(|digits| str::from_utf8(digits).ok()?.parse().ok());
+    [(); 2].map(|()| numbers.next().flatten().unwrap_or(0))
+}
+
+/// Whether `code` puts that system call's number in a register. There is no other way to learn of it in time.
+#[cfg(target_arch = "x86_64")]
+fn may_enter_io_uring(mut code: &[u8]) -> bool {
+    // Out of the optimiser's sight, or this very code might be found.
+    let number = *std::hint::black_box(const { &IO_URING_ENTER.to_le_bytes() });
+    let find = |code: &[u8]| {
+        // SAFETY: the call reads within the length that it is given.
+        let found = unsafe { libc::memchr(code.as_ptr().cast(), number[0].into(), code.len()) };
+        found.addr().checked_sub(code.as_ptr().addr())
+    };
+    while let Some(at) = find(code) {
+        // `mov eax, ..` before the instruction, or `mov edi, ..` before the C library's `syscall`.
+        if code[at..].starts_with(&number)
+            && code[..at].last().is_some_and(|operation| [0xb8, 0xbf].contains(operation))
+        {
+            return true;
+        }
+        code = &code[at + 1..];
+    }
+    false
+}
+
+#[cfg(target_arch = "aarch64")]
+fn may_enter_io_uring(code: &[u8]) -> bool {
+    // `movz`, of either width and to any register.
+    code.as_chunks().0.iter().any(|&bytes| u32::from_le_bytes(bytes) & 0x7fff_ffe0 == 0x5280_0000 | IO_URING_ENTER << 5)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert_eq!([&b"5.4.0-42-generic"[..], b"6.12", b""].map(version_of), [[5, 4], [6, 12], [0, 0]]);
+    }
+}
