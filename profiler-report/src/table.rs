@@ -221,11 +221,15 @@ impl<'p> Table<'p> {
     /// A line of `figures` and then a label, with `more` after it. Labels come last, so that none can push a column out
     /// of line.
     fn labelled(&self, figures: &str, label: &str, more: &str) -> String {
-        const LEAST_ROOM: usize = 40;
+        // With less, as beside the columns of allocations, a long line is better than a name that cannot be read.
+        const LEAST_ROOM: usize = 30;
         // Each of the two codes around a coloured part takes no room.
         let colours = figures.matches('\x1b').count() / 2 * (HOT.len() + "\x1b[m\x1b[0m".len());
-        let room = COLUMNS.saturating_sub(figures.chars().count() - colours + more.chars().count()).max(LEAST_ROOM);
-        format!("{figures}{}{more}", fitted(label, if self.style.rows == usize::MAX { usize::MAX } else { room }))
+        let room = COLUMNS.saturating_sub(figures.chars().count() - colours + more.chars().count());
+        format!(
+            "{figures}{}{more}",
+            fitted(label, if self.style.rows == usize::MAX || room < LEAST_ROOM { usize::MAX } else { room })
+        )
     }
 
     /// What comes before a label.

@@ -87,7 +87,9 @@ fn a_live_file_holds_them_all() {
 
 #[test]
 fn an_unloaded_library_gives_its_memory_back_and_keeps_its_calls() {
-    let (Run { stdout, .. }, saved) = profile(&mut host("reload"));
+    // The C allocator's caches of small blocks would keep its heap from shrinking.
+    let tunables = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
+    let (Run { stdout, .. }, saved) = profile(host("reload").env("GLIBC_TUNABLES", tunables));
     let grown_pages: u64 = stdout.trim().parse().unwrap();
     assert!(grown_pages < 128, "19 more loads took {grown_pages} pages, as much as a recorder or more");
     assert_eq!(saved.calls("first::work"), 42);

@@ -8,7 +8,7 @@ use crate::live::thread;
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
 use std::alloc::{GlobalAlloc, Layout, System};
 
-type Start = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+type Start = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
 type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
 /// A thread without a call is left out of the profile, so each makes one of this.
@@ -35,7 +35,9 @@ wrapper!("mov r8, [rip + __real_pthread_create@GOTPCREL]", "jmp [rip + {create}@
 #[cfg(target_arch = "aarch64")]
 wrapper!("adrp x4, :got:__real_pthread_create", "ldr x4, [x4, :got_lo12:__real_pthread_create]", "b {create}");
 
-pub fn sample_this_thread() {
+/// It cannot unwind, so that its caller has no landing pad to stop `pthread_exit`.
+#[inline(never)]
+pub extern "C" fn sample_this_thread() {
     thread::attach().inspect(|recorder| recorder.with_tally(&STAND_IN, |tally| tally.refused.total.add(1)));
 }
 
@@ -47,7 +49,7 @@ unsafe extern "C" fn create(
     real: Create,
 ) -> c_int {
     const LAYOUT: Layout = Layout::new::<(Start, *mut c_void)>();
-    unsafe extern "C-unwind" fn sampled(job: *mut c_void) -> *mut c_void {
+    unsafe extern "C" fn sampled(job: *mut c_void) -> *mut c_void {
         sample_this_thread();
         // SAFETY: this is the block that `create` filled, and what it holds is the program's own request.
         unsafe {
