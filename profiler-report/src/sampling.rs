@@ -180,6 +180,14 @@ impl<T: Hash + Eq> Table<T> {
     }
 }
 
+/// The crate of a demangled symbol: the first word that starts a path, so `a` in `<&T as a::Trait>::f`. There is none in
+/// `<str>::len`, as only the standard library gives methods to primitive types.
+pub(crate) fn home_crate(symbol: &str) -> &str {
+    let start = symbol.split("::").next().unwrap_or_default();
+    let word = start.rsplit(|sign: char| !sign.is_alphanumeric() && sign != '_').next();
+    word.filter(|word| !word.is_empty()).unwrap_or("core")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

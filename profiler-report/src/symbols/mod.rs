@@ -138,7 +138,7 @@ impl Resolver<'_> {
     }
 
     fn code(&self, place: &Located) -> Code {
-        let krate = names::crate_of(&place.name);
+        let krate = crate::sampling::home_crate(&place.name);
         match place.name.contains("::") {
             _ if place.file.starts_with("/rustc/") => Code::Std,
             false => Code::C,

@@ -1,6 +1,7 @@
 //! The time in code without probes: the standard library, dependencies and C.
 
 use super::Table;
+use crate::sampling::home_crate;
 use crate::text::{fitted, percent, printable};
 use crate::{Code, Frame, pattern};
 use std::cmp::Reverse;
@@ -14,14 +15,10 @@ const SYMBOL_COLUMNS: usize = 54;
 
 /// The crate of a symbol. That of C is not known.
 fn origin(frame: &Frame) -> &str {
-    let first_word =
-        frame.symbol.split(|sign: char| !sign.is_alphanumeric() && sign != '_').find(|word| !word.is_empty());
-    // In `<T as a::Trait>::f` it is the first word that starts a path.
-    let path_start =
-        frame.symbol.split("::").next().and_then(|start| start.rsplit(['<', ' ', '&', '(', '[', '*']).next());
+    let krate = home_crate(&frame.symbol);
     match frame.code {
-        Code::Std if first_word == Some("hashbrown") || frame.symbol.contains("Hasher") => "hashing",
-        Code::Own | Code::Dependency => path_start.unwrap_or_default(),
+        Code::Std if krate == "hashbrown" || frame.symbol.contains("Hasher") => "hashing",
+        Code::Own | Code::Dependency => krate,
         code => code.label(),
     }
 }
@@ -73,11 +70,18 @@ mod tests {
         let frames = [
             (Code::Dependency, "<&T as serde::Serialize>::serialize"),
             (Code::Dependency, "itoa::Buffer::format"),
+            (Code::Dependency, "<[u8] as memchr::Find>::find"),
             (Code::Std, "hashbrown::raw::RawTable<T>::insert"),
             (Code::Std, "core::fmt::write"),
             (Code::C, "malloc"),
         ]
         .map(|(code, symbol)| Frame::unprobed(code, symbol));
-        assert_eq!(frames.each_ref().map(origin), ["serde", "itoa", "hashing", "std", "C"]);
+        assert_eq!(frames.each_ref().map(origin), ["serde", "itoa", "memchr", "hashing", "std", "C"]);
+    }
+
+    #[test]
+    fn a_primitive_type_is_no_crate() {
+        let symbols = ["<[u8]>::copy_from_slice", "<str>::parse::<app::Id>", "<f64 as core::str::FromStr>::from_str"];
+        assert_eq!(symbols.map(home_crate), ["core"; 3]);
     }
 }
