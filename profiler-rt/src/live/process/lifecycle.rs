@@ -106,6 +106,12 @@ extern "C" fn free_if_unloaded() {
         settings::forget();
         // SAFETY: no other thread can be running code that is being unloaded, and this one is muted.
         unsafe { memory::release_all() };
+        // Freeing the last report's large blocks has raised the size that glibc lets a heap keep unused.
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it only gives free pages back.
+        unsafe {
+            libc::malloc_trim(0);
+        }
     }
 }
 
