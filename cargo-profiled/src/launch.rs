@@ -96,7 +96,8 @@ fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<
         let collection = tempfile::Builder::new().prefix("run-").tempdir_in(directory)?;
         status = child::run(command.env(COLLECTION_VARIABLE, collection.path()))?;
         if let Some(mut profile) = collect::merged(collection.path())? {
-            profile.runs.extend((runs > 1).then_some(Run { wall_ns: profile.wall_ns, cpu_ns: profile.cpu_ns }));
+            let Profile { start_ns, wall_ns, cpu_ns, .. } = profile;
+            profile.runs.extend((runs > 1).then_some(Run { start_ns, wall_ns, cpu_ns }));
             sum = Some(if let Some(earlier) = sum { inspect::runs::add(earlier, profile)? } else { profile });
         }
         if !status.success() {

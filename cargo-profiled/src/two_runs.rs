@@ -1,6 +1,6 @@
 //! `--two-runs`: the counts of a run with probes, joined to the samples of one without.
 
-use profiler_report::{Profile, Sample};
+use profiler_report::{Profile, Run, Sample};
 
 /// Gives `counted` the samples of `sampled`, which are then resolved as its own functions.
 pub fn join(counted: &mut Profile, mut sampled: Profile) {
@@ -19,5 +19,7 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
             Vec::from_iter(thread.samples.iter().map(|sample| Sample { node: None, at_ns: at_ns(sample), ..*sample }));
         counted.threads[twin].samples.extend(samples);
     }
+    let start_ns = |run: &Run| run.start_ns.saturating_sub(sampled.start_ns).saturating_add(counted.start_ns);
+    counted.runs = sampled.runs.iter().map(|run| Run { start_ns: start_ns(run), ..*run }).collect();
     (counted.sampling, counted.plain_cpu_ns) = (sampled.sampling, sampled.cpu_ns);
 }

@@ -54,7 +54,7 @@ struct FunctionRecord {
     calls: u64,
     timed_calls: u64,
     requested: Option<bool>,
-    shares_samples: Option<bool>,
+    sample_group: Option<String>,
     abandoned_calls: Option<u64>,
     self_ns: Option<u64>,
     total_ns: Option<u64>,
@@ -86,7 +86,7 @@ pub fn render(profile: &Profile) -> String {
         calls: summary.calls,
         timed_calls: summary.timed_calls,
         requested: Some(function.is_requested),
-        shares_samples: Some(function.shares_samples),
+        sample_group: function.sample_group,
         abandoned_calls: Some(function.abandoned_calls),
         self_ns: summary.timed.then_some(summary.self_ns),
         total_ns: summary.timed.then_some(summary.total_ns),
@@ -223,7 +223,6 @@ fn parse(text: &str) -> io::Result<Profile> {
         let (kind, verdict, futures) = (kind.load(), verdict.load(), futures.load().unwrap_or_default());
         let abandoned_calls = record.abandoned_calls.unwrap_or(0);
         let is_requested = record.requested.unwrap_or(kind != crate::Kind::Async && max_ns.is_some());
-        let shares_samples = record.shares_samples.unwrap_or(false);
         Function {
             name,
             file,
@@ -232,7 +231,7 @@ fn parse(text: &str) -> io::Result<Profile> {
             kind,
             verdict,
             is_requested,
-            shares_samples,
+            sample_group: record.sample_group,
             abandoned_calls,
             durations,
             futures,

@@ -38,6 +38,8 @@ pub struct Profile {
 /// One of several runs of a program.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Run {
+    /// When it began, on the clock of [`Profile::start_ns`]. The samples from then until the next run are its own.
+    pub start_ns: u64,
     /// Its elapsed time.
     pub wall_ns: u64,
     /// The CPU time of all its processes.
@@ -61,8 +63,8 @@ pub struct Function {
     pub verdict: Verdict,
     /// Whether the user asked for its elapsed time, by an attribute, a span or a pattern.
     pub is_requested: bool,
-    /// Whether its samples cannot be told from those of the others on its line of which this holds too.
-    pub shares_samples: bool,
+    /// A label that it has in common with the functions whose samples cannot be told from its own, if there are any.
+    pub sample_group: Option<String>,
     /// Timed calls that were left by `longjmp` or by a switch of stacks, and so were charged for too long.
     pub abandoned_calls: u64,
     /// Its single calls, if it is always timed. For async code, from first poll to completion.
@@ -83,7 +85,7 @@ impl Function {
             kind,
             verdict: Verdict::Timed,
             is_requested: false,
-            shares_samples: false,
+            sample_group: None,
             abandoned_calls: 0,
             durations,
             futures,
@@ -99,7 +101,7 @@ impl Function {
     pub fn add(&mut self, other: &Function) {
         self.verdict = self.verdict.max(other.verdict);
         self.is_requested |= other.is_requested;
-        self.shares_samples |= other.shares_samples;
+        self.sample_group = self.sample_group.take().or_else(|| other.sample_group.clone());
         self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
         self.durations.add(&other.durations);
         self.futures.add(&other.futures);

@@ -90,6 +90,10 @@ fn callers_are_estimated_by_default_and_exact_with_paths_and_no_option_rebuilds(
     assert!((130_000_000..=240_000_000).contains(&estimate), "{estimate}");
     let saved = Saved::read(&project.directory.join("target/profiled/latest.json"));
     assert_eq!((saved.calls("tiny"), saved.0["runs"].as_array().unwrap().len()), (240_000_000, 3));
+    let starts = Vec::from_iter(saved.0["runs"].as_array().unwrap().iter().map(|run| run["start_ns"].as_u64()));
+    let samples = saved.0["threads"][0]["samples"].as_array().unwrap().iter();
+    let runs = samples.map(|sample| starts.partition_point(|&start| start <= sample["at_ns"].as_u64()));
+    assert_eq!(Vec::from_iter(std::collections::BTreeSet::from_iter(runs)), [1, 2, 3]);
 
     let [unsampled, exact] = ["run --no-sample few", "run --paths callers"].map(|arguments| tool(arguments).stderr);
     assert!(!unsampled.contains("Compiling") && !exact.contains("Compiling"), "{unsampled}{exact}");
@@ -109,6 +113,18 @@ fn two_runs_join_exact_counts_to_the_samples_of_every_thread_of_a_plain_build() 
         run.stderr
     );
     assert_eq!((saved.calls("bimodal"), saved.calls("main"), saved.calls("(a thread)")), (600_000, 1, 0));
+}
+
+#[test]
+fn functions_that_the_plain_build_folds_into_one_share_a_row() {
+    let spin =
+        |name| format!("#[inline(never)] pub fn {name}(n: u64) {{ for n in 0..n {{ std::hint::black_box(n); }} }}\n");
+    let project = Project::plain("folded", "");
+    project
+        .write("src/lib.rs", spin("left") + &spin("right"))
+        .write("src/main.rs", "fn main() { folded::left(600_000_000); folded::right(600_000_000) }");
+    let table = succeed(&mut project.tool("run -q --two-runs")).stderr;
+    assert!(first_row(&table).contains(" 2 ") && first_row(&table).ends_with("and 1 more like it"), "{table}");
 }
 
 #[test]

@@ -19,14 +19,16 @@ pub fn add(mut earlier: Profile, mut later: Profile) -> Result<Profile> {
     Ok(Profile::merged([earlier, later]))
 }
 
-/// Moves the samples and the timeline of a run to where another ended.
+/// Moves all the moments of a run to where another ended.
 fn start_after(later: &mut Profile, earlier: &Profile) {
     let slice_ends = earlier.tracks.iter().flat_map(|track| &track.slices).map(|(_, (_, end))| *end);
-    let new_start = slice_ends.fold(earlier.start_ns.saturating_add(earlier.wall_ns), u64::max);
+    let sample_ends = earlier.threads.iter().flat_map(|thread| &thread.samples).map(|one| one.at_ns.saturating_add(1));
+    let new_start = slice_ends.chain(sample_ends).fold(earlier.start_ns.saturating_add(earlier.wall_ns), u64::max);
     let old_start = std::mem::replace(&mut later.start_ns, new_start);
     let samples = later.threads.iter_mut().flat_map(|thread| &mut thread.samples).map(|sample| &mut sample.at_ns);
     let slices = later.tracks.iter_mut().flat_map(|track| &mut track.slices).flat_map(|(_, (start, end))| [start, end]);
-    samples.chain(slices).for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
+    let runs = later.runs.iter_mut().map(|run| &mut run.start_ns);
+    samples.chain(slices).chain(runs).for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
 }
 
 /// Gives both profiles the same functions in the same order. Each keeps its own figures.

@@ -167,4 +167,4 @@ record!(Track {
     slices: Vec<Slice> = slices,
 });
 
-record!(Run { wall_ns: u64 = wall_ns, cpu_ns: u64 = cpu_ns });
+record!(Run { start_ns: u64 = start_ns, wall_ns: u64 = wall_ns, cpu_ns: u64 = cpu_ns });

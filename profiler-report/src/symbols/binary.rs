@@ -88,6 +88,13 @@ impl<'a> Binary<'a> {
         preceding.copied().filter(|symbol| address < symbol.1)
     }
 
+    /// Every name of the function around `address`. It has several if identical functions were folded into one.
+    pub fn names_at(&self, address: u64) -> impl Iterator<Item = String> {
+        let start = self.symbol_at(address).map_or(u64::MAX, |symbol| symbol.0);
+        let from_there = &self.symbols[self.symbols.partition_point(|symbol| symbol.0 < start)..];
+        from_there.iter().take_while(move |symbol| symbol.0 == start).map(|symbol| demangled(symbol.2))
+    }
+
     /// Whether `address` starts a function of at most that many bytes.
     pub fn starts_function(&self, address: u64, most_bytes: u64) -> bool {
         self.symbol_at(address).is_some_and(|(start, end, _)| address == start && end - start <= most_bytes)

@@ -4,11 +4,11 @@ mod binary;
 pub mod names;
 mod sites;
 
-use crate::{Address, Code, Frame, Module, Profile};
+use crate::{Address, Code, Frame, Function, Module, Profile};
 use binary::{Binary, Located, Sections};
 use sites::Sites;
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -59,7 +59,10 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
             Err(_) => addresses.into_iter().for_each(|address| address.frames = vec![nameless(module)]),
         }
     }
-    resolver.grouped.into_inner().into_iter().for_each(|function| profile.functions[function].shares_samples = true);
+    for (function, first) in resolver.grouped.into_inner() {
+        let Function { name, line, column, .. } = &profile.functions[first];
+        profile.functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
+    }
     let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
     Some(format!("samples are left out: {}{others}", failures.first()?))
 }
@@ -75,8 +78,8 @@ struct Resolver<'a> {
     crates: HashSet<&'a str>,
     /// Whether the build that was sampled has them too.
     has_probes: bool,
-    /// The functions whose samples could not be told from another's.
-    grouped: RefCell<HashSet<usize>>,
+    /// The functions whose samples could not be told from another's, each with the first of its group.
+    grouped: RefCell<HashMap<usize, usize>>,
 }
 
 impl Resolver<'_> {
@@ -101,6 +104,11 @@ impl Resolver<'_> {
         }
         for (address, places) in addresses.iter_mut().zip(located) {
             address.frames = self.frames(&places);
+            // Probes differ, so only functions without them are ever folded into one.
+            if let Some(outermost) = places.last().filter(|_| !self.has_probes) {
+                let folded = binary.names_at(address.offset).filter_map(|name| self.sites.only_one_called(&name));
+                self.group(&Vec::from_iter(self.sites.functions(outermost).into_iter().chain(folded)));
+            }
             let has_probe = address.frames.first().is_some_and(|frame| frame.function.is_some());
             if has_probe && self.has_probes && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
                 address.frames.insert(0, Frame::unprobed(Code::Profiler, ""));
@@ -133,8 +141,16 @@ impl Resolver<'_> {
 
     fn function(&self, place: &Located) -> Option<usize> {
         let candidates = self.sites.functions(place);
-        self.grouped.borrow_mut().extend(candidates.iter().filter(|_| candidates.len() > 1));
+        self.group(&candidates);
         candidates.first().copied()
+    }
+
+    fn group(&self, functions: &[usize]) {
+        if functions.iter().any(|&function| function != functions[0]) {
+            let mut grouped = self.grouped.borrow_mut();
+            let first = functions.iter().find_map(|function| grouped.get(function).copied()).unwrap_or(functions[0]);
+            grouped.extend(functions.iter().map(|&function| (function, first)));
+        }
     }
 
     fn code(&self, place: &Located) -> Code {

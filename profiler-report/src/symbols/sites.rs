@@ -3,6 +3,7 @@
 use super::binary::Located;
 use super::names::{self, Key};
 use crate::{Function, Kind, Summary};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::Path;
@@ -10,6 +11,8 @@ use std::path::Path;
 pub struct Sites<'a> {
     /// By the last part of their file's path.
     by_file: HashMap<&'a OsStr, Vec<Site<'a>>>,
+    /// `None` where several have the key.
+    by_key: OnceCell<HashMap<Key, Option<usize>>>,
 }
 
 struct Site<'a> {
@@ -28,7 +31,21 @@ impl<'a> Sites<'a> {
             let site = Site { index, function, short_name, calls: summaries[index].calls };
             by_file.entry(Path::new(&function.file).file_name().unwrap_or_default()).or_default().push(site);
         }
-        Sites { by_file }
+        Sites { by_file, by_key: OnceCell::new() }
+    }
+
+    /// The function that has the symbol `name`, if no other may be meant.
+    pub fn only_one_called(&self, name: &str) -> Option<usize> {
+        let by_key = self.by_key.get_or_init(|| {
+            let mut by_key = HashMap::new();
+            for site in self.by_file.values().flatten() {
+                if let Some(key) = Key::all_of(&site.function.name).next() {
+                    by_key.entry(key).and_modify(|only| *only = None).or_insert(Some(site.index));
+                }
+            }
+            by_key
+        });
+        *Key::all_of(name).find_map(|key| by_key.get(&key))?
     }
 
     /// The functions that `place` may be, the busiest first. There are several only if nothing tells them apart.

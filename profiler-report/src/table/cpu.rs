@@ -36,7 +36,7 @@ struct Ranked<'a> {
 
 impl Ranked<'_> {
     fn others_mark(&self) -> String {
-        if self.others > 0 { format!(" and {} more on that line", grouped(self.others)) } else { String::new() }
+        if self.others > 0 { format!(" and {} more like it", grouped(self.others)) } else { String::new() }
     }
 }
 
@@ -69,11 +69,8 @@ impl Table<'_> {
         let (mut rows, mut groups) = (Vec::<(Ranked, bool)>::new(), HashMap::new());
         for index in order.into_iter().filter(|&index| summaries[index].ran() || self.estimates.total_ns[index] > 0) {
             let (function, total_ns) = (&self.profile.functions[index], self.estimates.total_ns[index]);
-            let place = if function.shares_samples {
-                *groups.entry((&function.file, function.line)).or_insert(rows.len())
-            } else {
-                rows.len()
-            };
+            let group = function.sample_group.as_ref();
+            let place = group.map_or(rows.len(), |group| *groups.entry(group).or_insert(rows.len()));
             match rows.get_mut(place) {
                 Some((row, _)) => row.others += 1,
                 None => {
@@ -203,10 +200,10 @@ Calls are exact. ~ marks estimates from 300 samples: by chance, a share of 20% m
     #[test]
     fn functions_whose_samples_cannot_be_told_apart_share_a_row() {
         let mut sample = enough();
-        sample.functions[2..].iter_mut().for_each(|function| (function.line, function.shares_samples) = (3, true));
+        sample.functions[2..].iter_mut().for_each(|function| function.sample_group = Some("outer".into()));
         let table = render(&sample, Style::default());
         assert!(
-            table.contains("~67%  20.0 µs  20.0 µs        205     98 ns  outer (src/main.rs:3) and 1 more on"),
+            table.contains("~67%  20.0 µs  20.0 µs        205     98 ns  outer (src/main.rs:3) and 1 more like it"),
             "{table}"
         );
     }
