@@ -6,6 +6,8 @@ use std::path::Path;
 /// The runtime's layers, lowest first. Those in one group do not use each other.
 const RUNTIME: &[&[&str]] = &[&["base"], &["record"], &["thread"], &["probe", "sampling"], &["report"], &["process"]];
 
+const TOOL: &[&[&str]] = &[&["base"], &["workspace", "saved"], &["build"], &["run"], &["inspect"]];
+
 fn sources(directory: &Path) -> Vec<(String, String)> {
     let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
         path if path.is_dir() => sources(&path),
@@ -42,4 +44,9 @@ fn check(root: &str, prefix: &str, layers: &[&[&str]]) {
 #[test]
 fn the_runtime_is_layered() {
     check("profiler-rt/src/live", "crate::live::", RUNTIME);
+}
+
+#[test]
+fn the_tool_is_layered() {
+    check("cargo-profiled/src", "crate::", TOOL);
 }

@@ -1,10 +1,10 @@
 //! The command line.
 
-use crate::job::Job;
-use crate::{inspect, launch};
+use crate::inspect;
+use crate::run::{self, Options};
+use crate::workspace::Job;
 use clap::{Args, CommandFactory, Parser};
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Profile any cargo project with no edits: exact call counts, and where the time went.
@@ -44,68 +44,16 @@ pub struct CargoJob {
     arguments: Vec<OsString>,
 }
 
-#[derive(Args)]
-pub struct Options {
-    /// Also profile this dependency; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub with_crate: Vec<String>,
-    /// Leave this package or crate out; may be repeated
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    pub skip_crate: Vec<String>,
-    /// Leave this file or directory out; may be repeated
-    #[arg(long, value_name = "PATH")]
-    pub skip_path: Vec<PathBuf>,
-    /// Time functions whose names contain PATTERN (* is any text), however short they are, or `all`
-    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
-    pub time: Vec<String>,
-    /// Also count allocations and bytes, whichever allocator the program uses
-    #[arg(long)]
-    pub alloc: bool,
-    /// Sample, as is the default on Linux
-    #[arg(long, hide = true, overrides_with = "no_sample")]
-    pub sample: bool,
-    /// Take no samples, and rank by the elapsed time that probes measure
-    #[arg(long, conflicts_with = "two_runs")]
-    pub no_sample: bool,
-    /// Run the program N times into one profile, for more samples
-    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    pub runs: u32,
-    /// Count every call path exactly, and read no clock for it; this takes several times as long
-    #[arg(long)]
-    pub paths: bool,
-    /// Take the samples from a second run, of a build without probes; the program must be safe to run twice
-    #[arg(long)]
-    pub two_runs: bool,
-    /// Leave the tests' own code out: #[test], #[cfg(test)], and the crates in tests/ and benches/
-    #[arg(long)]
-    pub skip_tests: bool,
-    /// Build from the latest profile, with cheaper probes in the functions that it found too short to time
-    #[arg(long)]
-    pub tune: bool,
-    /// Also write an SVG flame graph
-    #[arg(long, value_name = "FILE")]
-    pub flame: Option<PathBuf>,
-    /// What the flame graph's widths stand for; bytes need --alloc
-    #[arg(long, value_name = "WHAT", value_parser = ["time", "bytes"], requires = "flame")]
-    pub flame_by: Option<String>,
-    /// Also write a timeline of the timed calls, for Perfetto
-    #[arg(long, value_name = "FILE")]
-    pub trace: Option<PathBuf>,
-    /// Also save the profile as JSON
-    #[arg(long, value_name = "FILE")]
-    pub json: Option<PathBuf>,
-}
-
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let cargo =
-            |subcommand, job: CargoJob| launch::run(&job.options, &Job::Cargo { subcommand, arguments: job.arguments });
+            |subcommand, job: CargoJob| run::run(&job.options, &Job::Cargo { subcommand, arguments: job.arguments });
         match self {
             Command::Run(job) => cargo("run", job),
             Command::Test(job) => cargo("test", job),
             Command::Bench(job) => cargo("bench", job),
             Command::Build(job) => cargo("build", job),
-            Command::Exec { options, command } => launch::run(&options, &Job::Other(command)),
+            Command::Exec { options, command } => run::run(&options, &Job::Other(command)),
             Command::Inspect(command) => command.run(),
         }
     }

@@ -2,21 +2,17 @@
 //!
 //! The tool runs cargo with itself standing in for rustc and rustdoc, so it has three ways in.
 
-mod child;
+mod base;
+mod build;
 mod cli;
-mod collect;
-mod console;
 mod inspect;
-mod job;
-mod launch;
-mod runtime;
-mod session;
-mod tuning;
-mod two_runs;
+mod run;
+mod saved;
 mod workspace;
-mod wrapper;
 
-use session::Session;
+use base::console;
+use build::session::Session;
+use build::wrapper;
 use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;

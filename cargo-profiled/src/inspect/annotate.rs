@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use super::input::{self, Input};
 use super::window::Window;
-use crate::console;
+use crate::base::console;
 use anyhow::{Result, bail};
 use profiler_report::text::{duration, grouped, labels, printable, quantity};
 use profiler_report::{Function, Kind, Profile};

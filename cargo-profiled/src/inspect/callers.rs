@@ -3,7 +3,7 @@
 use super::arcs::{self, Arc};
 use super::grid::Grid;
 use super::input::{self, ClockChoice, Input};
-use crate::console;
+use crate::base::console;
 use anyhow::Result;
 use profiler_report::text::{duration, grouped, labels, quantity, rough_duration};
 use profiler_report::{Clock, Profile, Summary};

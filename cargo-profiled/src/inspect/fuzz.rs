@@ -1,10 +1,11 @@
 //! Whatever the reader lets through, every command must survive. `FUZZ_ROUNDS` asks for a longer run.
 
+use super::callers;
 use super::diff::comparison::{Comparison, Figure, Limit};
 use super::diff::listing;
 use super::export::{self, Format};
 use super::report::{groups, tree};
-use super::{callers, runs};
+use crate::saved::runs;
 use clap::ValueEnum;
 use fastrand::Rng;
 use profiler_report::{Clock, Profile, Width, examples, flame, json, table};

@@ -1,7 +1,7 @@
 //! Which profiles and functions a command is about.
 
-use super::runs;
-use crate::collect::{self, LATEST_PROFILE};
+use crate::saved::runs;
+use crate::saved::{self, LATEST_PROFILE};
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
 use profiler_report::{Clock, ESTIMATE_MARK, Profile, pattern};
@@ -28,8 +28,8 @@ impl Input {
             first.into_iter().chain(if self.files.is_empty() { vec![latest()?] } else { self.files.clone() });
         // Each by itself, while its functions have the lines of its binary.
         let load = |path: &Path| {
-            let mut profile = collect::read(path)?;
-            collect::resolve(&mut profile, &self.symbols);
+            let mut profile = saved::read(path)?;
+            saved::resolve(&mut profile, &self.symbols);
             anyhow::Ok(profile)
         };
         let first = load(&paths.next().context("no profile was named")?)?;

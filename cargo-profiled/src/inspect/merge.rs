@@ -1,7 +1,7 @@
 //! `cargo profiled merge`
 
 use super::input::Input;
-use crate::console;
+use crate::base::console;
 use anyhow::Result;
 use profiler_report::json;
 use std::path::PathBuf;

@@ -10,7 +10,6 @@ mod input;
 mod link_order;
 mod merge;
 mod report;
-pub mod runs;
 mod top;
 mod window;
 

@@ -1,8 +1,9 @@
 //! `cargo profiled top`
 
 use super::grid::Grid;
-use super::{input, runs};
-use crate::console::{Stdout, say};
+use super::input;
+use crate::base::console::{Stdout, say};
+use crate::saved::runs;
 use anyhow::Result;
 use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::text::{duration, grouped, labels, percent, quantity};
@@ -59,7 +60,7 @@ impl Top {
             for path in files.iter().flat_map(|path| with_workers(path)) {
                 let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { continue };
                 if followed.get(&path).is_none_or(|known| known.modified != modified) {
-                    let profile = match crate::collect::read(&path) {
+                    let profile = match crate::saved::read(&path) {
                         Err(_) if !path.exists() => continue,
                         read => read?,
                     };

@@ -169,7 +169,7 @@ fn called_under(profiles: [&Profile; 2], unit: usize) -> Vec<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inspect::runs::share_functions;
+    use crate::saved::runs::share_functions;
     use profiler_report::Untimed;
     use profiler_report::examples::profile;
 

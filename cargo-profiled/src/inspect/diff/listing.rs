@@ -84,7 +84,7 @@ fn cells(row: &Row, figure: Figure) -> [String; 3] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inspect::runs::share_functions;
+    use crate::saved::runs::share_functions;
     use profiler_report::examples::profile;
 
     #[test]

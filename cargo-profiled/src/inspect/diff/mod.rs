@@ -3,8 +3,10 @@
 pub mod comparison;
 pub mod listing;
 
-use super::{input, runs};
-use crate::{collect, console};
+use super::input;
+use crate::base::console;
+use crate::saved;
+use crate::saved::runs;
 use anyhow::{Context, Result, bail};
 use comparison::{Comparison, Figure, Limit};
 use profiler_report::deliver::parse_rows;
@@ -56,8 +58,8 @@ fn parse_limit(text: &str) -> Result<Limit, String> {
 
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
-        let mut old = collect::read(&self.old)?;
-        let mut new = collect::read(&self.new.map_or_else(input::latest, Ok)?)?;
+        let mut old = saved::read(&self.old)?;
+        let mut new = saved::read(&self.new.map_or_else(input::latest, Ok)?)?;
         runs::share_functions(&mut old, &mut new);
         let comparison = Comparison::new([&mut old, &mut new], self.per.as_deref())?;
         if let Some((limit, cause)) =

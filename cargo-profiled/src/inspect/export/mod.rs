@@ -9,7 +9,7 @@ mod speedscope;
 mod stacks;
 
 use super::input::{ClockChoice, Input};
-use crate::console::{self, Stdout};
+use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::Console;

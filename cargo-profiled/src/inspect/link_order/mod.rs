@@ -4,7 +4,7 @@ mod helpers;
 
 use super::arcs;
 use super::input::Input;
-use crate::console::{self, say};
+use crate::base::console::{self, say};
 use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSymbol, SymbolKind};
 use profiler_report::symbols::names::{self, Key};

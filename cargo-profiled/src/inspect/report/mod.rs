@@ -5,7 +5,7 @@ pub mod tree;
 
 use super::input::{ClockChoice, Input};
 use super::window::Window;
-use crate::console::{self, Stdout};
+use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::{parse_rows, wants_colour};

@@ -1,6 +1,8 @@
 //! Reading profiles, and making one of all those that a run's processes left.
 
-use crate::console::say;
+pub mod runs;
+
+use crate::base::console::say;
 use anyhow::{Context, Result};
 use profiler_report::{Profile, json};
 use std::cmp::Reverse;

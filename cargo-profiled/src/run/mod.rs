@@ -1,11 +1,16 @@
 //! Running cargo, or a command that drives it, with the tool standing in for the compiler.
 
-use crate::cli::Options;
-use crate::console::{Stderr, Stdout, say};
-use crate::job::Job;
-use crate::session::Session;
-use crate::workspace::Workspace;
-use crate::{child, collect, inspect, runtime, tuning, two_runs};
+mod options;
+mod two_runs;
+
+pub use options::Options;
+
+use crate::base::child;
+use crate::base::console::{Stderr, Stdout, say};
+use crate::build::session::Session;
+use crate::build::{runtime, tuning};
+use crate::saved;
+use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, bail};
 use profiler_report::deliver::{Outputs, Request, means_on};
 use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
@@ -24,7 +29,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     if only_builds && (options.runs > 1 || options.two_runs || options.paths || options.no_sample) {
         bail!("`build` runs nothing; set PROFILE_PATHS or PROFILE_SAMPLE when you run the binary, or use `run`");
     }
-    let names_dependencies = !(options.with_crate.is_empty() && options.skip_crate.is_empty());
+    let names_dependencies = !(options.code.with_crate.is_empty() && options.code.skip_crate.is_empty());
     let workspace = match Workspace::load(&job.project_arguments(), names_dependencies)? {
         Ok(workspace) => workspace,
         Err(status) => return Ok(child::end_like(status)),
@@ -36,7 +41,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     } else {
         variable("PROFILE_TUNE").map(std::path::absolute).transpose()?
     };
-    let selections = workspace.selections(options, tuning.as_deref(), false)?;
+    let selections = options.code.selections(&workspace, tuning.as_deref(), false)?;
     fs::create_dir_all(&directory).with_context(|| format!("cannot create {}", directory.display()))?;
 
     let is_quiet = job.has_flag(&["-q", "--quiet"]);
@@ -65,7 +70,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
     if let Some(counted) = profile.as_mut().filter(|_| options.two_runs) {
         if status.success() {
             command
-                .envs(workspace.selections(options, None, true)?)
+                .envs(options.code.selections(&workspace, None, true)?)
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
             let (second_status, sampled) =
@@ -95,10 +100,10 @@ fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<
     for _ in 0..runs {
         let collection = tempfile::Builder::new().prefix("run-").tempdir_in(directory)?;
         status = child::run(command.env(COLLECTION_VARIABLE, collection.path()))?;
-        if let Some(mut profile) = collect::merged(collection.path())? {
+        if let Some(mut profile) = saved::merged(collection.path())? {
             let Profile { start_ns, wall_ns, cpu_ns, .. } = profile;
             profile.runs.extend((runs > 1).then_some(Run { start_ns, wall_ns, cpu_ns }));
-            sum = Some(if let Some(earlier) = sum { inspect::runs::add(earlier, profile)? } else { profile });
+            sum = Some(if let Some(earlier) = sum { saved::runs::add(earlier, profile)? } else { profile });
         }
         if !status.success() {
             break;
@@ -112,7 +117,7 @@ fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<
 fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
     let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
     if variable("PROFILE_INTERVAL").is_some() {
-        let json_file = request.json_file.clone().or(Some(directory.join(collect::LATEST_PROFILE)));
+        let json_file = request.json_file.clone().or(Some(directory.join(saved::LATEST_PROFILE)));
         files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
     }
     // cargo runs tests in their package's directory.
@@ -124,12 +129,12 @@ fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'stati
 }
 
 fn report(mut profile: Profile, options: &Options, request: &Request, directory: &Path) {
-    collect::resolve(&mut profile, &[]);
+    saved::resolve(&mut profile, &[]);
     Outputs::default().write(&profile, request, &Stdout, &Stderr);
-    if options.alloc && !profile.has_allocations() {
+    if options.code.alloc && !profile.has_allocations() {
         say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
     }
-    let latest = directory.join(collect::LATEST_PROFILE);
+    let latest = directory.join(saved::LATEST_PROFILE);
     if let Err(error) = file::replace(&latest, json::render(&profile).as_bytes()) {
         say("warning", &format!("cannot write {}: {error}", latest.display()));
     }

@@ -1,7 +1,7 @@
 //! What `--tune` tells the build.
 
-use crate::collect::{self, LATEST_PROFILE};
-use crate::console::say;
+use crate::base::console::say;
+use crate::saved::{self, LATEST_PROFILE};
 use anyhow::{Result, bail};
 use profiler_report::{Function, Profile, Verdict, file, json, pattern};
 use std::fs;
@@ -14,7 +14,7 @@ pub fn write(directory: &Path, insisted: &str) -> Result<PathBuf> {
     if !latest.exists() {
         bail!("--tune needs a profile to learn from: run once without it");
     }
-    let profile = collect::read(&latest)?;
+    let profile = saved::read(&latest)?;
     let judged =
         profile.only_counted_for_being_short().into_iter().zip(profile.functions).map(|(is_short, function)| {
             let is_short = is_short && !pattern::split(insisted).any(|one| pattern::matches(one, &function.name));

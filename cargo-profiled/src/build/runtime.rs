@@ -2,7 +2,7 @@
 //!
 //! One build serves every profile of a project: code that can unwind also links into programs that abort.
 
-use crate::console::say;
+use crate::base::console::say;
 use crate::workspace;
 use anyhow::{Context, Result, bail};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};

@@ -1,6 +1,5 @@
 //! What the user asked to run, and the few of cargo's arguments that the tool must understand.
 
-use crate::workspace;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
@@ -50,7 +49,7 @@ impl Job {
                 command
             }
             Job::Cargo { subcommand, arguments } => {
-                let mut command = workspace::cargo();
+                let mut command = super::cargo();
                 command.arg(subcommand);
                 // Short flags may be run together, as in `-qr`.
                 let is_short_release = |argument: &OsString| {

@@ -1,9 +1,10 @@
 //! The tool as cargo's rustc wrapper, and as its rustdoc.
 
-use crate::child;
-use crate::console::say;
-use crate::runtime::{self, Runtime};
-use crate::session::{Selection, Session};
+use super::runtime::{self, Runtime};
+use super::selection::Selection;
+use super::session::Session;
+use crate::base::child;
+use crate::base::console::say;
 use anyhow::{Context, Result};
 use profiler_instrument::mirror::{self, Choices, Outcome, Rustc};
 use std::ffi::{OsStr, OsString};

@@ -1,0 +1,4 @@
+//! The tool's streams and child processes.
+
+pub mod child;
+pub mod console;
