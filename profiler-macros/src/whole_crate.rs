@@ -35,7 +35,7 @@ pub fn expand(runtime: TokenStream) -> TokenStream {
 /// The command line of this process, if it is rustc at work on machine code.
 fn real_build() -> Option<Rustc> {
     let program = env::current_exe().ok().filter(|program| program.file_stem().is_some_and(|name| name == "rustc"))?;
-    Rustc::parse(program, env::args_os().skip(1)).ok().filter(Rustc::generates_code)
+    Rustc::parse(vec![program.into()], env::args_os().skip(1)).ok().filter(Rustc::generates_code)
 }
 
 fn compile(rustc: &Rustc) -> io::Result<Outcome> {

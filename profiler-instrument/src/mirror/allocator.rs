@@ -1,12 +1,20 @@
 //! Edits that count a program's allocations.
 
+use super::command::Rustc;
 use super::splice::Edit;
 use crate::sweep::RUNTIME_ALIAS;
 use crate::sweep::tokens::{attribute_end, each_level, group, is_punct, is_word, outside_angles};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+/// A program's own global allocator does not reach its Rust dylibs. If it is given this one of them, it uses that one's.
+pub const SHARED_ALLOCATOR: &str = "profiler_rt_allocator";
+
 /// An item that makes the system's allocator, counted, the global one.
-pub fn counted_default() -> String {
+pub fn counted_default(rustc: &Rustc) -> String {
+    if let Some(shared) = rustc.extern_name(SHARED_ALLOCATOR) {
+        // The linker would drop a library that nothing refers to.
+        return format!("extern crate {shared}; #[used] static __PROFILER_ALLOCATOR: fn() = {shared}::keep;\n");
+    }
     let runtime = format!("crate::{RUNTIME_ALIAS}");
     format!(
         "#[global_allocator] static __PROFILER_ALLOCATOR: {runtime}::CountingAllocator<{runtime}::__private::System> = \

@@ -2,9 +2,11 @@
 
 use super::INNER_COMPILER_VARIABLE;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::time::UNIX_EPOCH;
+use std::{env, fs, io, process};
 
 /// The options of rustc that take a value.
 const TAKE_A_VALUE: &[&str] = &[
@@ -47,18 +49,22 @@ const TAKE_A_VALUE: &[&str] = &[
 /// A call of rustc.
 #[derive(Clone)]
 pub struct Rustc {
-    program: PathBuf,
+    /// The compiler, after any wrappers.
+    program: Vec<OsString>,
+    /// Whether the arguments came in a file, and so may be too many for a command line.
+    has_file: bool,
     /// Each option with its value. A flag has none, and an input is a value with an empty option.
     arguments: Vec<(String, Option<String>)>,
 }
 
 impl Rustc {
     /// Reads a command line, and the `@files` that it names.
-    pub fn parse(program: PathBuf, raw_arguments: impl IntoIterator<Item = OsString>) -> io::Result<Rustc> {
-        let mut words = Vec::new();
+    pub fn parse(program: Vec<OsString>, raw_arguments: impl IntoIterator<Item = OsString>) -> io::Result<Rustc> {
+        let (mut words, mut has_file) = (Vec::new(), false);
         for argument in raw_arguments {
             let word =
                 argument.into_string().map_err(|_| io::Error::other("an argument of rustc is not valid Unicode"))?;
+            has_file |= word.starts_with('@');
             match word.strip_prefix('@') {
                 Some(file) => words.extend(fs::read_to_string(file)?.lines().map(String::from)),
                 None => words.push(word),
@@ -75,7 +81,7 @@ impl Rustc {
                 _ => (String::new(), Some(word)),
             });
         }
-        Ok(Rustc { program, arguments })
+        Ok(Rustc { program, has_file, arguments })
     }
 
     /// The values of `option`.
@@ -154,6 +160,42 @@ impl Rustc {
         fs::write(path, listing)
     }
 
+    /// After the call, has cargo build the crate again whenever this file changes.
+    pub fn watch_file(&self, file: &Path) -> io::Result<()> {
+        let Some(path) = self.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
+        let addition = format!(" {}\n", file.to_string_lossy().replace(' ', "\\ "));
+        fs::write(&path, fs::read_to_string(&path)?.replacen('\n', &addition, 1))
+    }
+
+    /// This call with no lints, and with one kind of output, in `directory`.
+    pub(super) fn only_for(&self, output: &str, directory: &Path) -> Rustc {
+        let rustc = self.clone().without("-o", |_| true).without("-C", |setting| setting.starts_with("incremental="));
+        rustc
+            .replacing("--out-dir", directory.to_string_lossy())
+            .replacing("--emit", output)
+            .replacing("--cap-lints", "allow")
+    }
+
+    /// Whether it links Rust's own libraries dynamically where it can.
+    pub fn prefers_dynamic(&self) -> bool {
+        self.values("-C").any(|setting| ["prefer-dynamic", "prefer-dynamic=yes"].contains(&setting))
+    }
+
+    /// This call, linked so that the program reaches `function` through the runtime.
+    pub fn wrapping(self, function: &str) -> Rustc {
+        // Otherwise the standard library may be in a file of its own, and the runtime's entry is hidden in another.
+        let is_static = !self.prefers_dynamic()
+            && !self
+                .values("--extern")
+                .any(|dependency| dependency.contains("profiler_rt") && dependency.ends_with(".so"));
+        let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
+        let has_entry = self.is_for_linux() && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
+        if is_static && has_entry && self.values("--crate-type").all(|kind| kind == "bin") {
+            return self.with("-C", format!("link-arg=-Wl,--wrap={function},--undefined=__wrap_{function}"));
+        }
+        self
+    }
+
     /// This call without the values of `option` that `is_dropped` picks.
     pub fn without(mut self, option: &str, is_dropped: impl Fn(&str) -> bool) -> Rustc {
         self.arguments.retain(|(own, value)| own != option || !value.as_deref().is_some_and(&is_dropped));
@@ -190,14 +232,23 @@ impl Rustc {
         self.without(option, |_| true).with(option, value)
     }
 
-    /// The command, in which `whole_crate!` does nothing.
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        for (option, value) in &self.arguments {
-            command.args([Some(option).filter(|option| !option.is_empty()), value.as_ref()].into_iter().flatten());
+    /// Lets `finish` run the command to its end. `whole_crate!` does nothing in it.
+    pub fn run<T>(&self, finish: impl FnOnce(&mut Command) -> io::Result<T>) -> io::Result<T> {
+        let mut command = Command::new(&self.program[0]);
+        command.args(&self.program[1..]).env(INNER_COMPILER_VARIABLE, "1");
+        let pairs = self
+            .arguments
+            .iter()
+            .map(|(option, value)| [Some(option).filter(|option| !option.is_empty()), value.as_ref()]);
+        let words = Vec::from_iter(pairs.flatten().flatten().map(String::as_str));
+        if !self.has_file {
+            return finish(command.args(words));
         }
-        command.env(INNER_COMPILER_VARIABLE, "1");
-        command
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let file = env::temp_dir().join(format!("profiler-rt-{}-{now}.arguments", process::id()));
+        fs::File::create_new(&file)?.write_all(words.join("\n").as_bytes())?;
+        let outcome = finish(command.arg(format!("@{}", file.display())));
+        fs::remove_file(file).and(outcome)
     }
 }
 
@@ -206,7 +257,7 @@ mod tests {
     use super::*;
 
     fn rustc(line: &str) -> Rustc {
-        Rustc::parse("rustc".into(), line.split(' ').map(OsString::from)).unwrap()
+        Rustc::parse(vec!["rustc".into()], line.split(' ').map(OsString::from)).unwrap()
     }
 
     #[test]

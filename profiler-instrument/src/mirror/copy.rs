@@ -2,16 +2,19 @@
 
 use super::command::Rustc;
 use super::diagnostics::Error;
+use super::expansion::{self, Expansion};
+use super::redirect::Redirects;
 use super::splice;
-use super::survey::{self, Survey};
+use super::survey::{Survey, is_rust};
+use super::tree::{Tree, copy_file};
 use super::tuning::Tuning;
 use super::{Choices, allocator};
 use crate::sweep::{self, Cycles, Findings, Found, Mode, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs, io};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::{fs, io};
 
 /// Probes nest macros and futures a little deeper than the crate's author had to allow for.
 const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
@@ -21,14 +24,29 @@ pub struct Mirror<'a> {
     choices: &'a Choices<'a>,
     tuning: io::Result<Tuning>,
     adds_allocator: bool,
-    directory: PathBuf,
+    directory: Scratch,
     /// Files that rustc names by a relative path are copied to one tree, and the others to a second, so that each
-    /// can be given its own name back. These are the two prefixes.
-    relative_root: PathBuf,
-    absolute_root: PathBuf,
+    /// can be given its own name back.
+    relative: Tree,
+    absolute: Tree,
+    /// Whether `include_str!` is to read the originals, as some code is also text.
+    reads_originals: bool,
+    /// The lines by which rustc has cargo watch the variables that the original reads.
+    variables: Vec<String>,
     survey: Survey,
     cycles: Cycles,
     files: Vec<File>,
+    /// Other paths that lead to those.
+    aliases: Vec<PathBuf>,
+}
+
+/// A directory that is removed after use.
+struct Scratch(PathBuf);
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
 }
 
 struct File {
@@ -36,7 +54,12 @@ struct File {
     path: PathBuf,
     /// As `file!()` gives it.
     name: String,
+    /// `None` if it is to stay as it is.
     code: Option<Code>,
+    /// Whether the program has its text too.
+    is_quoted: bool,
+    /// Why it has no probes, though it is code.
+    omission: Option<&'static str>,
     findings: Findings,
     /// Sites whose probes the compiler rejected, with its reason.
     left_out: Vec<(Found, String)>,
@@ -51,16 +74,31 @@ struct Code {
     start: usize,
 }
 
-impl Code {
-    fn read(path: &Path) -> Option<Code> {
-        let text = fs::read_to_string(path).ok()?;
-        let (tokens, start) = splice::lex(&text)?;
-        Some(Code { text, tokens, start })
+impl File {
+    fn new(path: PathBuf, rustc: &Rustc) -> File {
+        let (name, (code, is_quoted, omission, findings, left_out, unmovable, is_written)) =
+            (reported_name(rustc, &path), Default::default());
+        File { path, name, code, is_quoted, omission, findings, left_out, unmovable, is_written }
+    }
+
+    /// Reads it as code, and adds that to `survey`.
+    fn lex(&mut self, survey: &mut Survey) {
+        self.code = fs::read_to_string(&self.path).ok().and_then(|text| {
+            let (tokens, start) = splice::lex(&text)?;
+            survey.add(tokens.clone());
+            Some(Code { text, tokens, start })
+        });
+        self.omission = self.code.is_none().then_some("this file could not be split into tokens");
+    }
+
+    /// Ends the copy of a quoted file, and shows whether the program has that in place of the original.
+    fn stamp(&self) -> String {
+        format!("\n// The copy of {} with probes.", self.name.replace(|sign: char| !sign.is_ascii_alphanumeric(), "_"))
     }
 }
 
 impl<'a> Mirror<'a> {
-    /// Finds and reads the crate's files. `None` means that rustc cannot even expand the crate.
+    /// Finds, reads and copies the crate's files. `None` means that rustc cannot even expand the crate.
     pub fn create(rustc: &'a Rustc, choices: &'a Choices<'a>) -> io::Result<Option<Mirror<'a>>> {
         let root = rustc.input().ok_or(io::Error::other("its source is not a file"))?;
         let directory = std::path::absolute(rustc.output_stem().with_extension("mirror"))?;
@@ -73,91 +111,113 @@ impl<'a> Mirror<'a> {
             choices,
             tuning: choices.tuning.map_or(Ok(Tuning::default()), Tuning::read),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
-            // As deep as the real directory, so that `..` stays inside the mirror.
-            relative_root: under(&directory.join("relative"), &env::current_dir()?),
-            absolute_root: directory.join("absolute"),
-            directory,
+            relative: Tree::new(directory.join("relative"))?,
+            absolute: Tree::new(directory.join("absolute"))?,
+            directory: Scratch(directory),
+            reads_originals: false,
+            variables: Vec::new(),
             survey: Survey::default(),
             cycles: Cycles::default(),
             files: Vec::new(),
+            aliases: Vec::new(),
         };
-        if !mirror.run_on_original("dep-info")? {
-            return Ok(None);
+        let Some(expansion) = Expansion::of(rustc, &mirror.directory.0)? else { return Ok(None) };
+        mirror.read(root, &expansion);
+        mirror.variables = expansion.variables;
+        let files = mirror.files.iter().map(|file| (&file.path, file.code.is_some()));
+        for (path, is_code) in files.chain(mirror.aliases.iter().map(|path| (path, false))) {
+            let tree = if path.is_relative() { &mut mirror.relative } else { &mut mirror.absolute };
+            tree.make_way_to(path, is_code)?;
+            copy_file(path, &tree.copy_of(path))?;
         }
-        let listing = fs::read_to_string(mirror.directory.join("dep-info"))?;
-        let paths: BTreeSet<&str> =
-            listing.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':')).collect();
-        for path in paths.into_iter().map(|path| PathBuf::from(path.replace("\\ ", " "))).filter(|path| path.is_file())
-        {
-            let code = (path == root || mirror.survey.is_code(&path)).then(|| Code::read(&path)).flatten();
-            let (name, findings) = (reported_name(rustc, &path), Findings::default());
-            mirror.files.push(File {
-                path,
-                name,
-                code,
-                findings,
-                left_out: Vec::new(),
-                unmovable: Vec::new(),
-                is_written: false,
-            });
-        }
-        mirror.files.iter().flat_map(|file| &file.code).for_each(|code| mirror.survey.add(code.tokens.clone()));
-        mirror.cycles = mirror.survey.tail_calls.cycles();
-        // Only now is it known which files are code despite their names, and which are not.
-        for file in mirror.files.iter_mut().filter(|file| file.path != root) {
-            file.code = mirror
-                .survey
-                .is_code(&file.path)
-                .then(|| file.code.take().or_else(|| Code::read(&file.path)))
-                .flatten();
-        }
+        mirror.write()?;
+        [&mirror.relative, &mirror.absolute].into_iter().for_each(Tree::fill);
+        mirror.keep_quoted_text()?;
         Ok(Some(mirror))
     }
 
-    /// Runs rustc quietly on the user's own files, for one kind of output, and says whether it succeeded.
-    fn run_on_original(&self, output: &str) -> io::Result<bool> {
-        let rustc =
-            self.rustc.clone().without("-o", |_| true).without("-C", |setting| setting.starts_with("incremental="));
-        // The name is given apart from `--emit`, whose value is split at commas.
-        let rustc = rustc
-            .without("--out-dir", |_| true)
-            .replacing("--emit", output)
-            .with("-o", text(&self.directory.join(output)));
-        Ok(rustc
-            .replacing("--cap-lints", "allow")
-            .command()
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .status()?
-            .success())
+    /// Tells code from data.
+    fn read(&mut self, root: &Path, expansion: &Expansion) {
+        let (mut paths, mut seen) =
+            (Vec::from_iter(expansion.files.iter().filter(|path| path.is_file())), BTreeSet::new());
+        paths.sort_by_key(|path| (*path != root, path.as_os_str().len()));
+        for path in paths {
+            // A file with two spellings has one copy, which goes by the shorter.
+            if !seen.insert(identity(path)) {
+                self.aliases.push(path.clone());
+                continue;
+            }
+            let mut file = File::new(path.clone(), self.rustc);
+            if path == root || is_rust(path) {
+                file.is_quoted = fs::read_to_string(path).is_ok_and(|text| !text.is_empty() && expansion.quotes(&text));
+                (path == root || !file.is_quoted).then(|| file.lex(&mut self.survey));
+            }
+            self.files.push(file);
+        }
+        let is_unread = |file: &File| file.code.is_none() && file.omission.is_none();
+        while let Some(file) = self.files.iter_mut().find(|file| is_unread(file) && self.survey.names(&file.path)) {
+            file.lex(&mut self.survey);
+            file.is_quoted = file.code.as_ref().is_some_and(|code| expansion.quotes(&code.text));
+        }
+        self.cycles = self.survey.tail_calls.cycles();
+        self.reads_originals = self.files.iter().any(|file| file.is_quoted && file.code.is_some() && file.path != root);
     }
 
-    pub fn original_compiles(&self) -> io::Result<bool> {
-        self.run_on_original("metadata")
+    /// Makes sure that a file which is both code and text is still the same text, at worst by leaving it without probes.
+    fn keep_quoted_text(&mut self) -> io::Result<()> {
+        let is_both = |file: &File| file.is_quoted && file.code.is_some();
+        while self.files.iter().any(is_both) {
+            let expansion = Expansion::of(&self.rustc(), &self.directory.0)?;
+            let is_changed = |file: &File| match &expansion {
+                Some(expansion) => is_both(file) && expansion.quotes(&file.stamp()),
+                None => is_both(file) && self.reads_originals && Some(file.path.as_path()) != self.rustc.input(),
+            };
+            let changed = Vec::from_iter((0..self.files.len()).filter(|&index| is_changed(&self.files[index])));
+            if changed.is_empty() {
+                break;
+            }
+            for index in changed {
+                let File { path, .. } = &self.files[index];
+                if Some(path.as_path()) == self.rustc.input() {
+                    return Err(io::Error::other("a macro reads its root file as text"));
+                }
+                copy_file(path, &self.copy_of(path))?;
+                self.files[index].code = None;
+                self.files[index].omission = Some("a macro also reads this file as text");
+            }
+            self.reads_originals &= expansion.is_some();
+            self.files.iter_mut().for_each(|file| file.is_written = false);
+            self.write()?;
+        }
+        Ok(())
+    }
+
+    /// Whether rustc can make that kind of output from the user's own files.
+    pub fn original_gives(&self, output: &str) -> io::Result<bool> {
+        let rustc = self.rustc.only_for(output, &self.directory.0);
+        Ok(rustc.run(|command| command.stdout(Stdio::null()).stderr(Stdio::null()).status())?.success())
     }
 
     fn copy_of(&self, path: &Path) -> PathBuf {
-        under(if path.is_relative() { &self.relative_root } else { &self.absolute_root }, path)
+        if path.is_relative() { &self.relative } else { &self.absolute }.copy_of(path)
     }
 
-    /// Writes the files that are not up to date.
+    /// Where the compiler is to read `file` as code. A root can go by another name, and leave its own to its text.
+    fn probed_copy_of(&self, file: &File) -> PathBuf {
+        let copy = self.copy_of(&file.path);
+        let is_renamed = file.is_quoted && Some(file.path.as_path()) == self.rustc.input();
+        if is_renamed { copy.with_extension("with-probes.rs") } else { copy }
+    }
+
+    /// Writes the code that is not up to date.
     pub fn write(&mut self) -> io::Result<()> {
         for index in 0..self.files.len() {
-            let (file, copy) = (&self.files[index], self.copy_of(&self.files[index].path));
-            if file.is_written {
-                continue;
+            let file = &self.files[index];
+            if let Some(code) = file.code.as_ref().filter(|_| !file.is_written) {
+                let (text, findings) = self.instrumented(file, code)?;
+                fs::write(self.probed_copy_of(file), text)?;
+                (self.files[index].findings, self.files[index].is_written) = (findings, true);
             }
-            fs::create_dir_all(copy.parent().unwrap_or(&self.directory))?;
-            match &file.code {
-                Some(code) => {
-                    let (text, findings) = self.instrumented(file, code)?;
-                    fs::write(copy, text)?;
-                    self.files[index].findings = findings;
-                }
-                // Not `fs::copy`, which would make the copy of a read-only file read-only.
-                None => drop(io::copy(&mut fs::File::open(&file.path)?, &mut fs::File::create(copy)?)?),
-            }
-            self.files[index].is_written = true;
         }
         Ok(())
     }
@@ -186,7 +246,9 @@ impl<'a> Mirror<'a> {
             if is_skipped { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
         let mut edits = rewritten.map_or(Vec::new(), |tokens| splice::edits(&code.text, tokens, &findings.removed));
         let directory = std::path::absolute(&file.path)?.with_file_name("");
-        edits.extend(survey::redirect_includes(code.tokens.clone(), &directory, &text(&self.absolute_root)));
+        let copy_of = |path: &Path| text(&self.copy_of(path));
+        let redirects = Redirects { copy_of: &copy_of, originals: self.reads_originals.then_some(&*directory) };
+        edits.extend(redirects.edits(code.tokens.clone()));
         if self.choices.counts_allocations {
             edits.extend(allocator::count_own(code.tokens.clone()));
         }
@@ -201,8 +263,9 @@ impl<'a> Mirror<'a> {
             text += &format!(
                 "crate::{RUNTIME_ALIAS}::__profiler_at_load_time! {{ crate::{RUNTIME_ALIAS}::__private::sample_by_default(); }}\n"
             );
-            text.extend(self.adds_allocator.then(allocator::counted_default));
+            text.extend(self.adds_allocator.then(|| allocator::counted_default(self.rustc)));
         }
+        text.extend(file.is_quoted.then(|| file.stamp()));
         Ok((text, findings))
     }
 
@@ -211,33 +274,53 @@ impl<'a> Mirror<'a> {
         self.files.iter().filter_map(|file| file.path.ancestors().last()).map(text).collect()
     }
 
-    /// The user's command, on the copy.
-    pub fn command(&self) -> Command {
-        let input = text(&self.copy_of(self.rustc.input().unwrap_or(Path::new(""))));
-        let mut rustc = self.rustc.clone().replacing("", input).replacing("--cap-lints", "allow");
-        rustc = if rustc.is_for_linux() { rustc.with_line_tables() } else { rustc };
+    /// Each root that has another name in the mirror: its copy, and the file.
+    fn renamed(&self) -> impl Iterator<Item = (PathBuf, &File)> {
+        let copies = self.files.iter().map(|file| (self.probed_copy_of(file), file));
+        copies.filter(|(copy, file)| *copy != self.copy_of(&file.path))
+    }
+
+    /// The user's call, on the copy.
+    pub fn rustc(&self) -> Rustc {
+        let root = || self.copy_of(self.rustc.input().unwrap_or(Path::new("")));
+        let input = self.renamed().next().map_or_else(root, |(copy, _)| copy);
+        let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
+        rustc = if rustc.is_for_linux() { rustc.with_line_tables().wrapping("execvp") } else { rustc };
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.
         let own_mappings = self.rustc.values("--remap-path-prefix").filter_map(|mapping| mapping.rsplit_once('='));
         let roots = self.roots();
-        for (from, to) in roots.iter().map(|root| (root.as_str(), root.as_str())).chain(own_mappings) {
-            rustc = rustc.with("--remap-path-prefix", format!("{}={to}", text(&self.copy_of(Path::new(from)))));
-        }
-        rustc.command()
+        let prefixes = roots.iter().map(|root| (root.as_str(), root.as_str())).chain(own_mappings);
+        let mappings = prefixes.map(|(from, to)| (self.copy_of(Path::new(from)), to));
+        mappings
+            .chain(self.renamed().map(|(copy, file)| (copy, file.name.as_str())))
+            .fold(rustc, |rustc, (from, to)| rustc.with("--remap-path-prefix", format!("{}={to}", text(&from))))
     }
 
-    /// Makes the list of files that cargo watches name the originals, or it would ignore later edits.
-    pub fn restore_dependency_paths(&self) -> io::Result<()> {
+    /// Makes the list of files that cargo watches name the originals, or it would ignore later edits, and notes the code
+    /// that was read from them.
+    pub fn finish(&mut self) -> io::Result<()> {
         let Some(path) = self.rustc.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
-        let escaped = |root: &Path| text(root).replace(' ', "\\ ");
         let mut listing = fs::read_to_string(&path)?;
+        let read = BTreeSet::from_iter(expansion::listed(&listing).iter().map(|path| identity(path)));
+        for index in 0..self.files.len() {
+            let file = &self.files[index];
+            if !file.findings.sites.is_empty() && !read.contains(&identity(&self.probed_copy_of(file))) {
+                self.files[index].omission =
+                    Some("a macro includes this file by a path that does not lead to its copy");
+            }
+        }
+        let escaped = |path: &Path| text(path).replace(' ', "\\ ");
+        for (copy, file) in self.renamed() {
+            listing = listing.replace(&escaped(&copy), &escaped(&file.path));
+        }
         for root in self.roots() {
             listing = listing.replace(&escaped(&self.copy_of(Path::new(&root)).join("")), &root);
         }
-        if let Some(tuning) = self.choices.tuning {
-            listing = listing.replacen('\n', &format!(" {}\n", escaped(tuning)), 1);
-        }
-        fs::write(path, listing)
+        // A redirected `include!` no longer reads its variable.
+        listing.extend(self.variables.iter().map(String::as_str));
+        fs::write(path, listing)?;
+        self.choices.tuning.map_or(Ok(()), |tuning| self.rustc.watch_file(tuning))
     }
 
     /// Takes out the allocator that was added if `errors` show that the program has one, and says whether it did.
@@ -256,10 +339,14 @@ impl<'a> Mirror<'a> {
         let mut any = false;
         for error in errors {
             let culprit = error.places.iter().find_map(|(name, line)| {
+                let is_meant = |file: &File| {
+                    [&file.path, &self.copy_of(&file.path)].iter().any(|path| identity(path) == identity(name.as_ref()))
+                };
                 let index = self
                     .files
                     .iter()
-                    .position(|file| file.name == *name || self.copy_of(&file.path) == Path::new(name))?;
+                    .position(|file| file.name == *name)
+                    .or_else(|| self.files.iter().position(is_meant))?;
                 let around =
                     self.files[index].findings.sites.iter().filter(|site| (site.line..=site.last_line).contains(line));
                 Some((index, around.min_by_key(|site| site.last_line - site.line)?.clone()))
@@ -292,9 +379,7 @@ impl<'a> Mirror<'a> {
     fn omissions(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for file @ File { name, .. } in &self.files {
-            if file.code.is_none() && self.survey.is_code(&file.path) {
-                lines.push(format!("{name}: this file could not be split into tokens"));
-            }
+            lines.extend(file.omission.map(|reason| format!("{name}: {reason}")));
             for (site, reason) in &file.left_out {
                 let site_name = site.name.trim_start_matches("::");
                 let what = if site_name.is_empty() { "this function".into() } else { format!("`{site_name}`") };
@@ -310,17 +395,10 @@ impl<'a> Mirror<'a> {
     }
 }
 
-/// `path` below `root`, even if it is absolute.
-fn under(root: &Path, path: &Path) -> PathBuf {
-    let mut joined = root.to_owned();
-    for component in path.components() {
-        match component {
-            Component::RootDir => {}
-            Component::Prefix(drive) => joined.push(drive.as_os_str().to_string_lossy().replace(['\\', '?', ':'], "")),
-            other => joined.push(other),
-        }
-    }
-    joined
+/// What all the paths that share a copy have in common.
+fn identity(path: &Path) -> (bool, PathBuf) {
+    let directory = Path::new(".").join(path).with_file_name("");
+    (path.is_relative(), directory.canonicalize().unwrap_or(directory).join(path.file_name().unwrap_or_default()))
 }
 
 fn text(path: &Path) -> String {

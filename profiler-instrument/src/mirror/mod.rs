@@ -7,10 +7,14 @@ mod allocator;
 mod command;
 mod copy;
 mod diagnostics;
+mod expansion;
+mod redirect;
 mod splice;
 mod survey;
+mod tree;
 mod tuning;
 
+pub use allocator::SHARED_ALLOCATOR;
 pub use command::Rustc;
 
 use copy::Mirror;
@@ -61,9 +65,9 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
     let mut first_error = None;
     for _ in 0..MAX_ATTEMPTS {
         mirror.write()?;
-        let run = run(mirror.command())?;
+        let run = mirror.rustc().run(run)?;
         if run.status.success() || run.has_delivered || run.status.code().is_none() {
-            mirror.restore_dependency_paths()?;
+            mirror.finish()?;
             io::stderr().write_all(run.messages.concat().as_bytes())?;
             return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
         }
@@ -71,13 +75,17 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
         if mirror.yield_to_other_allocator(&errors) {
             continue;
         }
-        if first_error.is_none() && !mirror.original_compiles()? {
+        if first_error.is_none() && !mirror.original_gives("metadata")? {
             return Ok(Outcome::UsersError);
         }
         first_error = first_error.or(errors.first().map(|error| error.message.clone()));
         if !mirror.leave_out(&errors) {
             break;
         }
+    }
+    // The linker's errors, and some of the compiler's, come only with machine code.
+    if !mirror.original_gives("link")? {
+        return Ok(Outcome::UsersError);
     }
     Err(io::Error::other(format!("it does not compile with probes: {}", first_error.unwrap_or_default())))
 }
@@ -90,7 +98,7 @@ struct Run {
     has_delivered: bool,
 }
 
-fn run(mut command: Command) -> io::Result<Run> {
+fn run(command: &mut Command) -> io::Result<Run> {
     let mut child = command.stderr(Stdio::piped()).spawn()?;
     let (mut messages, mut has_delivered) = (Vec::new(), false);
     for line in child.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {

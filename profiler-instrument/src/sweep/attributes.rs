@@ -83,12 +83,14 @@ pub struct Header {
     pub settings: Settings,
     pub is_const: bool,
     pub is_async: bool,
+    /// Its first token.
+    pub start: usize,
 }
 
 impl Header {
     /// Reads backwards from the keyword at `at`, adding to `settings`.
     pub fn before(tokens: &[TokenTree], mut at: usize, settings: Settings) -> Header {
-        let mut header = Header { settings, is_const: false, is_async: false };
+        let mut header = Header { settings, is_const: false, is_async: false, start: at };
         loop {
             let is_group_after = |steps, test: &dyn Fn(Option<&TokenTree>) -> bool| {
                 group(before(tokens, at, steps), Delimiter::Parenthesis).is_some()
@@ -114,7 +116,7 @@ impl Header {
                         header.settings.add_attribute(&flattened(attribute.stream()));
                         2
                     }
-                    None => return header,
+                    None => return Header { start: at, ..header },
                 },
             };
         }

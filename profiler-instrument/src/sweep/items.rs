@@ -19,7 +19,12 @@ impl Sweep<'_> {
     /// `fn name(...) ... { ... }`
     pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
         let name_end = name_end(tokens, at + 1)?;
-        let header = self.header(tokens, at);
+        let mut header = self.header(tokens, at);
+        if let Some(template) = outer.template.as_ref().filter(|template| template.is_exported) {
+            header.settings.skip |=
+                !(header.is_const || header.is_async) && template.leaves_open(&tokens[header.start..at]);
+            header.settings.needs_own_frame = true;
+        }
         let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Step::keep(name_end)) };
         let settings = &header.settings;
         if settings.skip {
@@ -147,7 +152,7 @@ fn body(tokens: &[TokenTree], start: usize, scope: &Scope) -> Option<(usize, usi
             return Some((index, index + 1, body));
         }
         let variable = word(tokens.get(index + 1)).filter(|_| is_punct(tokens.get(index), '$'))?;
-        let is_block = scope.template.as_ref()?.contains(&variable);
+        let is_block = scope.template.as_ref()?.is_of_kind(&variable, &["block"]);
         is_block.then(|| (index, index + 2, braced(tokens[index..index + 2].iter().cloned().collect())))
     })
 }

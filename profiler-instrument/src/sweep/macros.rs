@@ -4,10 +4,10 @@
 
 use super::fragments::{outline, reassemble};
 use super::names::{Name, concat_arguments, expression_text, text};
-use super::tokens::{each_level, group, is_operator, is_punct, is_word, regrouped, word};
+use super::tokens::{attribute_before, before, each_level, group, is_operator, is_punct, is_word, regrouped, word};
 use super::{RUNTIME_ALIAS, Scope, Step, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 const TAKE_CODE: &[&str] = &[
@@ -40,6 +40,39 @@ const TAKE_CODE: &[&str] = &[
 const QUOTE_CODE: &[&str] = &["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
 /// These may stand before `!(...)`, which is then a negation.
 const KEYWORDS: &[&str] = &["break", "else", "if", "in", "match", "mut", "return", "while", "yield"];
+
+/// One rule of a `macro_rules!` definition.
+pub(super) struct Template {
+    /// The kind of each of its variables, such as `block`.
+    kinds: HashMap<String, String>,
+    /// Whether other crates may use it. A probe that they reject cannot be taken out any more.
+    pub is_exported: bool,
+}
+
+impl Template {
+    pub fn is_of_kind(&self, variable: &str, kinds: &[&str]) -> bool {
+        self.kinds.get(variable).is_some_and(|kind| kinds.contains(&kind.as_str()))
+    }
+
+    /// Whether what its caller puts into `header` could make a function `const`, `async` or naked.
+    pub fn leaves_open(&self, header: &[TokenTree]) -> bool {
+        let is_extern = header.iter().any(|token| is_word(Some(token), "extern"));
+        self.has_open_part(header, is_extern)
+    }
+
+    fn has_open_part(&self, tokens: &[TokenTree], with_attributes: bool) -> bool {
+        tokens.iter().enumerate().any(|(at, token)| match token {
+            TokenTree::Ident(name) if is_punct(before(tokens, at, 1), '$') => {
+                !self.is_of_kind(&name.to_string(), &["vis", "literal", "item", "stmt", "expr"])
+            }
+            TokenTree::Ident(word) => word == "const" || word == "async",
+            TokenTree::Group(inside) if is_punct(before(tokens, at, 1), '$') || with_attributes => {
+                self.has_open_part(&Vec::from_iter(inside.stream()), with_attributes)
+            }
+            _ => false,
+        })
+    }
+}
 
 impl Sweep<'_> {
     /// `name!(...)`, if that is what starts at `at`.
@@ -117,18 +150,32 @@ impl Sweep<'_> {
             if let (TokenTree::Group(matcher), TokenTree::Group(template)) = (&rules[index - 3], &rules[index])
                 && is_operator(&rules, index - 2, '=', '>')
             {
-                let blocks = fragment_variables(matcher.stream()).into_iter().filter(|(_, kind)| kind == "block");
+                let kinds = fragment_variables(matcher.stream()).into_iter().collect();
+                let is_exported =
+                    is_exported(tokens, at) || scope.template.as_ref().is_some_and(|outer| outer.is_exported);
                 let scope = Scope {
                     name: Name::in_unknown_place(),
                     mode: scope.mode,
                     runtime: generated!(#dollar crate::#alias),
-                    template: Some(Rc::new(blocks.map(|(name, _)| name).collect())),
+                    template: Some(Rc::new(Template { kinds, is_exported })),
                 };
                 rules[index] = self.scan_group(template, &scope).unwrap_or_else(|| rules[index].clone());
             }
         }
         Some(Step::replacing_last(tokens, at, end, Some(regrouped(definition, rules.into_iter().collect()))))
     }
+}
+
+/// Whether the `macro_rules` at `at` has `#[macro_export]`.
+pub fn is_exported(tokens: &[TokenTree], at: usize) -> bool {
+    let mut attributes = (0..=at).rev().step_by(2).map_while(|end| attribute_before(tokens, end));
+    attributes.any(|attribute| {
+        let mut found = false;
+        each_level(attribute.stream(), &mut |inside| {
+            found |= inside.iter().any(|token| is_word(Some(token), "macro_export"))
+        });
+        found
+    })
 }
 
 fn first_expression_end(tokens: &[TokenTree]) -> usize {

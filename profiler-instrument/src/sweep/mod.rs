@@ -15,10 +15,11 @@ mod tail_calls;
 pub(crate) mod tokens;
 
 pub(crate) use attributes::is_for_tests;
-pub(crate) use macros::takes_only_items;
+pub(crate) use macros::{is_exported, takes_only_items};
 pub(crate) use tail_calls::{Cycles, TailCalls};
 
 use attributes::Settings;
+use macros::Template;
 use names::Name;
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use std::collections::HashSet;
@@ -119,8 +120,8 @@ struct Scope {
     mode: Mode,
     /// The path of the runtime crate.
     runtime: TokenStream,
-    /// Inside a `macro_rules!` template: its variables that stand for a block.
-    template: Option<Rc<HashSet<String>>>,
+    /// The `macro_rules!` template that they are in.
+    template: Option<Rc<Template>>,
 }
 
 /// The tokens up to `end` have been dealt with, and are to be replaced unless `replacement` is `None`.
