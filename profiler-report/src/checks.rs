@@ -35,33 +35,52 @@ pub(crate) fn damaged(cause: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("the profile is damaged: {cause}"))
 }
 
+/// Fails with the path of the first of `items` for which `fault` names a field.
+fn each<T>(path: &str, items: &[T], fault: impl Fn(usize, &T) -> Option<&'static str>) -> io::Result<()> {
+    match items.iter().enumerate().find_map(|(index, item)| Some((index, fault(index, item)?))) {
+        Some((index, field)) => Err(damaged(&format!("{path}[{index}]{field} is out of range"))),
+        None => Ok(()),
+    }
+}
+
+/// The first field of which what must hold does not.
+fn first<const N: usize>(checks: [(bool, &'static str); N]) -> Option<&'static str> {
+    checks.into_iter().find(|(holds, _)| !holds).map(|(_, field)| field)
+}
+
 /// Makes sure that indices are in range, and that there is no cycle.
 pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
-    let require = |holds: bool, cause: &str| if holds { Ok(()) } else { Err(damaged(cause)) };
-    let function = |index: usize| require(index < profile.functions.len(), "a function index is out of range");
+    let is_function = |index: usize| index < profile.functions.len();
     let Sampling { modules, addresses, stacks, tags, .. } = &profile.sampling;
-    for thread in &profile.threads {
-        for (index, node) in thread.nodes.iter().enumerate() {
-            require(node.parent < Some(index), "a node does not come after its parent, as in a cycle")?;
-            require(node.recursive_calls <= node.calls, "a node has more recursive calls than calls")?;
-            function(node.function)?;
-        }
-        thread.untimed.iter().try_for_each(|entry| function(entry.function))?;
-        for sample in &thread.samples {
-            let is_in_range =
-                sample.node < Some(thread.nodes.len()) && sample.stack < stacks.len() && sample.tag < Some(tags.len());
-            require(is_in_range, "a sample has an index that is out of range")?;
-        }
+    for (number, thread) in profile.threads.iter().enumerate() {
+        each(&format!("threads[{number}].nodes"), &thread.nodes, |index, node| {
+            first([
+                (node.parent < Some(index), ".parent"),
+                (node.recursive_calls <= node.calls, ".recursive_calls"),
+                (is_function(node.function), ".function"),
+            ])
+        })?;
+        each(&format!("threads[{number}].untimed"), &thread.untimed, |_, entry| {
+            first([(is_function(entry.function), ".function")])
+        })?;
+        each(&format!("threads[{number}].samples"), &thread.samples, |_, sample| {
+            first([
+                (sample.node < Some(thread.nodes.len()), ".node"),
+                (sample.stack < stacks.len(), ".stack"),
+                (sample.tag < Some(tags.len()), ".tag"),
+            ])
+        })?;
     }
-    for address in addresses {
-        require(address.module < modules.len(), "a module index is out of range")?;
-        address.frames.iter().filter_map(|frame| frame.function).try_for_each(function)?;
-    }
-    for stack in stacks {
-        require(stack.iter().all(|&address| address < addresses.len()), "an address index is out of range")?;
-        let frames: usize = stack.iter().map(|&address| addresses[address].frames.len().max(1)).sum();
-        require(frames <= MAX_FRAMES, "a sample has more than 4,096 frames")?;
-    }
-    profile.tracks.iter().flat_map(|track| &track.slices).filter_map(|slice| slice.0).try_for_each(function)?;
-    Ok(())
+    each("sampling.addresses", addresses, |_, address| {
+        let functions_are_known = address.frames.iter().filter_map(|frame| frame.function).all(is_function);
+        first([(address.module < modules.len(), ".module"), (functions_are_known, ".frames[].function")])
+    })?;
+    each("sampling.stacks", stacks, |_, stack| {
+        let frames = || stack.iter().map(|&address| addresses[address].frames.len().max(1)).sum::<usize>();
+        first([(stack.iter().all(|&address| address < addresses.len()), "[]")])
+            .or_else(|| first([(frames() <= MAX_FRAMES, ", with more than 4,096 frames,")]))
+    })?;
+    each("tracks", &profile.tracks, |_, track| {
+        first([(track.slices.iter().filter_map(|slice| slice.0).all(is_function), ".slices[][0]")])
+    })
 }

@@ -1,11 +1,13 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
+mod faults;
 mod records;
 
 use crate::{Durations, Function, Profile, Totals, checks};
+use faults::Checked;
 use miniserde::{Deserialize, Serialize};
-use records::{Futures, Kind, Run, Sampling, Saved, Thread, Track, Verdict};
+use records::{Futures, Kind, Run, Sampling, Saved, Thread, Track, Verdict, object};
 use std::borrow::Cow;
 use std::io::{self, Read};
 
@@ -21,55 +23,57 @@ struct Header {
     version: u64,
 }
 
-/// Keys that have been added since the first release are optional, here and below.
-#[derive(Serialize, Deserialize)]
-struct Document {
-    format: String,
-    version: u64,
-    processes: Vec<u32>,
-    start_ns: u64,
-    wall_ns: u64,
-    cpu_ns: u64,
-    plain_cpu_ns: Option<u64>,
-    runs: Option<Vec<Run>>,
-    probe_ns: u64,
-    subtracted_ns: u64,
-    silent_children: u64,
-    calls_past_limits: u64,
-    functions: Vec<FunctionRecord>,
-    threads: Vec<Thread>,
-    sampling: Sampling,
-    tracks: Vec<Track>,
+object! {
+    /// Keys that have been added since the first release are optional, here and below.
+    struct Document {
+        format: String,
+        version: u64,
+        processes: Vec<u32>,
+        start_ns: u64,
+        wall_ns: u64,
+        cpu_ns: u64,
+        plain_cpu_ns: Option<u64>,
+        runs: Option<Vec<Run>>,
+        probe_ns: u64,
+        subtracted_ns: u64,
+        silent_children: u64,
+        calls_past_limits: u64,
+        functions: Vec<FunctionRecord>,
+        threads: Vec<Thread>,
+        sampling: Sampling,
+        tracks: Vec<Track>,
+    }
 }
 
-/// Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
-#[derive(Serialize, Deserialize)]
-struct FunctionRecord {
-    name: String,
-    file: String,
-    line: u32,
-    column: u32,
-    kind: Kind,
-    verdict: Verdict,
-    calls: u64,
-    timed_calls: u64,
-    requested: Option<bool>,
-    sample_group: Option<String>,
-    abandoned_calls: Option<u64>,
-    self_ns: Option<u64>,
-    total_ns: Option<u64>,
-    sampled_self_ns: Option<u64>,
-    sampled_total_ns: Option<u64>,
-    allocations: u64,
-    bytes: u64,
-    total_allocations: u64,
-    total_bytes: u64,
-    p50_ns: Option<u64>,
-    p95_ns: Option<u64>,
-    p99_ns: Option<u64>,
-    max_ns: Option<u64>,
-    histogram: Vec<(u64, u64)>,
-    futures: Option<Futures>,
+object! {
+    /// Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
+    struct FunctionRecord {
+        name: String,
+        file: String,
+        line: u32,
+        column: u32,
+        kind: Kind,
+        verdict: Verdict,
+        calls: u64,
+        timed_calls: u64,
+        requested: Option<bool>,
+        sample_group: Option<String>,
+        abandoned_calls: Option<u64>,
+        self_ns: Option<u64>,
+        total_ns: Option<u64>,
+        sampled_self_ns: Option<u64>,
+        sampled_total_ns: Option<u64>,
+        allocations: u64,
+        bytes: u64,
+        total_allocations: u64,
+        total_bytes: u64,
+        p50_ns: Option<u64>,
+        p95_ns: Option<u64>,
+        p99_ns: Option<u64>,
+        max_ns: Option<u64>,
+        histogram: Vec<(u64, u64)>,
+        futures: Option<Futures>,
+    }
 }
 
 /// `profile` as one line of JSON.
@@ -211,9 +215,7 @@ fn parse(text: &str) -> io::Result<Profile> {
                 Err(_) if text.contains(&format!("\"{FORMAT}\"")) && text.contains("\"wall_ns\"") => {}
                 Err(_) => return Err(foreign()),
             }
-            return Err(checks::damaged(
-                "it is not valid JSON, or a field is missing, out of range or of the wrong type",
-            ));
+            return Err(checks::damaged(&faults::describe::<Document>(text)));
         }
     };
     check_header(&document.format, document.version)?;
@@ -302,14 +304,19 @@ mod tests {
             (good[..good.len() / 2].into(), "is cut off"),
             ("<svg>".into(), "not a profiler-rt profile"),
             (r#"{"traceEvents": []}"#.into(), "not a profiler-rt profile"),
-            (good.replace("]}", "],}"), "not valid JSON"),
+            (good.replace("\"calls\":2,\"rec", "\n \"calls\":2,,\"rec"), "after the key \"calls\" at line 2, column 2"),
+            (good.replace("\"main\":", "\"chief\":"), "threads[0].main is missing"),
+            (good.replace("\"timed\"", "\"quick\""), "functions[0].verdict is out of range"),
             (r#"{"format": "profiler-rt", "version": 7}"#.into(), "format version 7"),
-            (good.replace("\"cpu_ns\":", "\"cpu_ns\":-"), "out of range or of the wrong type"),
-            (good.replace("\"parent\":null", "\"parent\":1"), "does not come after its parent"),
-            (good.replace("\"function\":1", "\"function\":2"), "function index is out of range"),
+            (good.replace("\"cpu_ns\":", "\"cpu_ns\":-"), "cpu_ns is out of range or of the wrong type"),
+            (good.replace("\"parent\":null", "\"parent\":1"), "threads[0].nodes[0].parent is out of range"),
+            (good.replace("\"function\":1", "\"function\":2"), "threads[0].nodes[1].function is out of range"),
             (good.replace("\"calls\":2", &format!("\"calls\":{}", u64::MAX)), "counts overflow"),
             (good.replace("\"bytes\":0", &format!("\"bytes\":{}", 1u64 << 61)).repeat(2), "bytes overflow"),
-            (good.replace("\"recursive_calls\":0", "\"recursive_calls\":2"), "more recursive calls"),
+            (
+                good.replace("\"recursive_calls\":0", "\"recursive_calls\":2"),
+                "nodes[0].recursive_calls is out of range",
+            ),
         ] {
             let message = read(String::as_bytes(&text)).unwrap_err().to_string();
             assert!(message.contains(cause), "{text} gave: {message}");

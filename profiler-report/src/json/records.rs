@@ -1,5 +1,6 @@
 //! The keys and words of the saved form. They are types of their own, so that no change to those in memory can reach it.
 
+use super::faults::Checked;
 use miniserde::{Deserialize, Serialize};
 
 /// The saved form of an `M`.
@@ -24,6 +25,30 @@ macro_rules! saved_as_it_is {
 
 saved_as_it_is!(bool, u32, u64, usize, String, Slice);
 
+impl Checked for bool {}
+impl Checked for u32 {}
+impl Checked for u64 {}
+impl Checked for usize {}
+impl Checked for String {}
+
+/// A struct of the saved form.
+macro_rules! object {
+    ($(#[$note:meta])* $visibility:vis struct $name:ident { $($key:ident: $kind:ty),* $(,)? }) => {
+        $(#[$note])*
+        #[derive(Serialize, Deserialize)]
+        $visibility struct $name {
+            $($key: $kind,)*
+        }
+
+        impl Checked for $name {
+            fn fault(value: &miniserde::json::Value) -> Option<String> {
+                crate::json::faults::in_object(value, &[$((stringify!($key), <$kind>::fault),)*])
+            }
+        }
+    };
+}
+pub(super) use object;
+
 impl<M, S: Saved<M>> Saved<Vec<M>> for Vec<S> {
     fn save(memory: &Vec<M>) -> Self {
         memory.iter().map(S::save).collect()
@@ -47,10 +72,7 @@ impl<M, S: Saved<M>> Saved<Option<M>> for Option<S> {
 /// The saved form of the struct of that name. Each line is `key: saved type = field in memory`.
 macro_rules! record {
     ($name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }) => {
-        #[derive(Serialize, Deserialize)]
-        pub struct $name {
-            $($key: $kind,)*
-        }
+        object!(pub struct $name { $($key: $kind,)* });
 
         impl Saved<crate::$name> for $name {
             fn save(memory: &crate::$name) -> Self {
@@ -71,6 +93,8 @@ macro_rules! words {
         pub enum $name {
             $(#[serde(rename = $word)] $variant,)*
         }
+
+        impl Checked for $name {}
 
         impl Saved<crate::$name> for $name {
             fn save(memory: &crate::$name) -> Self {
