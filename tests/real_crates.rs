@@ -1,6 +1,6 @@
-//! The test suites of crates from the registry, which must pass with probes just as they do without.
+//! The test suites of crates from the registry, doctests too, which must pass with probes just as they do without.
 //!
-//! `cargo test --test real_crates -- --include-ignored` runs them all.
+//! `cargo test --test real_crates -- --include-ignored` runs them all. `hundred_crates.rs` is wider.
 #![cfg(unix)]
 
 mod support;

@@ -61,12 +61,13 @@ impl Workload {
         project.build_with(self.profiled_command(project, more), &format!("profiled{more}")).join(self.program)
     }
 
-    /// The build with `--tune`, after a run of `default`.
+    /// The build that is tuned by a run of `default`.
     pub fn tuned_build(&self, project: &Project, default: &Path) -> PathBuf {
-        support::succeed(
-            self.run(default).env("PROFILE_JSON", project.target_directory().join("profiled/latest.json")),
-        );
-        self.profiled_build(project, " --tune")
+        let file = support::empty_directory().join("profile.json");
+        support::succeed(self.run(default).env("PROFILE_JSON", &file));
+        let mut build = self.profiled_command(project, "");
+        build.env("PROFILE_TUNE", file);
+        project.build_with(build, "tuned").join(self.program)
     }
 
     pub fn run(&self, program: &Path) -> Command {

@@ -19,11 +19,9 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    let outcome = match (Session::inherited(), arguments.split_first()) {
-        (Some(session), Some((first, _))) if first.to_string_lossy().starts_with(['-', '@']) => {
-            wrapper::rustdoc(&session, &arguments)
-        }
-        (Some(session), Some((first, rest))) if !cli::is_command(first) => wrapper::rustc(&session, first, rest),
+    let outcome = match (Session::inherited(), arguments.first()) {
+        (Some(session), Some(first)) if wrapper::is_option(first) => wrapper::rustdoc(&session, &arguments),
+        (Some(session), Some(first)) if !cli::is_command(first) => wrapper::rustc(&session, &arguments),
         _ => cli::parse(arguments).run(),
     };
     outcome.unwrap_or_else(|error| {

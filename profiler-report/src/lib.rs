@@ -13,6 +13,7 @@ pub mod examples;
 pub mod file;
 #[cfg(feature = "flame")]
 pub mod flame;
+pub mod handover;
 pub mod json;
 mod merge;
 pub mod pattern;
@@ -37,6 +38,9 @@ pub use timeline::Track;
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.
 pub const COLLECTION_VARIABLE: &str = "CARGO_PROFILED_COLLECTION";
+
+/// Set while the tool compiles the runtime that it carries.
+pub const CARRIED_VARIABLE: &str = "CARGO_PROFILED_CARRIED";
 
 /// Set for a build without probes, all of whose threads are to be sampled.
 pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";

@@ -45,13 +45,8 @@ fn workspace(name: &str) -> Project {
     project
 }
 
-/// The tool with a target directory of its own, whose builds and latest profile no other test changes. It borrows the
-/// shared runtime.
+/// The tool with the project's own target directory, whose builds no other test changes.
 pub fn with_own_target(project: &Project, arguments: &str) -> std::process::Command {
-    let (own, shared) =
-        (project.directory.join("target/profiled"), project.target_directory().join("profiled/runtime"));
-    [&own, &shared].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
-    let _ = std::os::unix::fs::symlink(shared, own.join("runtime"));
     let mut tool = project.tool(arguments);
     tool.env_remove("CARGO_TARGET_DIR");
     tool

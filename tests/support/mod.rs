@@ -175,7 +175,8 @@ impl Project {
         command
             .args(arguments.split(' '))
             .current_dir(&self.directory)
-            .env("CARGO_TARGET_DIR", self.target_directory());
+            .env("CARGO_TARGET_DIR", self.target_directory())
+            .env("XDG_CACHE_HOME", scratch().join("cache"));
         command
     }
 
@@ -185,8 +186,13 @@ impl Project {
 
     /// `cargo profiled`, as this checkout builds it.
     pub fn tool(&self, arguments: &str) -> Command {
-        static BUILT: LazyLock<PathBuf> = LazyLock::new(|| Project::checkout().build("--release -p cargo-profiled"));
-        self.command(BUILT.join("cargo-profiled"), &format!("profiled {arguments}"))
+        static TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
+            let tool = Project::checkout().build("--release -p cargo-profiled").join("cargo-profiled");
+            // This builds the full runtime, which would otherwise replace the lean one in the middle of some test.
+            succeed(&mut Project::checkout().command(&tool, "exec -- true"));
+            tool
+        });
+        self.command(&*TOOL, &format!("profiled {arguments}"))
     }
 
     /// Runs `cargo build`, and returns a directory with copies of the executables. Those in the target directory
@@ -222,11 +228,9 @@ pub fn registry_source(name: &str, version: &str) -> PathBuf {
     project.write("Cargo.toml", manifest).write("src/lib.rs", "");
     let metadata: Value =
         serde_json::from_str(&succeed(&mut project.cargo("metadata --format-version=1")).stdout).unwrap();
-    let package = metadata["packages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|package| package["name"] == name && package["version"] == version);
+    let package = metadata["packages"].as_array().unwrap().iter().find(|package| {
+        package["name"] == name && package["version"].as_str().unwrap().split('+').next() == Some(version)
+    });
     Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name("")
 }
 

@@ -1,157 +1,165 @@
-//! Building the runtime that the tool carries, with the project's own compiler.
+//! Building the runtime that the tool carries, once for each user, compiler and target.
 //!
-//! One build serves every profile of a project: code that can unwind also links into programs that abort.
+//! One build serves every profile of every project: code that can unwind also links into programs that abort.
 
 use crate::base::console::say;
+use crate::base::digest;
 use crate::workspace;
-use anyhow::{Context, Result, bail};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{Artifact, Message};
+use profiler_instrument::mirror::SHARED_ALLOCATOR;
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
-/// Each crate's directory, package name and the rest of its manifest, with the features that profiling needs turned
-/// on. The real manifests cannot be carried: `cargo package` leaves out any directory that has one.
-const PACKAGES: [(&str, &str, &str); 4] = [
-    (
-        "profiler-rt",
-        "profiler-rt",
-        r#"[features]
-        default = ["std", "collect", "enabled"]
-        std = []
-        collect = []
-        enabled = []
-        [dependencies]
-        libc = "0.2.150"
-        profiler-report = { path = "../profiler-report", features = ["flame", "symbols"] }
-        profiler-rt-macros = { path = "../profiler-macros" }
-        [target.'cfg(windows)'.dependencies.windows-sys]
-        version = "0.61"
-        features = ["Win32_Storage_FileSystem", "Win32_System_Console", "Win32_System_Environment", "Win32_System_IO", "Win32_System_Memory", "Win32_System_Performance", "Win32_System_Threading"]
-        [workspace]
-        resolver = "3"
-        [profile.probes]
-        inherits = "release"
-        debug = false"#,
-    ),
-    (
-        "profiler-macros",
-        "profiler-rt-macros",
-        r#"proc-macro = true
-        [features]
-        default = ["engine"]
-        engine = []
-        [dependencies]
-        proc-macro2 = "1.0.101"
-        profiler-instrument = { path = "../profiler-instrument" }"#,
-    ),
-    (
-        "profiler-instrument",
-        "profiler-instrument",
-        r#"[features]
-        default = ["engine"]
-        engine = []
-        [dependencies]
-        miniserde = "0.1.46"
-        proc-macro2 = { version = "1.0.101", features = ["span-locations"] }
-        profiler-report = { path = "../profiler-report" }
-        quote = "1.0.40"
-        syn = { version = "3", default-features = false, features = ["full", "parsing"] }"#,
-    ),
-    (
-        "profiler-report",
-        "profiler-report",
-        r#"[features]
-        examples = []
-        flame = ["dep:inferno"]
-        symbols = ["dep:addr2line", "dep:object", "dep:rustc-demangle"]
-        [dependencies]
-        addr2line = { version = "0.27", default-features = false, features = ["std"], optional = true }
-        object = { version = "0.41", default-features = false, features = ["compression", "elf", "read_core"], optional = true }
-        rustc-demangle = { version = "0.1.24", optional = true }
-        inferno = { version = "0.12.8", default-features = false, optional = true }
-        miniserde = "0.1.46""#,
-    ),
-];
-
 /// Bitcode lets a project use LTO. The metadata keeps our copy of a crate such as libc apart from the project's.
 const RUSTFLAGS: &str = "-Cembed-bitcode=yes\x1f-Cmetadata=cargo-profiled";
+/// The name of the runtime's own files, less their extension.
+const STEM: &str = "libprofiler_rt-profiled";
+/// The directory of its shared library, which rustc must not come across unless it is wanted.
+const DYNAMIC: &str = "dynamic";
 
-fn hash(value: impl Hash) -> String {
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
-}
-
-/// The variable that has cargo rebuild everything when the tool carries another runtime.
+/// The variable that has cargo rebuild all that uses the runtime, when that is another.
 pub const VERSION_VARIABLE: &str = "CARGO_PROFILED_VERSION";
 
-pub fn version_variable() -> (String, String) {
-    (VERSION_VARIABLE.into(), hash((SOURCES, PACKAGES, RUSTFLAGS)))
+pub fn version_variable(extent: Extent) -> (String, String) {
+    (VERSION_VARIABLE.into(), digest((SOURCES, RUSTFLAGS, extent)))
 }
 
-/// The compiler that cargo uses unless its configuration names another.
-pub fn default_rustc() -> PathBuf {
-    env::var_os("RUSTC").map_or("rustc".into(), PathBuf::from)
+/// How much the runtime can do by itself.
+#[derive(Clone, Copy, Hash, PartialEq, Serialize, Deserialize)]
+pub enum Extent {
+    /// It leaves symbols and flame graphs to the tool, and so needs few crates.
+    Lean,
+    Full,
 }
 
 /// A build of the runtime.
-pub struct Runtime {
-    /// The runtime's own library.
-    pub library: PathBuf,
-    /// Where its dependencies are, for the target and for the host.
-    directories: [PathBuf; 2],
-}
+pub struct Runtime(PathBuf);
 
 impl Runtime {
-    /// The values of `-L` that any crate needs if it depends on an instrumented one.
-    pub fn search_paths(&self) -> impl Iterator<Item = String> {
-        self.directories.iter().map(|directory| format!("dependency={}", directory.display()))
+    /// The directories that any crate must search if it depends on an instrumented one.
+    pub fn directories(&self, is_dynamic: bool) -> impl Iterator<Item = PathBuf> {
+        [self.0.clone()].into_iter().chain(self.dynamic_directory().filter(|_| is_dynamic))
+    }
+
+    pub fn dynamic_directory(&self) -> Option<PathBuf> {
+        Some(self.0.join(DYNAMIC)).filter(|directory| directory.exists())
+    }
+
+    pub fn shared_allocator(&self) -> Option<PathBuf> {
+        Some(self.dynamic_directory()?.join(format!("lib{SHARED_ALLOCATOR}.so")))
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.0.join(STEM).with_extension("rlib")
+    }
+
+    /// The runtime's own files.
+    pub fn files(&self, is_dynamic: bool) -> impl Iterator<Item = PathBuf> {
+        let shared =
+            self.dynamic_directory().filter(|_| is_dynamic).map(|directory| directory.join(STEM).with_extension("so"));
+        let files = [self.library(), self.library().with_extension("rmeta")];
+        files.into_iter().chain(shared).filter(|file| file.exists())
     }
 }
 
 /// How to build it.
+#[derive(Clone, Copy)]
 pub struct Build<'a> {
     pub rustc: &'a Path,
     pub target: Option<&'a str>,
+    pub extent: Extent,
+    /// Where cargo finds the project's registry settings.
+    pub directory: &'a Path,
     pub is_offline: bool,
-    pub is_quiet: bool,
 }
 
 impl Build<'_> {
-    /// Finds the build under `runtimes`, or makes it.
-    pub fn ensure(&self, runtimes: &Path) -> Result<Runtime> {
-        let version = Command::new(self.rustc)
-            .arg("-vV")
-            .output()
-            .with_context(|| format!("cannot run {}", self.rustc.display()))?
-            .stdout;
-        let version = String::from_utf8_lossy(&version);
-        let host =
-            version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc does not name its host")?;
-        let target = self.target.filter(|&target| target != host);
-        let root = runtimes.join(hash((&version, version_variable())));
-        let output = root.join("target").join(target.unwrap_or_default()).join("probes");
-        let runtime = Runtime {
-            library: output.join("libprofiler_rt.rlib"),
-            directories: [output.join("deps"), root.join("target/probes/deps")],
-        };
-        fs::create_dir_all(&root)?;
-        let lock = fs::File::create(root.join("lock"))?;
-        lock.lock()?;
-        if !runtime.library.exists() {
-            if !self.is_quiet {
-                say("note", "building the profiler's runtime, once for this compiler");
+    /// Makes sure that there is a build with at least this extent, and returns the one that it has.
+    pub fn ready_on_host(self, is_quiet: bool) -> Result<Extent> {
+        let version = self.version()?;
+        for extent in [Extent::Full, self.extent] {
+            if (Build { extent, ..self }).place(&version)?.exists() {
+                return Ok(extent);
             }
-            self.build(&root, target).context("cannot build the profiler's runtime")?;
         }
-        Ok(runtime)
+        if !is_quiet {
+            say("note", "building the profiler's runtime, once for this compiler");
+        }
+        self.ensure().map(|_| self.extent)
     }
 
-    fn build(&self, root: &Path, target: Option<&str>) -> Result<()> {
-        // Outside the project, whose configuration may allow only vendored crates, and whose workspace would claim it.
-        let sources = tempfile::tempdir()?;
-        unpack(sources.path())?;
+    fn version(&self) -> Result<String> {
+        let output = Command::new(self.rustc).arg("-vV").output();
+        Ok(String::from_utf8_lossy(&output.with_context(|| format!("cannot run {}", self.rustc.display()))?.stdout)
+            .into())
+    }
+
+    fn place(&self, version: &str) -> Result<PathBuf> {
+        let cache = dirs::cache_dir().context("there is no cache directory for the profiler's runtime: set HOME")?;
+        let target = self.target.unwrap_or(host(version)?);
+        Ok(cache.join("cargo-profiled").join(digest((version, target, version_variable(self.extent)))).join("runtime"))
+    }
+
+    /// Finds the build in the user's cache, or makes it.
+    pub fn ensure(&self) -> Result<Runtime> {
+        let version = self.version()?;
+        let place = self.place(&version)?;
+        if !place.exists() {
+            let context = || format!("cannot build the profiler's runtime in {}", place.display());
+            self.make(&place, host(&version)?).with_context(context)?;
+        }
+        Ok(Runtime(place))
+    }
+
+    fn make(&self, place: &Path, host: &str) -> Result<()> {
+        // Always the same directory, as paths go into the crates' identities, which projects' builds rely on.
+        let work = place.with_file_name("work");
+        fs::create_dir_all(place.with_file_name(""))?;
+        let lock = fs::File::create(place.with_file_name("lock"))?;
+        lock.lock()?;
+        if place.exists() {
+            return Ok(());
+        }
+        // A project may allow only its own vendored crates.
+        let artifacts =
+            self.compile(&work, host, self.directory).or_else(|error| self.compile(&work, host, &work).or(Err(error)));
+        let outcome = artifacts.and_then(|artifacts| {
+            let draft = Runtime(work.join("kept"));
+            keep(&artifacts, &draft.0)?;
+            self.add_shared_allocator(&draft, &work)?;
+            Ok(fs::rename(draft.0, place)?)
+        });
+        fs::remove_dir_all(work)?;
+        outcome
+    }
+
+    fn add_shared_allocator(&self, runtime: &Runtime, work: &Path) -> Result<()> {
+        let Some(library) = runtime.shared_allocator() else { return Ok(()) };
+        let source = "use {runtime::CountingAllocator, std::alloc::System};
+            #[global_allocator] static ALLOCATOR: CountingAllocator<System> = CountingAllocator::new(System);
+            #[inline(never)] pub fn keep() {}";
+        fs::write(work.join("allocator.rs"), source)?;
+        let mut rustc = Command::new(self.rustc);
+        rustc.args(["--edition=2024", "-O", "-Cprefer-dynamic", "-Clink-arg=-Wl,-rpath,$ORIGIN", "--crate-type=dylib"]);
+        rustc.args(["--crate-name", SHARED_ALLOCATOR]).arg(work.join("allocator.rs")).arg("-o").arg(library);
+        rustc.args(runtime.directories(true).map(|directory| format!("-Ldependency={}", directory.display())));
+        let output =
+            rustc.args(runtime.files(true).map(|file| format!("--extern=runtime={}", file.display()))).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(())
+    }
+
+    /// Runs cargo from `directory`, and returns what it made.
+    fn compile(&self, work: &Path, host: &str, directory: &Path) -> Result<Vec<Artifact>> {
+        for (path, text) in SOURCES {
+            fs::create_dir_all(work.join(path).with_file_name(""))?;
+            fs::write(work.join(path), text)?;
+        }
         let mut cargo = workspace::cargo();
         for (name, _) in env::vars_os() {
             let is_for_the_project =
@@ -160,36 +168,56 @@ impl Build<'_> {
                 cargo.env_remove(name);
             }
         }
-        cargo
-            .args(["build", "--profile=probes"])
-            .args(target.map(|target| format!("--target={target}")))
-            .args(self.is_offline.then_some("--offline"));
-        cargo
-            .env("RUSTC", self.rustc)
-            .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS)
-            .env("CARGO_TARGET_DIR", root.join("target"));
-        let output = cargo.current_dir(sources.path().join("profiler-rt")).stdin(Stdio::null()).output()?;
+        let (target, feature) =
+            (self.target.unwrap_or(host), if self.extent == Extent::Full { "enabled" } else { "collect" });
+        cargo.args(["rustc", "--profile=probes", "--message-format=json-render-diagnostics", "--color=never"]);
+        cargo.args(["--features", feature, "--target", target]).args(self.is_offline.then_some("--offline"));
+        cargo.arg("--manifest-path").arg(work.join("profiler-rt/Cargo.toml"));
+        if target == host && target.ends_with("linux-gnu") {
+            cargo.args([
+                "--crate-type=rlib,dylib",
+                "--",
+                "-Cprefer-dynamic",
+                &format!("-Clink-arg=-Wl,-soname,{STEM}.so"),
+            ]);
+        }
+        cargo.env("RUSTC", self.rustc).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS).env(profiler_report::CARRIED_VARIABLE, "1");
+        cargo.env("CARGO_TARGET_DIR", work.join("target")).env("CARGO_BUILD_BUILD_DIR", work.join("target"));
+        let output = cargo.current_dir(directory).stdin(Stdio::null()).output()?;
         if !output.status.success() {
             let messages = String::from_utf8_lossy(&output.stderr);
             let from_first_error =
                 messages.lines().skip_while(|line| !line.starts_with("error")).filter(|line| !line.is_empty());
             bail!("{}", from_first_error.take(4).map(str::trim).collect::<Vec<_>>().join(" "));
         }
-        Ok(())
+        let artifact = |message| if let Message::CompilerArtifact(artifact) = message { Some(artifact) } else { None };
+        Ok(Message::parse_stream(&output.stdout[..]).flatten().filter_map(artifact).collect())
     }
 }
 
-fn unpack(directory: &Path) -> std::io::Result<()> {
-    for (path, text) in SOURCES {
-        let path = directory.join(path);
-        fs::create_dir_all(path.with_file_name(""))?;
-        fs::write(path, text)?;
+fn host(version: &str) -> Result<&str> {
+    version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc does not name its host")
+}
+
+/// Copies what programs need of `artifacts` to `draft`.
+fn keep(artifacts: &[Artifact], draft: &Path) -> Result<()> {
+    // What only the macros use is not optimised.
+    for artifact in artifacts.iter().filter(|one| one.target.is_proc_macro() || one.profile.opt_level != "0") {
+        for file in &artifact.filenames {
+            let extension = file.extension().unwrap_or_default();
+            let prefix = if extension == "dll" { "" } else { "lib" };
+            let copy = match (artifact.target.name.as_str(), extension) {
+                ("profiler_rt", "so") => draft.join(DYNAMIC).join(STEM),
+                ("profiler_rt", "rlib" | "rmeta") => draft.join(STEM),
+                (name, "rlib" | "rmeta" | "so" | "dylib" | "dll") => {
+                    draft.join(format!("{prefix}{name}-{}", digest(&artifact.package_id)))
+                }
+                _ => continue,
+            };
+            fs::create_dir_all(copy.with_file_name(""))?;
+            fs::copy(file, copy.with_extension(extension))?;
+        }
     }
-    PACKAGES.iter().try_for_each(|(folder, name, rest)| {
-        let (version, rust) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_RUST_VERSION"));
-        let package = format!(
-            "[package]\nname = \"{name}\"\nversion = \"{version}\"\nedition = \"2024\"\nrust-version = \"{rust}\""
-        );
-        fs::write(directory.join(folder).join("Cargo.toml"), format!("{package}\n[lib]\npath = \"lib.rs\"\n{rest}\n"))
-    })
+    Ok(())
 }

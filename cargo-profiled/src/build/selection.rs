@@ -1,7 +1,8 @@
 //! Which code gets probes.
 
-use crate::workspace::{Package, Workspace, crate_spelling};
+use crate::workspace::{Workspace, crate_spelling};
 use anyhow::{Context, Result, bail};
+use cargo_metadata::Package;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::env;
@@ -63,10 +64,10 @@ impl CodeOptions {
         tuning: Option<&Path>,
         is_plain: bool,
     ) -> Result<Vec<(String, String)>> {
-        let is_named = |package: &Package, name: &String| package.is_called(name) || package.has_crate(name);
+        let is_named = |package: &Package, name: &String| is_called(package, name) || has_crate(package, name);
         for (option, names) in [("--with-crate", &self.with_crate), ("--skip-crate", &self.skip_crate)] {
             if let Some(unknown) =
-                names.iter().find(|name| !workspace.packages.iter().any(|package| is_named(package, name)))
+                names.iter().find(|name| !workspace.metadata.packages.iter().any(|package| is_named(package, name)))
             {
                 bail!("{option} {unknown}: this project has no such package or crate");
             }
@@ -76,22 +77,23 @@ impl CodeOptions {
 
         let skipped_crates = if is_plain { &[][..] } else { &self.skip_crate };
         let mut selections: BTreeMap<String, Selection> = BTreeMap::new();
-        for package in &workspace.packages {
+        for package in &workspace.metadata.packages {
             // A package's first target is its library, whose name may differ from its own.
             let is_wanted = |name: &String| {
-                package.is_called(name) || package.targets.first().is_some_and(|library| library.name == *name)
+                is_called(package, name) || package.targets.first().is_some_and(|library| library.name == *name)
             };
-            let is_chosen = workspace.workspace_members.contains(&package.id) || self.with_crate.iter().any(is_wanted);
+            let is_chosen =
+                workspace.metadata.workspace_members.contains(&package.id) || self.with_crate.iter().any(is_wanted);
             if is_chosen
-                && !skipped_crates.iter().any(|name| package.is_called(name))
-                && !OWN_PACKAGES.contains(&&*package.name)
+                && !skipped_crates.iter().any(|name| is_called(package, name))
+                && !OWN_PACKAGES.contains(&package.name.as_str())
             {
                 let selection =
                     selections.entry(Selection::variable_name(&package.name)).or_insert_with(|| Selection {
                         directories: Vec::new(),
                         skipped_crates: skipped_crates
                             .iter()
-                            .filter(|name| package.has_crate(name))
+                            .filter(|name| has_crate(package, name))
                             .map(|name| crate_spelling(name))
                             .collect(),
                         skipped_paths: skipped_paths.clone(),
@@ -100,9 +102,17 @@ impl CodeOptions {
                         skips_tests: self.skip_tests,
                         is_plain,
                     });
-                selection.directories.extend(package.manifest_path.parent().map(Path::to_owned));
+                selection.directories.extend(package.manifest_path.parent().map(PathBuf::from));
             }
         }
         selections.into_iter().map(|(name, selection)| Ok((name, serde_json::to_string(&selection)?))).collect()
     }
+}
+
+fn is_called(package: &Package, name: &str) -> bool {
+    crate_spelling(&package.name) == crate_spelling(name)
+}
+
+fn has_crate(package: &Package, name: &str) -> bool {
+    package.targets.iter().any(|target| crate_spelling(&target.name) == crate_spelling(name))
 }

@@ -1,18 +1,30 @@
 //! What the tool tells the copies of itself that cargo runs.
 
+use super::runtime::{Build, Extent, Runtime};
+use crate::base::digest;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-const SESSION_VARIABLE: &str = "CARGO_PROFILED_SESSION";
+/// It differs from run to run.
+pub const SESSION_VARIABLE: &str = "CARGO_PROFILED_SESSION";
 
 /// What holds for every crate. Changing it rebuilds nothing.
 #[derive(Serialize, Deserialize)]
 pub struct Session {
-    /// Where builds of the runtime are kept.
-    pub runtimes: PathBuf,
-    /// The real rustdoc.
+    /// The user's own wrapper, and the real compilers.
+    pub wrapper: Option<PathBuf>,
+    pub rustc: PathBuf,
     pub rustdoc: PathBuf,
+    pub extent: Extent,
+    pub is_offline: bool,
+    /// Where the tool was started.
+    pub directory: PathBuf,
+    pub target_directory: PathBuf,
+    pub outcomes: PathBuf,
+    /// A directory for this run alone.
+    pub scratch: PathBuf,
 }
 
 impl Session {
@@ -22,5 +34,23 @@ impl Session {
 
     pub fn variable(&self) -> serde_json::Result<(String, String)> {
         Ok((SESSION_VARIABLE.into(), serde_json::to_string(self)?))
+    }
+
+    /// Whether the calling cargo was started by a build script, or for a build of its own such as trybuild's.
+    pub fn is_nested(&self) -> bool {
+        let is_inside = |own: PathBuf| own != self.target_directory && own.starts_with(&self.target_directory);
+        env::var_os("CARGO_CFG_TARGET_ARCH").is_some()
+            || env::var_os("CARGO_TARGET_DIR").map(PathBuf::from).is_some_and(is_inside)
+    }
+
+    /// The runtime for a compiler and a target. One that cannot be built is tried only once in a run.
+    pub fn runtime(&self, rustc: &Path, target: Option<&str>) -> Result<Runtime> {
+        let failure = self.scratch.join(format!("failure-{}", digest((rustc, target))));
+        if let Ok(cause) = fs::read_to_string(&failure) {
+            bail!(cause);
+        }
+        let build =
+            Build { rustc, target, extent: self.extent, directory: &self.directory, is_offline: self.is_offline };
+        build.ensure().inspect_err(|error| _ = fs::write(failure, format!("{error:#}")))
     }
 }

@@ -1,16 +1,17 @@
 //! What `--tune` tells the build.
 
 use crate::base::console::say;
-use crate::saved::{self, LATEST_PROFILE};
+use crate::saved;
+use crate::workspace::Workspace;
 use anyhow::{Result, bail};
 use profiler_report::{Function, Profile, Verdict, file, json, pattern};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Saves the verdicts of the latest profile without its figures, so that the file changes, and crates are rebuilt,
 /// only when a verdict does.
-pub fn write(directory: &Path, insisted: &str) -> Result<PathBuf> {
-    let latest = directory.join(LATEST_PROFILE);
+pub fn write(workspace: &Workspace, insisted: &str) -> Result<PathBuf> {
+    let latest = workspace.latest_profile();
     if !latest.exists() {
         bail!("--tune needs a profile to learn from: run once without it");
     }
@@ -27,7 +28,8 @@ pub fn write(directory: &Path, insisted: &str) -> Result<PathBuf> {
     functions.sort_by(|left, right| {
         (&left.file, left.line, left.column, &left.name).cmp(&(&right.file, right.line, right.column, &right.name))
     });
-    let (path, text) = (directory.join("tuning.json"), json::render(&Profile { functions, ..Profile::default() }));
+    let (path, text) =
+        (workspace.own_directory().join("tuning.json"), json::render(&Profile { functions, ..Profile::default() }));
     if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
         file::replace(&path, text.as_bytes())?;
     }

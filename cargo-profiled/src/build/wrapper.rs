@@ -1,94 +1,160 @@
 //! The tool as cargo's rustc wrapper, and as its rustdoc.
 
-use super::runtime::{self, Runtime};
+use super::marks::Mark;
+use super::outcomes;
+use super::runtime::{Runtime, VERSION_VARIABLE};
 use super::selection::Selection;
-use super::session::Session;
+use super::session::{SESSION_VARIABLE, Session};
 use crate::base::child;
 use crate::base::console::say;
 use anyhow::{Context, Result};
-use profiler_instrument::mirror::{self, Choices, Outcome, Rustc};
-use std::ffi::{OsStr, OsString};
+use profiler_instrument::mirror::{self, Choices, Outcome, Rustc, SHARED_ALLOCATOR};
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
-use std::{env, fs};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 const RUNTIME_LIBRARY: &str = "profiler_rt";
 /// The runtime's name in a crate that has none for it.
 const RUNTIME_EXTERN: &str = "__cargo_profiled_runtime";
+/// What the compiler says when a dependency's probes, or the standard library that they need, get in a crate's way.
+const SIGNS_OF_PROBES: [&str; 2] = ["__profiler", "duplicate lang item"];
 
-pub fn rustc(session: &Session, program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
-    let parsed = Rustc::parse(program.into(), arguments.iter().cloned()).ok();
+/// `words` are any wrapper of the workspace, the compiler, and its arguments.
+pub fn rustc(session: &Session, words: &[OsString]) -> Result<ExitCode> {
+    let (programs, arguments) = words.split_at(words.iter().position(is_option).unwrap_or(1));
+    let program = Vec::from_iter(session.wrapper.iter().map(OsString::from).chain(programs.iter().cloned()));
+    let untouched = || status_of(Command::new(&program[0]).args(&program[1..]).args(arguments));
     // Anything else is a question about the compiler, or a build script trying something out.
     let is_a_crate =
         |rustc: &Rustc| rustc.input().is_some() && env::var("CARGO_CRATE_NAME").ok().as_deref() == rustc.crate_name();
-    let status = match parsed.filter(is_a_crate) {
-        Some(rustc) => compile(session, rustc, program.as_ref())?,
-        None => status_of(Command::new(program).args(arguments))?,
+    let status = match Rustc::parse(program.clone(), arguments.iter().cloned()).ok().filter(is_a_crate) {
+        Some(rustc) if !session.is_nested() => {
+            compile(session, &rustc, programs.last().map_or(&session.rustc, Path::new), &untouched)?
+        }
+        _ => untouched()?,
     };
     Ok(child::end_like(status))
 }
 
-fn compile(session: &Session, rustc: Rustc, program: &Path) -> Result<ExitStatus> {
-    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
-    let selection =
-        Selection::inherited(&package).filter(|selection| rustc.generates_code() && applies(selection, &rustc));
-    let rustc = made_for_sampling(rustc, selection.as_ref())?;
-    let name = rustc.crate_name().unwrap_or_default().to_owned();
-    let give_up = |reason: &str| say("warning", &format!("not profiled: crate `{name}`: {reason}"));
+/// Whether a word cannot be a program.
+pub fn is_option(word: &OsString) -> bool {
+    word.to_string_lossy().starts_with(['-', '@'])
+}
 
-    let status = match (find_runtime(session, program, rustc.values("--target").next()), selection) {
-        (Err(error), selection) => {
-            selection.inspect(|_| give_up(&format!("{error:#}")));
-            status_of(&mut rustc.command())?
+fn compile(
+    session: &Session,
+    rustc: &Rustc,
+    compiler: &Path,
+    untouched: &dyn Fn() -> Result<ExitStatus>,
+) -> Result<ExitStatus> {
+    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+    warn_of_another_runtime(&package);
+    let variable = Selection::variable_name(&package);
+    let selection =
+        Selection::inherited(&package).filter(|selection| rustc.generates_code() && applies(selection, rustc));
+    let inherited = Mark::inherited(rustc);
+    if selection.is_none() && inherited.is_none() && rustc.extern_name(RUNTIME_LIBRARY).is_none() {
+        Mark::leave(None, rustc)?;
+        let status = untouched()?;
+        return Ok(rustc.watch_variables(&[&variable]).map(|()| status)?);
+    }
+
+    let (status, failure) = match session.runtime(compiler, rustc.values("--target").next()) {
+        Ok(runtime) => {
+            let mut mark = inherited.unwrap_or_default();
+            let below = Vec::from_iter(mark.packages.iter().filter(|other| **other != package).cloned());
+            mark.packages.extend(selection.is_some().then(|| package.clone()));
+            mark.is_dynamic |= rustc.values("--crate-type").any(|kind| kind == "dylib") && rustc.prefers_dynamic();
+            Mark::leave(Some(&mark), rustc)?;
+            let outcome = with_runtime(
+                linked_to(rustc.clone(), &runtime, &mark, selection.is_some()),
+                selection.as_ref(),
+                &below,
+            )?;
+            rustc.watch_file(&runtime.library())?;
+            rustc.watch_variables(&[&variable, VERSION_VARIABLE])?;
+            outcome
         }
-        (Ok(runtime), selection) => {
-            let (rustc, runtime_name) = linked_to(rustc.clone(), &runtime, selection.is_some());
-            let outcome = selection.map(|selection| {
-                let choices = Choices {
-                    runtime: &runtime_name,
-                    skipped_paths: &selection.skipped_paths,
-                    has_probes: !(selection.is_plain || selection.skips_tests && is_test_crate()),
-                    skips_tests: selection.skips_tests,
-                    tuning: selection.tuning.as_deref(),
-                    counts_allocations: selection.counts_allocations,
-                };
-                mirror::compile(&rustc, &choices).inspect_err(|error| give_up(&error.to_string()))
-            });
-            match outcome {
-                Some(Ok(Outcome::Finished { status, warnings })) => {
-                    warnings.iter().for_each(|warning| say("warning", warning));
-                    status
-                }
-                _ => status_of(&mut rustc.command())?,
-            }
+        Err(error) => {
+            Mark::leave(None, rustc)?;
+            let status = untouched()?;
+            // The cause may be gone by the next run.
+            rustc.watch_variables(&[SESSION_VARIABLE])?;
+            (status, Some(format!("{error:#}")))
         }
     };
-    rustc.watch_variables(&[&Selection::variable_name(&package), runtime::VERSION_VARIABLE])?;
+    if selection.is_some() && status.success() {
+        let name = rustc.crate_name().unwrap_or_default();
+        let failure = failure.map(|reason| format!("crate `{name}`: {reason}"));
+        failure.iter().for_each(|failure| say("warning", &format!("not profiled: {failure}")));
+        let unit = format!("{name} {:?}", Vec::from_iter(rustc.values("--crate-type")));
+        let selected_by = (variable.clone(), env::var(variable)?);
+        outcomes::note(&session.outcomes, &selected_by, &unit, &failure.unwrap_or_default())?;
+    }
     Ok(status)
 }
 
-/// A crate that depends on a profiled one may hold instances of its generics, and so needs line tables too. A file
-/// beside each such library tells its dependents. No other crate is changed, and so none is rebuilt by an option.
-fn made_for_sampling(rustc: Rustc, selection: Option<&Selection>) -> Result<Rustc> {
-    const MARK: &str = "profiled";
-    let mark_of = |library: &str| {
-        let library = Path::new(library.split_once('=')?.1);
-        Some(library.with_file_name(library.file_stem()?.to_str()?.strip_prefix("lib")?).with_extension(MARK))
-    };
-    let own_mark = rustc.output_stem().with_extension(MARK);
-    let is_affected = selection.is_some() || rustc.values("--extern").filter_map(mark_of).any(|mark| mark.exists());
-    if !is_affected || !rustc.is_for_linux() {
-        let _ = fs::remove_file(own_mark);
-        return Ok(rustc);
+/// Compiles a crate, with probes if it is selected. Returns the reason too, if it is but has none.
+fn with_runtime(
+    (mut rustc, runtime_name): (Rustc, String),
+    selection: Option<&Selection>,
+    profiled_below: &[String],
+) -> Result<(ExitStatus, Option<String>)> {
+    let mut failure = None;
+    if rustc.is_for_linux() {
+        rustc = rustc.with_line_tables();
     }
-    fs::write(&own_mark, "").with_context(|| format!("cannot write {}", own_mark.display()))?;
-    let is_program = rustc.values("--crate-type").all(|kind| kind == "bin");
-    Ok(match selection {
-        Some(selection) if selection.is_plain && is_program => {
-            rustc.with_line_tables().with("-C", "link-arg=-Wl,--wrap=pthread_create,--undefined=__wrap_pthread_create")
-        }
-        _ => rustc.with_line_tables(),
-    })
+    if let Some(selection) = selection {
+        let choices = Choices {
+            runtime: &runtime_name,
+            skipped_paths: &selection.skipped_paths,
+            has_probes: !(selection.is_plain || selection.skips_tests && is_test_crate()),
+            skips_tests: selection.skips_tests,
+            tuning: selection.tuning.as_deref(),
+            counts_allocations: selection.counts_allocations,
+        };
+        let sampled = if selection.is_plain { rustc.clone().wrapping("pthread_create") } else { rustc.clone() };
+        failure = Some(match mirror::compile(&sampled, &choices) {
+            Ok(Outcome::Finished { status, warnings }) => {
+                warnings.iter().for_each(|warning| say("warning", warning));
+                return Ok((status, None));
+            }
+            Ok(Outcome::UsersError) => "it did not compile at first".into(),
+            Err(error) => error.to_string(),
+        });
+    }
+    let (status, shows_probes) = rustc.run(relaying_messages).context("cannot run the compiler")?;
+    if !status.success() && shows_probes && !profiled_below.is_empty() {
+        let (name, packages) = (rustc.crate_name().unwrap_or_default(), profiled_below.join(","));
+        say("note", &format!("probes need `std`, and may be what `{name}` fails on: try `--skip-crate {packages}`"));
+    }
+    Ok((status, failure))
+}
+
+/// Runs the compiler, and says whether its errors look like the doing of probes.
+fn relaying_messages(command: &mut Command) -> io::Result<(ExitStatus, bool)> {
+    let (mut compiler, mut shows_probes) = (command.stderr(Stdio::piped()).spawn()?, false);
+    for line in compiler.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {
+        let line = [&line?[..], b"\n"].concat();
+        shows_probes |= SIGNS_OF_PROBES.iter().any(|sign| String::from_utf8_lossy(&line).contains(sign));
+        io::stderr().write_all(&line)?;
+    }
+    Ok((compiler.wait()?, shows_probes))
+}
+
+fn warn_of_another_runtime(package: &str) {
+    const OURS: &str = env!("CARGO_PKG_VERSION");
+    if let Some(theirs) =
+        env::var("CARGO_PKG_VERSION").ok().filter(|version| package == "profiler-rt" && version != OURS)
+    {
+        let advice = format!("for {theirs}, use `cargo install cargo-profiled --version {theirs}`");
+        say(
+            "warning",
+            &format!("this project names profiler-rt {theirs}, and gets the tool's {OURS} in its place; {advice}"),
+        );
+    }
 }
 
 /// cargo sets this variable for the crates in `tests/` and `benches/` alone.
@@ -105,39 +171,44 @@ fn applies(selection: &Selection, rustc: &Rustc) -> bool {
         && !rustc.values("--extern").any(|dependency| dependency == "proc_macro")
 }
 
-fn find_runtime(session: &Session, rustc: &Path, target: Option<&str>) -> Result<Runtime> {
-    // Under clippy the program is its driver, and the compiler comes next.
-    let rustc =
-        if rustc.file_stem().is_some_and(|name| name == "rustc") { rustc.into() } else { runtime::default_rustc() };
-    runtime::Build { rustc: &rustc, target, is_offline: false, is_quiet: true }.ensure(&session.runtimes)
-}
-
 /// Gives a crate our runtime in place of any that it names itself, so that a program has only one. Returns its name
 /// there, which a crate that `needs_a_name` is sure to have.
-fn linked_to(rustc: Rustc, runtime: &Runtime, needs_a_name: bool) -> (Rustc, String) {
+fn linked_to(mut rustc: Rustc, runtime: &Runtime, mark: &Mark, needs_a_name: bool) -> (Rustc, String) {
     let own_name = rustc.extern_name(RUNTIME_LIBRARY).map(String::from);
     let name = own_name.clone().unwrap_or(RUNTIME_EXTERN.into());
-    let mut rustc = runtime.search_paths().fold(rustc, |rustc, path| rustc.with("-L", path));
+    for directory in runtime.directories(mark.is_dynamic) {
+        rustc = rustc.with("-L", format!("dependency={}", directory.display()));
+    }
+    if let Some(directory) = runtime.dynamic_directory().filter(|_| mark.is_dynamic) {
+        rustc = rustc.with("-C", "link-arg=-Xlinker").with("-C", format!("link-arg=-rpath={}", directory.display()));
+    }
+    if let Some(library) = runtime.shared_allocator().filter(|_| mark.is_dynamic && needs_a_name) {
+        rustc = rustc.with("--extern", format!("{SHARED_ALLOCATOR}={}", library.display()));
+    }
     if own_name.is_some() || needs_a_name {
         let is_replaced =
             |dependency: &str| dependency.split('=').next().and_then(|key| key.rsplit(':').next()) == Some(&name);
-        rustc =
-            rustc.without("--extern", is_replaced).with("--extern", format!("{name}={}", runtime.library.display()));
+        rustc = rustc.without("--extern", is_replaced);
+        for file in runtime.files(mark.is_dynamic) {
+            rustc = rustc.with("--extern", format!("{name}={}", file.display()));
+        }
     }
     (rustc, name)
 }
 
 /// Doctests link instrumented crates, and so need the runtime too.
 pub fn rustdoc(session: &Session, arguments: &[OsString]) -> Result<ExitCode> {
-    let rustdoc = Rustc::parse(session.rustdoc.clone(), arguments.iter().cloned())?;
-    let mut command = Command::new(&session.rustdoc);
-    command.args(arguments);
-    if rustdoc.crate_name().is_some()
-        && let Ok(runtime) = find_runtime(session, &runtime::default_rustc(), rustdoc.values("--target").next())
-    {
-        command = linked_to(rustdoc.clone(), &runtime, false).0.command();
-    }
-    Ok(child::end_like(status_of(&mut command)?))
+    let linked = || {
+        let rustdoc = Rustc::parse(vec![session.rustdoc.clone().into()], arguments.iter().cloned()).ok()?;
+        let mark = Mark::inherited(&rustdoc).or(rustdoc.extern_name(RUNTIME_LIBRARY).map(|_| Mark::default()))?;
+        let runtime = session.runtime(&session.rustc, rustdoc.values("--target").next()).ok()?;
+        Some(linked_to(rustdoc, &runtime, &mark, false).0)
+    };
+    let status = match (!session.is_nested()).then(linked).flatten() {
+        Some(rustdoc) => rustdoc.run(Command::status).context("cannot run rustdoc")?,
+        None => status_of(Command::new(&session.rustdoc).args(arguments))?,
+    };
+    Ok(child::end_like(status))
 }
 
 fn status_of(command: &mut Command) -> Result<ExitStatus> {

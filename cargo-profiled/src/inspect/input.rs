@@ -1,7 +1,7 @@
 //! Which profiles and functions a command is about.
 
+use crate::saved;
 use crate::saved::runs;
-use crate::saved::{self, LATEST_PROFILE};
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
 use profiler_report::{Clock, ESTIMATE_MARK, Profile, pattern};
@@ -59,8 +59,10 @@ impl ClockChoice {
 
 /// Where the project in the current directory has its latest run saved.
 pub fn latest_path() -> Result<PathBuf> {
-    let Ok(workspace) = Workspace::load(&[], false)? else { bail!("outside a cargo project, name a saved profile") };
-    Ok(workspace.profiled_directory(None)?.join(LATEST_PROFILE))
+    let Ok(workspace) = Workspace::load(&[], None, false)? else {
+        bail!("outside a cargo project, name a saved profile")
+    };
+    Ok(workspace.latest_profile())
 }
 
 /// The same, if there has been a run.

@@ -1,5 +1,6 @@
 //! Running cargo, or a command that drives it, with the tool standing in for the compiler.
 
+mod collection;
 mod options;
 mod two_runs;
 
@@ -7,14 +8,15 @@ pub use options::Options;
 
 use crate::base::child;
 use crate::base::console::{Stderr, Stdout, say};
-use crate::build::session::Session;
-use crate::build::{runtime, tuning};
+use crate::build::runtime::Extent;
+use crate::build::{self, outcomes, tuning};
 use crate::saved;
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, bail};
+use collection::Collection;
 use profiler_report::deliver::{Outputs, Request, means_on};
-use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
-use std::path::{Path, PathBuf};
+use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
@@ -30,51 +32,42 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         bail!("`build` runs nothing; set PROFILE_PATHS or PROFILE_SAMPLE when you run the binary, or use `run`");
     }
     let names_dependencies = !(options.code.with_crate.is_empty() && options.code.skip_crate.is_empty());
-    let workspace = match Workspace::load(&job.project_arguments(), names_dependencies)? {
+    let target_directory = job.option("--target-dir").map(|(_, path)| path);
+    let workspace = match Workspace::load(&job.project_arguments(), target_directory.as_deref(), names_dependencies)? {
         Ok(workspace) => workspace,
         Err(status) => return Ok(child::end_like(status)),
     };
-    let directory = workspace.profiled_directory(job.option("--target-dir").map(|(_, path)| path).as_deref())?;
+    Ok(child::end_like(run_in(&workspace, options, job)?))
+}
+
+fn run_in(workspace: &Workspace, options: &Options, job: &Job) -> Result<ExitStatus> {
     let request = request(options);
     let tuning = if options.tune {
-        Some(tuning::write(&directory, &request.time)?)
+        Some(tuning::write(workspace, &request.time)?)
     } else {
         variable("PROFILE_TUNE").map(std::path::absolute).transpose()?
     };
-    let selections = options.code.selections(&workspace, tuning.as_deref(), false)?;
+    let selections = options.code.selections(workspace, tuning.as_deref(), false)?;
+    let directory = workspace.own_directory();
     fs::create_dir_all(&directory).with_context(|| format!("cannot create {}", directory.display()))?;
+    let (scratch, collection) = (tempfile::tempdir_in(&directory)?, Collection::new(&directory)?);
 
-    let is_quiet = job.has_flag(&["-q", "--quiet"]);
-    let offline = job.has_flag(&["--offline", "--frozen"]).then_some(("CARGO_NET_OFFLINE", "true"));
-    // Under another run of the tool, the variable names that.
-    let rustdoc = Session::inherited().map(|outer| outer.rustdoc).or(variable("RUSTDOC")).unwrap_or("rustdoc".into());
-    let session = Session { runtimes: directory.join("runtime"), rustdoc };
-    let host =
-        runtime::Build { rustc: &runtime::default_rustc(), target: None, is_offline: offline.is_some(), is_quiet };
-    host.ensure(&session.runtimes)?;
-
-    let tool = env::current_exe()?;
-    let mut command = job.command();
-    command.envs(selections).envs([session.variable()?, runtime::version_variable()]).envs(offline);
-    command.env("RUSTC_WRAPPER", &tool).env("RUSTDOC", &tool);
-    command
-        .env("CARGO_TARGET_DIR", &directory)
-        .env("CARGO_BUILD_BUILD_DIR", &directory)
-        .env("CRITERION_HOME", directory.join("criterion"));
-    command.env("PROFILE_TIME", &request.time).envs(files_for_program(&request, &directory)?);
+    let mut command = build::command(job, workspace, extent_for(job, workspace), scratch.path())?;
+    command.envs(selections.clone());
+    command.env("PROFILE_TIME", &request.time).envs(files_for_program(&request, workspace)?);
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     if options.sample || options.no_sample || options.two_runs {
         command.env("PROFILE_SAMPLE", if options.no_sample || options.two_runs { "0" } else { "1" });
     }
-    let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &directory)?;
+    let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &collection)?;
     if let Some(counted) = profile.as_mut().filter(|_| options.two_runs) {
         if status.success() {
             command
-                .envs(options.code.selections(&workspace, None, true)?)
+                .envs(options.code.selections(workspace, None, true)?)
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
             let (second_status, sampled) =
-                run_repeatedly(command.env_remove("PROFILE_INTERVAL"), options.runs, &directory)?;
+                run_repeatedly(command.env_remove("PROFILE_INTERVAL"), options.runs, &collection)?;
             sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
             status = second_status;
         }
@@ -83,24 +76,50 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         }
     }
 
-    let is_turned_off = env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()));
     match profile {
-        Some(profile) => report(profile, options, &request, &directory),
-        None if !status.success() || job.has_flag(&["--no-run"]) || is_turned_off => {}
-        None if only_builds && is_quiet => {}
-        None if only_builds => say("note", &format!("the binaries in {} report when they end", directory.display())),
-        None => say("warning", "no profile was made: no instrumented code ran, or it ended by `_exit` or `exec`"),
+        Some(profile) => report(profile, options, &request, workspace),
+        None if status.success() => explain_absence(job, workspace, &selections)?,
+        None => {}
     }
-    Ok(child::end_like(status))
+    Ok(status)
+}
+
+/// A program needs the full runtime if it may have to report by itself.
+fn extent_for(job: &Job, workspace: &Workspace) -> Extent {
+    let mut dependencies = workspace.metadata.packages.iter().flat_map(|package| &package.dependencies);
+    let ends_under_the_tool = matches!(job, Job::Cargo { .. }) && !job.only_builds();
+    let reports_early = variable("PROFILE_INTERVAL").is_some() || dependencies.any(|one| one.name == "profiler-rt");
+    if ends_under_the_tool && !reports_early { Extent::Lean } else { Extent::Full }
+}
+
+/// Says why a job that succeeded made no profile, and fails if that is because nothing could be profiled.
+fn explain_absence(job: &Job, workspace: &Workspace, selections: &[(String, String)]) -> Result<()> {
+    let outcomes = outcomes::read(workspace, selections);
+    let is_turned_off = env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()));
+    match outcomes.failure {
+        _ if is_turned_off => {}
+        Some(cause) if !(outcomes.any_succeeded && job.only_builds()) => bail!("nothing was profiled: {cause}"),
+        None if !outcomes.any_succeeded && matches!(job, Job::Cargo { .. }) => {
+            bail!(
+                "nothing was profiled: every crate that was built is skipped, a procedural macro, or not of the workspace"
+            )
+        }
+        _ if job.has_flag(&["--no-run"]) || job.only_builds() && job.has_flag(&["-q", "--quiet"]) => {}
+        _ if job.only_builds() => {
+            say("note", &format!("the binaries in {} report when they end", workspace.target_directory.display()));
+        }
+        _ => say("warning", "no profile was made: no instrumented code ran, or it ended by `_exit` or `exec`"),
+    }
+    Ok(())
 }
 
 /// Runs `command` that many times, or until it fails. Returns how it last ended, and the sum of its profiles.
-fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<(ExitStatus, Option<Profile>)> {
+fn run_repeatedly(command: &mut Command, runs: u32, collection: &Collection) -> Result<(ExitStatus, Option<Profile>)> {
     let (mut status, mut sum) = (ExitStatus::default(), None);
+    collection.serve(command)?;
     for _ in 0..runs {
-        let collection = tempfile::Builder::new().prefix("run-").tempdir_in(directory)?;
-        status = child::run(command.env(COLLECTION_VARIABLE, collection.path()))?;
-        if let Some(mut profile) = saved::merged(collection.path())? {
+        status = child::run(command)?;
+        if let Some(mut profile) = collection.take()? {
             let Profile { start_ns, wall_ns, cpu_ns, .. } = profile;
             profile.runs.extend((runs > 1).then_some(Run { start_ns, wall_ns, cpu_ns }));
             sum = Some(if let Some(earlier) = sum { saved::runs::add(earlier, profile)? } else { profile });
@@ -114,10 +133,10 @@ fn run_repeatedly(command: &mut Command, runs: u32, directory: &Path) -> Result<
 
 /// The program must know of a timeline to record it. With an interval it also writes the files itself, until the tool
 /// does at the end.
-fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'static str, PathBuf)>> {
+fn files_for_program(request: &Request, workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
     let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
     if variable("PROFILE_INTERVAL").is_some() {
-        let json_file = request.json_file.clone().or(Some(directory.join(saved::LATEST_PROFILE)));
+        let json_file = request.json_file.clone().or(Some(workspace.latest_profile()));
         files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
     }
     // cargo runs tests in their package's directory.
@@ -128,15 +147,17 @@ fn files_for_program(request: &Request, directory: &Path) -> Result<Vec<(&'stati
         .collect()
 }
 
-fn report(mut profile: Profile, options: &Options, request: &Request, directory: &Path) {
+fn report(mut profile: Profile, options: &Options, request: &Request, workspace: &Workspace) {
     saved::resolve(&mut profile, &[]);
     Outputs::default().write(&profile, request, &Stdout, &Stderr);
     if options.code.alloc && !profile.has_allocations() {
         say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
     }
-    let latest = directory.join(saved::LATEST_PROFILE);
-    if let Err(error) = file::replace(&latest, json::render(&profile).as_bytes()) {
-        say("warning", &format!("cannot write {}: {error}", latest.display()));
+    let text = json::render(&profile);
+    for latest in [workspace.latest_profile()].into_iter().chain(workspace.shared_latest_profile()) {
+        if let Err(error) = file::replace(&latest, text.as_bytes()) {
+            say("warning", &format!("cannot write {}: {error}", latest.display()));
+        }
     }
 }
 

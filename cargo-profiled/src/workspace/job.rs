@@ -30,6 +30,10 @@ impl Job {
         self.arguments().0.iter().any(|argument| names.iter().any(|name| argument == name))
     }
 
+    pub fn only_builds(&self) -> bool {
+        matches!(self, Job::Cargo { subcommand: "build", .. }) || self.has_flag(&["--no-run"])
+    }
+
     /// The arguments that `cargo metadata` needs to find the same project.
     pub fn project_arguments(&self) -> Vec<OsString> {
         let manifest =
@@ -41,7 +45,8 @@ impl Job {
             .collect()
     }
 
-    pub fn command(&self) -> Command {
+    /// The command, with `more` among cargo's arguments if it is cargo.
+    pub fn command(&self, more: &[OsString]) -> Command {
         match self {
             Job::Other(words) => {
                 let mut command = Command::new(&words[0]);
@@ -50,7 +55,7 @@ impl Job {
             }
             Job::Cargo { subcommand, arguments } => {
                 let mut command = super::cargo();
-                command.arg(subcommand);
+                command.arg(subcommand).args(more);
                 // Short flags may be run together, as in `-qr`.
                 let is_short_release = |argument: &OsString| {
                     argument

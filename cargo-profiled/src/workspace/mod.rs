@@ -1,77 +1,80 @@
-//! What cargo knows of the project.
+//! What cargo knows of the project, and where the tool keeps what belongs to it.
 
 mod job;
 
 pub use job::Job;
 
+use crate::base::digest;
 use anyhow::{Context, Result};
-use serde::Deserialize;
+use cargo_metadata::{Metadata, MetadataCommand};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+
+const LATEST_PROFILE: &str = "latest.json";
 
 /// The cargo that started the tool.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
-/// Part of the output of `cargo metadata`.
-#[derive(Deserialize)]
 pub struct Workspace {
-    target_directory: PathBuf,
-    pub workspace_members: Vec<String>,
-    pub packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-pub struct Package {
-    pub id: String,
-    pub name: String,
-    pub manifest_path: PathBuf,
-    pub targets: Vec<Target>,
-}
-
-#[derive(Deserialize)]
-pub struct Target {
-    pub name: String,
-}
-
-impl Package {
-    pub fn is_called(&self, name: &str) -> bool {
-        crate_spelling(&self.name) == crate_spelling(name)
-    }
-
-    pub fn has_crate(&self, name: &str) -> bool {
-        self.targets.iter().any(|target| crate_spelling(&target.name) == crate_spelling(name))
-    }
+    pub metadata: Metadata,
+    /// The tool's own target directory, inside the project's.
+    pub target_directory: PathBuf,
 }
 
 impl Workspace {
     /// Asks cargo, which has said why if it fails. `arguments` are those that say which project is meant.
-    pub fn load(arguments: &[OsString], with_dependencies: bool) -> Result<Result<Workspace, ExitStatus>> {
+    pub fn load(
+        arguments: &[OsString],
+        target_directory: Option<&Path>,
+        with_dependencies: bool,
+    ) -> Result<Result<Workspace, ExitStatus>> {
+        let extent = if with_dependencies { "--all-features" } else { "--no-deps" };
         let mut command = cargo();
-        command.args([
-            "metadata",
-            "--format-version=1",
-            "--quiet",
-            if with_dependencies { "--all-features" } else { "--no-deps" },
-        ]);
-        let output = command
-            .args(arguments)
-            .stdin(Stdio::null())
-            .stderr(Stdio::inherit())
-            .output()
-            .context("cannot run cargo")?;
+        command.args(["metadata", "--format-version=1", "--quiet", extent]).args(arguments);
+        let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output().context("cannot run cargo")?;
         if !output.status.success() {
             return Ok(Err(output.status));
         }
-        Ok(Ok(serde_json::from_slice(&output.stdout).context("cannot read the output of `cargo metadata`")?))
+        let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))
+            .context("cannot read the output of `cargo metadata`")?;
+        let plain = target_directory.unwrap_or(metadata.target_directory.as_ref());
+        Ok(Ok(Workspace { target_directory: std::path::absolute(plain)?.join("profiled"), metadata }))
     }
 
-    /// The tool's own target directory, inside `target_directory` or else the project's.
-    pub fn profiled_directory(&self, target_directory: Option<&Path>) -> Result<PathBuf> {
-        Ok(std::path::absolute(target_directory.unwrap_or(&self.target_directory))?.join("profiled"))
+    /// The directory that holds the project's target directory.
+    fn owner(&self) -> Option<&Path> {
+        self.target_directory.ancestors().nth(2)
+    }
+
+    /// Where files about this project go. Other projects may share its target directory.
+    pub fn own_directory(&self) -> PathBuf {
+        if self.owner() == Some(self.metadata.workspace_root.as_ref()) {
+            return self.target_directory.clone();
+        }
+        self.target_directory.join("projects").join(digest(&self.metadata.workspace_root))
+    }
+
+    /// Where its latest run is saved.
+    pub fn latest_profile(&self) -> PathBuf {
+        self.own_directory().join(LATEST_PROFILE)
+    }
+
+    /// Where scripts find the latest run in a target directory that is no project's own.
+    pub fn shared_latest_profile(&self) -> Option<PathBuf> {
+        self.owner()
+            .filter(|owner| !owner.join("Cargo.toml").exists())
+            .map(|_| self.target_directory.join(LATEST_PROFILE))
+    }
+
+    /// Where the tool's intermediate files go, if cargo is set to keep those apart. In one place with a plain build's,
+    /// they would be taken for each other.
+    pub fn build_directory(&self) -> Option<PathBuf> {
+        let is_apart = self.metadata.build_directory.as_ref().is_some_and(|own| *own != self.metadata.target_directory);
+        is_apart.then(|| self.target_directory.join("build").join("{workspace-path-hash}"))
     }
 }
 

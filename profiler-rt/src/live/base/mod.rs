@@ -1,5 +1,7 @@
 //! What every other layer stands on: the operating system, the clock, the settings, and memory that probes may use.
 
+#[cfg(target_os = "linux")]
+mod ancestry;
 mod arena;
 #[cfg(unix)]
 mod buffer;

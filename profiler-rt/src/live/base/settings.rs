@@ -4,7 +4,7 @@
 use super::wire::{Sink, Source};
 use super::{Arena, Link, ShortText, os};
 use profiler_report::deliver::means_on;
-use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, pattern};
+use profiler_report::{COLLECTION_VARIABLE, ONLY_SAMPLES_VARIABLE, handover, pattern};
 
 static SETTINGS: Link<Settings> = Link::none();
 static DEFAULTS: Settings = Settings::of([None; _], [None; _]);
@@ -44,7 +44,15 @@ pub fn get() -> &'static Settings {
 
 pub fn load() -> &'static Settings {
     let arena = Arena::new();
-    let raw = |name: &str| os::with_variable(name, |value| arena.keep_bytes(value)).flatten();
+    let (run_directory, run_settings) = lost_run(&arena).unzip();
+    let from_run = |name: &str| {
+        let mut settings = run_settings.filter(|_| handover::VARIABLES.contains(&name))?.split(|&byte| byte == 0);
+        let value = settings.find_map(|setting| setting.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        // The tool writes the file, and another user's tool must not have this process write it.
+        Some(if name == "PROFILE_TRACE" && !value.is_empty() { &b"/dev/null"[..] } else { value })
+    };
+    let raw =
+        |name: &str| os::with_variable(name, |value| arena.keep_bytes(value)).flatten().or_else(|| from_run(name));
     let value = |name: &str| raw(name).filter(|value| !value.is_empty());
     // Whoever runs a setuid program must not get to write files as its owner.
     let path = |name: &str| value(name).filter(|_| !os::is_privileged());
@@ -57,7 +65,7 @@ pub fn load() -> &'static Settings {
         flame_file: path("FLAME_GRAPH"),
         json_file: path("PROFILE_JSON"),
         trace_file: path("PROFILE_TRACE"),
-        collection: path(COLLECTION_VARIABLE),
+        collection: path(COLLECTION_VARIABLE).or(run_directory),
         directory: os::with_current_directory(|directory| arena.keep_bytes(directory)).flatten(),
         flame_by: value("FLAME_GRAPH_BY"),
         rows: value("PROFILE_ROWS"),
@@ -67,6 +75,20 @@ pub fn load() -> &'static Settings {
         stdout: os::Stream::Stdout.file_id(),
     }));
     get()
+}
+
+/// The directory and the settings of the tool's run, if this process is in one but has not been told.
+#[cfg(target_os = "linux")]
+fn lost_run(arena: &Arena) -> Option<(&'static [u8], &'static [u8])> {
+    let is_told = os::with_variable(COLLECTION_VARIABLE, |_| ()).is_some();
+    // The value of `CARRIED_VARIABLE`.
+    option_env!("CARGO_PROFILED_CARRIED").filter(|_| !is_told && !os::is_privileged())?;
+    super::ancestry::find_run(arena)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn lost_run(_: &Arena) -> Option<(&'static [u8], &'static [u8])> {
+    None
 }
 
 #[cfg(unix)]

@@ -13,7 +13,8 @@ const SLOTS: usize = 1 << 20;
 const TEXT_BYTES: usize = 256 << 20;
 
 static MAILBOX: Link<Mailbox> = Link::none();
-static IS_CHILD: AtomicBool = AtomicBool::new(false);
+/// The id that this process got if it was forked, or 0.
+static CHILD: AtomicU32 = AtomicU32::new(0);
 static HAS_DELIVERED: AtomicBool = AtomicBool::new(false);
 /// The process that is forking. The child cannot ask for its parent, which may already be gone.
 static FORKING: AtomicU32 = AtomicU32::new(0);
@@ -95,14 +96,20 @@ pub extern "C" fn before_fork() {
 
 /// Returns the parent's id.
 pub fn become_child() -> u32 {
-    IS_CHILD.store(true, Relaxed);
+    CHILD.store(std::process::id(), Relaxed);
     HAS_DELIVERED.store(false, Relaxed);
     FORKED_BY.store(FORKING.load(Relaxed), Relaxed);
     FORKED_BY.load(Relaxed)
 }
 
 pub fn is_child() -> bool {
-    IS_CHILD.load(Relaxed)
+    CHILD.load(Relaxed) != 0
+}
+
+/// Whether this very process was forked, and does not just borrow the memory of one that was, as after `vfork`.
+#[allow(dead_code, reason = "only some platforms see `exec`")]
+pub fn was_forked() -> bool {
+    CHILD.load(Relaxed) == std::process::id()
 }
 
 /// Posts `message` if this is a forked child whose parent will read it, and says whether it did.

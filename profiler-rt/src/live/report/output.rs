@@ -5,7 +5,7 @@ use crate::live::base::os::{self, Stream};
 use crate::live::base::{Notice, settings};
 use crate::live::record::is_enabled;
 use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request, message};
-use profiler_report::{Profile, file, json};
+use profiler_report::{Profile, file, handover, json};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 use std::{env, io, process};
@@ -32,7 +32,7 @@ pub fn write(outputs: &mut Outputs, mut profile: Profile, origin: Origin) {
     let _broken_pipes = os::IgnoredWriteSignals::new();
     let hand_over = |directory| {
         let name = format!("{}-{}.json", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos(), origin.process);
-        file::replace(&os::path_from(directory).join(name), json::render(&profile).as_bytes()).is_ok()
+        handover::leave(os::path_from(directory), &name, json::render(&profile).as_bytes()).is_ok()
     };
     if !is_part_of_a_build() && !settings::get().collection.is_some_and(hand_over) {
         let complaint = profile.resolve_samples(&[]);

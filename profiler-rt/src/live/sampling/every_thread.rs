@@ -3,6 +3,7 @@
 //! A thread is otherwise sampled from its first probe on. The tool links such a build with `--wrap=pthread_create`, so
 //! that every thread starts here.
 
+use crate::live::base::os;
 use crate::live::record::{Mode, Site, SiteKind};
 use crate::live::thread;
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
@@ -14,26 +15,7 @@ type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start,
 /// A thread without a call is left out of the profile, so each makes one of this.
 static STAND_IN: Site = Site::new(SiteKind::Function, Mode::Counted, "(a thread)");
 
-// In assembly, since both symbols must be weak: every other build lacks the one, and may have its own of the other.
-macro_rules! wrapper {
-    ($($instruction:literal),*) => {
-        std::arch::global_asm!(
-            ".pushsection .text.__wrap_pthread_create, \"ax\", @progbits",
-            ".weak __wrap_pthread_create, __real_pthread_create",
-            ".hidden __wrap_pthread_create",
-            ".balign 4",
-            "__wrap_pthread_create:",
-            $($instruction,)*
-            ".popsection",
-            create = sym create,
-        );
-    };
-}
-
-#[cfg(target_arch = "x86_64")]
-wrapper!("mov r8, [rip + __real_pthread_create@GOTPCREL]", "jmp [rip + {create}@GOTPCREL]");
-#[cfg(target_arch = "aarch64")]
-wrapper!("adrp x4, :got:__real_pthread_create", "ldr x4, [x4, :got_lo12:__real_pthread_create]", "b {create}");
+os::wrap!("pthread_create", create, after 4);
 
 /// It cannot unwind, so that its caller has no landing pad to stop `pthread_exit`.
 #[inline(never)]
