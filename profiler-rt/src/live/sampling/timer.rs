@@ -20,6 +20,8 @@ const SAMPLES_WHILE_YOUNG: u64 = 400;
 const USER_TIME_CLOCK: libc::clockid_t = !0 << 3 | 4 | 1;
 /// An event is good for one sample at first, when programs set their handlers up, and for more each time after.
 const MAX_BATCH: u64 = 64;
+/// The `si_code` of a timer's signal, which older releases of the libc crate lack.
+const SI_TIMER: c_int = -2;
 /// A timer that is set to this fires on the next tick.
 const AT_ONCE_NS: u64 = 10_000;
 
@@ -65,13 +67,13 @@ impl Timers {
 
     /// If the signal is from one of the timers, going by its `si_code`, returns the CPU time that it stands for.
     pub fn tick(&self, cause: c_int, is_after_system_call: bool) -> Option<u64> {
-        if self.timer.get() == 0 || ![POLL_IN, POLL_HUP, libc::SI_TIMER].contains(&cause) {
+        if self.timer.get() == 0 || ![POLL_IN, POLL_HUP, SI_TIMER].contains(&cause) {
             return None;
         }
         // Both timers see all of the user code's time, so each gets a share by its rate. Only one sees the kernel's.
         let (now_ns, period_ns, has_event) = (os::monotonic_ns(), self.period_ns.get(), self.event.get() != 0);
         let timers_share = if has_event { period_ns as f64 / (period_ns + tick_ns()) as f64 } else { 1.0 };
-        let ns = if cause == libc::SI_TIMER {
+        let ns = if cause == SI_TIMER {
             let earlier_ns = self.last_cpu_ns.get();
             self.last_cpu_ns.set(os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
             // A thread's first tick stands for a whole one, so that threads shorter than that get their share.
