@@ -48,6 +48,7 @@ fn compile(rustc: &Rustc) -> io::Result<Outcome> {
             runtime,
             skipped_paths: &[],
             has_probes: true,
+            samples_every_thread: false,
             skips_tests: false,
             tuning: tuning_file().as_deref(),
             counts_allocations: false,

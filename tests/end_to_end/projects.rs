@@ -83,6 +83,14 @@ fn a_link_error_is_not_blamed_on_probes() {
 }
 
 #[test]
+fn a_test_that_a_cfg_empties_builds_in_silence() {
+    let project = fresh("emptied", "", "fn main() {}\n#[test] fn kept() {}");
+    project.write("tests/gone.rs", format!("#![cfg(any())]\n#[test] fn gone() {{}}\n// {}", std::process::id()));
+    let run = succeed(&mut project.tool("test -q"));
+    assert!(run.stderr.contains("emptied::kept") && !run.stderr.contains("not profiled"), "{}", run.stderr);
+}
+
+#[test]
 fn a_crate_without_std_is_told_the_way_out() {
     let project = Project::at("no-std-member");
     project.write(

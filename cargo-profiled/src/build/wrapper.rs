@@ -111,12 +111,12 @@ fn with_runtime(
             runtime: &runtime_name,
             skipped_paths: &selection.skipped_paths,
             has_probes: !(selection.is_plain || selection.skips_tests && is_test_crate()),
+            samples_every_thread: selection.is_plain,
             skips_tests: selection.skips_tests,
             tuning: selection.tuning.as_deref(),
             counts_allocations: selection.counts_allocations,
         };
-        let sampled = if selection.is_plain { rustc.clone().wrapping("pthread_create") } else { rustc.clone() };
-        failure = Some(match mirror::compile(&sampled, &choices) {
+        failure = Some(match mirror::compile(&rustc, &choices) {
             Ok(Outcome::Finished { status, warnings }) => {
                 warnings.iter().for_each(|warning| say("warning", warning));
                 return Ok((status, None));

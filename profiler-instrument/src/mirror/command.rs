@@ -181,8 +181,8 @@ impl Rustc {
         self.values("-C").any(|setting| ["prefer-dynamic", "prefer-dynamic=yes"].contains(&setting))
     }
 
-    /// This call, linked so that the program reaches `function` through the runtime.
-    pub fn wrapping(self, function: &str) -> Rustc {
+    /// This call, linked so that the program reaches `functions` through the runtime.
+    pub(super) fn wrapping<'a>(self, functions: impl Iterator<Item = &'a str>) -> Rustc {
         // Otherwise the standard library may be in a file of its own, and the runtime's entry is hidden in another.
         let is_static = !self.prefers_dynamic()
             && !self
@@ -191,7 +191,9 @@ impl Rustc {
         let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
         let has_entry = self.is_for_linux() && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
         if is_static && has_entry && self.values("--crate-type").all(|kind| kind == "bin") {
-            return self.with("-C", format!("link-arg=-Wl,--wrap={function},--undefined=__wrap_{function}"));
+            // The runtime's reference is weak, and so would not take the real function out of a static C library.
+            let options = functions.map(|name| format!(",--wrap={name},--undefined=__wrap_{name},--undefined={name}"));
+            return self.with("-C", format!("link-arg=-Wl{}", String::from_iter(options)));
         }
         self
     }

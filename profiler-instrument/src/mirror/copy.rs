@@ -24,6 +24,7 @@ pub struct Mirror<'a> {
     choices: &'a Choices<'a>,
     tuning: io::Result<Tuning>,
     adds_allocator: bool,
+    wraps_c_functions: bool,
     directory: Scratch,
     /// Files that rustc names by a relative path are copied to one tree, and the others to a second, so that each
     /// can be given its own name back.
@@ -111,6 +112,7 @@ impl<'a> Mirror<'a> {
             choices,
             tuning: choices.tuning.map_or(Ok(Tuning::default()), Tuning::read),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
+            wraps_c_functions: true,
             relative: Tree::new(directory.join("relative"))?,
             absolute: Tree::new(directory.join("absolute"))?,
             directory: Scratch(directory),
@@ -285,7 +287,11 @@ impl<'a> Mirror<'a> {
         let root = || self.copy_of(self.rustc.input().unwrap_or(Path::new("")));
         let input = self.renamed().next().map_or_else(root, |(copy, _)| copy);
         let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
-        rustc = if rustc.is_for_linux() { rustc.with_line_tables().wrapping("execvp") } else { rustc };
+        rustc = if rustc.is_for_linux() { rustc.with_line_tables() } else { rustc };
+        if self.wraps_c_functions {
+            rustc = rustc
+                .wrapping(["execvp"].into_iter().chain(self.choices.samples_every_thread.then_some("pthread_create")));
+        }
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.
         let own_mappings = self.rustc.values("--remap-path-prefix").filter_map(|mapping| mapping.rsplit_once('='));
@@ -332,6 +338,13 @@ impl<'a> Mirror<'a> {
             self.files.iter_mut().for_each(|file| file.is_written = false);
         }
         clashes
+    }
+
+    /// Stops wrapping C functions if the linker's `messages` miss the runtime, and says whether it did. A crate that a
+    /// `#![cfg]` empties loses the line that names the runtime too.
+    pub fn do_without_wrapping(&mut self, messages: &[String]) -> bool {
+        let misses_runtime = |line: &String| ["symbol: __wrap_", "to `__wrap_"].iter().any(|sign| line.contains(sign));
+        messages.iter().any(misses_runtime) && std::mem::take(&mut self.wraps_c_functions)
     }
 
     /// Takes out the probe that each of `errors` points to, and says whether there was any.

@@ -35,6 +35,8 @@ pub struct Choices<'a> {
     pub skipped_paths: &'a [PathBuf],
     /// Whether any function is to get a probe. Without, the crate still links the runtime, and is sampled.
     pub has_probes: bool,
+    /// Whether threads are to be sampled from their start, and not only from their first probe.
+    pub samples_every_thread: bool,
     /// Whether to leave `#[test]` functions and `#[cfg(test)]` items without probes.
     pub skips_tests: bool,
     /// A profile, whose too short functions are to be counted only.
@@ -72,7 +74,7 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
             return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
         }
         let errors = diagnostics::errors(&run.messages);
-        if mirror.yield_to_other_allocator(&errors) {
+        if mirror.yield_to_other_allocator(&errors) || mirror.do_without_wrapping(&run.messages) {
             continue;
         }
         if first_error.is_none() && !mirror.original_gives("metadata")? {
