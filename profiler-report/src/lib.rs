@@ -13,6 +13,7 @@ pub mod examples;
 pub mod file;
 #[cfg(feature = "flame")]
 pub mod flame;
+pub mod grid;
 pub mod handover;
 pub mod json;
 mod merge;

@@ -7,14 +7,20 @@ mod unprobed;
 
 pub use cpu::of_samples_alone;
 
-use crate::text::{duration, fitted, grouped, labels, percent, quantity, size};
+use crate::grid::Grid;
+use crate::text::{duration, grouped, labels, percent, quantity, size};
 use crate::{Clock, Estimates, Function, Kind, Profile, Summary, Verdict, pattern};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
 pub const DEFAULT_ROWS: usize = 30;
-/// Names are shortened to keep lines within this, unless every row is asked for.
-const COLUMNS: usize = 120;
+/// The least widths of a share, a self time, a total, calls and a time per call.
+const MAIN_COLUMNS: [usize; 5] = [6, 7, 7, 9, 8];
+/// The same of allocations and bytes, without and with callees.
+const ALLOCATION_COLUMNS: [usize; 4] = [12, 7, 12, 11];
+const ALLOCATION_HEADINGS: [&str; 4] = ["allocs", "bytes", "total allocs", "total bytes"];
+/// A row with this share stands out.
+const HOT_PERCENT: f64 = 10.0;
 
 /// How a table is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -83,7 +89,7 @@ pub fn render(profile: &Profile, style: Style) -> String {
     let is_by_measured = matches!(style.order, Order::Allocations | Order::Bytes | Order::P99 | Order::Suspended);
     if style.clock.unwrap_or_else(|| profile.default_clock()) == Clock::Cpu && !is_by_measured {
         table.on_cpu(&labels, &summaries, &timed);
-        return table.text;
+        return table.grid.render();
     }
 
     // Counted rows get a third of the room, or half if they have estimates, or what the timed ones leave.
@@ -91,10 +97,10 @@ pub fn render(profile: &Profile, style: Style) -> String {
     let timed_shown = timed.len().min(style.rows - counted.len().min(counted_room));
     let counted_shown = counted.len().min(style.rows - timed_shown);
     table.threads_note();
-    table.timed_section(&timed[..timed_shown], true);
+    table.timed_section(&timed[..timed_shown], table.has_allocations);
     table.counted_section(&counted[..counted_shown]);
-    table.unprobed_section(&labels);
     table.main_thread_section(&labels);
+    table.unprobed_section(&labels);
     table.tails_section(&timed);
     table.async_section(&timed);
     table.totals(&summaries);
@@ -102,7 +108,7 @@ pub fn render(profile: &Profile, style: Style) -> String {
         timed.len() + counted.len() - timed_shown - counted_shown,
         timed[..timed_shown].iter().any(|row| row.summary.is_partial()),
     );
-    table.text
+    table.grid.render()
 }
 
 /// The lines of the table that are about the whole run.
@@ -116,7 +122,7 @@ pub fn summary(profile: &Profile, clock: Clock) -> String {
         table.threads_note();
         table.notes(0, false);
     }
-    table.text
+    table.grid.render()
 }
 
 #[derive(Clone)]
@@ -142,17 +148,11 @@ fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
     numbers.fold(0, u64::saturating_add)
 }
 
-const BOLD: &str = "1";
-const DIM: &str = "2";
-const HOT: &str = "1;31";
-
 struct Table<'a> {
-    text: String,
+    grid: Grid,
     profile: &'a Profile,
     style: Style<'a>,
-    calls_width: usize,
-    /// `None` if no allocations were counted.
-    allocations_width: Option<usize>,
+    has_allocations: bool,
     estimates: Estimates,
     instrumented_ns: u64,
     thread_count: u64,
@@ -162,14 +162,13 @@ struct Table<'a> {
 impl<'p> Table<'p> {
     fn new(profile: &'p Profile, summaries: &[Summary], style: Style<'p>) -> Self {
         let ran = || profile.functions.iter().zip(summaries).filter(|(_, summary)| summary.ran());
-        let most = |figure: fn(&Summary) -> u64| summaries.iter().map(figure).max().unwrap_or(0);
-        let allocations = most(|summary| summary.total_allocations);
+        let mut grid = Grid::default();
+        (grid.colour, grid.fits_screen) = (style.colour, style.rows != usize::MAX);
         Table {
-            text: String::new(),
+            grid,
             profile,
             style,
-            calls_width: grouped(most(|summary| summary.calls)).len().max(9),
-            allocations_width: (allocations > 0).then(|| grouped(allocations).len().max(12)),
+            has_allocations: summaries.iter().any(|summary| summary.total_allocations > 0),
             estimates: profile.estimates(),
             instrumented_ns: profile.instrumented_ns(),
             thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
@@ -195,75 +194,33 @@ impl<'p> Table<'p> {
         rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name))
     }
 
-    fn painted(&self, colour: &str, text: &str) -> String {
-        if self.style.colour { format!("\x1b[{colour}m{text}\x1b[0m") } else { text.into() }
-    }
-
-    fn line(&mut self, text: &str) {
-        self.text.push_str(text);
-        self.text.push('\n');
-    }
-
-    fn heading(&mut self, text: &str) {
-        self.line(&self.painted(BOLD, text));
-    }
-
-    fn note(&mut self, text: &str) {
-        self.line(&self.painted(DIM, text));
-    }
-
-    fn times(&self, summary: Summary, whole_ns: u64) -> String {
-        let share = percent(summary.self_ns, whole_ns);
-        let text = format!("{share:5.1}% {:>8} {:>8}", duration(summary.self_ns), duration(summary.total_ns));
-        if share >= 10.0 { self.painted(HOT, &text) } else { text }
-    }
-
-    /// A line of `figures` and then a label, with `more` after it. Labels come last, so that none can push a column out
-    /// of line.
-    fn labelled(&self, figures: &str, label: &str, more: &str) -> String {
-        // With less, as beside the columns of allocations, a long line is better than a name that cannot be read.
-        const LEAST_ROOM: usize = 30;
-        // Each of the two codes around a coloured part takes no room.
-        let colours = figures.matches('\x1b').count() / 2 * (HOT.len() + "\x1b[m\x1b[0m".len());
-        let room = COLUMNS.saturating_sub(figures.chars().count() - colours + more.chars().count());
-        format!(
-            "{figures}{}{more}",
-            fitted(label, if self.style.rows == usize::MAX || room < LEAST_ROOM { usize::MAX } else { room })
-        )
-    }
-
-    /// What comes before a label.
-    fn figures(&self, times: &str, calls: &str, average: &str, allocations: Option<[&str; 4]>) -> String {
-        let allocations =
-            self.allocations_width.zip(allocations).map(|(width, [own, own_bytes, total, total_bytes])| {
-                format!("{own:>width$}  {own_bytes:>7}  {total:>width$}  {total_bytes:>11}  ")
-            });
-        format!(
-            "{times:24}  {calls:>width$}  {average:>8}  {}",
-            allocations.unwrap_or_default(),
-            width = self.calls_width
-        )
-    }
-
     fn timed_section(&mut self, rows: &[Row], with_allocations: bool) {
-        let noun = if self.only_spans { "phase" } else { "function" };
-        let headings = with_allocations.then_some(["allocs", "bytes", "total allocs", "total bytes"]);
-        self.heading(&(self.figures(" self%     self    total", "calls", "avg self", headings) + noun));
-        for row @ &Row { label, summary, .. } in rows {
+        let columns = MAIN_COLUMNS.len() + if with_allocations { ALLOCATION_COLUMNS.len() } else { 0 };
+        self.grid.columns(&[&MAIN_COLUMNS[..], &ALLOCATION_COLUMNS].concat());
+        let headings = ["self%", "self", "total", "calls", "avg self"].into_iter().chain(ALLOCATION_HEADINGS);
+        self.grid.heading(headings.take(columns), if self.only_spans { "phase" } else { "function" });
+        for row @ &Row { summary, .. } in rows {
             if !summary.timed {
-                self.counted_row(row, "only counted");
+                self.counted_row(row, " [only counted]");
                 continue;
             }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
-            let times = self.times(summary, self.instrumented_ns);
-            let allocations = row.allocations();
-            let allocations = with_allocations.then(|| allocations.each_ref().map(String::as_str));
-            self.line(&self.labelled(
-                &self.figures(&times, &grouped(summary.calls), &average, allocations),
-                label,
-                &row.partial_mark(),
-            ));
+            let more = [grouped(summary.calls), average].into_iter().chain(row.allocations());
+            self.timed_row(row, self.instrumented_ns, more.take(columns - 3).collect());
         }
+    }
+
+    fn timed_row(&mut self, row: &Row, whole_ns: u64, more: Vec<String>) {
+        let share = percent(row.summary.self_ns, whole_ns);
+        let times = [format!("{share:.1}%"), duration(row.summary.self_ns), duration(row.summary.total_ns)];
+        let line = self.grid.row(times.into_iter().chain(more), row.label);
+        line.between("", &row.partial_mark()).hot_if(share >= HOT_PERCENT);
+    }
+
+    /// Empty cells for the columns of the table of measured times, after that many.
+    fn blanks_after(&self, filled: usize) -> Vec<String> {
+        let allocations = if self.has_allocations { ALLOCATION_COLUMNS.len() } else { 0 };
+        vec![String::new(); MAIN_COLUMNS.len() + allocations - filled]
     }
 
     fn counted_section(&mut self, rows: &[Row]) {
@@ -273,24 +230,18 @@ impl<'p> Table<'p> {
         let all_short = rows.iter().all(|row| self.profile.functions[row.function].verdict == Verdict::Short);
         let reason = if all_short { "Too short to time, so only counted" } else { "Only counted" };
         let legend = if self.estimates.used > 0 { ", and ~ is an estimate of it from samples" } else { "" };
-        self.heading(&format!("{reason}; their time is in their callers'{legend}:"));
+        self.grid.title(&format!("{reason}; their time is in their callers'{legend}:"));
         rows.iter().for_each(|row| self.counted_row(row, ""));
     }
 
-    fn counted_row(&mut self, row: &Row, without_samples: &str) {
-        let (times, average) = match self.estimates.used {
-            0 => (format!("{without_samples:>24}"), String::new()),
-            _ => self.estimated(
-                self.estimates.self_ns[row.function],
-                self.estimates.total_ns[row.function],
-                row.summary.calls,
-            ),
-        };
-        self.line(&self.labelled(
-            &self.figures(&times, &grouped(row.summary.calls), &average, Some([""; 4])),
-            row.label,
-            "",
-        ));
+    fn counted_row(&mut self, row: &Row, mark: &str) {
+        let (self_ns, total_ns) = (self.estimates.self_ns[row.function], self.estimates.total_ns[row.function]);
+        let mut cells = self.estimated(self_ns, total_ns, row.summary.calls);
+        if self.estimates.used == 0 {
+            [0, 1, 2, 4].into_iter().for_each(|column| cells[column].clear());
+        }
+        let cells = cells.into_iter().chain(self.blanks_after(MAIN_COLUMNS.len()));
+        self.grid.row(cells, row.label).between("", if self.estimates.used == 0 { mark } else { "" });
     }
 }
 
@@ -328,7 +279,7 @@ Probes took roughly 20% of the runtime, which is in the times above.
     #[test]
     fn sorting_by_calls_takes_in_counted_rows_and_a_filter_keeps_the_shares() {
         let expected = " self%     self    total          calls  avg self  function
-            only counted  4,722,470,010            app::get (src/main.rs:3)
+                          4,722,470,010            app::get (src/main.rs:3) [only counted]
  25.0%   250 ms   1.00 s              1    250 ms  app::main (src/main.rs:1)
 3 functions, 4,722,471,011 calls, 1.00 s in instrumented code
 ";

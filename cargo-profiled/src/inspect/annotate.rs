@@ -1,10 +1,10 @@
 //! `cargo profiled annotate`
 
-use super::grid::Grid;
 use super::input::{self, Input};
 use super::window::Window;
 use crate::base::console;
 use anyhow::{Result, bail};
+use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, printable, quantity};
 use profiler_report::{Function, Kind, Profile};
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -1,10 +1,10 @@
 //! `cargo profiled callers`
 
 use super::arcs::{self, Arc};
-use super::grid::Grid;
 use super::input::{self, ClockChoice, Input};
 use crate::base::console;
 use anyhow::Result;
+use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, quantity, rough_duration};
 use profiler_report::{Clock, Profile, Summary};
 use std::cmp::Reverse;

@@ -5,7 +5,6 @@ mod arcs;
 mod callers;
 mod diff;
 mod export;
-mod grid;
 mod input;
 mod link_order;
 mod merge;

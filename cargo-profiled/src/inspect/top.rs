@@ -1,11 +1,11 @@
 //! `cargo profiled top`
 
-use super::grid::Grid;
 use super::input;
 use crate::base::console::{Stdout, say};
 use crate::saved::runs;
 use anyhow::Result;
 use profiler_report::deliver::{Console, parse_rows};
+use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, percent, quantity};
 use profiler_report::{Profile, Summary};
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -1,6 +1,6 @@
 //! The table on the clock of CPU time, which comes from samples.
 
-use super::{HOT, Order, Row, Style, Table, sum};
+use super::{HOT_PERCENT, MAIN_COLUMNS, Order, Row, Style, Table, sum};
 use crate::text::{duration, grouped, hidden, labels, percent, quantity, rough_duration, rough_time};
 use crate::{Profile, Summary, pattern};
 use std::cmp::Reverse;
@@ -13,16 +13,17 @@ const SAMPLES_FOR_AN_AVERAGE: f64 = 5.0;
 pub fn of_samples_alone(profile: &Profile, style: Style) -> String {
     let (labels, mut table) = (labels(&profile.functions), Table::new(profile, &[], style));
     let rows = table.ranked(&labels, &vec![Summary::default(); labels.len()]);
-    table.heading("  CPU%     self    total  estimated from samples");
+    table.grid.columns(&MAIN_COLUMNS);
+    table.grid.heading(["CPU%", "self", "total"], "estimated from samples");
     for row in rows.iter().take(style.rows) {
-        let times = table.estimated(row.self_ns, row.total_ns, 0).0;
-        table.line(&table.labelled(&format!("{times}  "), row.label, &row.others_mark()));
+        let times = table.estimated(row.self_ns, row.total_ns, 0).into_iter().take(3);
+        table.grid.row(times, row.label).between("", &row.others_mark());
     }
     table.unprobed_section(&labels);
     let samples = quantity(table.estimates.used, "sample", "samples");
-    table.line(&format!("{samples}, for {} of CPU time", duration(table.estimates.whole_ns)));
-    hidden(rows.len().saturating_sub(style.rows), style.all_rows).inspect(|sentence| table.note(sentence));
-    table.text
+    table.grid.text(format!("{samples}, for {} of CPU time", duration(table.estimates.whole_ns)));
+    hidden(rows.len().saturating_sub(style.rows), style.all_rows).inspect(|sentence| table.grid.note(sentence));
+    table.grid.render()
 }
 
 /// A function, or several whose samples cannot be told apart.
@@ -43,16 +44,12 @@ impl Ranked<'_> {
 impl Table<'_> {
     pub(super) fn on_cpu(&mut self, labels: &[String], summaries: &[Summary], timed: &[Row]) {
         let rows = self.ranked(labels, summaries);
-        self.heading(&(self.figures("  CPU%     self    total", "calls", "per call", None) + "function"));
+        self.grid.columns(&MAIN_COLUMNS);
+        self.grid.heading(["CPU%", "self", "total", "calls", "per call"], "function");
         for row in rows.iter().take(self.style.rows) {
-            let (times, average) = self.estimated(row.self_ns, row.total_ns, row.calls);
-            let is_hot = percent(row.self_ns, self.estimates.whole_ns) >= 10.0;
-            let times = if is_hot { self.painted(HOT, &times) } else { times };
-            self.line(&self.labelled(
-                &self.figures(&times, &grouped(row.calls), &average, None),
-                row.label,
-                &row.others_mark(),
-            ));
+            let cells = self.estimated(row.self_ns, row.total_ns, row.calls);
+            let is_hot = percent(row.self_ns, self.estimates.whole_ns) >= HOT_PERCENT;
+            self.grid.row(cells, row.label).between("", &row.others_mark()).hot_if(is_hot);
         }
         self.unprobed_section(labels);
         self.allocations_section(timed);
@@ -97,13 +94,13 @@ impl Table<'_> {
         rows
     }
 
-    /// The time columns of a function, and its time per call.
-    pub(super) fn estimated(&self, self_ns: u64, total_ns: u64, calls: u64) -> (String, String) {
+    /// The main columns of a function.
+    pub(super) fn estimated(&self, self_ns: u64, total_ns: u64, calls: u64) -> [String; 5] {
         let sample_ns = self.estimates.sample_ns();
         let has_average = calls > 0 && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
         let average =
             if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
-        (format!("{:>6} {:>8} {:>8}", self.share(self_ns), self.time(self_ns), self.time(total_ns)), average)
+        [self.share(self_ns), self.time(self_ns), self.time(total_ns), grouped(calls), average]
     }
 
     pub(super) fn time(&self, ns: u64) -> String {
@@ -131,22 +128,23 @@ impl Table<'_> {
                 (self.profile.runs.len() > 1).then(|| format!(", in {} runs", grouped(self.profile.runs.len() as u64))),
             );
         }
-        self.line(&line);
+        self.grid.text(line);
         self.pauses_and_allocations();
         if self.style.footer && plain_cpu_ns > 0 {
             let slowdown = cpu_ns as f64 / plain_cpu_ns as f64;
-            self.note(&format!("The times are from a second run without probes, in {} of CPU time. With probes it takes {slowdown:.2} times as long.", duration(plain_cpu_ns)));
+            self.grid.note(format!("The times are from a second run without probes, in {} of CPU time. With probes it takes {slowdown:.2} times as long.", duration(plain_cpu_ns)));
         } else if self.style.footer {
-            self.note(&self.account());
+            self.grid.note(self.account());
         }
         let samples = self.estimates.whole_ns as f64 / self.estimates.sample_ns();
         let margin = (196.0 * (0.2 * 0.8 / samples.max(1.0)).sqrt()).ceil() as u64;
         let (samples, margin) = (grouped(self.estimates.used), quantity(margin, "point", "points"));
-        self.note(&format!("Calls are exact. ~ marks estimates from {samples} samples: by chance, a share of 20% may be off by {margin}."));
+        self.grid.note(format!("Calls are exact. ~ marks estimates from {samples} samples: by chance, a share of 20% may be off by {margin}."));
         if self.style.footer && cpu_ns < wall_ns / 4 * 3 {
-            self.note("It spent much of its runtime not running: `report --elapsed` or PROFILE_SAMPLE=0 shows where.");
+            self.grid
+                .note("It spent much of its runtime not running: `report --elapsed` or PROFILE_SAMPLE=0 shows where.");
         }
-        hidden(hidden_rows, self.style.all_rows).inspect(|sentence| self.note(sentence));
+        hidden(hidden_rows, self.style.all_rows).inspect(|sentence| self.grid.note(sentence));
         self.warnings();
     }
 

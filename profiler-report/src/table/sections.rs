@@ -1,6 +1,6 @@
 //! The short sections that follow the main table.
 
-use super::{DEFAULT_ROWS, Order, Row, Table};
+use super::{ALLOCATION_COLUMNS, ALLOCATION_HEADINGS, DEFAULT_ROWS, Order, Row, Table};
 use crate::text::{duration, grouped};
 use crate::{Function, Kind};
 use std::cmp::Reverse;
@@ -26,18 +26,12 @@ impl Table<'_> {
         timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
-            self.heading(&format!(
+            self.grid.title(&format!(
                 "The main thread alone, as a share of the {} runtime:",
                 duration(self.profile.wall_ns)
             ));
         }
-        for row in shown {
-            self.line(&self.labelled(
-                &self.figures(&self.times(row.summary, self.profile.wall_ns), "", "", Some([""; 4])),
-                row.label,
-                &row.partial_mark(),
-            ));
-        }
+        shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, self.blanks_after(3)));
     }
 
     /// What the user asked to have measured keeps its elapsed time beside a table of CPU time.
@@ -46,7 +40,7 @@ impl Table<'_> {
         let rows =
             Vec::from_iter(timed.iter().filter(is_requested).take(2usize.saturating_mul(self.section_rows())).cloned());
         if !rows.is_empty() {
-            self.heading("Measured as you asked, in elapsed time, which includes waiting:");
+            self.grid.title("Measured as you asked, in elapsed time, which includes waiting:");
             self.timed_section(&rows, false);
         }
     }
@@ -55,21 +49,12 @@ impl Table<'_> {
     pub(super) fn allocations_section(&mut self, timed: &[Row]) {
         let mut rows = Vec::from_iter(timed.iter().filter(|row| row.summary.allocations > 0));
         rows.sort_by_key(|row| Reverse(row.summary.allocations));
-        let width = self.allocations_width.unwrap_or(0);
-        let line = |[own, bytes, total, total_bytes]: [&str; 4]| {
-            format!("{own:>width$}  {bytes:>7}  {total:>width$}  {total_bytes:>11}  ")
-        };
+        self.grid.columns(&ALLOCATION_COLUMNS);
         for (position, row) in rows.into_iter().take(2usize.saturating_mul(self.section_rows())).enumerate() {
             if position == 0 {
-                self.heading(
-                    &(line(["allocs", "bytes", "total allocs", "total bytes"]) + "by the innermost timed function"),
-                );
+                self.grid.heading(ALLOCATION_HEADINGS, "by the innermost timed function");
             }
-            self.line(&self.labelled(
-                &line(row.allocations().each_ref().map(String::as_str)),
-                row.label,
-                &row.partial_mark(),
-            ));
+            self.grid.row(row.allocations(), row.label).between("", &row.partial_mark());
         }
     }
 
@@ -81,10 +66,10 @@ impl Table<'_> {
         rows.sort_by_key(|(function, _)| Reverse(function.durations.percentile_ns(99.0)));
         for (position, (function, label)) in rows.into_iter().take(self.section_rows()).enumerate() {
             if position == 0 {
-                self.heading("     p50       p95       p99       max  single calls, slowest first");
+                self.grid.columns(&[8; 4]);
+                self.grid.heading(["p50", "p95", "p99", "max"], "single calls, slowest first");
             }
-            let [p50, p95, p99, max] = [50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent));
-            self.line(&self.labelled(&format!("{p50:>8}  {p95:>8}  {p99:>8}  {max:>8}  "), label, ""));
+            self.grid.row([50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent)), label);
         }
     }
 
@@ -96,24 +81,17 @@ impl Table<'_> {
             rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
         }
         rows.truncate(2usize.saturating_mul(self.section_rows()));
-        let width = rows.iter().map(|(function, _)| grouped(function.futures.polls).len()).fold(9, usize::max);
-        let line = |[elapsed, busy, suspended, completed, cancelled, polls, p50, p99]: [&str; 8], label: &str| {
-            format!(
-                "{elapsed:>8}  {busy:>8}  {suspended:>9}  {completed:>width$}  {cancelled:>width$}  {polls:>width$}  {p50:>8}  {p99:>8}  {label}"
-            )
-        };
         if !rows.is_empty() {
-            self.heading(&line(
-                ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "p50", "p99"],
-                "async, from first poll to end",
-            ));
+            self.grid.columns(&[8, 8, 9, 9, 9, 9, 8, 8]);
+            let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "p50", "p99"];
+            self.grid.heading(headings, "async, from first poll to end");
         }
         for (function, label) in rows {
             let futures = function.futures;
             let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
             let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
             let cells = [&times[..], &counts, &[50.0, 99.0].map(|percent| percentile(function, percent))].concat();
-            self.line(&self.labelled(&line(std::array::from_fn(|column| cells[column].as_str()), ""), label, ""));
+            self.grid.row(cells, label);
         }
     }
 }

@@ -15,7 +15,8 @@ impl Table<'_> {
     }
 
     pub(super) fn threads_note(&mut self) {
-        self.threads().inspect(|threads| self.note(&format!("Times are summed over {threads}, and include waiting.")));
+        self.threads()
+            .inspect(|threads| self.grid.note(format!("Times are summed over {threads}, and include waiting.")));
     }
 
     pub(super) fn counts(&self, summaries: &[Summary]) -> String {
@@ -34,7 +35,7 @@ impl Table<'_> {
                 duration(self.profile.cpu_ns)
             );
         }
-        self.line(&line);
+        self.grid.text(line);
         self.pauses_and_allocations();
     }
 
@@ -46,11 +47,11 @@ impl Table<'_> {
         let allocations = sum(nodes().map(|node| node.allocations).chain([outside]));
         let bytes = sum(nodes().map(|node| node.bytes).chain(threads().map(|thread| thread.bytes)));
         if paused_ns > 0 {
-            self.line(&format!("{} paused, and charged to no function", duration(paused_ns)));
+            self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
         }
         if allocations > 0 {
             let all = quantity(allocations, "allocation", "allocations");
-            self.line(&format!("{all} of {}, {} of them outside timed code", size(bytes), grouped(outside)));
+            self.grid.text(format!("{all} of {}, {} of them outside timed code", size(bytes), grouped(outside)));
         }
     }
 
@@ -61,10 +62,10 @@ impl Table<'_> {
             let calls = quantity(sum(left.iter().map(|function| function.abandoned_calls)), "call was", "calls were");
             let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
             names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
-            self.line(&format!(
+            self.grid.text(format!(
                 "{calls} left by longjmp or a switch of stacks, so the elapsed times of these may be wrong:"
             ));
-            self.line(&format!("  {}", names.join(", ")));
+            self.grid.text(format!("  {}", names.join(", ")));
         }
     }
 
@@ -76,12 +77,12 @@ impl Table<'_> {
         }
         if unresolved > used {
             let samples = quantity(unresolved, "sample is", "samples are");
-            self.note(&format!(
+            self.grid.note(format!(
                 "{samples} unresolved: `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves."
             ));
         } else if self.profile.default_clock() == Clock::Elapsed {
             let samples = quantity(used, "sample", "samples");
-            self.note(&format!(
+            self.grid.note(format!(
                 "With only {samples}, this ranks by measured time. `cargo profiled run --runs N` adds several runs up."
             ));
         }
@@ -105,9 +106,12 @@ impl Table<'_> {
                 format!("Probes took roughly {share:.0}% of {whole}; {kept:.0} points of that are in the times above.")
             }
         });
-        probes.into_iter().chain(hidden(hidden_rows, self.style.all_rows)).for_each(|sentence| self.note(&sentence));
+        probes
+            .into_iter()
+            .chain(hidden(hidden_rows, self.style.all_rows))
+            .for_each(|sentence| self.grid.note(&sentence));
         if any_partial {
-            self.note("A partial row's other calls were only counted; their time is in their callers'.");
+            self.grid.note("A partial row's other calls were only counted; their time is in their callers'.");
         }
         self.warnings();
     }
@@ -117,12 +121,12 @@ impl Table<'_> {
         let &Profile { calls_past_limits, silent_children, .. } = self.profile;
         if calls_past_limits > 0 {
             let calls = quantity(calls_past_limits, "call was", "calls were");
-            self.line(&format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
+            self.grid.text(format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
         }
         self.abandoned_note();
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");
-            self.line(&format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
+            self.grid.text(format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
         }
     }
 }

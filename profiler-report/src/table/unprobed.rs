@@ -1,6 +1,6 @@
 //! The time in code without probes: the standard library, dependencies and C.
 
-use super::Table;
+use super::{MAIN_COLUMNS, Table};
 use crate::sampling::home_crate;
 use crate::text::{fitted, percent, printable};
 use crate::{Code, Frame, pattern};
@@ -42,21 +42,21 @@ impl Table<'_> {
         let mut origins = Vec::from_iter(origins.into_iter().filter(|row| is_shown(row.1)));
         origins.sort_by_key(|row| Reverse(row.1));
 
-        let line = |&(symbol, (ns, caller, callers_ns)): &(&str, (u64, Option<usize>, u64))| {
+        symbols.truncate(self.style.rows.div_ceil(5));
+        let shares = Vec::from_iter(
+            origins.iter().take(MOST_CRATES).map(|&(name, ns)| format!("{} {}", printable(name), self.share(ns))),
+        );
+        if !symbols.is_empty() {
+            self.grid.columns(&MAIN_COLUMNS);
+            self.grid.title(&format!("Of that, in code without probes ({}):", shares.join(", ")));
+        }
+        for (symbol, (ns, caller, callers_ns)) in symbols {
             let symbol = fitted(&printable(symbol), if shows_all { usize::MAX } else { SYMBOL_COLUMNS });
             let part =
                 if callers_ns < ns / 20 * 19 { format!("{:.0}% ", percent(callers_ns, ns)) } else { String::new() };
             let name = |caller: usize| labels[caller].rsplit_once(" (").map_or("", |label| label.0);
-            let figures = format!("{:>6} {:>8}  {symbol}, {part}from ", self.share(ns), self.time(ns));
-            self.labelled(&figures, caller.map_or("no function with probes", name), "")
-        };
-        let lines = Vec::from_iter(symbols.iter().take(self.style.rows.div_ceil(5)).map(line));
-        let shares = Vec::from_iter(
-            origins.iter().take(MOST_CRATES).map(|&(name, ns)| format!("{} {}", printable(name), self.share(ns))),
-        );
-        if !lines.is_empty() {
-            self.heading(&format!("Of that, in code without probes ({}):", shares.join(", ")));
-            lines.iter().for_each(|line| self.line(line));
+            let (cells, caller) = ([self.share(ns), self.time(ns)], caller.map_or("no function with probes", name));
+            self.grid.row(cells, caller).between(&format!("{symbol}, {part}from "), "");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A comparison as text or Markdown.
 
 use super::comparison::{Comparison, Figure, Limit, NOTABLE_SHARE, Row};
-use crate::inspect::grid::{Grid, code};
+use profiler_report::grid::{Grid, code};
 use profiler_report::text::{duration, grouped, quantity};
 
 /// The changes, and then each limit with the rows that fail it.

@@ -1,6 +1,6 @@
 //! A profile taken apart by thread or process, or summed by module.
 
-use crate::inspect::grid::Grid;
+use profiler_report::grid::Grid;
 use profiler_report::table::Style;
 use profiler_report::text::{duration, grouped, percent, printable, quantity, size};
 use profiler_report::{Clock, Function, Kind, Profile, Thread, pattern};

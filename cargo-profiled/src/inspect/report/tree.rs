@@ -1,6 +1,6 @@
 //! The call tree, pruned to what matters.
 
-use crate::inspect::grid::Grid;
+use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, percent, quantity};
 use profiler_report::{Clock, Node, Profile, pattern};
 use std::cmp::Reverse;
