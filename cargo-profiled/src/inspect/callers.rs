@@ -136,7 +136,9 @@ pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<Str
         if unplaced > 0 && callers[function].iter().all(|line| line.estimated_calls == 0) {
             grid.row(["  called by", &grouped(unplaced), ""], "(unknown: only counted)");
         }
-        callees[function].iter().for_each(|line| grid.row(cells("calls", line), &labels[line.callee]));
+        for line in &callees[function] {
+            grid.row(cells("calls", line), &labels[line.callee]);
+        }
     }
     grid.text("");
     if profile.usable_samples().next().is_some() {
