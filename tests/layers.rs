@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 /// The runtime's layers, lowest first. Those in one group do not use each other.
-const RUNTIME: &[&[&str]] = &[&["base"], &["record"], &["thread"], &["probe", "sampling"], &["report"], &["process"]];
+const RUNTIME: &[&[&str]] =
+    &[&["base"], &["record", "stacks"], &["thread"], &["probe", "sampling"], &["report"], &["process"]];
 
 const TOOL: &[&[&str]] = &[&["base"], &["workspace", "saved"], &["build"], &["run"], &["inspect"]];
 

@@ -11,6 +11,8 @@ mod report;
     path = "sampling/unsupported.rs"
 )]
 mod sampling;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod stacks;
 mod thread;
 
 pub use probe::{HeldTag, SpanFrame, count_allocation, hold_tag, pause};

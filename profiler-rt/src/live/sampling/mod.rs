@@ -6,17 +6,15 @@
 mod event;
 mod every_thread;
 mod kernel;
-mod machine;
-mod modules;
 mod store;
 mod timer;
-mod unwind;
 
 pub use store::forget;
 
 use crate::live::base::wire::Sink;
 use crate::live::base::{Notice, Settle, os, settings};
 use crate::live::record::is_enabled;
+use crate::live::stacks::{machine, modules, unwind};
 use crate::live::thread::{self, Thread, Watcher};
 use libc::{c_int, c_void, siginfo_t};
 use std::sync::atomic::AtomicBool;
