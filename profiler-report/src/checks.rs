@@ -23,6 +23,8 @@ impl Totals {
             thread.nodes.iter().for_each(|node| add([node.calls, node.self_ns, node.allocations, node.bytes]));
             thread.untimed.iter().for_each(|entry| add([entry.calls, 0, 0, 0]));
             thread.samples.iter().for_each(|sample| add([0, sample.ns, 0, 0]));
+            thread.waits.iter().for_each(|wait| add([wait.count, wait.ns, 0, 0]));
+            add([0, thread.life.ns.max(thread.life.cpu_ns).max(thread.life.ready_ns), 0, 0]);
         }
         match self.0.iter().position(|&sum| sum >= LIMIT) {
             Some(figure) => Err(damaged(&format!("its {} overflow", FIGURES[figure]))),
@@ -68,6 +70,22 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
                 (sample.node < Some(thread.nodes.len()), ".node"),
                 (sample.stack < stacks.len(), ".stack"),
                 (sample.tag < Some(tags.len()), ".tag"),
+            ])
+        })?;
+        each(&format!("threads[{number}].waits"), &thread.waits, |_, wait| {
+            first([
+                (wait.node < Some(thread.nodes.len()), ".node"),
+                (wait.stack < stacks.len(), ".stack"),
+                (wait.lock < Some(stacks.len()), ".lock"),
+                (wait.holder < Some(stacks.len()), ".holder"),
+                (wait.holder_stack < Some(stacks.len()), ".holder_stack"),
+            ])
+        })?;
+        each(&format!("threads[{number}].slowest"), &thread.slowest, |_, call| {
+            first([
+                (is_function(call.function), ".function"),
+                (call.parts.iter().filter_map(|part| part.function).all(is_function), ".parts[].function"),
+                (call.parts.iter().all(|part| part.stack < Some(stacks.len())), ".parts[].stack"),
             ])
         })?;
     }

@@ -1,7 +1,7 @@
 //! Sending a profile to the places that the user asked for.
 
 use crate::text::printable;
-use crate::{Profile, Width, file, json, pattern, table, timeline};
+use crate::{Measure, Profile, file, json, pattern, table, timeline};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -25,11 +25,15 @@ pub struct Request {
 }
 
 impl Request {
-    fn flame_width(&self) -> Result<Width, String> {
+    /// `None` leaves it to the profile.
+    fn flame_measure(&self) -> Result<Option<Measure>, String> {
         match self.flame_by.trim().to_ascii_lowercase().as_str() {
-            "" | "time" => Ok(Width::Time),
-            "bytes" => Ok(Width::Bytes),
-            _ => Err(format!("FLAME_GRAPH_BY={} is ignored: expected `time` or `bytes`", self.flame_by)),
+            word if word.is_empty() || Measure::WORDS.contains(&word) => Ok(Measure::named(word)),
+            _ => Err(format!(
+                "FLAME_GRAPH_BY={} is ignored: expected one of `{}`",
+                self.flame_by,
+                Measure::WORDS.join("`, `")
+            )),
         }
     }
 
@@ -80,7 +84,7 @@ impl Outputs {
     /// Writes every output. Each fault gets a line on stderr, and the table is still shown.
     pub fn write(&mut self, profile: &Profile, request: &Request, stdout: &dyn Console, stderr: &dyn Console) {
         let mut complaints = unmatched_patterns(&request.time, profile);
-        complaints.extend(request.rows().err().into_iter().chain(request.flame_width().err()));
+        complaints.extend(request.rows().err().into_iter().chain(request.flame_measure().err()));
         complaints.extend(self.write_profile(profile, request));
         complaints.extend(timeline::dropped_note(profile).filter(|_| request.trace_file.is_some()));
         let table_complaint = request.table_file.as_deref().map(|path| {
@@ -121,12 +125,10 @@ impl Outputs {
         }
         let all = Profile::merged(json::read(self.saved.as_bytes()).into_iter().flatten().chain([profile.clone()]));
         self.saved = json::render(&all);
-        let width = request.flame_width().unwrap_or(Width::Time);
+        let measure = || request.flame_measure().ok().flatten().unwrap_or_else(|| all.default_measure());
         let complaints = [
             json_file.as_ref().and_then(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
-            flame_file
-                .as_ref()
-                .and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all, all.default_clock(), width))),
+            flame_file.as_ref().and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all, measure()))),
             trace_file.as_ref().and_then(|path| save("PROFILE_TRACE", path, Ok(timeline::render(&all).into()))),
         ];
         complaints.into_iter().flatten().collect()
@@ -166,7 +168,7 @@ fn unmatched_patterns(patterns: &str, profile: &Profile) -> Vec<String> {
 use crate::flame::render as flame_graph;
 
 #[cfg(not(feature = "flame"))]
-fn flame_graph(_: &Profile, _: crate::Clock, _: Width) -> io::Result<Vec<u8>> {
+fn flame_graph(_: &Profile, _: Measure) -> io::Result<Vec<u8>> {
     Err(io::Error::other("flame graphs need the feature `enabled`, and this program was built with `collect`"))
 }
 

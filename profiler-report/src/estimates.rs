@@ -83,7 +83,7 @@ impl Profile {
         if stack.iter().any(|&address| self.sampling.addresses[address].frames.is_empty()) {
             return Err(Unusable::Unresolved);
         }
-        let frames = self.sampling.frames(sample);
+        let frames = self.sampling.frames(sample.stack);
         let mut unprobed: Vec<&Frame> = frames.clone().take_while(|frame| frame.function.is_none()).collect();
         if stack.is_empty() || unprobed.iter().any(|frame| frame.code == Code::Profiler) {
             return Err(Unusable::InProbe);
@@ -127,7 +127,7 @@ impl Profile {
                 if let Some(&frame) = spot.unprobed.first() {
                     *unprobed.entry((innermost, frame)).or_default() += sample.ns;
                 }
-                let on_stack = self.sampling.frames(sample).filter_map(|frame| frame.function);
+                let on_stack = self.sampling.frames(sample.stack).filter_map(|frame| frame.function);
                 for function in on_stack.chain(path(thread, sample.node)) {
                     if std::mem::replace(&mut last_seen_in[function], estimates.used) != estimates.used {
                         estimates.total_ns[function] += sample.ns;

@@ -1,6 +1,7 @@
 //! Small profiles for tests.
 
 use crate::{Address, Code, Durations, Frame, Function, Futures, Kind, Node, Profile, Sample, Thread, Track, Untimed};
+use crate::{Cause, Life, Part, PartKind, SlowCall, Wait};
 
 /// A one-thread profile from `(path, calls, self_ns)`. A path is names joined by `;`, listed after its parent.
 pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
@@ -39,8 +40,10 @@ pub fn with_everything() -> Profile {
     sample.functions[1].durations = Durations { max_ns: 900, histogram: vec![(100, 30), (900, 1)] };
     sample.functions[3].kind = Kind::Async;
     sample.functions[3].futures = Futures { completed: 1, cancelled: 0, polls: 2, busy_ns: 300, suspended_ns: 700 };
-    let Profile { sampling, mut threads, .. } = sampled();
-    (sample.sampling, sample.threads[0].samples) = (sampling, threads.remove(0).samples);
+    let Profile { sampling, mut threads, .. } = blocked();
+    let Thread { samples, life, waits, slowest, .. } = threads.remove(0);
+    (sample.sampling, sample.threads[0]) =
+        (sampling, Thread { samples, life, waits, slowest, ..sample.threads[0].clone() });
     let slices = vec![(Some(0), (0, 90)), (None, (10, 20))];
     sample.tracks.push(Track { process: 1, id: 0, name: "main".into(), dropped: 3, slices });
     sample
@@ -77,4 +80,30 @@ pub fn sampled() -> Profile {
         });
     }
     sample
+}
+
+/// The same, where `inner` waits for a static lock that `outer` holds while it sleeps, and `main` joins.
+pub fn blocked() -> Profile {
+    let mut sample = sampled();
+    let (tables, lock) = (&mut sample.sampling, vec![Frame::unprobed(Code::Own, "app::TABLE")]);
+    tables.stacks.push(vec![tables.addresses.len()]);
+    tables.addresses.push(Address { module: 0, offset: 900, frames: lock });
+    let (lock, holder, holder_stack, holder_cause) = Default::default();
+    let wait =
+        |node, stack, cause, ns| Wait { node, stack, cause, count: 2, ns, lock, holder, holder_stack, holder_cause };
+    let (lock, holder, holder_cause) = (Some(tables.stacks.len() - 1), Some(1), Some(Cause::Sleep));
+    let thread = &mut sample.threads[0];
+    thread.waits = vec![
+        Wait { lock, holder, holder_stack: holder, holder_cause, ..wait(Some(1), 2, Cause::Lock, 4_000) },
+        wait(Some(1), 1, Cause::Sleep, 2_000),
+        wait(Some(0), 0, Cause::Join, 9_000),
+    ];
+    thread.life = Life { ns: 20_000, cpu_ns: 400, ready_ns: 4_600 };
+    let parts = vec![
+        Part { kind: PartKind::Blocked, ns: 3_000, function: None, stack: Some(2), cause: Some(Cause::Lock) },
+        Part { kind: PartKind::Callee, ns: 5_000, function: Some(2), stack: None, cause: None },
+    ];
+    thread.slowest =
+        vec![SlowCall { function: 1, start_ns: 50, ns: 7_000, blocked_ns: 3_000, parts, ..Default::default() }];
+    Profile { wall_ns: 20_000, ..sample }
 }

@@ -2,7 +2,7 @@
 
 use crate::profile::Visit;
 use crate::text::{locations, printable};
-use crate::{Clock, Node, Profile, Thread, Width};
+use crate::{Function, Measure, Node, Profile, Thread};
 use inferno::flamegraph::{self, Options};
 use std::collections::HashMap;
 use std::io;
@@ -15,36 +15,52 @@ const MAX_DEPTH: usize = 256;
 const NS_FOR_MICROSECONDS: u64 = 10_000_000;
 /// inferno multiplies a difference to find its colour, and this keeps that in range.
 const MAX_WIDTH: f64 = (1u64 << 54) as f64;
-const NOTHING_TIMED: &str = "no call was timed";
 
 /// Stands between a frame's name and its location. No printable text holds it.
 const LOCATION_MARK: char = '\u{1}';
 
 /// The flame graph of all threads together.
-pub fn render(profile: &Profile, clock: Clock, width: Width) -> io::Result<Vec<u8>> {
-    let profile = &*profile.on(clock);
-    let where_it_went = if clock == Clock::Cpu { "Where the CPU time went" } else { "Where the time went" };
+pub fn render(profile: &Profile, measure: Measure) -> io::Result<Vec<u8>> {
+    profile.lacks(measure).map_or(Ok(()), |cause| Err(io::Error::other(cause)))?;
+    let profile = &*profile.on(measure);
     let tree = profile.combined_tree();
-    let widths = tree.inclusive(|node| width.of(node));
+    let widths = tree.inclusive(|node| node.self_ns);
     let mut options = Options::default();
-    let (title, unit, if_empty) = match width {
-        Width::Time if total(&tree, &widths) < NS_FOR_MICROSECONDS => (where_it_went, "ns", NOTHING_TIMED),
-        Width::Time => {
-            options.factor = 1e-3;
-            (where_it_went, "µs", NOTHING_TIMED)
-        }
-        Width::Bytes => ("Where the bytes were allocated", "bytes", "no allocation was counted"),
-    };
-    (options.title, options.count_name) = (title.into(), unit.into());
-    draw(profile, &tree, &widths, None, options, if_empty)
+    let (unit, factor) = unit_for(measure, total(&tree, &widths));
+    (options.title, options.count_name, options.factor) = (format!("By {}", measure.title()), unit.into(), factor);
+    draw(profile, &tree, &widths, None, options, measure)
+}
+
+/// The unit for a graph of that width, and what turns its figures into that.
+fn unit_for(measure: Measure, width: u64) -> (&'static str, f64) {
+    match measure.is_time() {
+        false => ("bytes", 1.0),
+        true if width < NS_FOR_MICROSECONDS => ("ns", 1.0),
+        true => ("µs", 1e-3),
+    }
 }
 
 /// The flame graph of `new`, red where a path's own time has grown since `old` and blue where it has shrunk. Both must
 /// have the same list of functions. The times of `old` are multiplied by `old_factor`.
-pub fn render_difference(old: &Profile, old_factor: f64, new: &Profile) -> io::Result<Vec<u8>> {
+pub fn render_difference(old: &Profile, old_factor: f64, new: &Profile, measure: Measure) -> io::Result<Vec<u8>> {
+    let [mut old, mut new] = [old, new].map(|profile| profile.on(measure).into_owned());
+    // Each has symbols of its own after the functions.
+    let mut shared = crate::Table::default();
+    let mut functions = Vec::new();
+    for profile in [&mut new, &mut old] {
+        let place = |function: &Function| {
+            let index = shared.index((function.name.clone(), function.file.clone(), function.line, function.column));
+            functions.extend((index == functions.len()).then(|| function.place()));
+            index
+        };
+        let places = Vec::from_iter(profile.functions.iter().map(place));
+        profile.renumber(|function| places[function]);
+    }
+    (old.functions, new.functions) = (functions.clone(), functions);
+    let (old, new) = (&old, &new);
     let [old_tree, tree] = [old, new].map(Profile::combined_tree);
     // inferno's own factor would spoil the percentages.
-    let (unit, factor) = if new.instrumented_ns() < NS_FOR_MICROSECONDS { ("ns", 1.0) } else { ("µs", 1e-3) };
+    let (unit, factor) = unit_for(measure, new.instrumented_ns());
     let scaled = |node: &Node, factor: f64| (node.self_ns as f64 * factor).round().min(MAX_WIDTH) as u64;
     let old_widths = old_tree.inclusive(|node| scaled(node, factor * old_factor));
     let old_nodes: HashMap<_, _> =
@@ -57,8 +73,9 @@ pub fn render_difference(old: &Profile, old_factor: f64, new: &Profile) -> io::R
     let before: Vec<u64> =
         twins.iter().map(|twin| twin.map_or(0, |twin| old_widths[twin].min(MAX_WIDTH as u64))).collect();
     let mut options = Options::default();
-    (options.title, options.count_name) = ("Where the time changed: red is slower, blue faster".into(), unit.into());
-    draw(new, &tree, &tree.inclusive(|node| scaled(node, factor)), Some(&before), options, NOTHING_TIMED)
+    (options.title, options.count_name) =
+        (format!("Changes in {}: red is more, blue less", measure.title()), unit.into());
+    draw(new, &tree, &tree.inclusive(|node| scaled(node, factor)), Some(&before), options, measure)
 }
 
 fn total(tree: &Thread, widths: &[u64]) -> u64 {
@@ -75,10 +92,15 @@ fn draw(
     widths: &[u64],
     before: Option<&[u64]>,
     mut options: Options,
-    if_empty: &str,
+    measure: Measure,
 ) -> io::Result<Vec<u8>> {
     if total(tree, widths) == 0 {
-        return Err(io::Error::other(format!("{if_empty}, so there is nothing to draw")));
+        let cause = if measure == Measure::Elapsed {
+            "no call was timed".into()
+        } else {
+            format!("it has no {}", measure.title())
+        };
+        return Err(io::Error::other(format!("{cause}, so there is nothing to draw")));
     }
     let functions = profile.functions.iter().zip(locations(&profile.functions));
     let frames: Vec<String> = functions.map(|(function, location)| frame(&function.name, &location)).collect();
@@ -152,7 +174,7 @@ mod tests {
     use crate::examples::profile;
 
     fn titles(profile: &Profile) -> Vec<String> {
-        titles_of(render(profile, Clock::Elapsed, Width::Time).unwrap())
+        titles_of(render(profile, Measure::Elapsed).unwrap())
     }
 
     fn titles_of(svg: Vec<u8>) -> Vec<String> {
@@ -184,7 +206,7 @@ mod tests {
             "g (20 ns, 20.00%; +20.00%, src/main.rs:3)",
             "m (100 ns, 100.00%; -30.00%, src/main.rs:1)",
         ];
-        assert_eq!(titles_of(render_difference(&old, 2.0, &new).unwrap())[1..], expected);
+        assert_eq!(titles_of(render_difference(&old, 2.0, &new, Measure::Elapsed).unwrap())[1..], expected);
     }
 
     #[test]
@@ -206,10 +228,7 @@ mod tests {
     #[test]
     fn a_profile_without_times_is_refused() {
         assert!(
-            render(&profile(&[("a", 1, 0)]), Clock::Elapsed, Width::Time)
-                .unwrap_err()
-                .to_string()
-                .contains("no call was timed")
+            render(&profile(&[("a", 1, 0)]), Measure::Elapsed).unwrap_err().to_string().contains("no call was timed")
         );
     }
 }

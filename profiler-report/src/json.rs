@@ -63,6 +63,8 @@ object! {
         total_ns: Option<u64>,
         sampled_self_ns: Option<u64>,
         sampled_total_ns: Option<u64>,
+        self_wait_ns: Option<u64>,
+        total_wait_ns: Option<u64>,
         allocations: u64,
         bytes: u64,
         total_allocations: u64,
@@ -70,6 +72,7 @@ object! {
         p50_ns: Option<u64>,
         p95_ns: Option<u64>,
         p99_ns: Option<u64>,
+        p999_ns: Option<u64>,
         max_ns: Option<u64>,
         histogram: Vec<(u64, u64)>,
         futures: Option<Futures>,
@@ -78,7 +81,7 @@ object! {
 
 /// `profile` as one line of JSON.
 pub fn render(profile: &Profile) -> String {
-    let estimates = profile.estimates();
+    let (estimates, waiting) = (profile.estimates(), profile.knows_waits().then(|| profile.waiting()));
     let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
     let records = rows.map(|(index, (function, summary))| FunctionRecord {
         name: function.name,
@@ -96,6 +99,8 @@ pub fn render(profile: &Profile) -> String {
         total_ns: summary.timed.then_some(summary.total_ns),
         sampled_self_ns: (estimates.used > 0).then(|| estimates.self_ns[index]),
         sampled_total_ns: (estimates.used > 0).then(|| estimates.total_ns[index]),
+        self_wait_ns: waiting.as_ref().map(|waiting| waiting.self_ns[index]),
+        total_wait_ns: waiting.as_ref().map(|waiting| waiting.total_ns[index]),
         allocations: summary.allocations,
         bytes: summary.bytes,
         total_allocations: summary.total_allocations,
@@ -103,6 +108,7 @@ pub fn render(profile: &Profile) -> String {
         p50_ns: function.durations.percentile_ns(50.0),
         p95_ns: function.durations.percentile_ns(95.0),
         p99_ns: function.durations.percentile_ns(99.0),
+        p999_ns: function.durations.percentile_ns(99.9),
         max_ns: function.durations.percentile_ns(100.0),
         histogram: function.durations.histogram,
         futures: (function.kind == crate::Kind::Async).then(|| Saved::save(&function.futures)),

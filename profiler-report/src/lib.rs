@@ -4,7 +4,6 @@
 #![forbid(unsafe_code)]
 
 mod checks;
-mod clocks;
 pub mod deliver;
 mod durations;
 mod estimates;
@@ -16,25 +15,30 @@ pub mod flame;
 pub mod grid;
 pub mod handover;
 pub mod json;
+mod measures;
 mod merge;
 pub mod pattern;
 mod profile;
 mod sampling;
+pub mod slowest;
 mod summary;
 #[cfg_attr(not(feature = "symbols"), path = "symbols/absent.rs")]
 pub mod symbols;
 pub mod table;
 pub mod text;
 pub mod timeline;
+mod waits;
 
 pub use checks::Totals;
-pub use clocks::{Clock, ESTIMATE_MARK};
 pub use durations::{Durations, Futures};
 pub use estimates::{Estimates, Unprobed};
+pub use measures::{ESTIMATE_MARK, Measure};
 pub use profile::{Function, Kind, Node, Profile, Run, Thread, Untimed, Verdict, Visit};
 pub use sampling::{Address, Code, Frame, Module, Sample, Sampling, Table};
+pub use slowest::{Part, PartKind, SlowCall};
 pub use summary::Summary;
 pub use timeline::Track;
+pub use waits::{Cause, Life, WATCHED_CALLS, Wait, Waiting};
 
 /// Names a directory where a process is to leave its profile for `cargo profiled`, instead of reporting. The file's
 /// name starts with the time in nanoseconds since the epoch, and `-`.
@@ -45,19 +49,3 @@ pub const CARRIED_VARIABLE: &str = "CARGO_PROFILED_CARRIED";
 
 /// Set for a build without probes, all of whose threads are to be sampled.
 pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";
-
-/// What the width of a flame graph's box stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    /// Time.
-    Time,
-    /// Bytes allocated.
-    Bytes,
-}
-
-impl Width {
-    /// That figure of `node`, without its callees'.
-    pub fn of(self, node: &Node) -> u64 {
-        if self == Width::Time { node.self_ns } else { node.bytes }
-    }
-}

@@ -1,6 +1,6 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
-use crate::{Function, Node, Profile, Sample, Thread, Untimed, Verdict, timeline};
+use crate::{Function, Node, Profile, Sample, Thread, Untimed, Verdict, Wait, timeline};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
@@ -41,6 +41,7 @@ impl Profile {
         }
         sum.tracks = timeline::joined(sum.tracks);
         sum.fold(&sum.too_short());
+        sum.keep_slowest();
         sum.sampling = sum.sampling.only_for(&mut sum.threads);
         sum
     }
@@ -166,6 +167,10 @@ impl Group {
         }
         let moved = |sample: &Sample| Sample { node: sample.node.and_then(|node| moved_to[node]), ..*sample };
         self.thread.samples.extend(thread.samples.iter().map(moved));
+        let moved = |wait: &Wait| Wait { node: wait.node.and_then(|node| moved_to[node]), ..*wait };
+        self.thread.waits.extend(thread.waits.iter().map(moved));
+        self.thread.slowest.extend_from_slice(&thread.slowest);
+        self.thread.life.add(&thread.life);
         for entry in &thread.untimed {
             self.add_untimed(entry.function, entry.calls);
         }

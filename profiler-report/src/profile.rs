@@ -1,6 +1,6 @@
 //! The data that every output is written from.
 
-use crate::{Durations, Futures, Sample, Sampling, Track};
+use crate::{Durations, Futures, Life, Sample, Sampling, SlowCall, Track, Wait};
 
 /// What one or more processes recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -157,6 +157,12 @@ pub struct Thread {
     pub untimed: Vec<Untimed>,
     /// Where it was found, if it was sampled.
     pub samples: Vec<Sample>,
+    /// How its time divides.
+    pub life: Life,
+    /// Where it was blocked.
+    pub waits: Vec<Wait>,
+    /// Those of the slowest calls that ended on it.
+    pub slowest: Vec<SlowCall>,
 }
 
 /// One call path.
@@ -224,6 +230,10 @@ impl Profile {
         for thread in &mut self.threads {
             thread.nodes.iter_mut().for_each(|node| node.function = new_index(node.function));
             thread.untimed.iter_mut().for_each(|entry| entry.function = new_index(entry.function));
+            for call in &mut thread.slowest {
+                let in_parts = call.parts.iter_mut().flat_map(|part| &mut part.function);
+                in_parts.chain([&mut call.function]).for_each(|function| *function = new_index(*function));
+            }
         }
         let in_frames =
             self.sampling.addresses.iter_mut().flat_map(|address| &mut address.frames).map(|frame| &mut frame.function);
@@ -246,6 +256,21 @@ pub enum Visit {
 }
 
 impl Thread {
+    /// A copy without its lists.
+    pub(crate) fn header(&self) -> Thread {
+        let (nodes, untimed, samples, waits, slowest) = Default::default();
+        Thread { name: self.name.clone(), nodes, untimed, samples, waits, slowest, ..*self }
+    }
+
+    /// Every index into the stacks that it has.
+    pub(crate) fn stacks_mut(&mut self) -> impl Iterator<Item = &mut usize> {
+        let of_waits = self.waits.iter_mut().flat_map(|wait| {
+            [&mut wait.lock, &mut wait.holder, &mut wait.holder_stack].into_iter().flatten().chain([&mut wait.stack])
+        });
+        let of_parts = self.slowest.iter_mut().flat_map(|call| &mut call.parts).flat_map(|part| &mut part.stack);
+        self.samples.iter_mut().map(|sample| &mut sample.stack).chain(of_waits).chain(of_parts)
+    }
+
     /// Adds allocations to a node, or to those outside any.
     pub fn add_allocations(&mut self, node: Option<usize>, allocations: u64, bytes: u64) {
         let totals = match node.map(|index| &mut self.nodes[index]) {

@@ -111,8 +111,8 @@ impl Frame {
 impl Sampling {
     /// Takes in the tables of `other`, and points the samples of its `threads` at them.
     pub(crate) fn append(&mut self, mut other: Sampling, threads: &mut [Thread]) {
+        threads.iter_mut().flat_map(Thread::stacks_mut).for_each(|stack| *stack += self.stacks.len());
         for sample in threads.iter_mut().flat_map(|thread| &mut thread.samples) {
-            sample.stack += self.stacks.len();
             sample.tag = sample.tag.map(|tag| tag + self.tags.len());
         }
         other.stacks.iter_mut().flatten().for_each(|address| *address += self.addresses.len());
@@ -135,24 +135,32 @@ impl Sampling {
             let thin = |run: &[Sample]| Sample { ns: run.iter().map(|sample| sample.ns).sum(), ..run[0] };
             thread.samples = thread.samples.chunks(step).map(thin).collect();
             for sample in &mut thread.samples {
+                sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
+            }
+            for place in thread.stacks_mut() {
                 let mut address = |&old: &usize| {
                     *moved_addresses.entry(old).or_insert_with(|| {
                         let module = modules.index(self.modules[self.addresses[old].module].clone());
                         addresses.index(Address { module, ..self.addresses[old].clone() })
                     })
                 };
-                let stack = || stacks.index(self.stacks[sample.stack].iter().map(&mut address).collect::<Vec<_>>());
-                sample.stack = *moved_stacks.entry(sample.stack).or_insert_with(stack);
-                sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
+                let stack = || stacks.index(self.stacks[*place].iter().map(&mut address).collect::<Vec<_>>());
+                *place = *moved_stacks.entry(*place).or_insert_with(stack);
             }
+            crate::waits::join(&mut thread.waits);
         }
         let (modules, addresses, stacks, tags) = (modules.list(), addresses.list(), stacks.list(), tags.list());
         Sampling { taken: self.taken, modules, addresses, stacks, tags }
     }
 
-    /// The frames of a sample, innermost first.
-    pub fn frames(&self, sample: &Sample) -> impl Iterator<Item = &Frame> + Clone {
-        self.stacks[sample.stack].iter().flat_map(|&address| &self.addresses[address].frames)
+    /// The frames of a stack, innermost first.
+    pub fn frames(&self, stack: usize) -> impl Iterator<Item = &Frame> + Clone {
+        self.stacks[stack].iter().flat_map(|&address| &self.addresses[address].frames)
+    }
+
+    /// The first of those that has probes.
+    pub fn innermost(&self, stack: usize) -> Option<&Frame> {
+        self.frames(stack).find(|frame| frame.function.is_some())
     }
 }
 

@@ -4,12 +4,13 @@ mod cpu;
 mod sections;
 mod totals;
 mod unprobed;
+mod waits;
 
 pub use cpu::of_samples_alone;
 
 use crate::grid::Grid;
 use crate::text::{duration, grouped, labels, percent, quantity, size};
-use crate::{Clock, Estimates, Function, Kind, Profile, Summary, Verdict, pattern};
+use crate::{Estimates, Function, Kind, Measure, Profile, Summary, Verdict, Waiting, pattern};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
@@ -30,7 +31,7 @@ pub struct Style<'a> {
     /// Whether to use terminal colours.
     pub colour: bool,
     /// What to rank by, or `None` for the profile's default.
-    pub clock: Option<Clock>,
+    pub clock: Option<Measure>,
     /// What comes first.
     pub order: Order,
     /// [Patterns](crate::pattern) for the names to show, or nothing for all.
@@ -55,6 +56,7 @@ pub enum Order {
     SelfTime,
     TotalTime,
     AverageTime,
+    Wait,
     Calls,
     Allocations,
     Bytes,
@@ -64,7 +66,7 @@ pub enum Order {
 }
 
 impl Order {
-    /// The figure of a function that this sorts by.
+    /// The figure of a function that this sorts by, if probes know it.
     pub fn figure(self, function: &Function, summary: &Summary) -> u64 {
         match self {
             Order::SelfTime => summary.self_ns,
@@ -75,7 +77,7 @@ impl Order {
             Order::Bytes => summary.bytes,
             Order::P99 => function.durations.percentile_ns(99.0).unwrap_or(0),
             Order::Suspended => function.futures.suspended_ns,
-            Order::Name => 0,
+            Order::Wait | Order::Name => 0,
         }
     }
 }
@@ -84,25 +86,30 @@ impl Order {
 pub fn render(profile: &Profile, style: Style) -> String {
     let (labels, summaries) = (labels(&profile.functions), profile.summaries());
     let mut table = Table::new(profile, &summaries, style);
-    let (timed, counted) = table.sorted_rows(&labels, &summaries);
+    // The sections have orders of their own.
+    let (for_sections, _) = table.sorted_rows(&labels, &summaries, Order::SelfTime);
     // Only probes know these.
-    let is_by_measured = matches!(style.order, Order::Allocations | Order::Bytes | Order::P99 | Order::Suspended);
-    if style.clock.unwrap_or_else(|| profile.default_clock()) == Clock::Cpu && !is_by_measured {
-        table.on_cpu(&labels, &summaries, &timed);
+    let is_by_measured = matches!(style.order, Order::Allocations | Order::Bytes);
+    if style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu && !is_by_measured {
+        table.on_cpu(&labels, &summaries, &for_sections);
         return table.grid.render();
     }
+    let is_of_a_section = matches!(style.order, Order::P99 | Order::Suspended);
+    let (timed, counted) =
+        table.sorted_rows(&labels, &summaries, if is_of_a_section { Order::SelfTime } else { style.order });
 
     // Counted rows get a third of the room, or half if they have estimates, or what the timed ones leave.
     let counted_room = style.rows / if table.estimates.used > 0 { 2 } else { 3 };
     let timed_shown = timed.len().min(style.rows - counted.len().min(counted_room));
     let counted_shown = counted.len().min(style.rows - timed_shown);
     table.threads_note();
-    table.timed_section(&timed[..timed_shown], table.has_allocations);
+    table.timed_section(&timed[..timed_shown], true);
     table.counted_section(&counted[..counted_shown]);
     table.main_thread_section(&labels);
     table.unprobed_section(&labels);
-    table.tails_section(&timed);
-    table.async_section(&timed);
+    table.waits_sections(&labels);
+    table.tails_section(&for_sections);
+    table.async_section(&for_sections);
     table.totals(&summaries);
     table.notes(
         timed.len() + counted.len() - timed_shown - counted_shown,
@@ -112,10 +119,10 @@ pub fn render(profile: &Profile, style: Style) -> String {
 }
 
 /// The lines of the table that are about the whole run.
-pub fn summary(profile: &Profile, clock: Clock) -> String {
+pub fn summary(profile: &Profile, clock: Measure) -> String {
     let summaries = profile.summaries();
     let mut table = Table::new(profile, &summaries, Style { clock: Some(clock), ..Style::default() });
-    if clock == Clock::Cpu {
+    if clock == Measure::Cpu {
         table.cpu_footer(&summaries, 0);
     } else {
         table.totals(&summaries);
@@ -154,6 +161,7 @@ struct Table<'a> {
     style: Style<'a>,
     has_allocations: bool,
     estimates: Estimates,
+    waiting: Waiting,
     instrumented_ns: u64,
     thread_count: u64,
     only_spans: bool,
@@ -170,6 +178,7 @@ impl<'p> Table<'p> {
             style,
             has_allocations: summaries.iter().any(|summary| summary.total_allocations > 0),
             estimates: profile.estimates(),
+            waiting: profile.waiting(),
             instrumented_ns: profile.instrumented_ns(),
             thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
             only_spans: ran().next().is_some() && ran().all(|(function, _)| function.kind == Kind::Span),
@@ -177,8 +186,13 @@ impl<'p> Table<'p> {
     }
 
     /// The rows of the main section, and the counted ones that follow it unless the order applies to them too.
-    fn sorted_rows<'a>(&self, labels: &'a [String], summaries: &[Summary]) -> (Vec<Row<'a>>, Vec<Row<'a>>) {
-        let (functions, order) = (&self.profile.functions, self.style.order);
+    fn sorted_rows<'a>(
+        &self,
+        labels: &'a [String],
+        summaries: &[Summary],
+        order: Order,
+    ) -> (Vec<Row<'a>>, Vec<Row<'a>>) {
+        let functions = &self.profile.functions;
         let mut rows: Vec<Row> = (0..functions.len())
             .map(|function| Row { function, label: &labels[function], summary: summaries[function] })
             .filter(|row| row.summary.ran() && pattern::selects(self.style.filter, &functions[row.function].name))
@@ -188,26 +202,44 @@ impl<'p> Table<'p> {
                 let (self_ns, total_ns) = (self.estimates.self_ns[function], self.estimates.total_ns[function]);
                 summary = Summary { self_ns, total_ns, timed_calls: summary.calls, ..summary };
             }
-            let figures = (order.figure(&functions[function], &summary), summary.self_ns, summary.calls);
+            let first = if order == Order::Wait {
+                self.waiting.stalled_ns[function]
+            } else {
+                order.figure(&functions[function], &summary)
+            };
+            let figures = (first, summary.self_ns, summary.calls);
             (Reverse((order != Order::Name).then_some(figures)), label)
         });
-        rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name))
+        rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name | Order::Wait))
     }
 
-    fn timed_section(&mut self, rows: &[Row], with_allocations: bool) {
-        let columns = MAIN_COLUMNS.len() + if with_allocations { ALLOCATION_COLUMNS.len() } else { 0 };
-        self.grid.columns(&[&MAIN_COLUMNS[..], &ALLOCATION_COLUMNS].concat());
-        let headings = ["self%", "self", "total", "calls", "avg self"].into_iter().chain(ALLOCATION_HEADINGS);
-        self.grid.heading(headings.take(columns), if self.only_spans { "phase" } else { "function" });
+    /// Only the main table has more than the main columns.
+    fn timed_section(&mut self, rows: &[Row], is_main: bool) {
+        let headings = [&["self%", "self", "total", "calls", "avg self"][..], &self.more_headings()].concat();
+        let columns = if is_main { headings.len() } else { MAIN_COLUMNS.len() };
+        self.grid.columns(&MAIN_COLUMNS);
+        self.grid.heading(headings.into_iter().take(columns), if self.only_spans { "phase" } else { "function" });
         for row @ &Row { summary, .. } in rows {
             if !summary.timed {
                 self.counted_row(row, " [only counted]");
                 continue;
             }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
-            let more = [grouped(summary.calls), average].into_iter().chain(row.allocations());
+            let more = [grouped(summary.calls), average].into_iter().chain(self.more_cells(row));
             self.timed_row(row, self.instrumented_ns, more.take(columns - 3).collect());
         }
+    }
+
+    /// The columns of the table of measured times that not every profile has.
+    fn more_headings(&self) -> Vec<&'static str> {
+        let allocations = ALLOCATION_HEADINGS.into_iter().filter(|_| self.has_allocations);
+        self.waits_matter().then_some("wait").into_iter().chain(allocations).collect()
+    }
+
+    fn more_cells(&self, row: &Row) -> Vec<String> {
+        let allocations = row.allocations().map(|cell| if row.summary.timed { cell } else { String::new() });
+        let wait = self.wait_cell(self.waiting.stalled_ns[row.function]);
+        wait.into_iter().chain(allocations.into_iter().filter(|_| self.has_allocations)).collect()
     }
 
     fn timed_row(&mut self, row: &Row, whole_ns: u64, more: Vec<String>) {
@@ -215,12 +247,6 @@ impl<'p> Table<'p> {
         let times = [format!("{share:.1}%"), duration(row.summary.self_ns), duration(row.summary.total_ns)];
         let line = self.grid.row(times.into_iter().chain(more), row.label);
         line.between("", &row.partial_mark()).hot_if(share >= HOT_PERCENT);
-    }
-
-    /// Empty cells for the columns of the table of measured times, after that many.
-    fn blanks_after(&self, filled: usize) -> Vec<String> {
-        let allocations = if self.has_allocations { ALLOCATION_COLUMNS.len() } else { 0 };
-        vec![String::new(); MAIN_COLUMNS.len() + allocations - filled]
     }
 
     fn counted_section(&mut self, rows: &[Row]) {
@@ -240,7 +266,7 @@ impl<'p> Table<'p> {
         if self.estimates.used == 0 {
             [0, 1, 2, 4].into_iter().for_each(|column| cells[column].clear());
         }
-        let cells = cells.into_iter().chain(self.blanks_after(MAIN_COLUMNS.len()));
+        let cells = cells.into_iter().chain(self.more_cells(row));
         self.grid.row(cells, row.label).between("", if self.estimates.used == 0 { mark } else { "" });
     }
 }

@@ -71,7 +71,7 @@ fn count(profile: &Profile, chosen: &[usize]) -> HashMap<usize, Lines> {
         listed_in.iter().flatten().map(|&function| (function, Lines::new())).collect();
     for sample in profile.usable_samples() {
         let mut seen = HashSet::new();
-        let frames = profile.sampling.frames(sample).filter_map(|frame| Some((frame.function?, frame.line)));
+        let frames = profile.sampling.frames(sample.stack).filter_map(|frame| Some((frame.function?, frame.line)));
         for (depth, (function, line)) in frames.enumerate() {
             if let Some(listing) = listed_in[function].filter(|&listing| seen.insert((listing, line))) {
                 let [own, total] = listings.entry(listing).or_default().entry(line).or_default();

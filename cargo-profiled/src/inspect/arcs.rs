@@ -67,9 +67,9 @@ pub fn sampled(profile: &Profile) -> BTreeMap<(usize, usize), u64> {
     for thread in &profile.threads {
         for sample in thread.samples.iter().filter(|sample| !profile.sampling.stacks[sample.stack].is_empty()) {
             // As a set, so that recursion counts once.
-            for ends in
-                BTreeSet::from_iter(profile.running_at(thread, sample).windows(2).map(|pair| (pair[1], pair[0])))
-            {
+            for ends in BTreeSet::from_iter(
+                profile.running_at(thread, sample.node, sample.stack).windows(2).map(|pair| (pair[1], pair[0])),
+            ) {
                 *times.entry(ends).or_default() += sample.ns;
             }
         }

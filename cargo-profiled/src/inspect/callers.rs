@@ -6,10 +6,9 @@ use crate::base::console;
 use anyhow::Result;
 use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, quantity, rough_duration};
-use profiler_report::{Clock, Profile, Summary};
+use profiler_report::{Measure, Profile, Summary};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 /// Show who called a function and whom it called, with the calls and time of each
 #[derive(clap::Args)]
@@ -28,12 +27,7 @@ pub struct Callers {
 
 impl Callers {
     pub fn run(mut self) -> Result<()> {
-        // A file may be called `parse` too, but no function has a dot or a slash in its name unless it is a span.
-        let is_profile = |name: &mut String| {
-            name == "-" || name.ends_with(".json") || name.contains(['.', '/']) && Path::new(name).exists()
-        };
-        self.input.files.splice(..0, self.name.take_if(is_profile).map(Into::into));
-        let profile = self.input.load()?;
+        let profile = self.input.load_beside(&mut self.name)?;
         console::print(&render(&profile, self.clock.of(&profile), self.name.as_deref())?)
     }
 }
@@ -82,7 +76,7 @@ fn roughly(number: u64) -> u64 {
 }
 
 /// The functions and symbols that `name` selects, or all.
-pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<String> {
+pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<String> {
     let (extended, measured) = (profile.on(clock), profile.summaries());
     let (labels, summaries) = (labels(&extended.functions), extended.summaries());
     let mut chosen =
@@ -97,7 +91,7 @@ pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<Str
 
     let sample_ns = profile.estimates().sample_ns();
     let time = |function: usize, ns: u64| match measured.get(function) {
-        Some(summary) if clock == Clock::Elapsed && summary.timed => duration(ns),
+        Some(summary) if clock == Measure::Elapsed && summary.timed => duration(ns),
         _ if ns == 0 => "-".into(),
         _ => format!("~{}", rough_duration(ns, sample_ns)),
     };
@@ -118,11 +112,11 @@ pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<Str
         let (own, Summary { total_ns, self_ns, .. }) = (measured.get(function), summaries[function]);
         let calls = own.map_or("no probe".into(), |own| quantity(own.calls, "call", "calls"));
         let times = match own {
-            _ if total_ns == 0 && clock == Clock::Cpu => "no samples".into(),
+            _ if total_ns == 0 && clock == Measure::Cpu => "no samples".into(),
             Some(own) if total_ns == 0 && !own.timed => "only counted".into(),
             _ => format!("{} total, {} self", time(function, total_ns), time(function, self_ns)),
         };
-        let mark = if clock == Clock::Elapsed && own.is_some_and(Summary::is_partial) { " [partial]" } else { "" };
+        let mark = if clock == Measure::Elapsed && own.is_some_and(Summary::is_partial) { " [partial]" } else { "" };
         grid.text(format!("{}{}: {calls}, {times}{mark}", if position > 0 { "\n" } else { "" }, labels[function]));
         for line in &callers[function] {
             let caller = if line.caller == Some(function) {
@@ -142,7 +136,7 @@ pub fn render(profile: &Profile, clock: Clock, name: Option<&str>) -> Result<Str
     }
     grid.text("");
     if profile.usable_samples().next().is_some() {
-        let what = if clock == Clock::Cpu { "CPU time" } else { "elapsed time" };
+        let what = if clock == Measure::Cpu { "CPU time" } else { "elapsed time" };
         grid.text(format!("Times are {what}. ~ marks estimates from samples, which share calls out by their time."));
     }
     if let unplaced @ 1.. = measured.iter().filter(|summary| summary.placed_calls < summary.calls).count() as u64 {
@@ -169,9 +163,9 @@ mod tests {
   called by  10         itself
       calls   3  40 ns  g (src/main.rs:3)
 ";
-        assert_eq!(render(&sample, Clock::Elapsed, Some("f")).unwrap(), expected);
+        assert_eq!(render(&sample, Measure::Elapsed, Some("f")).unwrap(), expected);
         sample.threads[0].untimed.push(Untimed { function: 1, calls: 70 });
-        let text = render(&sample, Clock::Elapsed, Some("f")).unwrap();
+        let text = render(&sample, Measure::Elapsed, Some("f")).unwrap();
         assert!(
             ["70         (unknown: only counted)", "--paths", "[partial]"].iter().all(|part| text.contains(part)),
             "{text}"
@@ -184,7 +178,7 @@ mod tests {
   called by    ~5  ~400 ns  phase (src/main.rs:2)
       calls  ~200  ~300 ns  inner (src/main.rs:4)
 ";
-        let [outer, memcpy] = ["outer", "memcpy"].map(|name| render(&sampled(), Clock::Cpu, Some(name)).unwrap());
+        let [outer, memcpy] = ["outer", "memcpy"].map(|name| render(&sampled(), Measure::Cpu, Some(name)).unwrap());
         assert!(outer.starts_with(expected) && outer.contains("marks estimates"), "{outer}");
         assert!(
             memcpy.starts_with("memcpy (C): no probe, ~100 ns total, ~100 ns self\n  called by  ?  ~100 ns  inner"),

@@ -1,14 +1,14 @@
 //! Whatever the reader lets through, every command must survive. `FUZZ_ROUNDS` asks for a longer run.
 
-use super::callers;
 use super::diff::comparison::{Comparison, Figure, Limit};
 use super::diff::listing;
 use super::export::{self, Format};
 use super::report::{groups, tree};
+use super::{callers, slowest};
 use crate::saved::runs;
 use clap::ValueEnum;
 use fastrand::Rng;
-use profiler_report::{Clock, Profile, Width, examples, flame, json, table};
+use profiler_report::{Measure, Profile, examples, flame, json, table};
 
 const NUMBERS: [&str; 10] =
     ["0", "1", "2", "3", "null", "-1", "1.5", "4294967295", "4611686018427387904", "18446744073709551615"];
@@ -36,19 +36,19 @@ fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
 fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     let style = table::Style::default();
     table::of_samples_alone(&profile, style);
-    for clock in [Clock::Cpu, Clock::Elapsed] {
-        let style = table::Style { clock: Some(clock), ..style };
+    for measure in [Measure::Cpu, Measure::Elapsed] {
+        let style = table::Style { clock: Some(measure), ..style };
         table::render(&profile, style);
-        tree::render(&profile.on(clock), clock, "", 0.0);
-        drop(callers::render(&profile, clock, None));
-        groups::module_table(&groups::by_module(profile.on(clock).into_owned()), clock, style);
+        drop(callers::render(&profile, measure, None));
         groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));
-        for &format in Format::value_variants() {
-            [Width::Time, Width::Bytes]
-                .into_iter()
-                .for_each(|width| drop(export::render(&profile, format, clock, width)));
-        }
+        Format::value_variants().iter().for_each(|&format| drop(export::render(&profile, format, measure, measure)));
     }
+    for measure in Measure::ALL {
+        tree::render(&profile.on(measure), measure, "", 0.0);
+        groups::module_table(&groups::by_module(profile.on(measure).into_owned()), measure, style);
+        drop(export::render(&profile, Format::Flamegraph, Measure::Cpu, measure));
+    }
+    drop(slowest::render(&profile, None));
     if let Ok(sum) = runs::add(profile.clone(), other.clone()) {
         assert_eq!(Profile::merged(json::read(json::render(&sum).as_bytes()).unwrap()).summaries(), sum.summaries());
     }
@@ -57,7 +57,7 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
         if let Ok(comparison) = Comparison::new([&mut other, &mut profile], per) {
             let limits = Figure::ALL.map(|figure| Limit { figure, percent: 5.0 });
             listing::render(&comparison, &limits.map(|limit| (limit, comparison.culprits(limit))), 9, true);
-            drop(flame::render_difference(&other, comparison.work[1] / comparison.work[0], &profile));
+            drop(flame::render_difference(&other, comparison.work[1] / comparison.work[0], &profile, Measure::Cpu));
         }
     }
 }

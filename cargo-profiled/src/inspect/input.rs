@@ -4,7 +4,7 @@ use crate::saved;
 use crate::saved::runs;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
-use profiler_report::{Clock, ESTIMATE_MARK, Profile, pattern};
+use profiler_report::{ESTIMATE_MARK, Measure, Profile, pattern};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -20,6 +20,16 @@ pub struct Input {
 impl Input {
     pub fn load(&self) -> Result<Profile> {
         self.load_after(None)
+    }
+
+    /// The same for a command whose optional `name` of a function comes first, and may turn out to be a profile.
+    pub fn load_beside(&mut self, name: &mut Option<String>) -> Result<Profile> {
+        // A file may be called `parse` too, but no function has a dot or a slash in its name unless it is a span.
+        let is_profile = |name: &mut String| {
+            name == "-" || name.ends_with(".json") || name.contains(['.', '/']) && Path::new(name).exists()
+        };
+        self.files.splice(..0, name.take_if(is_profile).map(Into::into));
+        self.load()
     }
 
     /// The sum of the runs, with the one at `first` before them.
@@ -48,12 +58,12 @@ pub struct ClockChoice {
 
 impl ClockChoice {
     /// `None` leaves it to the profile.
-    pub fn chosen(&self) -> Option<Clock> {
-        self.elapsed.then_some(Clock::Elapsed)
+    pub fn chosen(&self) -> Option<Measure> {
+        self.elapsed.then_some(Measure::Elapsed)
     }
 
-    pub fn of(&self, profile: &Profile) -> Clock {
-        self.chosen().unwrap_or_else(|| profile.default_clock())
+    pub fn of(&self, profile: &Profile) -> Measure {
+        self.chosen().unwrap_or_else(|| profile.default_measure())
     }
 }
 

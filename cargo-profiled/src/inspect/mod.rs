@@ -9,6 +9,7 @@ mod input;
 mod link_order;
 mod merge;
 mod report;
+mod slowest;
 mod top;
 mod window;
 
@@ -23,6 +24,7 @@ pub enum Command {
     Report(report::Report),
     Callers(callers::Callers),
     Annotate(annotate::Annotate),
+    Slowest(slowest::Slowest),
     Top(top::Top),
     Merge(merge::Merge),
     Diff(diff::Diff),
@@ -36,6 +38,7 @@ impl Command {
             Command::Report(report) => report.run()?,
             Command::Callers(callers) => callers.run()?,
             Command::Annotate(annotate) => annotate.run()?,
+            Command::Slowest(slowest) => slowest.run()?,
             Command::Top(top) => top.run()?,
             Command::Merge(merge) => merge.run()?,
             Command::Diff(diff) => return diff.run(),

@@ -1,6 +1,7 @@
 //! The options of the commands that build and run.
 
 use crate::build::selection::CodeOptions;
+use profiler_report::Measure;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -31,8 +32,8 @@ pub struct Options {
     /// Also write an SVG flame graph
     #[arg(long, value_name = "FILE")]
     pub flame: Option<PathBuf>,
-    /// What the flame graph's widths stand for; bytes need --alloc
-    #[arg(long, value_name = "WHAT", value_parser = ["time", "bytes"], requires = "flame")]
+    /// What the flame graph's widths stand for; memory needs --alloc
+    #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, requires = "flame")]
     pub flame_by: Option<String>,
     /// Also write a timeline of the timed calls, for Perfetto
     #[arg(long, value_name = "FILE")]

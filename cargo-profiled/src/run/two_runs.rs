@@ -1,8 +1,8 @@
 //! `--two-runs`: the counts of a run with probes, joined to the samples of one without.
 
-use profiler_report::{Profile, Run, Sample};
+use profiler_report::{Profile, Run, Sample, Wait};
 
-/// Gives `counted` the samples of `sampled`, which are then resolved as its own functions.
+/// Gives `counted` the samples and waits of `sampled`, which are then resolved as its own functions.
 pub fn join(counted: &mut Profile, mut sampled: Profile) {
     if sampled.sampling.taken == 0 || counted.threads.is_empty() {
         return;
@@ -17,7 +17,10 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
         let at_ns = |sample: &Sample| sample.at_ns.saturating_sub(sampled.start_ns).saturating_add(counted.start_ns);
         let samples =
             Vec::from_iter(thread.samples.iter().map(|sample| Sample { node: None, at_ns: at_ns(sample), ..*sample }));
-        counted.threads[twin].samples.extend(samples);
+        let twin = &mut counted.threads[twin];
+        twin.samples.extend(samples);
+        twin.waits.extend(thread.waits.iter().map(|wait| Wait { node: None, ..*wait }));
+        twin.life.add(&thread.life);
     }
     let start_ns = |run: &Run| run.start_ns.saturating_sub(sampled.start_ns).saturating_add(counted.start_ns);
     counted.runs = sampled.runs.iter().map(|run| Run { start_ns: start_ns(run), ..*run }).collect();

@@ -25,7 +25,10 @@ fn start_after(later: &mut Profile, earlier: &Profile) {
     let sample_ends = earlier.threads.iter().flat_map(|thread| &thread.samples).map(|one| one.at_ns.saturating_add(1));
     let new_start = slice_ends.chain(sample_ends).fold(earlier.start_ns.saturating_add(earlier.wall_ns), u64::max);
     let old_start = std::mem::replace(&mut later.start_ns, new_start);
-    let samples = later.threads.iter_mut().flat_map(|thread| &mut thread.samples).map(|sample| &mut sample.at_ns);
+    let samples = later.threads.iter_mut().flat_map(|thread| {
+        let calls = thread.slowest.iter_mut().map(|call| &mut call.start_ns);
+        thread.samples.iter_mut().map(|sample| &mut sample.at_ns).chain(calls)
+    });
     let slices = later.tracks.iter_mut().flat_map(|track| &mut track.slices).flat_map(|(_, (start, end))| [start, end]);
     let runs = later.runs.iter_mut().map(|run| &mut run.start_ns);
     samples.chain(slices).chain(runs).for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));

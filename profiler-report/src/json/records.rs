@@ -69,18 +69,28 @@ impl<M, S: Saved<M>> Saved<Option<M>> for Option<S> {
     }
 }
 
-/// The saved form of the struct of that name. Each line is `key: saved type = field in memory`.
+/// The saved form of the struct of that name. Each line is `key: saved type = field in memory`. Those that came `later`
+/// than the first release may be missing.
 macro_rules! record {
-    ($name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }) => {
-        object!(pub struct $name { $($key: $kind,)* });
+    (
+        $name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }
+        $(later { $($later_key:ident: $later_kind:ty = $later_field:ident),* $(,)? })?
+    ) => {
+        object!(pub struct $name { $($key: $kind,)* $($($later_key: Option<$later_kind>,)*)? });
 
         impl Saved<crate::$name> for $name {
             fn save(memory: &crate::$name) -> Self {
-                $name { $($key: Saved::save(&memory.$field),)* }
+                $name {
+                    $($key: Saved::save(&memory.$field),)*
+                    $($($later_key: Some(Saved::save(&memory.$later_field)),)*)?
+                }
             }
 
             fn load(self) -> crate::$name {
-                crate::$name { $($field: self.$key.load(),)* }
+                crate::$name {
+                    $($field: self.$key.load(),)*
+                    $($($later_field: self.$later_key.map(Saved::load).unwrap_or_default(),)*)?
+                }
             }
         }
     };
@@ -117,6 +127,11 @@ type Slice = (Option<usize>, (u64, u64));
 words!(Kind { "function" = Function, "async" = Async, "span" = Span });
 words!(Verdict { "timed" = Timed, "counted" = Counted, "short" = Short, "slow" = Slow });
 words!(Code { "own" = Own, "std" = Std, "dependency" = Dependency, "c" = C, "profiler" = Profiler });
+words!(Cause {
+    "lock" = Lock, "channel" = Channel, "full channel" = FullChannel, "join" = Join, "sleep" = Sleep, "file" = File,
+    "socket" = Socket, "event" = Event, "child" = Child
+});
+words!(PartKind { "callee" = Callee, "running" = Running, "blocked" = Blocked, "awaiting" = Awaiting, "ready" = Ready });
 
 record!(Futures {
     completed: u64 = completed,
@@ -138,6 +153,43 @@ record!(Thread {
     nodes: Vec<Node> = nodes,
     untimed: Vec<Untimed> = untimed,
     samples: Vec<Sample> = samples,
+} later {
+    life: Life = life,
+    waits: Vec<Wait> = waits,
+    slowest: Vec<SlowCall> = slowest,
+});
+
+record!(Life { ns: u64 = ns, cpu_ns: u64 = cpu_ns, ready_ns: u64 = ready_ns });
+
+record!(Wait {
+    node: Option<usize> = node,
+    stack: usize = stack,
+    cause: Cause = cause,
+    count: u64 = count,
+    ns: u64 = ns,
+    lock: Option<usize> = lock,
+    holder: Option<usize> = holder,
+    holder_stack: Option<usize> = holder_stack,
+    holder_cause: Option<Cause> = holder_cause,
+});
+
+record!(SlowCall {
+    function: usize = function,
+    poll: bool = is_poll,
+    start_ns: u64 = start_ns,
+    ns: u64 = ns,
+    blocked_ns: u64 = blocked_ns,
+    suspended_ns: u64 = suspended_ns,
+    ready_ns: u64 = ready_ns,
+    parts: Vec<Part> = parts,
+});
+
+record!(Part {
+    kind: PartKind = kind,
+    ns: u64 = ns,
+    function: Option<usize> = function,
+    stack: Option<usize> = stack,
+    cause: Option<Cause> = cause,
 });
 
 record!(Node {

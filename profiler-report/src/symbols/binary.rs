@@ -46,7 +46,7 @@ impl<'a> Sections<'a> {
 }
 
 pub struct Binary<'a> {
-    /// Each function's start, end and name, in order.
+    /// Each function's and static's start, end and name, in order.
     symbols: Vec<(u64, u64, &'a str)>,
     dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
     units: Vec<gimli::Unit<Reader<'a>>>,
@@ -55,7 +55,10 @@ pub struct Binary<'a> {
 
 impl<'a> Binary<'a> {
     pub fn new(Sections { file, dwarf }: &'a Sections<'a>) -> Result<Self, Box<dyn Error>> {
-        let functions = file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
+        let functions = file
+            .symbols()
+            .chain(file.dynamic_symbols())
+            .filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data));
         let mut symbols: Vec<_> = functions
             .filter_map(|symbol| {
                 Some((symbol.address(), symbol.address().checked_add(symbol.size())?, symbol.name().ok()?))

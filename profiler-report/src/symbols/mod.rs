@@ -1,11 +1,13 @@
 //! Turning the addresses of samples into functions, with the binaries that they were taken in.
 
 mod binary;
+mod causes;
 pub mod names;
 mod sites;
 
 use crate::{Address, Code, Frame, Function, Module, Profile};
 use binary::{Binary, Located, Sections};
+use causes::Clue;
 use sites::Sites;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -18,6 +20,7 @@ use std::path::{Path, PathBuf};
 const HARDLY_MORE_THAN_A_PROBE_BYTES: u64 = 96;
 const STANDARD_CRATES: [&str; 6] = ["std", "core", "alloc", "hashbrown", "test", "__rustc"];
 const RUNTIME_CRATE: &str = "profiler_rt";
+const WRAPPERS: &str = "profiler_rt::live::waiting::calls::";
 /// Those of `GlobalAlloc`.
 const ALLOCATOR_METHODS: [&str; 4] = ["alloc", "alloc_zeroed", "realloc", "dealloc"];
 
@@ -36,10 +39,11 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
         crates,
         has_probes: profile.plain_cpu_ns == 0,
         grouped: RefCell::default(),
+        clues: RefCell::default(),
     };
-    let mut pending: Vec<Vec<&mut Address>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
-    for address in profile.sampling.addresses.iter_mut().filter(|address| address.frames.is_empty()) {
-        pending[address.module].push(address);
+    let mut pending: Vec<Vec<(usize, &mut Address)>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
+    for entry in profile.sampling.addresses.iter_mut().enumerate().filter(|(_, address)| address.frames.is_empty()) {
+        pending[entry.1.module].push(entry);
     }
     let mut failures = Vec::new();
     for (module, mut addresses) in profile.sampling.modules.iter().zip(pending).filter(|(_, list)| !list.is_empty()) {
@@ -56,10 +60,12 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
             Ok(()) => {}
             Err(error) if module.has_probes => failures.push(error),
             // A library that is not at hand is still a place where time went.
-            Err(_) => addresses.into_iter().for_each(|address| address.frames = vec![nameless(module)]),
+            Err(_) => addresses.into_iter().for_each(|(_, address)| address.frames = vec![nameless(module)]),
         }
     }
-    for (function, first) in resolver.grouped.into_inner() {
+    let (grouped, clues) = (resolver.grouped.into_inner(), resolver.clues.into_inner());
+    causes::refine(profile, &clues);
+    for (function, first) in grouped {
         let Function { name, line, column, .. } = &profile.functions[first];
         profile.functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
     }
@@ -80,10 +86,17 @@ struct Resolver<'a> {
     has_probes: bool,
     /// The functions whose samples could not be told from another's, each with the first of its group.
     grouped: RefCell<HashMap<usize, usize>>,
+    /// For each address, what the code there says that is inside its functions with probes.
+    clues: RefCell<HashMap<usize, Vec<Clue>>>,
 }
 
 impl Resolver<'_> {
-    fn module(&self, module: &Module, path: &Path, addresses: &mut [&mut Address]) -> Result<(), Box<dyn Error>> {
+    fn module(
+        &self,
+        module: &Module,
+        path: &Path,
+        addresses: &mut [(usize, &mut Address)],
+    ) -> Result<(), Box<dyn Error>> {
         const HINT: &str = "`cargo profiled report --symbols` names the binary that ran";
         let name = path.display();
         if !path.is_file() {
@@ -95,15 +108,17 @@ impl Resolver<'_> {
             return Err(format!("{name} is another build than the one that ran; {HINT}").into());
         }
         let binary = Binary::new(&sections).map_err(|error| format!("{name}: {error}"))?;
-        let located: Vec<Vec<Located>> = addresses.iter().map(|address| binary.locate(address.offset)).collect();
+        let located: Vec<Vec<Located>> = addresses.iter().map(|(_, address)| binary.locate(address.offset)).collect();
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
         if module.has_probes && is_stripped && places().all(|place| self.sites.functions(place).is_empty()) {
             return Err(format!("{name} has no line tables: add `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip it").into());
         }
-        for (address, places) in addresses.iter_mut().zip(located) {
+        for ((index, address), places) in addresses.iter_mut().zip(located) {
             address.frames = self.frames(&places);
+            let inside = places.iter().take_while(|place| self.sites.functions(place).is_empty());
+            self.clues.borrow_mut().insert(*index, inside.filter_map(Clue::at).collect());
             // Probes differ, so only functions without them are ever folded into one.
             if let Some(outermost) = places.last().filter(|_| !self.has_probes) {
                 let folded = binary.names_at(address.offset).filter_map(|name| self.sites.only_one_called(&name));
@@ -120,6 +135,10 @@ impl Resolver<'_> {
 
     /// The frames that matter among the functions at one address, of which all but the last are inlined.
     fn frames(&self, places: &[Located]) -> Vec<Frame> {
+        // The runtime stands in for these functions of the C library, and has the same names for them.
+        if let Some(wrapper) = places.last().filter(|place| place.name.starts_with(WRAPPERS)) {
+            return vec![Frame::unprobed(Code::C, names::short(&wrapper.name).0)];
+        }
         let frame = |(position, place): (usize, &Located)| match self.function(place) {
             Some(function) => {
                 // A line of a macro from another file would be taken for one of this file.

@@ -33,6 +33,7 @@ struct Ranked<'a> {
     self_ns: u64,
     total_ns: u64,
     calls: u64,
+    wait_ns: u64,
 }
 
 impl Ranked<'_> {
@@ -45,13 +46,16 @@ impl Table<'_> {
     pub(super) fn on_cpu(&mut self, labels: &[String], summaries: &[Summary], timed: &[Row]) {
         let rows = self.ranked(labels, summaries);
         self.grid.columns(&MAIN_COLUMNS);
-        self.grid.heading(["CPU%", "self", "total", "calls", "per call"], "function");
+        let headings = ["CPU%", "self", "total", "calls", "per call"].into_iter();
+        self.grid.heading(headings.chain(self.waits_matter().then_some("wait")), "function");
         for row in rows.iter().take(self.style.rows) {
-            let cells = self.estimated(row.self_ns, row.total_ns, row.calls);
+            let cells =
+                self.estimated(row.self_ns, row.total_ns, row.calls).into_iter().chain(self.wait_cell(row.wait_ns));
             let is_hot = percent(row.self_ns, self.estimates.whole_ns) >= HOT_PERCENT;
             self.grid.row(cells, row.label).between("", &row.others_mark()).hot_if(is_hot);
         }
         self.unprobed_section(labels);
+        self.waits_sections(labels);
         self.allocations_section(timed);
         self.requested_section(timed);
         self.tails_section(timed);
@@ -70,21 +74,24 @@ impl Table<'_> {
             let place = group.map_or(rows.len(), |group| *groups.entry(group).or_insert(rows.len()));
             match rows.get_mut(place) {
                 Some((row, _)) => row.others += 1,
-                None => {
-                    rows.push((Ranked { label: &labels[index], others: 0, self_ns: 0, total_ns: 0, calls: 0 }, false))
-                }
+                None => rows.push((
+                    Ranked { label: &labels[index], others: 0, self_ns: 0, total_ns: 0, calls: 0, wait_ns: 0 },
+                    false,
+                )),
             }
             let (row, is_selected) = &mut rows[place];
             row.self_ns += self.estimates.self_ns[index];
             row.total_ns = row.total_ns.max(total_ns).max(row.self_ns);
+            row.wait_ns += self.waiting.stalled_ns[index];
             row.calls = row.calls.saturating_add(summaries[index].calls);
             *is_selected |= pattern::selects(self.style.filter, &function.name);
         }
         let mut rows = Vec::from_iter(rows.into_iter().filter(|row| row.1).map(|row| row.0));
-        rows.sort_by_key(|&Ranked { label, self_ns, total_ns, calls, .. }| {
+        rows.sort_by_key(|&Ranked { label, self_ns, total_ns, calls, wait_ns, .. }| {
             let figures = match self.style.order {
                 Order::Name => [0; 3],
                 Order::TotalTime => [total_ns, self_ns, calls],
+                Order::Wait => [wait_ns, self_ns, calls],
                 Order::Calls => [calls, self_ns, total_ns],
                 Order::AverageTime => [(1e3 * self_ns as f64 / calls.max(1) as f64) as u64, total_ns, calls],
                 _ => [self_ns, total_ns, calls],
@@ -140,10 +147,7 @@ impl Table<'_> {
         let margin = (196.0 * (0.2 * 0.8 / samples.max(1.0)).sqrt()).ceil() as u64;
         let (samples, margin) = (grouped(self.estimates.used), quantity(margin, "point", "points"));
         self.grid.note(format!("Calls are exact. ~ marks estimates from {samples} samples: by chance, a share of 20% may be off by {margin}."));
-        if self.style.footer && cpu_ns < wall_ns / 4 * 3 {
-            self.grid
-                .note("It spent much of its runtime not running: `report --elapsed` or PROFILE_SAMPLE=0 shows where.");
-        }
+        self.lives_note();
         hidden(hidden_rows, self.style.all_rows).inspect(|sentence| self.grid.note(sentence));
         self.warnings();
     }
@@ -165,7 +169,7 @@ impl Table<'_> {
 mod tests {
     use crate::examples::sampled;
     use crate::table::{Style, render};
-    use crate::{Clock, Profile};
+    use crate::{Measure, Profile};
 
     fn enough() -> Profile {
         let mut sample = sampled();
@@ -192,7 +196,7 @@ Of the CPU time: 60% in the functions above, 20% in probes, 20% not sampled. Sha
 Calls are exact. ~ marks estimates from 300 samples: by chance, a share of 20% may be off by 5 points.
 ";
         assert_eq!(render(&enough(), Style::default()), expected);
-        assert!(render(&enough(), Style { clock: Some(Clock::Elapsed), ..Style::default() }).starts_with(" self%"));
+        assert!(render(&enough(), Style { clock: Some(Measure::Elapsed), ..Style::default() }).starts_with(" self%"));
     }
 
     #[test]

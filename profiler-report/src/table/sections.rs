@@ -1,14 +1,17 @@
 //! The short sections that follow the main table.
 
 use super::{ALLOCATION_COLUMNS, ALLOCATION_HEADINGS, DEFAULT_ROWS, Order, Row, Table};
-use crate::text::{duration, grouped};
-use crate::{Function, Kind};
+use crate::slowest::MANY_CALLS;
+use crate::text::{duration, fitted, grouped};
+use crate::{Function, Futures, Part, PartKind};
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 /// Rows of each short section after the table.
 const SECTION_ROWS: usize = 5;
-/// Percentiles of fewer calls than this say little.
-const CALLS_FOR_PERCENTILES: u64 = 20;
+/// A poll this long is noticed by the tasks that wait behind it.
+const LONG_POLL_NS: u64 = 10_000_000;
+const CULPRIT_COLUMNS: usize = 60;
 
 impl Table<'_> {
     pub(super) fn section_rows(&self) -> usize {
@@ -22,7 +25,7 @@ impl Table<'_> {
     /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
     pub(super) fn main_thread_section(&mut self, labels: &[String]) {
         let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };
-        let (mut timed, _) = self.sorted_rows(labels, &self.profile.summaries_of([main]));
+        let (mut timed, _) = self.sorted_rows(labels, &self.profile.summaries_of([main]), Order::SelfTime);
         timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
@@ -31,7 +34,8 @@ impl Table<'_> {
                 duration(self.profile.wall_ns)
             ));
         }
-        shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, self.blanks_after(3)));
+        let blanks = vec![String::new(); 2 + self.more_headings().len()];
+        shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, blanks.clone()));
     }
 
     /// What the user asked to have measured keeps its elapsed time beside a table of CPU time.
@@ -60,16 +64,18 @@ impl Table<'_> {
 
     pub(super) fn tails_section(&mut self, timed: &[Row]) {
         let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
-        let mut rows: Vec<_> = functions
-            .filter(|(function, _)| function.kind != Kind::Async && function.durations.calls() >= CALLS_FOR_PERCENTILES)
-            .collect();
-        rows.sort_by_key(|(function, _)| Reverse(function.durations.percentile_ns(99.0)));
+        let mut rows = Vec::from_iter(functions.filter(|(function, _)| function.durations.calls() >= MANY_CALLS));
+        let rank = if self.style.order == Order::P99 { 99.0 } else { 99.9 };
+        rows.sort_by_key(|(function, _)| Reverse(function.durations.percentile_ns(rank)));
         for (position, (function, label)) in rows.into_iter().take(self.section_rows()).enumerate() {
             if position == 0 {
-                self.grid.columns(&[8; 4]);
-                self.grid.heading(["p50", "p95", "p99", "max"], "single calls, slowest first");
+                self.grid.columns(&[8; 5]);
+                self.grid.heading(
+                    ["p50", "p95", "p99", "p99.9", "max"],
+                    "single calls; `cargo profiled slowest` divides the slowest",
+                );
             }
-            self.grid.row([50.0, 95.0, 99.0, 100.0].map(|percent| percentile(function, percent)), label);
+            self.grid.row([50.0, 95.0, 99.0, 99.9, 100.0].map(|percent| percentile(function, percent)), label);
         }
     }
 
@@ -77,21 +83,48 @@ impl Table<'_> {
     pub(super) fn async_section(&mut self, timed: &[Row]) {
         let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
         let mut rows: Vec<_> = functions.filter(|(function, _)| function.futures.polls > 0).collect();
-        if self.style.order != Order::Suspended {
-            rows.sort_by_key(|(function, _)| Reverse(function.futures.elapsed_ns()));
-        }
+        let rank = if self.style.order == Order::Suspended {
+            |futures: &Futures| futures.suspended_ns
+        } else {
+            Futures::elapsed_ns
+        };
+        rows.sort_by_key(|(function, _)| Reverse(rank(&function.futures)));
         rows.truncate(2usize.saturating_mul(self.section_rows()));
         if !rows.is_empty() {
-            self.grid.columns(&[8, 8, 9, 9, 9, 9, 8, 8]);
-            let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "p50", "p99"];
+            self.grid.columns(&[8, 8, 9, 9, 9, 9, 8]);
+            let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "max"];
             self.grid.heading(headings, "async, from first poll to end");
         }
         for (function, label) in rows {
             let futures = function.futures;
             let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
             let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
-            let cells = [&times[..], &counts, &[50.0, 99.0].map(|percent| percentile(function, percent))].concat();
+            let cells = [&times[..], &counts, &[percentile(function, 100.0)]].concat();
             self.grid.row(cells, label);
+        }
+        self.long_polls_section(timed);
+    }
+
+    /// While a poll lasts, its thread runs no other task.
+    fn long_polls_section(&mut self, timed: &[Row]) {
+        let mut polls = self.profile.slow_calls();
+        let mut labels: HashMap<usize, &str> = timed.iter().map(|row| (row.function, row.label)).collect();
+        polls.retain(|(_, call)| call.is_poll && call.ns >= LONG_POLL_NS);
+        let longest = polls.into_iter().filter_map(|poll| Some((poll, labels.remove(&poll.1.function)?)));
+        for (position, ((thread, poll), label)) in longest.take(self.section_rows()).enumerate() {
+            if position == 0 {
+                self.grid.columns(&[8]);
+                self.grid.heading(["longest"], "polls that blocked their executor");
+            }
+            // What ran innermost says more than the callee that led there.
+            let parts =
+                Vec::from_iter(self.profile.parts_of(thread, poll).into_iter().filter(|part| part.ns >= poll.ns / 3));
+            let culprit = parts.iter().find(|part| part.kind != PartKind::Callee).or(parts.first()).map(|part| {
+                let running = if part.cause.is_some() { "" } else { "running " };
+                let words = self.profile.describe(&Part { kind: PartKind::Running, ..*part });
+                format!(": {running}{}", fitted(&words, CULPRIT_COLUMNS))
+            });
+            self.grid.row([duration(poll.ns)], label).between("", &culprit.unwrap_or_default());
         }
     }
 }

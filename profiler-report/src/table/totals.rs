@@ -2,7 +2,7 @@
 
 use super::{Table, sum};
 use crate::text::{duration, grouped, hidden, percent, printable, quantity, size};
-use crate::{Clock, Estimates, Profile, Summary};
+use crate::{Estimates, Measure, Profile, Summary};
 
 impl Table<'_> {
     /// How many threads and processes there were, if several.
@@ -80,7 +80,7 @@ impl Table<'_> {
             self.grid.note(format!(
                 "{samples} unresolved: `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves."
             ));
-        } else if self.profile.default_clock() == Clock::Elapsed {
+        } else if self.profile.default_measure() == Measure::Elapsed {
             let samples = quantity(used, "sample", "samples");
             self.grid.note(format!(
                 "With only {samples}, this ranks by measured time. `cargo profiled run --runs N` adds several runs up."
@@ -90,6 +90,7 @@ impl Table<'_> {
 
     pub(super) fn notes(&mut self, hidden_rows: usize, any_partial: bool) {
         self.sampling_note();
+        self.lives_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, subtracted_ns, .. } = self.profile;
         let (whole_ns, whole) = if self.thread_count > 1 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
         let share = percent(probe_ns, whole_ns).min(99.0);

@@ -13,13 +13,19 @@ pub enum Figure {
     Calls,
     Time,
     Allocations,
+    Wait,
 }
 
 impl Figure {
-    pub const ALL: [Figure; 3] = [Figure::Calls, Figure::Time, Figure::Allocations];
+    pub const ALL: [Figure; 4] = [Figure::Calls, Figure::Time, Figure::Allocations, Figure::Wait];
 
     pub fn name(self) -> &'static str {
-        ["calls", "time", "allocs"][self as usize]
+        ["calls", "time", "allocs", "wait"][self as usize]
+    }
+
+    /// Whether two runs of one build may differ in it.
+    pub fn is_noisy(self) -> bool {
+        matches!(self, Figure::Time | Figure::Wait)
     }
 }
 
@@ -36,7 +42,7 @@ pub struct Row {
     pub label: String,
     pub ran: [bool; 2],
     pub is_timed: bool,
-    figures: [[f64; 2]; 3],
+    figures: [[f64; 2]; Figure::ALL.len()],
 }
 
 impl Row {
@@ -59,6 +65,8 @@ pub struct Comparison {
     /// How many functions are left out as no part of that work.
     pub left_out: usize,
     counted_allocations: [bool; 2],
+    know_waits: bool,
+    wall_ns: f64,
 }
 
 impl Comparison {
@@ -66,6 +74,7 @@ impl Comparison {
     pub fn new(mut profiles: [&mut Profile; 2], per: Option<&str>) -> Result<Comparison> {
         // Which functions are timed varies from run to run, and their callers' time and allocations with it.
         let [old, new] = profiles.each_ref().map(|profile| profile.summaries());
+        let waits = profiles.each_ref().map(|profile| profile.waiting().stalled_ns);
         let is_untimed = |summary: &Summary| summary.timed_calls < summary.calls;
         let folded: Vec<bool> = old.iter().zip(&new).map(|(old, new)| is_untimed(old) || is_untimed(new)).collect();
         profiles.iter_mut().for_each(|profile| profile.fold(&folded));
@@ -87,21 +96,23 @@ impl Comparison {
         };
 
         let work = work.map(|calls| calls as f64);
-        let row = |label: String, pair: [Summary; 2]| Row {
+        let row = |label: String, pair: [Summary; 2], wait: [u64; 2]| Row {
             label,
             ran: pair.map(|summary| summary.ran()),
             is_timed: pair.iter().any(|summary| summary.timed),
-            figures: [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations)]
+            figures: [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations), wait]
                 .map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]),
         };
         let functions = labels(&profiles[1].functions).into_iter().enumerate();
-        let mut rows: Vec<Row> =
-            functions.filter(|entry| is_part_of_work(entry.0)).map(|(index, label)| row(label, both(index))).collect();
+        let mut rows: Vec<Row> = functions
+            .filter(|entry| is_part_of_work(entry.0))
+            .map(|(index, label)| row(label, both(index), waits.each_ref().map(|ns| ns[index])))
+            .collect();
         let left_out = folded.len() - rows.len();
         let outside = profiles.map(|profile| profile.threads.iter().map(|thread| thread.allocations).sum());
         if unit.is_none() && outside != [0; 2] {
             let pair = outside.map(|allocations| Summary { allocations, timed: true, ..Summary::default() });
-            rows.push(row("(outside timed code)".into(), pair));
+            rows.push(row("(outside timed code)".into(), pair, [0; 2]));
         }
         let sums = Figure::ALL.map(|figure| [0, 1].map(|side| rows.iter().map(|row| row.pair(figure)[side]).sum()));
 
@@ -112,6 +123,8 @@ impl Comparison {
             per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
             left_out,
             counted_allocations: profiles.map(Profile::has_allocations),
+            know_waits: profiles.iter().all(|profile| profile.knows_waits()),
+            wall_ns: profiles[0].wall_ns as f64 / work[0],
         })
     }
 
@@ -119,6 +132,7 @@ impl Comparison {
     pub fn lacks(&self, figure: Figure) -> Option<String> {
         match (figure, &self.per) {
             (Figure::Calls, _) => None,
+            (Figure::Wait, _) => (!self.know_waits).then(|| "both runs must have been sampled, on Linux".into()),
             (Figure::Allocations, _) if self.counted_allocations != [true; 2] => {
                 Some("both runs must have counted allocations, with --alloc".into())
             }
@@ -127,13 +141,22 @@ impl Comparison {
         }
     }
 
+    /// A change of `figure` up to this is noise.
+    pub fn noise(&self, figure: Figure) -> f64 {
+        match figure {
+            Figure::Wait => self.total.pair(figure)[0].max(self.wall_ns) * NOTABLE_SHARE,
+            _ if figure.is_noisy() => self.total.pair(figure)[0] * NOTABLE_SHARE,
+            _ => 0.0,
+        }
+    }
+
     /// The rows that fail `limit`, by falling growth. A new function has nothing to be compared with, so it is among
     /// them only when the total fails.
     pub fn culprits(&self, Limit { figure, percent }: Limit) -> Vec<&Row> {
         // The margin is for the rounding of figures that have been divided.
         let is_over = |row: &Row| row.growth(figure) > row.pair(figure)[0] * (percent / 100.0 + 1e-12);
-        let noise = if figure == Figure::Time { self.total.pair(figure)[0] * NOTABLE_SHARE } else { 0.0 };
-        let total_is_over = is_over(&self.total);
+        let noise = self.noise(figure);
+        let total_is_over = is_over(&self.total) && (figure != Figure::Wait || self.total.growth(figure) > noise);
         let is_culprit = |row: &&Row| is_over(row) && row.growth(figure) > noise && (row.ran[0] || total_is_over);
         let mut culprits: Vec<&Row> = self.rows.iter().filter(is_culprit).collect();
         culprits.sort_by(|left, right| right.growth(figure).total_cmp(&left.growth(figure)));

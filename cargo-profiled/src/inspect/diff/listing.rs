@@ -7,7 +7,11 @@ use profiler_report::text::{duration, grouped, quantity};
 /// The changes, and then each limit with the rows that fail it.
 pub fn render(comparison: &Comparison, limits: &[(Limit, Vec<&Row>)], rows: usize, as_markdown: bool) -> String {
     let Comparison { total, per, left_out, work, .. } = comparison;
-    let figures: Vec<Figure> = Figure::ALL.into_iter().filter(|&figure| comparison.lacks(figure).is_none()).collect();
+    let is_shown = |&figure: &Figure| {
+        let matters = figure != Figure::Wait || total.pair(figure).iter().any(|&ns| ns > comparison.noise(figure));
+        comparison.lacks(figure).is_none() && matters
+    };
+    let figures: Vec<Figure> = Figure::ALL.into_iter().filter(is_shown).collect();
     let quoted = |text: &str| if as_markdown { code(text) } else { text.into() };
     let mut grid = Grid::default();
     if let Some((name, _)) = per {
@@ -19,7 +23,7 @@ pub fn render(comparison: &Comparison, limits: &[(Limit, Vec<&Row>)], rows: usiz
     let share = |row: &Row, figure| row.growth(figure).abs() / total.pair(figure).into_iter().fold(1e-9, f64::max);
     let weight = |row: &Row| figures.iter().map(|&figure| share(row, figure)).fold(0.0, f64::max);
     let has_changed = |row: &&Row| {
-        figures.iter().any(|&figure| share(row, figure) > if figure == Figure::Time { NOTABLE_SHARE } else { 1e-15 })
+        figures.iter().any(|&figure| share(row, figure) > if figure.is_noisy() { NOTABLE_SHARE } else { 1e-15 })
     };
     for (title, ran) in [("changed", [true, true]), ("new", [false, true]), ("vanished", [true, false])] {
         let mut section: Vec<&Row> = comparison.rows.iter().filter(|row| row.ran == ran).filter(has_changed).collect();
@@ -61,12 +65,12 @@ pub fn render(comparison: &Comparison, limits: &[(Limit, Vec<&Row>)], rows: usiz
 
 /// The old value, the new one and the change.
 fn cells(row: &Row, figure: Figure) -> [String; 3] {
-    if figure != Figure::Calls && !row.is_timed {
+    if matches!(figure, Figure::Time | Figure::Allocations) && !row.is_timed {
         return Default::default();
     }
     let value = |side: usize| match row.pair(figure)[side] {
         _ if !row.ran[side] => "-".into(),
-        ns if figure == Figure::Time => duration(ns.round() as u64),
+        ns if figure.is_noisy() => duration(ns.round() as u64),
         count if count.fract() == 0.0 || count >= 1_000.0 => grouped(count.round() as u64),
         count => format!("{count:.*}", if count < 1.0 { 4 } else { 2 }),
     };

@@ -10,7 +10,7 @@ use crate::saved::runs;
 use anyhow::{Context, Result, bail};
 use comparison::{Comparison, Figure, Limit};
 use profiler_report::deliver::parse_rows;
-use profiler_report::flame;
+use profiler_report::{Measure, flame};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,7 +27,7 @@ pub struct Diff {
     old: PathBuf,
     /// The later profile [default: the project's latest run]
     new: Option<PathBuf>,
-    /// Fail if a function's `calls`, `allocs` or `time`, or their total, grew by more than this; may be repeated
+    /// Fail if a function's `calls`, `allocs`, `time` or `wait`, or their total, grew by more than this; may be repeated
     #[arg(long, value_name = "WHAT=PERCENT", value_delimiter = ',', value_parser = parse_limit)]
     fail_on: Vec<Limit>,
     /// Divide by this function's calls, for runs that fix the time and not the work, as criterion's do
@@ -39,6 +39,9 @@ pub struct Diff {
     /// Also write an SVG flame graph of NEW, red where it is slower and blue where it is faster
     #[arg(long, value_name = "FILE")]
     flame: Option<PathBuf>,
+    /// What that graph's widths stand for
+    #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, default_value = "time", requires = "flame")]
+    flame_by: String,
     /// How many rows to show in each table, or `all`
     #[arg(long, value_name = "N", default_value = "30", value_parser = parse_rows)]
     rows: usize,
@@ -52,7 +55,7 @@ pub fn parse_percent(text: &str) -> Result<f64, String> {
 fn parse_limit(text: &str) -> Result<Limit, String> {
     let (name, percent) = text.split_once('=').unwrap_or((text, ""));
     let figure = Figure::ALL.into_iter().find(|figure| figure.name() == name.trim());
-    let figure = figure.ok_or("expected `calls`, `allocs` or `time`, then `=` and a percentage")?;
+    let figure = figure.ok_or("expected `calls`, `allocs`, `time` or `wait`, then `=` and a percentage")?;
     Ok(Limit { figure, percent: parse_percent(percent)? })
 }
 
@@ -60,6 +63,10 @@ impl Diff {
     pub fn run(self) -> Result<ExitCode> {
         let mut old = saved::read(&self.old)?;
         let mut new = saved::read(&self.new.map_or_else(input::latest, Ok)?)?;
+        [&mut old, &mut new].into_iter().for_each(|profile| saved::resolve(profile, &[]));
+        let are_sampled = [&old, &new].iter().all(|profile| profile.default_measure() == Measure::Cpu);
+        let measure =
+            Measure::named(&self.flame_by).unwrap_or(if are_sampled { Measure::Cpu } else { Measure::Elapsed });
         runs::share_functions(&mut old, &mut new);
         let comparison = Comparison::new([&mut old, &mut new], self.per.as_deref())?;
         if let Some((limit, cause)) =
@@ -70,7 +77,7 @@ impl Diff {
         let breaches: Vec<_> = self.fail_on.iter().map(|&limit| (limit, comparison.culprits(limit))).collect();
         console::print(&listing::render(&comparison, &breaches, self.rows, self.markdown))?;
         if let Some(path) = &self.flame {
-            let svg = flame::render_difference(&old, comparison.work[1] / comparison.work[0], &new);
+            let svg = flame::render_difference(&old, comparison.work[1] / comparison.work[0], &new, measure);
             console::deliver(Some(path), &svg.with_context(|| format!("cannot write {}", path.display()))?)?;
         }
         Ok(ExitCode::from(u8::from(breaches.iter().any(|(_, culprits)| !culprits.is_empty()))))

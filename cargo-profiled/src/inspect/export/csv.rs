@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 use profiler_report::text::printable;
-use profiler_report::{Clock, Kind, Profile};
+use profiler_report::{Kind, Measure, Profile};
 use std::cmp::Reverse;
 
 const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,allocations,bytes,total_allocations,\
-                       total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns,sampled_self_ns,sampled_total_ns";
+                       total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns,sampled_self_ns,sampled_total_ns,\
+                       p999_ns,self_wait_ns,total_wait_ns";
 
-pub fn render(profile: &Profile, clock: Clock) -> Result<Vec<u8>> {
-    let estimates = profile.estimates();
+pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
+    let (estimates, waiting, knows_waits) = (profile.estimates(), profile.waiting(), profile.knows_waits());
     let mut rows: Vec<_> = profile.summaries().into_iter().enumerate().filter(|(_, row)| row.ran()).collect();
     rows.sort_by_key(|&(index, row)| {
-        Reverse((if clock == Clock::Cpu { estimates.self_ns[index] } else { row.self_ns }, row.calls))
+        Reverse((if clock == Measure::Cpu { estimates.self_ns[index] } else { row.self_ns }, row.calls))
     });
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.split(','))?;
@@ -27,6 +28,8 @@ pub fn render(profile: &Profile, clock: Clock) -> Result<Vec<u8>> {
             [function.futures.busy_ns, function.futures.suspended_ns]
                 .map(|ns| (function.kind == Kind::Async).then_some(ns)),
             [&estimates.self_ns, &estimates.total_ns].map(|times| (estimates.used > 0).then_some(times[index])),
+            function.durations.percentile_ns(99.9),
+            [&waiting.self_ns, &waiting.total_ns].map(|times| knows_waits.then_some(times[index])),
         ))?;
     }
     Ok(table.into_inner()?)

@@ -2,17 +2,17 @@
 
 use super::stacks;
 use anyhow::Result;
+use profiler_report::Profile;
 use profiler_report::text::distinct_names;
-use profiler_report::{Profile, Width};
 
-pub fn render(profile: &Profile, width: Width) -> Result<String> {
+pub fn render(profile: &Profile) -> Result<String> {
     let names: Vec<String> = distinct_names(&profile.functions).iter().map(|name| frame(name)).collect();
     let mut text = String::new();
     stacks::for_each(&profile.combined_tree(), names.len(), |node, stack| {
-        if width.of(node) > 0 {
+        if node.self_ns > 0 {
             stack.iter().for_each(|&function| text.extend([&names[function], ";"]));
             text.pop();
-            text += &format!(" {}\n", width.of(node));
+            text += &format!(" {}\n", node.self_ns);
         }
     })?;
     Ok(text)

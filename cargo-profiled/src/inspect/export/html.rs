@@ -3,7 +3,7 @@
 use crate::inspect::arcs;
 use anyhow::Result;
 use profiler_report::text::{locations, printable};
-use profiler_report::{Clock, ESTIMATE_MARK, Kind, Profile, Thread, table};
+use profiler_report::{ESTIMATE_MARK, Kind, Measure, Profile, Thread, table};
 use serde::Serialize;
 
 const PAGE: &str = include_str!("html/page.html");
@@ -47,13 +47,13 @@ struct Tree {
     nodes: Vec<(Option<usize>, usize, u64, u64, u64)>,
 }
 
-pub fn render(measured: &Profile, clock: Clock) -> Result<String> {
+pub fn render(measured: &Profile, clock: Measure) -> Result<String> {
     let profile = &*measured.on(clock);
     let (exact, estimates) = (measured.summaries(), measured.estimates());
     let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries()).enumerate();
     let rows = functions.map(|(index, ((function, location), extended))| {
         let summary = exact.get(index).copied().unwrap_or_default();
-        let is_measured = summary.timed && clock == Clock::Elapsed;
+        let is_measured = summary.timed && clock == Measure::Elapsed;
         let times = match estimates.self_ns.get(index).zip(estimates.total_ns.get(index)) {
             _ if is_measured => Some((summary.self_ns, summary.total_ns)),
             Some((&self_ns, &total_ns)) => (total_ns > 0).then_some((self_ns, total_ns)),
@@ -65,7 +65,7 @@ pub fn render(measured: &Profile, clock: Clock) -> Result<String> {
             location,
             calls: summary.calls,
             // Samples stand for every call.
-            timed_calls: if clock == Clock::Cpu { summary.calls } else { summary.timed_calls },
+            timed_calls: if clock == Measure::Cpu { summary.calls } else { summary.timed_calls },
             placed_calls: summary.placed_calls,
             own: times.map(|times| times.0),
             total: times.map(|times| times.1),
@@ -86,7 +86,7 @@ pub fn render(measured: &Profile, clock: Clock) -> Result<String> {
     }
     let data = Data {
         summary: table::summary(measured, clock).lines().map(Into::into).collect(),
-        whole: if clock == Clock::Cpu { estimates.whole_ns } else { measured.instrumented_ns() },
+        whole: if clock == Measure::Cpu { estimates.whole_ns } else { measured.instrumented_ns() },
         functions: rows.collect(),
         arcs: arcs.iter().map(|arc| (arc.caller, arc.callee, arc.calls, arc.ns)).collect(),
         trees,

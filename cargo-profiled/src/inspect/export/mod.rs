@@ -13,7 +13,7 @@ use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::Console;
-use profiler_report::{Clock, Profile, Width, flame, timeline};
+use profiler_report::{Measure, Profile, flame, timeline};
 use std::path::PathBuf;
 
 /// Write a profile as a web page or a flame graph, or for another viewer
@@ -32,8 +32,8 @@ pub struct Export {
     /// Where to write it [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// What the widths of `flamegraph`, `folded` and `speedscope` stand for; bytes need a run with --alloc
-    #[arg(long, value_name = "WHAT", value_parser = ["time", "bytes"], default_value = "time")]
+    /// What the widths of `flamegraph`, `folded` and `speedscope` stand for; memory needs a run with --alloc
+    #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, default_value = "time")]
     by: String,
 }
 
@@ -62,23 +62,24 @@ impl Export {
         if self.format == Format::Pprof && self.output.is_none() && Stdout.is_terminal() {
             bail!("pprof's format is binary: name a file with -o");
         }
-        let width = if self.by == "bytes" { Width::Bytes } else { Width::Time };
         let profile = self.input.load()?;
-        console::deliver(self.output.as_deref(), &render(&profile, self.format, self.clock.of(&profile), width)?)
+        let (clock, by) = (self.clock.of(&profile), Measure::named(&self.by));
+        if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
+            bail!("--by {}: {cause}", self.by);
+        }
+        console::deliver(self.output.as_deref(), &render(&profile, self.format, clock, by.unwrap_or(clock))?)
     }
 }
 
-pub fn render(profile: &Profile, format: Format, clock: Clock, width: Width) -> Result<Vec<u8>> {
-    if width == Width::Bytes && !profile.has_allocations() {
-        bail!("--by bytes: this profile counted no allocations: run with --alloc");
-    }
+/// `clock` is for the formats that hold several measures, and `width` for those that hold one.
+pub fn render(profile: &Profile, format: Format, clock: Measure, width: Measure) -> Result<Vec<u8>> {
     Ok(match format {
         Format::Html => html::render(profile, clock)?.into(),
-        Format::Flamegraph => flame::render(profile, clock, width)?,
-        Format::Folded => folded::render(&profile.on(clock), width)?.into(),
+        Format::Flamegraph => flame::render(profile, width)?,
+        Format::Folded => folded::render(&profile.on(width))?.into(),
         Format::Callgrind => callgrind::render(&profile.on(clock))?.into(),
-        Format::Pprof => pprof::render(&profile.on(clock))?,
-        Format::Speedscope => speedscope::render(&profile.on(clock), width)?,
+        Format::Pprof => pprof::render(profile, clock)?,
+        Format::Speedscope => speedscope::render(&profile.on(width), width)?,
         Format::Csv => csv::render(profile, clock)?,
         Format::Perfetto if profile.tracks.is_empty() => bail!("this profile has no timeline: run with --trace"),
         Format::Perfetto => timeline::render(profile).into(),

@@ -7,33 +7,58 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use message::{Function, Location, Mapping, Pair, Sample};
-use profiler_report::Profile;
 use profiler_report::text::{distinct_names, printable};
+use profiler_report::{Measure, Profile};
 use prost::Message;
 use std::io::Write;
 
-pub fn render(profile: &Profile) -> Result<Vec<u8>> {
+/// The measures whose paths are not those of the times, with their names and units.
+const FURTHER: [(Measure, &str, &str); 1] = [(Measure::Wait, "delay", "nanoseconds")];
+
+pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
+    let profile = &*measured.on(clock);
     let (mut file, mut strings) = (message::Profile::default(), vec![String::new()]);
     let mut string = |text: &str| {
         strings.push(text.into());
         strings.len() as u64 - 1
     };
 
-    let types = [("time", "nanoseconds"), ("calls", "count"), ("alloc_objects", "count"), ("alloc_space", "bytes")];
-    let types = &types[..if profile.has_allocations() { 4 } else { 2 }];
+    let mut types = vec![("time", "nanoseconds"), ("calls", "count")];
+    types.extend([("alloc_objects", "count"), ("alloc_space", "bytes")].iter().filter(|_| profile.has_allocations()));
+    let further = Vec::from_iter(FURTHER.iter().filter(|(measure, ..)| measured.lacks(*measure).is_none()));
+    let first_further = types.len();
+    types.extend(further.iter().map(|&&(_, name, unit)| (name, unit)));
     file.sample_types = types.iter().map(|(name, unit)| Pair(string(name), string(unit))).collect();
 
     let key = string("thread");
-    for thread in &profile.threads {
-        let label = Pair(key, string(&printable(&thread.name)));
-        let mut add_sample = |stack: &[usize], values: [u64; 4]| {
-            let locations = stack.iter().rev().map(|&function| function as u64 + 1).collect();
-            file.samples.push(Sample { locations, values: values[..types.len()].into(), labels: vec![label] });
-        };
+    let labels = Vec::from_iter(profile.threads.iter().map(|thread| Pair(key, string(&printable(&thread.name)))));
+    let mut add_sample = |label: Pair, stack: &mut dyn Iterator<Item = usize>, column: usize, figures: &[u64]| {
+        let mut values = vec![0; types.len()];
+        values[column..][..figures.len()].copy_from_slice(figures);
+        let locations = stack.map(|function| function as u64 + 1).collect();
+        file.samples.push(Sample { locations, values, labels: vec![label] });
+    };
+    for (thread, &label) in profile.threads.iter().zip(&labels) {
         stacks::for_each(thread, profile.functions.len(), |node, stack| {
-            add_sample(stack, [node.self_ns, node.calls, node.allocations, node.bytes]);
+            let figures = [node.self_ns, node.calls, node.allocations, node.bytes];
+            add_sample(label, &mut stack.iter().rev().copied(), 0, &figures[..first_further]);
         })?;
-        thread.untimed.iter().for_each(|entry| add_sample(&[entry.function], [0, entry.calls, 0, 0]));
+        thread.untimed.iter().for_each(|entry| add_sample(label, &mut [entry.function].into_iter(), 1, &[entry.calls]));
+    }
+    let mut functions = profile.functions.clone();
+    for (&&(measure, ..), column) in further.iter().zip(first_further..) {
+        // Each has leaves of its own after the functions.
+        let (layer, shared) = (measured.on(measure), measured.functions.len());
+        let shift = functions.len() - shared;
+        let place = |&function: &usize| if function < shared { function } else { function + shift };
+        functions.extend_from_slice(&layer.functions[shared..]);
+        for (thread, &label) in layer.threads.iter().zip(&labels) {
+            stacks::for_each(thread, layer.functions.len(), |node, stack| {
+                if node.self_ns > 0 {
+                    add_sample(label, &mut stack.iter().rev().map(place), column, &[node.self_ns]);
+                }
+            })?;
+        }
     }
 
     // A mapping that has its functions, files and lines keeps pprof from looking for a binary.
@@ -44,7 +69,7 @@ pub fn render(profile: &Profile) -> Result<Vec<u8>> {
         has_files: true,
         has_lines: true,
     });
-    for ((function, name), id) in profile.functions.iter().zip(distinct_names(&profile.functions)).zip(1..) {
+    for ((function, name), id) in functions.iter().zip(distinct_names(&functions)).zip(1..) {
         let line = function.line.into();
         file.locations.push(Location { id, mapping: 1, lines: vec![Pair(id, line)] });
         file.functions.push(Function { id, name: string(&name), file: string(&printable(&function.file)), line });

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use profiler_report::text::{distinct_names, printable};
-use profiler_report::{Profile, Thread, Visit, Width};
+use profiler_report::{Measure, Profile, Thread, Visit};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ struct Event {
     at: u64,
 }
 
-pub fn render(profile: &Profile, width: Width) -> Result<Vec<u8>> {
+pub fn render(profile: &Profile, width: Measure) -> Result<Vec<u8>> {
     let mut profiles = vec![layout("All threads", &profile.combined_tree(), width)];
     if profile.threads.len() > 1 {
         let timed = profile.threads.iter().filter(|thread| !thread.nodes.is_empty());
@@ -48,16 +48,16 @@ pub fn render(profile: &Profile, width: Width) -> Result<Vec<u8>> {
     Ok(serde_json::to_vec(&File { schema, exporter: "profiler-rt", shared: json!({ "frames": frames }), profiles })?)
 }
 
-fn layout(name: &str, tree: &Thread, width: Width) -> Layout {
+fn layout(name: &str, tree: &Thread, width: Measure) -> Layout {
     let (mut events, mut at) = (Vec::new(), 0);
     tree.walk(|visit| match visit {
         Visit::Enter(index) => events.push(Event { r#type: 'O', frame: tree.nodes[index].function, at }),
         Visit::Leave(index) => {
-            at += width.of(&tree.nodes[index]);
+            at += tree.nodes[index].self_ns;
             events.push(Event { r#type: 'C', frame: tree.nodes[index].function, at });
         }
     });
-    let unit = if width == Width::Time { "nanoseconds" } else { "bytes" };
+    let unit = if width.is_time() { "nanoseconds" } else { "bytes" };
     Layout {
         r#type: "evented",
         name: format!("{name} (summed by call path)"),

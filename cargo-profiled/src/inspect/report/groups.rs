@@ -1,9 +1,9 @@
 //! A profile taken apart by thread or process, or summed by module.
 
 use profiler_report::grid::Grid;
-use profiler_report::table::Style;
-use profiler_report::text::{duration, grouped, percent, printable, quantity, size};
-use profiler_report::{Clock, Function, Kind, Profile, Thread, pattern};
+use profiler_report::table::{Order, Style};
+use profiler_report::text::{grouped, percent, printable, quantity, size};
+use profiler_report::{Function, Kind, Measure, Profile, Summary, Thread, pattern};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -37,7 +37,7 @@ pub fn by_process(profile: &Profile) -> Vec<(String, Profile)> {
     processes.into_iter().map(|((_, _, process), threads)| (title(process), subset(profile, threads))).collect()
 }
 
-/// A profile of only these threads. Percentiles and waits are left out, as they are not kept by thread.
+/// A profile of only these threads. Percentiles and futures are left out, as they are not kept by thread.
 fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
     let sampling = profile.sampling.only_for(&mut threads);
     let mut part = Profile { threads, sampling, wall_ns: profile.wall_ns, ..Profile::default() };
@@ -98,34 +98,33 @@ fn module(name: &str, functions: &HashSet<&str>) -> Option<String> {
 }
 
 /// The table for the result of [`by_module`].
-pub fn module_table(profile: &Profile, clock: Clock, style: Style) -> String {
+pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String {
     let mut rows: Vec<_> = profile.functions.iter().zip(profile.summaries()).filter(|(_, row)| row.ran()).collect();
     let all = quantity(rows.len() as u64, "module", "modules");
     rows.retain(|(module, _)| pattern::selects(style.filter, &module.name));
-    rows.sort_by_key(|(module, row)| (Reverse(style.order.figure(module, row)), &module.name));
+    let by_self = |row: &Summary| if style.order == Order::Name { 0 } else { row.self_ns };
+    rows.sort_by_key(|(module, row)| (Reverse((style.order.figure(module, row), by_self(row))), &module.name));
     let columns = if profile.has_allocations() { 6 } else { 4 };
     let whole_ns = profile.instrumented_ns();
     let mut grid = Grid::default();
-    grid.heading(
-        [if clock == Clock::Cpu { " CPU%" } else { " self%" }, "self", "total", "calls", "allocs", "bytes"]
-            .into_iter()
-            .take(columns),
-        "module",
-    );
+    let share = format!(" {}%", if measure == Measure::Elapsed { "self" } else { measure.word() });
+    grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
-        let times = [format!("{:.1}%", percent(row.self_ns, whole_ns)), duration(row.self_ns), duration(row.total_ns)];
+        let times =
+            [format!("{:.1}%", percent(row.self_ns, whole_ns)), measure.show(row.self_ns), measure.show(row.total_ns)];
         let counts = [grouped(row.calls), grouped(row.allocations), size(row.bytes)];
         let times = times.map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }
-    grid.text(format!(
-        "{all}, {} {}",
-        duration(whole_ns),
-        if clock == Clock::Cpu { "of CPU time outside probes, estimated from samples" } else { "in instrumented code" }
-    ));
-    if clock == Clock::Elapsed && profile.sampling.taken > 0 {
+    let what = match measure {
+        Measure::Cpu => "of CPU time outside probes, estimated from samples".into(),
+        Measure::Elapsed => "in instrumented code".into(),
+        other => format!("of {}", other.title()),
+    };
+    grid.text(format!("{all}, {} {what}", measure.show(whole_ns)));
+    if measure == Measure::Elapsed && profile.sampling.taken > 0 {
         grid.text("Where there are samples, they divide the time of timed calls among what ran in them.");
-    } else if clock == Clock::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
+    } else if measure == Measure::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
         grid.text("The time of calls that were only counted is in their callers' modules.");
     }
     grid.note_hidden(rows.len(), style.rows);
@@ -152,12 +151,12 @@ mod tests {
  20.0%  200 ns  400 ns     37  app
 2 modules, 1.00 µs in instrumented code
 ";
-        assert_eq!(module_table(&by_module(sample), Clock::Elapsed, Style::default()), expected);
+        assert_eq!(module_table(&by_module(sample), Measure::Elapsed, Style::default()), expected);
     }
 
     #[test]
     fn code_without_probes_is_summed_by_its_kind() {
-        let modules = by_module(profiler_report::examples::sampled().on(Clock::Elapsed).into_owned());
+        let modules = by_module(profiler_report::examples::sampled().on(Measure::Elapsed).into_owned());
         assert_eq!((&*modules.functions[1].name, modules.summaries()[1].self_ns), ("(C, without probes)", 50));
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::{parse_rows, wants_colour};
 use profiler_report::table::{self, Order, Style};
-use profiler_report::{Clock, Profile, pattern};
+use profiler_report::{Measure, Profile, pattern};
 
 /// Print a saved profile's table again, sorted, filtered or grouped, or its call tree
 ///
@@ -24,8 +24,8 @@ use profiler_report::{Clock, Profile, pattern};
 pub struct Report {
     #[command(flatten)]
     input: Input,
-    /// What comes first
-    #[arg(long, value_name = "COLUMN", default_value = "self", conflicts_with = "tree")]
+    /// What comes first; `wait` and `bytes` also choose what a tree measures
+    #[arg(long, value_name = "COLUMN", default_value = "self")]
     sort: Sort,
     /// Show only functions whose names contain PATTERN (* is any text); may be repeated
     #[arg(long, value_name = "PATTERN")]
@@ -48,7 +48,7 @@ pub struct Report {
     window: Window,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Sort {
     #[value(name = "self")]
     Own,
@@ -58,7 +58,9 @@ enum Sort {
     Allocs,
     Bytes,
     P99,
-    Waiting,
+    Wait,
+    #[value(alias = "waiting")]
+    Suspended,
     Name,
 }
 
@@ -70,6 +72,11 @@ enum Grouping {
 }
 
 impl Sort {
+    /// What trees and sums by module show for it, if not time.
+    fn measure(self) -> Option<Measure> {
+        Measure::named(self.to_possible_value()?.get_name())
+    }
+
     /// The order, and what it takes for a profile to have such figures at all.
     fn order(self) -> (Order, Option<&'static str>) {
         let allocations = Some("this profile counted no allocations: run with --alloc");
@@ -81,7 +88,8 @@ impl Sort {
             Sort::Allocs => (Order::Allocations, allocations),
             Sort::Bytes => (Order::Bytes, allocations),
             Sort::P99 => (Order::P99, Some("only spans, async code and #[profiled] functions have percentiles")),
-            Sort::Waiting => (Order::Suspended, Some("no async code waited in this profile")),
+            Sort::Wait => (Order::Wait, None),
+            Sort::Suspended => (Order::Suspended, Some("no async code waited in this profile")),
             Sort::Name => (Order::Name, None),
         }
     }
@@ -100,19 +108,27 @@ impl Report {
         {
             console::say("warning", &format!("--sort has nothing to go by: {cause}"));
         }
+        if self.tree && self.sort != Sort::Own && self.sort.measure().is_none() {
+            bail!("--tree can be sorted only by `{}`", Measure::WORDS[1..].join("`, `"));
+        }
+        let by_measure = self.sort.measure().filter(|_| self.tree || self.sort != Sort::Bytes);
+        if let Some(cause) = by_measure.and_then(|measure| profile.lacks(measure)) {
+            bail!("--sort has nothing to go by: {cause}");
+        }
         let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
         let mut names = profile.functions.iter().map(|function| &function.name).chain(symbols);
         if !filter.is_empty() && !names.any(|name| pattern::selects(&filter, name)) {
             bail!("--filter: `{filter}` is not part of the name of any function that ran");
         }
         let samples_alone = self.window.is_set();
-        let clock = if samples_alone { Clock::Cpu } else { self.clock.of(&profile) };
+        let clock = if samples_alone { Measure::Cpu } else { self.clock.of(&profile) };
+        let measure = by_measure.filter(|_| !samples_alone).unwrap_or(clock);
         if samples_alone {
             self.window.apply(&mut profile)?;
         }
         // Counts and allocations are of the whole run.
         let on_clock = |profile: &Profile| {
-            let mut profile = profile.on(clock).into_owned();
+            let mut profile = profile.on(measure).into_owned();
             for thread in profile.threads.iter_mut().filter(|_| samples_alone) {
                 thread.untimed.clear();
                 thread
@@ -134,10 +150,10 @@ impl Report {
         };
         let render = |profile: &Profile, footer: bool| match self.by {
             Some(Grouping::Module) if self.tree => {
-                tree::render(&groups::by_module(on_clock(profile)), clock, &filter, self.min)
+                tree::render(&groups::by_module(on_clock(profile)), measure, &filter, self.min)
             }
-            Some(Grouping::Module) => groups::module_table(&groups::by_module(on_clock(profile)), clock, style),
-            _ if self.tree => tree::render(&on_clock(profile), clock, &filter, self.min),
+            Some(Grouping::Module) => groups::module_table(&groups::by_module(on_clock(profile)), measure, style),
+            _ if self.tree => tree::render(&on_clock(profile), measure, &filter, self.min),
             _ if samples_alone => table::of_samples_alone(profile, style),
             // Parts keep the clock of the whole.
             _ => table::render(profile, Style { footer, clock: style.clock.or((!footer).then_some(clock)), ..style }),

@@ -1,8 +1,8 @@
 //! The call tree, pruned to what matters.
 
 use profiler_report::grid::Grid;
-use profiler_report::text::{duration, grouped, labels, percent, quantity};
-use profiler_report::{Clock, Node, Profile, pattern};
+use profiler_report::text::{grouped, labels, percent, quantity};
+use profiler_report::{Measure, Node, Profile, pattern};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ struct Branch {
 
 /// The paths with at least `min_percent` of the time, and those that lead to the functions that `filter` names.
 /// `profile` is [on](Profile::on) that clock already.
-pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -> String {
+pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f64) -> String {
     let selected: Vec<bool> =
         profile.functions.iter().map(|function| pattern::selects(filter, &function.name)).collect();
     let mut branches = branches(profile);
@@ -43,9 +43,11 @@ pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -
     let (labels, whole_ns) = (labels(&profile.functions), profile.instrumented_ns());
     let summaries = profile.summaries();
     // Against the sum over many threads, all of the main thread could be pruned.
-    let least_ns = (whole_ns.min(profile.wall_ns) as f64 * min_percent / 100.0) as u64;
+    let least_ns =
+        (whole_ns.min(if measure.is_time() { profile.wall_ns } else { u64::MAX }) as f64 * min_percent / 100.0) as u64;
     let mut grid = Grid::default();
-    grid.heading([if clock == Clock::Cpu { "CPU%" } else { "total%" }, "total", "self", "calls"], "call path");
+    let share = format!("{}%", if measure == Measure::Elapsed { "total" } else { measure.word() });
+    grid.heading([&share, "total", "self", "calls"], "call path");
     let mut pruned = 0;
     // Each entry has its branch and depth, and whether the filter has selected one above it.
     let mut pending = vec![(roots, 0, filter.is_empty())];
@@ -55,14 +57,19 @@ pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -
             let level = if depth > MAX_INDENTS + 1 { format!("[{depth}] ") } else { String::new() };
             let mark = if *is_elsewhere { " [other threads]" } else { "" };
             // On the other clock, a time covers every call.
-            let is_partial = clock == Clock::Elapsed && node.calls > 0 && summaries[node.function].is_partial();
+            let is_partial = measure == Measure::Elapsed && node.calls > 0 && summaries[node.function].is_partial();
             let mark = format!("{mark}{}", if is_partial { " [partial]" } else { "" });
             // Calls that were only counted may have taken this path too.
             let is_exact =
-                clock == Clock::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
+                measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
             let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { "-".into() };
             grid.row(
-                [format!("{:.1}%", percent(*total_ns, whole_ns)), duration(*total_ns), duration(node.self_ns), calls],
+                [
+                    format!("{:.1}%", percent(*total_ns, whole_ns)),
+                    measure.show(*total_ns),
+                    measure.show(node.self_ns),
+                    calls,
+                ],
                 &format!("{indent}{level}{}{mark}", labels[node.function]),
             );
             is_inside |= selected[node.function];
@@ -76,14 +83,16 @@ pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -
     }
 
     if branches.iter().any(|branch| branch.is_elsewhere) {
-        grid.text("Other threads' time is summed over them, and is no part of the totals above it.");
+        grid.text("Other threads' share is summed over them, and is no part of the totals above it.");
     }
-    if clock == Clock::Cpu {
+    if measure == Measure::Cpu {
         let has_all = profile.threads.iter().all(|thread| thread.untimed.is_empty());
         grid.text(format!(
             "Times are CPU time, estimated from samples.{}",
             if has_all { "" } else { " --paths gives every path its calls." }
         ));
+    } else if measure != Measure::Elapsed {
+        grid.text(format!("Figures are {}.", measure.title()));
     } else if profile.sampling.taken > 0 {
         grid.text("A path without calls is known only from samples, and its time is an estimate.");
     } else if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
@@ -91,7 +100,7 @@ pub fn render(profile: &Profile, clock: Clock, filter: &str, min_percent: f64) -
     }
     if pruned > 0 {
         let branches = quantity(pruned, "branch", "branches");
-        grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", duration(least_ns)));
+        grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", measure.show(least_ns)));
     }
     grid.render()
 }
@@ -163,15 +172,15 @@ mod tests {
   0.1%    1 ns    1 ns      1    spawn (src/main.rs:2)
  50.0%  500 ns  500 ns      8      spawn::{closure} (src/main.rs:5) [other threads]
  40.0%  400 ns  400 ns      2    load (src/main.rs:4)
-Other threads' time is summed over them, and is no part of the totals above it.
+Other threads' share is summed over them, and is no part of the totals above it.
 1 branch under 10 ns hidden: --min 0 shows every path.
 ";
-        assert_eq!(render(&sample(), Clock::Elapsed, "", 1.0), expected);
+        assert_eq!(render(&sample(), Measure::Elapsed, "", 1.0), expected);
     }
 
     #[test]
     fn a_filter_shows_the_paths_to_its_functions_however_small() {
-        let text = render(&sample(), Clock::Elapsed, "tiny", 1.0);
+        let text = render(&sample(), Measure::Elapsed, "tiny", 1.0);
         assert!(text.contains("  main (") && text.contains("  tiny (") && !text.contains("load"), "{text}");
     }
 }

@@ -1,9 +1,9 @@
-//! A profile's call trees on one clock or the other: CPU time, which samples estimate, or elapsed time, which probes
-//! measure.
+//! A profile's call trees by one measure or another.
 
 use crate::estimates::{Spot, path};
 use crate::sampling::Table;
-use crate::{Code, Function, Kind, Node, Profile, Sample, Sampling, Thread, Verdict};
+use crate::text::{duration, size};
+use crate::{Function, Kind, Node, Profile, Sampling, Thread, Verdict};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
@@ -12,50 +12,103 @@ pub const ESTIMATE_MARK: &str = " [est.]";
 /// With fewer samples than this, even a share of a fifth is uncertain by eight points.
 const ENOUGH_SAMPLES: usize = 100;
 
-/// What a time in a report is.
+/// The name and the kind of something that has no probe.
+type Leaf<'a> = (&'a str, &'a str);
+
+/// What the figures of a table, tree or graph are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clock {
-    /// Time spent running.
+pub enum Measure {
+    /// Time spent running, which samples estimate.
     Cpu,
-    /// Time from entry to exit, waiting included.
+    /// Time from entry to exit, which probes measure. It includes waiting.
     Elapsed,
+    /// Time spent blocked, and not idle.
+    Wait,
+    /// Bytes allocated.
+    Bytes,
+}
+
+impl Measure {
+    /// Every one.
+    pub const ALL: [Measure; 4] = [Measure::Cpu, Measure::Elapsed, Measure::Wait, Measure::Bytes];
+    /// The values of the options that choose one.
+    pub const WORDS: [&str; 3] = ["time", "wait", "bytes"];
+
+    /// The one that a word stands for. `time` leaves the choice between the first two open.
+    pub fn named(word: &str) -> Option<Measure> {
+        Measure::ALL[2..].iter().copied().find(|measure| measure.word() == word)
+    }
+
+    /// Its name in options and headings.
+    pub fn word(self) -> &'static str {
+        ["CPU", "elapsed", "wait", "bytes"][self as usize]
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        ["CPU time", "elapsed time", "time blocked", "bytes allocated"][self as usize]
+    }
+
+    /// Whether it is in nanoseconds, and not in bytes.
+    pub fn is_time(self) -> bool {
+        matches!(self, Measure::Cpu | Measure::Elapsed | Measure::Wait)
+    }
+
+    /// An amount of it, with its unit.
+    pub fn show(self, amount: u64) -> String {
+        if self.is_time() { duration(amount) } else { size(amount) }
+    }
 }
 
 impl Profile {
     /// CPU time if there are enough samples to rank by, and otherwise elapsed time.
-    pub fn default_clock(&self) -> Clock {
-        if self.usable_samples().nth(ENOUGH_SAMPLES - 1).is_some() { Clock::Cpu } else { Clock::Elapsed }
+    pub fn default_measure(&self) -> Measure {
+        if self.usable_samples().nth(ENOUGH_SAMPLES - 1).is_some() { Measure::Cpu } else { Measure::Elapsed }
     }
 
-    /// This profile with its samples as paths of its trees. Symbols without probes follow its functions, with line 0.
-    pub fn on(&self, clock: Clock) -> Cow<'_, Profile> {
-        match clock {
-            Clock::Elapsed if self.usable_samples().next().is_none() => Cow::Borrowed(self),
-            clock => Cow::Owned(self.extended(clock)),
+    /// Why it has nothing of `measure`, if so.
+    pub fn lacks(&self, measure: Measure) -> Option<&'static str> {
+        match measure {
+            Measure::Wait if !self.knows_waits() => {
+                Some("this profile has no waits: they need Linux, a whole crate, and a run without --no-sample")
+            }
+            Measure::Bytes if !self.has_allocations() => Some("this profile counted no allocations: run with --alloc"),
+            _ => None,
         }
     }
 
-    fn extended(&self, clock: Clock) -> Profile {
+    /// This profile with `measure` as the [`Node::self_ns`] of its trees, which gain the paths that only stacks know.
+    /// Symbols without probes and the causes of waits follow its functions, with line 0.
+    pub fn on(&self, measure: Measure) -> Cow<'_, Profile> {
+        match measure {
+            Measure::Elapsed if self.usable_samples().next().is_none() => Cow::Borrowed(self),
+            measure => Cow::Owned(self.extended(measure)),
+        }
+    }
+
+    fn extended(&self, measure: Measure) -> Profile {
         let is_timed: Vec<bool> = self.summaries().iter().map(|summary| summary.timed).collect();
         let mut symbols = Table::default();
         let extend = |thread: &Thread| {
             let mut tree = Growing::from(thread.nodes.clone());
-            match clock {
-                Clock::Cpu => self.replace_times(thread, &mut tree, &mut symbols),
-                Clock::Elapsed => self.divide_times(thread, &mut tree, &is_timed, &mut symbols),
+            match measure {
+                Measure::Cpu => self.replace_times(thread, &mut tree, &mut symbols),
+                Measure::Elapsed => self.divide_times(thread, &mut tree, &is_timed, &mut symbols),
+                Measure::Wait => self.place_waits(thread, &mut tree, &mut symbols),
+                Measure::Bytes => tree.nodes.iter_mut().for_each(|node| node.self_ns = node.bytes),
             }
-            Thread { nodes: tree.nodes, samples: Vec::new(), ..thread.clone() }
+            Thread { nodes: tree.nodes, untimed: thread.untimed.clone(), ..thread.header() }
         };
         let threads: Vec<Thread> = self.threads.iter().map(extend).collect();
 
         let mut functions = self.functions.clone();
-        let symbol = |(name, code): (&str, Code)| Function::new(name.into(), code.label().into(), 0, 0, Kind::Function);
+        let symbol = |(name, kind): Leaf| Function::new(name.into(), kind.into(), 0, 0, Kind::Function);
         functions.extend(symbols.list().into_iter().map(symbol));
         let with_nodes: HashSet<usize> =
             threads.iter().flat_map(|thread| &thread.nodes).map(|node| node.function).collect();
         for index in with_nodes {
             functions[index].verdict = Verdict::Timed;
-            if clock == Clock::Elapsed && is_timed.get(index) != Some(&true) {
+            if measure == Measure::Elapsed && is_timed.get(index) != Some(&true) {
                 functions[index].name += ESTIMATE_MARK;
             }
         }
@@ -64,20 +117,20 @@ impl Profile {
     }
 
     /// The indices of the symbols that a sample was in, outermost first. They are numbered on from the functions.
-    fn symbols_of<'a>(&self, spot: &Spot<'a>, symbols: &mut Table<(&'a str, Code)>) -> Vec<usize> {
+    fn symbols_of<'a>(&self, spot: &Spot<'a>, symbols: &mut Table<Leaf<'a>>) -> Vec<usize> {
         spot.unprobed
             .iter()
             .rev()
-            .map(|frame| self.functions.len() + symbols.index((&frame.symbol, frame.code)))
+            .map(|frame| self.functions.len() + symbols.index((&frame.symbol, frame.code.label())))
             .collect()
     }
 
-    /// The functions and spans that were running at a sample, innermost first. Its stack has the functions that were
-    /// only counted, and its node has the spans and whatever is too far out for the stack.
-    pub fn running_at(&self, thread: &Thread, sample: &Sample) -> Vec<usize> {
-        let frames = Vec::from_iter(path(thread, sample.node));
+    /// The functions and spans that were running, innermost first. The stack has the functions that were
+    /// only counted, and the node has the spans and whatever is too far out for the stack.
+    pub fn running_at(&self, thread: &Thread, node: Option<usize>, stack: usize) -> Vec<usize> {
+        let frames = Vec::from_iter(path(thread, node));
         let (mut running, mut frames) = (Vec::new(), &frames[..]);
-        for function in self.sampling.frames(sample).filter_map(|frame| frame.function) {
+        for function in self.sampling.frames(stack).filter_map(|frame| frame.function) {
             match frames.iter().position(|&own| own == function) {
                 _ if running.last() == Some(&function) => {}
                 Some(position) => running.extend(frames.split_off(..=position).unwrap_or_default()),
@@ -89,15 +142,26 @@ impl Profile {
     }
 
     /// Leaves no other time than that of the samples. Calls and allocations stay where they are.
-    fn replace_times<'a>(&'a self, thread: &Thread, tree: &mut Growing, symbols: &mut Table<(&'a str, Code)>) {
+    fn replace_times<'a>(&'a self, thread: &Thread, tree: &mut Growing, symbols: &mut Table<Leaf<'a>>) {
         tree.nodes.iter_mut().for_each(|node| node.self_ns = 0);
         let mut leaves = HashMap::new();
         for sample in &thread.samples {
             let leaf = *leaves.entry((sample.node, sample.stack)).or_insert_with(|| {
                 let symbols = self.symbols_of(&self.spot(thread, sample).ok()?, symbols);
-                tree.descend(None, self.running_at(thread, sample).into_iter().rev().chain(symbols))
+                tree.descend(None, self.running_at(thread, sample.node, sample.stack).into_iter().rev().chain(symbols))
             });
             leaf.inspect(|&leaf| tree.nodes[leaf].self_ns += sample.ns);
+        }
+    }
+
+    /// Leaves no other time than that of the waits that are not idle, each under its cause.
+    fn place_waits(&self, thread: &Thread, tree: &mut Growing, symbols: &mut Table<Leaf>) {
+        tree.nodes.iter_mut().for_each(|node| node.self_ns = 0);
+        for wait in thread.waits.iter().filter(|wait| !self.is_idle(thread, wait)) {
+            let cause = self.functions.len() + symbols.index((wait.cause.label(), "blocked"));
+            let leaf =
+                tree.descend(None, self.running_at(thread, wait.node, wait.stack).into_iter().rev().chain([cause]));
+            leaf.inspect(|&leaf| tree.nodes[leaf].self_ns += wait.ns);
         }
     }
 
@@ -108,7 +172,7 @@ impl Profile {
         thread: &Thread,
         tree: &mut Growing,
         is_timed: &[bool],
-        symbols: &mut Table<(&'a str, Code)>,
+        symbols: &mut Table<Leaf<'a>>,
     ) {
         // The time of the samples in each timed node, and of those in each node below one.
         let (mut sampled_ns, mut parts) = (vec![0; tree.nodes.len()], HashMap::<(usize, Option<usize>), u64>::new());
@@ -175,9 +239,9 @@ mod tests {
         };
         let halved =
             ["main 150 400", "phase 50 250", "outer [est.] 50 200", "inner [est.] 100 150", "memcpy [est.] 50 50"];
-        assert_eq!(times(sampled().on(Clock::Elapsed).into_owned()), halved);
+        assert_eq!(times(sampled().on(Measure::Elapsed).into_owned()), halved);
         let alone = ["main 100 600", "phase 100 500", "outer 100 400", "inner 200 300", "memcpy 100 100"];
-        assert_eq!(times(sampled().on(Clock::Cpu).into_owned()), alone);
+        assert_eq!(times(sampled().on(Measure::Cpu).into_owned()), alone);
     }
 
     #[test]
@@ -185,7 +249,7 @@ mod tests {
         let mut sample = sampled();
         let thread = &mut sample.threads[0];
         thread.nodes.push(Node { parent: Some(1), function: 3, calls: 1, ..Node::default() });
-        let inside_inner = Sample { node: Some(2), ..thread.samples[3] };
-        assert_eq!(sample.running_at(&sample.threads[0], &inside_inner), [3, 2, 1, 0]);
+        let stack = thread.samples[3].stack;
+        assert_eq!(sample.running_at(&sample.threads[0], Some(2), stack), [3, 2, 1, 0]);
     }
 }

@@ -1,0 +1,116 @@
+//! `cargo profiled slowest`
+
+use super::input::{self, Input};
+use crate::base::console;
+use anyhow::{Result, bail};
+use profiler_report::grid::Grid;
+use profiler_report::slowest::{KEPT, MANY_CALLS};
+use profiler_report::text::{duration, hidden, labels, printable, quantity};
+use profiler_report::{Part, PartKind, Profile, SlowCall, Thread};
+
+/// Without a name, this many functions are shown, each with this many calls.
+const FUNCTIONS: usize = 4;
+const CALLS: usize = 2;
+/// Of each kind, the parts are shown that are at least one in this many of the call.
+const LEAST_PART: u64 = 20;
+
+/// Show the slowest single calls, and how the time of each divides
+///
+/// They are kept for spans, async code, #[profiled] functions and those named with --time.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cargo profiled slowest
+  cargo profiled run --time handle && cargo profiled slowest handle")]
+pub struct Slowest {
+    /// The function's name, with or without its path, or any part of it [default: those with the slowest calls]
+    name: Option<String>,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Slowest {
+    pub fn run(mut self) -> Result<()> {
+        let profile = self.input.load_beside(&mut self.name)?;
+        console::print(&render(&profile, self.name.as_deref())?)
+    }
+}
+
+pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
+    const WHICH: &str =
+        "calls of over 20 µs are kept for spans, async code, #[profiled] functions and those named with --time";
+    let (labels, calls) = (labels(&profile.functions), profile.slow_calls());
+    let chosen = name.map(|name| input::functions_called(profile, name)).transpose()?;
+    let mut groups = profiler_report::Table::default();
+    for (_, call) in calls.iter().filter(|(_, call)| chosen.as_ref().is_none_or(|own| own.contains(&call.function))) {
+        groups.index((call.function, call.is_poll));
+    }
+    let mut groups = groups.list();
+    // What runs once is long because it contains the rest.
+    groups.sort_by_key(|&(function, is_poll)| !is_poll && profile.functions[function].durations.calls() < MANY_CALLS);
+    let (most_groups, most_calls) = if name.is_some() { (usize::MAX, KEPT) } else { (FUNCTIONS, CALLS) };
+    match name {
+        _ if !groups.is_empty() => {}
+        Some(name) => bail!("no call of `{name}` was kept: {WHICH}"),
+        None => bail!("no call was kept: {WHICH}"),
+    }
+
+    let mut grid = Grid::default();
+    grid.columns(&[10]);
+    for (position, &(function, is_poll)) in groups.iter().take(most_groups).enumerate() {
+        let durations = &profile.functions[function].durations;
+        let tails = [("p50", 50.0), ("p99", 99.0), ("p99.9", 99.9)].into_iter().filter_map(|(name, percent)| {
+            let ns = durations.percentile_ns(percent).filter(|_| durations.calls() >= MANY_CALLS)?;
+            Some(format!(", {name} {}", duration(ns)))
+        });
+        let figures = quantity(durations.calls(), "call", "calls") + &String::from_iter(tails);
+        let figures = if is_poll { "single polls, which keep other tasks waiting" } else { &figures };
+        grid.title(&format!("{}{}: {figures}", if position > 0 { "\n" } else { "" }, labels[function]));
+        let own = calls.iter().filter(|(_, call)| (call.function, call.is_poll) == (function, is_poll));
+        own.take(most_calls).for_each(|(thread, call)| divide(&mut grid, profile, thread, call));
+    }
+    hidden(groups.len().saturating_sub(most_groups), "a function's name").inspect(|sentence| grid.note(sentence));
+    if !profile.knows_waits() {
+        grid.note("Waits were not watched in this run, so time blocked counts as running.");
+    }
+    Ok(grid.render())
+}
+
+fn divide(grid: &mut Grid, profile: &Profile, thread: &Thread, call: &SlowCall) {
+    let began = duration(call.start_ns.saturating_sub(profile.start_ns));
+    grid.row([duration(call.ns)], &format!("from {began} into the run, on thread `{}`", printable(&thread.name)));
+    let parts = profile.parts_of(thread, call);
+    let in_callees = parts.iter().filter(|part| part.kind == PartKind::Callee).map(|part| part.ns);
+    for (kind, ns, title) in [
+        (PartKind::Running, call.running_ns(), "running"),
+        (PartKind::Blocked, call.blocked_ns, "blocked"),
+        (PartKind::Awaiting, call.suspended_ns, "suspended"),
+        (PartKind::Ready, call.ready_ns, "of that, at most, ready while its executor was busy"),
+        (PartKind::Callee, in_callees.fold(0, u64::saturating_add), "of the whole, in timed callees"),
+    ] {
+        let is_notable = |ns: u64| ns > 0 && ns >= call.ns / LEAST_PART;
+        let share = |part: &Part| format!("{} {}", duration(part.ns), profile.describe(part));
+        let shares = Vec::from_iter(parts.iter().filter(|part| part.kind == kind && is_notable(part.ns)).map(share));
+        if is_notable(ns) {
+            let colon = if shares.is_empty() { "" } else { ": " };
+            grid.row([""], &format!("{:>7}  {title}{colon}{}", duration(ns), shares.join(", ")));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use profiler_report::examples::blocked;
+
+    #[test]
+    fn a_call_is_divided_and_a_function_without_any_is_explained() {
+        let expected = "phase (src/main.rs:2): 0 calls
+   7.00 µs  from 50 ns into the run, on thread `main`
+            4.00 µs  running
+            3.00 µs  blocked: 3.00 µs lock in inner
+            5.00 µs  of the whole, in timed callees: 5.00 µs outer
+";
+        assert_eq!(render(&blocked(), None).unwrap(), expected);
+        assert!(render(&blocked(), Some("inner")).unwrap_err().to_string().contains("--time"));
+    }
+}

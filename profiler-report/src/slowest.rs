@@ -1,0 +1,169 @@
+//! Single calls that are kept whole, as they were the slowest of their function.
+
+use crate::estimates::path;
+use crate::text::printable;
+use crate::{Cause, Profile, Sample, Thread};
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+/// How many calls of each function are kept, and as many polls.
+pub const KEPT: usize = 4;
+/// With this many calls, a function has percentiles that say something, and is taken to serve requests.
+pub const MANY_CALLS: u64 = 20;
+
+/// One call, span, future or poll.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SlowCall {
+    /// An index into [`Profile::functions`].
+    pub function: usize,
+    /// Whether it is one poll of a future.
+    pub is_poll: bool,
+    /// When it began, on the clock of [`Profile::start_ns`].
+    pub start_ns: u64,
+    /// Its length.
+    pub ns: u64,
+    /// The part of that in which its thread was blocked.
+    pub blocked_ns: u64,
+    /// The part between its polls.
+    pub suspended_ns: u64,
+    /// The part of `suspended_ns` in which its executor was busy with other work, and it may have been ready.
+    pub ready_ns: u64,
+    /// The greatest shares of those, and its callees.
+    pub parts: Vec<Part>,
+}
+
+/// A share of a [`SlowCall`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Part {
+    /// What it is a share of.
+    pub kind: PartKind,
+    /// Its length.
+    pub ns: u64,
+    /// The function, unless the stack has one.
+    pub function: Option<usize>,
+    /// An index into [`Sampling::stacks`](crate::Sampling::stacks).
+    pub stack: Option<usize>,
+    /// What was blocked on there.
+    pub cause: Option<Cause>,
+}
+
+/// What a [`Part`] stands for. The last four do not overlap, and the first overlaps with any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum PartKind {
+    /// The calls of a function that it made itself.
+    Callee,
+    /// What a sample found running.
+    Running,
+    /// Where its thread was blocked.
+    Blocked,
+    /// The innermost async function that it was suspended in.
+    Awaiting,
+    /// What kept its executor busy.
+    Ready,
+}
+
+impl SlowCall {
+    /// The time in which its thread was not blocked.
+    pub fn running_ns(&self) -> u64 {
+        self.ns.saturating_sub(self.suspended_ns).saturating_sub(self.blocked_ns)
+    }
+}
+
+impl Profile {
+    /// Every call that is kept, with its thread, the slowest first.
+    pub fn slow_calls(&self) -> Vec<(&Thread, &SlowCall)> {
+        let mut calls = Vec::from_iter(
+            self.threads.iter().flat_map(|thread| thread.slowest.iter().map(move |call| (thread, call))),
+        );
+        calls.sort_by_key(|(_, call)| Reverse(call.ns));
+        calls
+    }
+
+    /// What the samples of `thread` found running during `call`. Those of a future may be other futures'.
+    fn running_parts(&self, thread: &Thread, call: &SlowCall) -> Vec<Part> {
+        let is_in_call = |sample: &&Sample| {
+            sample.at_ns.wrapping_sub(call.start_ns) < call.ns
+                && path(thread, sample.node).any(|function| function == call.function)
+        };
+        let is_one_stretch = call.suspended_ns == 0 && self.plain_cpu_ns == 0;
+        let samples = Vec::from_iter(thread.samples.iter().filter(|_| is_one_stretch).filter(is_in_call));
+        let factor = (call.running_ns() as f64 / samples.iter().map(|sample| sample.ns as f64).sum::<f64>()).min(1.0);
+        let part = |sample: &Sample| Part {
+            kind: PartKind::Running,
+            ns: (sample.ns as f64 * factor) as u64,
+            function: path(thread, sample.node).next(),
+            stack: Some(sample.stack),
+            cause: None,
+        };
+        samples.into_iter().map(part).collect()
+    }
+
+    /// The parts of a `call` of `thread`, the longest first. Each has its function and no stack, and is there once.
+    pub fn parts_of(&self, thread: &Thread, call: &SlowCall) -> Vec<Part> {
+        let mut parts: Vec<Part> = Vec::new();
+        let mut places = crate::Table::default();
+        for part in call.parts.iter().chain(&self.running_parts(thread, call)) {
+            let function = part.stack.and_then(|stack| self.sampling.innermost(stack)).map(|frame| frame.function);
+            let part = Part { function: function.unwrap_or(part.function), stack: None, ..*part };
+            match parts.get_mut(places.index((part.kind, part.function, part.cause))) {
+                Some(sum) => sum.ns = sum.ns.saturating_add(part.ns),
+                None => parts.push(part),
+            }
+        }
+        parts.sort_by_key(|part| Reverse(part.ns));
+        parts
+    }
+
+    /// A part from [`Profile::parts_of`], in printable words.
+    pub fn describe(&self, part: &Part) -> String {
+        let name = part.function.map_or("code without probes".into(), |index| printable(&self.functions[index].name));
+        match (part.kind, part.cause) {
+            (_, Some(cause)) => format!("{} in {name}", cause.label()),
+            (PartKind::Callee, _) => name,
+            _ => format!("in {name}"),
+        }
+    }
+
+    /// Drops all but the slowest calls of each function.
+    pub(crate) fn keep_slowest(&mut self) {
+        let mut kept: HashMap<(usize, bool), usize> = HashMap::new();
+        let calls =
+            self.threads.iter_mut().enumerate().flat_map(|(index, thread)| {
+                std::mem::take(&mut thread.slowest).into_iter().map(move |call| (index, call))
+            });
+        let mut calls = Vec::from_iter(calls);
+        calls.sort_by_key(|(_, call)| Reverse(call.ns));
+        for (thread, call) in calls {
+            let count = kept.entry((call.function, call.is_poll)).or_default();
+            *count += 1;
+            self.threads[thread].slowest.extend((*count <= KEPT).then_some(call));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::blocked;
+
+    #[test]
+    fn merging_keeps_the_slowest_with_their_parts() {
+        let sum = Profile::merged((0..9).map(|number| {
+            let mut part = blocked();
+            (part.threads[0].id, part.threads[0].slowest[0].ns) = (number, 7_000 + u64::from(number * 5 % 9));
+            part
+        }));
+        let calls = sum.slow_calls();
+        assert_eq!(Vec::from_iter(calls.iter().map(|(_, call)| call.ns)), [7_008, 7_007, 7_006, 7_005]);
+        let parts = Vec::from_iter(sum.parts_of(calls[0].0, calls[0].1).iter().map(|part| sum.describe(part)));
+        assert_eq!(parts, ["outer", "lock in inner"]);
+    }
+
+    #[test]
+    fn samples_divide_the_running_time_and_never_add_to_it() {
+        let sample = blocked();
+        let call = SlowCall { function: 1, start_ns: 2, ns: 3, ..SlowCall::default() };
+        let parts = sample.parts_of(&sample.threads[0], &call);
+        assert_eq!(Vec::from_iter(parts.iter().map(|part| (part.function, part.ns))), [(Some(3), 2), (Some(2), 1)]);
+    }
+}

@@ -1,0 +1,204 @@
+//! Where threads were blocked, and why.
+
+use crate::slowest::MANY_CALLS;
+use crate::{Kind, Profile, Thread};
+use std::collections::HashSet;
+
+/// The functions of the C library that the runtime stands in for, to see waits.
+pub const WATCHED_CALLS: &str = "syscall pthread_join nanosleep clock_nanosleep read write readv writev pread pwrite pread64 \
+    pwrite64 open open64 fsync fdatasync flock recv recvfrom recvmsg send sendto sendmsg connect getaddrinfo accept4 poll \
+    epoll_wait waitpid waitid";
+
+/// What a thread was blocked on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Cause {
+    /// A mutex, a read-write lock or a `Once`.
+    Lock,
+    /// A channel's message, a condition, or anything else by which one thread wakes another.
+    Channel,
+    /// Room in a channel.
+    FullChannel,
+    /// The end of a thread.
+    Join,
+    /// The clock.
+    Sleep,
+    /// A file, a pipe or a terminal.
+    File,
+    /// A socket.
+    Socket,
+    /// A new connection, or any of the events that an executor watches.
+    Event,
+    /// The end of a child process.
+    Child,
+}
+
+impl Cause {
+    /// Every one, each at its own number.
+    pub const ALL: [Cause; 9] = {
+        use Cause::*;
+        [Lock, Channel, FullChannel, Join, Sleep, File, Socket, Event, Child]
+    };
+
+    /// Its name in a report.
+    pub fn label(self) -> &'static str {
+        [
+            "lock",
+            "channel or condition",
+            "full channel",
+            "join",
+            "sleep",
+            "file",
+            "socket",
+            "socket events",
+            "child process",
+        ][self as usize]
+    }
+
+    fn is_for_work(self) -> bool {
+        matches!(self, Cause::Channel | Cause::Event)
+    }
+}
+
+/// All the times that a thread was blocked in one place and for one reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wait {
+    /// The innermost timed call, as an index into [`Thread::nodes`].
+    pub node: Option<usize>,
+    /// Like the three below, an index into [`Sampling::stacks`](crate::Sampling::stacks).
+    pub stack: usize,
+    /// Until the stack has been resolved, locks and joins may pass for channels.
+    pub cause: Cause,
+    /// How many times.
+    pub count: u64,
+    /// For how long, without the time that it then took to get a core.
+    pub ns: u64,
+    /// The address of what it waited on, if that is in a static.
+    pub lock: Option<usize>,
+    /// Where the thread that kept it waiting longest let go.
+    pub holder: Option<usize>,
+    /// Where that thread was blocked itself, if it was for most of the time.
+    pub holder_stack: Option<usize>,
+    /// What that was on.
+    pub holder_cause: Option<Cause>,
+}
+
+/// How the time of a thread divides, from its first probe on. It is all zeroes unless its waits were watched.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Life {
+    /// All of it.
+    pub ns: u64,
+    /// Running.
+    pub cpu_ns: u64,
+    /// Ready to run, but without a core.
+    pub ready_ns: u64,
+}
+
+impl Life {
+    /// Adds that of another thread, or of a later stretch.
+    pub fn add(&mut self, other: &Life) {
+        self.ns = self.ns.saturating_add(other.ns);
+        self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);
+        self.ready_ns = self.ready_ns.saturating_add(other.ready_ns);
+    }
+}
+
+/// What the waits say of each function, and of the whole.
+#[derive(Debug, Default, PartialEq)]
+pub struct Waiting {
+    /// For each function, the time blocked when it was the innermost with probes.
+    pub self_ns: Vec<u64>,
+    /// The part of that which was not idle.
+    pub stalled_ns: Vec<u64>,
+    /// For each function, the time blocked when it was running at all.
+    pub total_ns: Vec<u64>,
+    /// All the time that was blocked and not idle.
+    pub whole_stalled_ns: u64,
+    /// All the time that was idle.
+    pub whole_idle_ns: u64,
+    /// The lives of all threads.
+    pub life: Life,
+}
+
+impl Profile {
+    /// Whether waits were watched for.
+    pub fn knows_waits(&self) -> bool {
+        self.threads.iter().any(|thread| thread.life.ns > 0)
+    }
+
+    /// Whether a thread had nothing to do, as opposed to being held up in its work.
+    pub fn is_idle(&self, thread: &Thread, wait: &Wait) -> bool {
+        let is_work = |function: usize| {
+            self.functions[function].kind == Kind::Async || self.functions[function].durations.calls() >= MANY_CALLS
+        };
+        // The workers of a pool may queue for a lock on their channel.
+        let cause = if wait.cause == Cause::Lock { wait.holder_cause } else { Some(wait.cause) };
+        wait.cause == Cause::Join
+            || cause.is_some_and(Cause::is_for_work) && !crate::estimates::path(thread, wait.node).any(is_work)
+    }
+
+    /// What the waits say.
+    pub fn waiting(&self) -> Waiting {
+        let [self_ns, stalled_ns, total_ns] = [(); 3].map(|()| vec![0; self.functions.len()]);
+        let mut sums = Waiting { self_ns, stalled_ns, total_ns, ..Waiting::default() };
+        for thread in &self.threads {
+            sums.life.add(&thread.life);
+            for wait in &thread.waits {
+                let running = self.running_at(thread, wait.node, wait.stack);
+                let stalled_ns = if self.is_idle(thread, wait) { 0 } else { wait.ns };
+                sums.whole_stalled_ns += stalled_ns;
+                sums.whole_idle_ns += wait.ns - stalled_ns;
+                if let Some(&innermost) = running.first() {
+                    sums.self_ns[innermost] += wait.ns;
+                    sums.stalled_ns[innermost] += stalled_ns;
+                }
+                HashSet::<usize>::from_iter(running)
+                    .into_iter()
+                    .for_each(|function| sums.total_ns[function] += wait.ns);
+            }
+        }
+        sums
+    }
+}
+
+/// Joins those that differ only in their figures.
+pub(crate) fn join(waits: &mut Vec<Wait>) {
+    let (mut places, mut joined) = (crate::Table::default(), Vec::<Wait>::new());
+    for wait in waits.drain(..) {
+        match joined.get_mut(places.index(Wait { count: 0, ns: 0, ..wait })) {
+            Some(sum) => (sum.count, sum.ns) = (sum.count + wait.count, sum.ns + wait.ns),
+            None => joined.push(wait),
+        }
+    }
+    *waits = joined;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Measure;
+    use crate::examples::blocked;
+
+    #[test]
+    fn a_wait_goes_to_the_innermost_function_however_short() {
+        let waiting = blocked().waiting();
+        assert_eq!((waiting.self_ns, waiting.stalled_ns), (vec![9_000, 0, 2_000, 4_000], vec![0, 0, 2_000, 4_000]));
+        assert_eq!(waiting.total_ns, [15_000, 6_000, 6_000, 4_000]);
+        assert_eq!(blocked().on(Measure::Wait).instrumented_ns(), 6_000);
+    }
+
+    #[test]
+    fn a_queue_for_work_is_idle_and_a_reply_within_a_request_is_not() {
+        let mut sample = blocked();
+        sample.threads[0].waits[0].holder_cause = Some(Cause::Channel);
+        assert_eq!(sample.waiting().stalled_ns[3], 0);
+        sample.functions[1].durations.histogram = vec![(10, MANY_CALLS)];
+        assert_eq!(sample.waiting().stalled_ns[3], 4_000);
+    }
+
+    #[test]
+    fn merging_adds_up_and_does_not_grow() {
+        let sum = Profile::merged(vec![blocked(); 3]);
+        assert_eq!((sum.threads[0].waits.len(), sum.waiting().whole_stalled_ns), (3, 18_000));
+        assert_eq!(sum.threads[0].life.ns, 3 * blocked().threads[0].life.ns);
+    }
+}
