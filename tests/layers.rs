@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// The runtime's layers, lowest first. Those in one group do not use each other.
 const RUNTIME: &[&[&str]] =
-    &[&["base"], &["record", "stacks"], &["thread"], &["probe", "sampling"], &["report"], &["process"]];
+    &[&["base"], &["record", "stacks"], &["thread"], &["probe", "sampling", "waiting"], &["report"], &["process"]];
 
 const TOOL: &[&[&str]] = &[&["base"], &["workspace", "saved"], &["build"], &["run"], &["inspect"]];
 

@@ -25,6 +25,7 @@ mod sources;
 mod timeline;
 mod tool;
 mod viewers;
+mod waiting;
 mod whole_crate;
 
 use std::path::PathBuf;

@@ -142,6 +142,13 @@ impl Project {
         project
     }
 
+    /// A copy of the project in that directory of this checkout.
+    pub fn copy_of(directory: &str, name: &str) -> Project {
+        let project = Project::at(name);
+        project.copy_edited(&checkout().join(directory), ".", &|_, text| text);
+        project
+    }
+
     /// Writes a file unless it is up to date, which would cause a rebuild.
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Project {
         let path = self.directory.join(path);

@@ -68,7 +68,17 @@ pub fn cpu_ratios<const N: usize>(rounds: usize, mut commands: [Command; N]) -> 
         };
     }
     let round = |_| commands.each_mut().map(|command| command.spawn().unwrap()).map(|child| usage_of(child).0);
-    let all: Vec<[f64; N]> = (0..rounds).map(round).collect();
+    spread((0..rounds).map(round).collect())
+}
+
+/// The same for commands whose threads need the cores to themselves, and which therefore take turns.
+#[cfg(target_os = "linux")]
+pub fn cpu_ratios_in_turn<const N: usize>(rounds: usize, mut commands: [Command; N]) -> [[f64; 3]; N] {
+    let cpu = |command: &mut Command| usage_of(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()).0;
+    spread((0..rounds).map(|_| commands.each_mut().map(cpu)).collect())
+}
+
+fn spread<const N: usize>(all: Vec<[f64; N]>) -> [[f64; 3]; N] {
     std::array::from_fn(|command| {
         let ratios = || all.iter().map(|round| round[command] / round[0]);
         [ratios().fold(f64::MAX, f64::min), median(ratios()), ratios().fold(0.0, f64::max)]

@@ -289,8 +289,8 @@ impl<'a> Mirror<'a> {
         let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
         rustc = if rustc.is_for_linux() { rustc.with_line_tables() } else { rustc };
         if self.wraps_c_functions {
-            rustc = rustc
-                .wrapping(["execvp"].into_iter().chain(self.choices.samples_every_thread.then_some("pthread_create")));
+            let always = profiler_report::WATCHED_CALLS.split_whitespace().chain(["execvp"]);
+            rustc = rustc.wrapping(always.chain(self.choices.samples_every_thread.then_some("pthread_create")));
         }
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.

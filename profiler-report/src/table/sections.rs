@@ -22,6 +22,11 @@ impl Table<'_> {
         }
     }
 
+    /// The same for a section of less weight.
+    pub(super) fn fewer_rows(&self) -> usize {
+        self.section_rows().div_ceil(2)
+    }
+
     /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
     pub(super) fn main_thread_section(&mut self, labels: &[String]) {
         let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };

@@ -6,10 +6,9 @@ use crate::{Cause, Code, Life, Thread, Wait, pattern};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// Waits are shown once they are this share of the runtime, and each row if it is this share of the waits.
+/// Waits are shown once they are this share of the runtime, and each row if it is this share of that or of the waits.
 const LEAST_PERCENT: f64 = 5.0;
 const LEAST_ROW_PERCENT: f64 = 0.5;
-const IDLE_ROWS: usize = 3;
 /// Elapsed times are in doubt once threads have lacked a core for this share of the runtime, and for this long.
 const CROWDED_PERCENT: f64 = 20.0;
 const CROWDED_NS: u64 = 20_000_000;
@@ -85,16 +84,11 @@ impl<'p> Table<'p> {
         let placed = self.placed_waits();
         for (is_idle, rows, whole_ns, title) in [
             (false, self.section_rows(), self.waiting.whole_stalled_ns, "blocked in"),
-            (
-                true,
-                self.section_rows().min(IDLE_ROWS),
-                self.waiting.whole_idle_ns,
-                "idle, until there is work or a thread ends",
-            ),
+            (true, self.fewer_rows(), self.waiting.whole_idle_ns, "idle, until there is work or a thread ends"),
         ] {
             let waits = placed.iter().filter(|one| one.is_idle == is_idle);
             let mut sums = Sums::of(waits.map(|one| ((one.function, one.wait.cause), one.wait))).longest_first();
-            sums.retain(|(_, (ns, _))| percent(*ns, whole_ns) >= LEAST_ROW_PERCENT);
+            sums.retain(|(_, (ns, _))| percent(*ns, whole_ns.min(self.profile.wall_ns)) >= LEAST_ROW_PERCENT);
             for (position, ((function, cause), (ns, count))) in sums.into_iter().take(rows).enumerate() {
                 if position == 0 {
                     self.grid.columns(&[8, 9, 13]);
@@ -134,7 +128,7 @@ impl<'p> Table<'p> {
         let named = Vec::from_iter(on_locks.map(|one| (self.lock_name(one.wait), one)));
         let mut locks = Sums::of(named.iter().map(|(lock, one)| (lock, one.wait))).longest_first();
         locks.retain(|(_, (ns, _))| percent(*ns, self.waiting.whole_stalled_ns) >= LEAST_ROW_PERCENT);
-        for (position, (lock, (lost_ns, count))) in locks.into_iter().take(self.section_rows().min(3)).enumerate() {
+        for (position, (lock, (lost_ns, count))) in locks.into_iter().take(self.fewer_rows()).enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9]);
                 self.grid.heading(["lost", "times"], "contended locks");
@@ -146,8 +140,8 @@ impl<'p> Table<'p> {
             let holders = Sums::of(own().map(|one| (holder(one.wait), one.wait))).longest_first();
             for (role, sums) in [("waited for by", waiters), ("held by", holders)] {
                 for (function, (ns, _)) in sums.into_iter().take(2).filter(|(_, sum)| sum.0 >= lost_ns / 10) {
-                    let name = function
-                        .map_or("code without probes".into(), |index| printable(&profile.functions[index].name));
+                    let name =
+                        function.map_or("unknown code".into(), |index| printable(&profile.functions[index].name));
                     let held = own().filter(|one| role == "held by" && holder(one.wait) == function);
                     let meanwhile = Sums::of(held.map(|one| (one.wait.holder_cause, one.wait))).longest_first();
                     let meanwhile = meanwhile

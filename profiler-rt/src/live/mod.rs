@@ -11,9 +11,17 @@ mod report;
     path = "sampling/unsupported.rs"
 )]
 mod sampling;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "stacks/unsupported.rs"
+)]
 mod stacks;
 mod thread;
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "waiting/unsupported.rs"
+)]
+mod waiting;
 
 pub use probe::{HeldTag, SpanFrame, count_allocation, hold_tag, pause};
 pub use process::control::{merge, report, reset, serialize, set_enabled};

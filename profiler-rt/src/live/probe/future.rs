@@ -1,7 +1,7 @@
 //! Async code: one call at the first poll, and a frame during each.
 
 use crate::live::base::clock;
-use crate::live::record::{Entry, Mode, Node, Site, Suspended};
+use crate::live::record::{Entry, Mode, Node, Site, Story, Subject, Suspended};
 use crate::live::thread;
 use std::num::NonZeroU64;
 use std::pin::Pin;
@@ -23,6 +23,9 @@ pub struct State {
     busy_ticks: u64,
     /// Spans that were open across the last `.await`.
     spans: Option<Suspended>,
+    /// When it was last pending, and the innermost async function then.
+    suspension: Option<(NonZeroU64, Subject)>,
+    story: Story,
 }
 
 impl<F> Polled<F> {
@@ -50,13 +53,24 @@ impl<F: Future> Future for Polled<F> {
 impl State {
     #[inline(always)]
     pub(super) fn new(site: &'static Site) -> State {
-        State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None }
+        State {
+            site,
+            polls: 0,
+            first_poll: None,
+            busy_ticks: 0,
+            spans: None,
+            suspension: None,
+            story: Story::default(),
+        }
     }
 
     #[inline(always)]
     pub(super) fn poll<F: Future>(&mut self, future: Pin<&mut F>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let frame = PollFrame::enter(self, super::stack_pointer());
+        let mut frame = PollFrame::enter(self, super::stack_pointer());
         let poll = future.poll(context);
+        if let Some(frame) = &mut frame {
+            frame.is_pending = poll.is_pending();
+        }
         drop(frame);
         if poll.is_ready() {
             self.end(true);
@@ -70,17 +84,18 @@ impl State {
             thread::recorder().resume(spans, has_completed.then(clock::now));
         }
         let Some(first_poll) = self.first_poll.take().filter(|_| !self.site.is_off()) else { return };
-        let (lifetime, Some(recorder)) = (clock::now().saturating_sub(first_poll.get()), thread::attach()) else {
-            return;
-        };
+        let (now, Some(recorder)) = (clock::now(), thread::attach()) else { return };
+        let lifetime = now.saturating_sub(first_poll.get());
+        let suspended = lifetime.saturating_sub(self.busy_ticks);
         recorder.with_tally(self.site, |tally| {
             let futures = &tally.futures;
             if has_completed { &futures.completed } else { &futures.cancelled }.total.add(1);
             futures.polls.total.add(self.polls);
             futures.busy.total.add(self.busy_ticks);
-            futures.suspended.total.add(lifetime.saturating_sub(self.busy_ticks));
+            futures.suspended.total.add(suspended);
             if has_completed {
                 tally.lifetimes.add(lifetime);
+                recorder.offer(tally, false, [lifetime, suspended, now], || self.story);
             }
         });
     }
@@ -96,6 +111,7 @@ impl Drop for State {
 struct PollFrame<'a> {
     node: &'static Node,
     start: u64,
+    is_pending: bool,
     state: &'a mut State,
 }
 
@@ -115,7 +131,10 @@ impl<'a> PollFrame<'a> {
         if let Some(spans) = state.spans.take() {
             thread::recorder().resume(spans, Some(start));
         }
-        Some(PollFrame { node, start, state })
+        if let Some((since, awaited)) = state.suspension.take() {
+            thread::recorder().note_suspension(&mut state.story, awaited, since.get(), start);
+        }
+        Some(PollFrame { node, start, is_pending: false, state })
     }
 }
 
@@ -123,6 +142,11 @@ impl Drop for PollFrame<'_> {
     fn drop(&mut self) {
         let (now, recorder) = (clock::now(), thread::recorder());
         self.state.busy_ticks += now.saturating_sub(self.start);
+        self.node.story().inspect(|&stretch| self.state.story.append(stretch));
+        if self.is_pending {
+            let awaited = recorder.executor.pending(Subject::site(self.state.site), self.start, now);
+            self.state.suspension = NonZeroU64::new(now).map(|now| (now, awaited));
+        }
         if recorder.is_current(self.node) {
             recorder.trace_and_exit(self.node, Entry::Begin, now);
         } else {

@@ -9,10 +9,10 @@ use libc::{c_char, c_int};
 
 type Exec = unsafe extern "C" fn(*const c_char, *const *const c_char) -> c_int;
 
-os::wrap!("execvp", exec, after 2);
+os::wrap!("execvp", exec);
 
 /// Nothing here allocates, since another thread may have held the allocator at the fork.
-unsafe extern "C" fn exec(program: *const c_char, arguments: *const *const c_char, real: Exec) -> c_int {
+unsafe extern "C" fn exec(program: *const c_char, arguments: *const *const c_char) -> c_int {
     if mailbox::was_forked()
         && !thread::is_muted()
         && let Some(mut buffer) = Buffer::new()
@@ -24,5 +24,5 @@ unsafe extern "C" fn exec(program: *const c_char, arguments: *const *const c_cha
         thread::muted(|| mailbox::send_to_parent(dump));
     }
     // SAFETY: these are the caller's own arguments.
-    unsafe { real(program, arguments) }
+    unsafe { os::real!("execvp", Exec)(program, arguments) }
 }

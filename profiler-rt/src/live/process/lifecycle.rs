@@ -9,7 +9,7 @@ use crate::live::base::{os, settings};
 #[cfg(unix)]
 use crate::live::report::{commons, commons::Member, mailbox};
 use crate::live::report::{output, session};
-use crate::live::{sampling, thread};
+use crate::live::{sampling, thread, waiting};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -42,8 +42,13 @@ pub fn sample_by_default() {
     let is_wanted =
         is_wanted && (os::disposition(libc::SIGURG) == libc::SIG_DFL || commons::neighbours().next().is_none());
     if is_wanted && sampling::IS_POSSIBLE {
-        os::keeping_errno(sampling::start);
+        os::keeping_errno(start_watching);
     }
+}
+
+fn start_watching() {
+    sampling::start();
+    waiting::start();
 }
 
 /// Nothing here allocates.
@@ -62,7 +67,7 @@ fn start() {
         endings::watch();
     }
     if settings::get().samples == Some(true) {
-        sampling::start();
+        start_watching();
     }
 }
 
@@ -135,6 +140,7 @@ extern "C" fn on_fork_in_child() {
         }
         thread::keep_only_this_thread();
         sampling::restart_in_child();
+        waiting::restart_in_child();
         commons::become_child();
         session::begin();
     });

@@ -4,9 +4,10 @@
 //! and so tells it from other spans of its site, and keeps its length.
 
 use super::site::Site;
+use super::story::{SharedStory, Story};
 use crate::live::base::{Arena, Link, Word};
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 /// Later than any time.
 const RUNNING: u64 = u64::MAX;
@@ -21,11 +22,24 @@ pub struct Lap {
     holders: AtomicU8,
     /// The next that is free, or suspended in the same future.
     pub(super) next: Link<Lap>,
+    has_story: AtomicBool,
+    story: SharedStory,
 }
 
 impl Lap {
     pub(super) fn ticks(&self, now: u64) -> u64 {
         now.min(self.suspended_at.get()).saturating_sub(self.started_at.get())
+    }
+
+    pub(super) fn story(&self) -> Story {
+        if self.has_story.load(Relaxed) { self.story.get() } else { Story::default() }
+    }
+
+    pub(super) fn append(&self, stretch: Story) {
+        let mut story = self.story();
+        story.append(stretch);
+        self.story.set(story);
+        self.has_story.store(true, Relaxed);
     }
 
     pub(super) fn shorten(&self, ticks: u64) {
@@ -53,6 +67,7 @@ impl FreeLaps {
         lap.started_at.set(now);
         lap.suspended_at.set(RUNNING);
         lap.holders.store(1, Relaxed);
+        lap.has_story.store(false, Relaxed);
         Some(lap)
     }
 

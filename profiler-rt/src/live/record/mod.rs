@@ -4,12 +4,15 @@
 //! read any thread's tree at any time, and a signal handler can interrupt any probe.
 
 mod durations;
+mod executor;
 mod lap;
 mod name;
 mod node;
 mod recorder;
 mod rules;
 mod site;
+mod slowest;
+mod story;
 mod tags;
 mod tally;
 mod timeline;
@@ -23,5 +26,7 @@ pub use recorder::assembly;
 pub use recorder::{Entry, Recorder, Suspended};
 pub use rules::Rules;
 pub use site::{Mode, Site, SiteKind, SiteState, is_enabled, set_enabled, sites};
+pub use slowest::LongCall;
+pub use story::{Story, Subject};
 pub use tags::{TagName, Tags};
 pub use tally::{Tally, Timing};

@@ -2,7 +2,8 @@
 
 use super::durations::{Durations, Histogram, NO_DURATION};
 use super::lap::Lap;
-use super::site::Site;
+use super::site::{Site, SiteKind};
+use super::story::{SharedStory, Story};
 use super::tally::{Tally, Timing};
 use crate::live::base::shared::Stopwatch;
 use crate::live::base::{Counter, Ledger, Link, Word};
@@ -26,6 +27,12 @@ pub struct Node {
     pub(super) next_in_bucket: Link<Node>,
     /// Unless it is there only for its path.
     pub is_clocked: bool,
+    /// Whether the lengths and the stories of its calls are kept.
+    pub(super) is_watched: bool,
+    /// Whether a frame below it is a poll.
+    pub is_in_poll: bool,
+    /// A frame longer than this matters to a story: its own, or its parent's.
+    pub(super) notable: u64,
     /// The site's tally, if its calls are being judged.
     pub watch: Option<&'static Tally>,
     /// See [`Tally::begin`].
@@ -52,6 +59,17 @@ pub struct Node {
     pub next: Link<Node>,
     /// The position in order of creation; the root is 0.
     pub index: u32,
+    /// The nearest watched frame below it, with no pause between.
+    pub(super) watched_caller: Option<&'static Node>,
+    pub(super) draft: Link<Draft>,
+}
+
+/// The story of a node's latest frame that had any. Entering a frame thus need not clear it.
+#[derive(Default)]
+pub(super) struct Draft {
+    /// The node's [`entries`](Node::entries) at the time.
+    pub entry: Word,
+    pub story: SharedStory,
 }
 
 impl Node {
@@ -60,8 +78,18 @@ impl Node {
         parent: Option<&'static Node>,
         tally: Option<&'static Tally>,
         index: u32,
+        long_ticks: u64,
     ) -> Self {
+        let is_requested = tally.is_some_and(|tally| tally.timing == Timing::Requested);
+        let is_watched = site.kind == SiteKind::Async || is_requested && site.kind != SiteKind::Pause;
+        let caller = parent.filter(|_| site.kind != SiteKind::Pause);
         Node {
+            is_watched,
+            is_in_poll: parent.is_some_and(Node::is_polling),
+            notable: if is_watched || caller.is_some_and(|caller| caller.is_watched) { long_ticks } else { u64::MAX },
+            watched_caller: caller
+                .and_then(|caller| if caller.is_watched { Some(caller) } else { caller.watched_caller }),
+            draft: Link::none(),
             site,
             parent,
             tally,
@@ -101,6 +129,21 @@ impl Node {
             self.stopwatch.shorten_call(ticks);
             self.moved_start.add(ticks.cast_unsigned());
         }
+    }
+
+    /// Whether it or a frame below it is a poll.
+    pub fn is_polling(&self) -> bool {
+        self.is_in_poll || self.site.kind == SiteKind::Async
+    }
+
+    pub(super) fn entries(&self) -> u64 {
+        self.calls.total.get() + self.resumptions.total.get()
+    }
+
+    /// The story of its latest frame, if that has any.
+    #[inline]
+    pub fn story(&self) -> Option<Story> {
+        self.draft.get().filter(|draft| draft.entry.get() == self.entries()).map(|draft| draft.story.get())
     }
 
     /// When the frame was opened.

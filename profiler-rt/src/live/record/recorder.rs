@@ -3,10 +3,12 @@
 #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 pub mod assembly;
 mod out_of_order;
+mod stories;
 
 pub use out_of_order::Suspended;
 
 use super::durations::{Block, Histogram};
+use super::executor::Executor;
 use super::lap::FreeLaps;
 use super::node::Node;
 use super::rules::Rules;
@@ -66,6 +68,7 @@ pub struct Recorder {
     last_histogram: Link<Block>,
     pub timeline: Link<Timeline>,
     pub tags: Tags,
+    pub executor: Executor,
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     free_laps: FreeLaps,
@@ -248,7 +251,7 @@ impl Recorder {
                 Mode::Timed => Timing::Requested,
             };
             let mut histogram = Histogram::unused();
-            if site.mode == Mode::Timed || site.kind == SiteKind::Async {
+            if timing == Timing::Requested || site.kind == SiteKind::Async {
                 let (own, block) = Histogram::after(self.last_histogram.get(), &self.arena)?;
                 self.last_histogram.set(Some(self.arena.keep(block)?));
                 histogram = own;
@@ -272,7 +275,7 @@ impl Recorder {
             return None;
         }
         tally.nodes.add(1);
-        self.tree.add(parent, tally, &self.arena)
+        self.tree.add(parent, tally, rules.long_ticks, &self.arena)
     }
 
     /// The innermost open frame or the root, unless a probe is at work.
@@ -294,7 +297,7 @@ impl Recorder {
             return self.exit_out_of_order(node, now);
         }
         let ticks = node.stopwatch.stop(now);
-        if entry == Entry::Call {
+        if entry == Entry::Call || entry == Entry::AdaptiveCall && node.is_watched {
             node.durations.add(ticks);
         }
         self.current.set(node.parent);
@@ -304,6 +307,9 @@ impl Recorder {
             && tally.judge(node.mark.get(), self.net(now, rules), rules)
         {
             self.demote(tally, rules);
+        }
+        if ticks > node.notable {
+            self.note_long_frame(node, ticks, now);
         }
     }
 

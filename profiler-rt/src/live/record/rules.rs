@@ -23,6 +23,8 @@ pub struct Rules {
     pub credit_ticks: u64,
     /// The mean number of calls between looks at a demoted site. A power of two.
     pub look_interval: u64,
+    /// Only a frame longer than this is kept as a slow call, or is named in the story of one.
+    pub long_ticks: u64,
     /// How many frames the timeline has room for: a power of two, or 0 for no timeline.
     pub timeline_slices: usize,
     /// Whether the user wants a site timed however short it is.

@@ -4,6 +4,7 @@ use super::durations::{Durations, Histogram, NO_DURATION};
 use super::node::Node;
 use super::rules::Rules;
 use super::site::{Mode, Site};
+use super::slowest::Slowest;
 use crate::live::base::shared::Grants;
 use crate::live::base::{Counter, Link, Settle, Word};
 use profiler_report::Verdict;
@@ -67,6 +68,8 @@ pub struct Tally {
     /// The longest undelivered call in the site's nodes, as gathered by a reader.
     pub longest_seen: Word,
     pub futures: Futures,
+    /// Its slowest calls, and its slowest polls.
+    pub slowest: [Link<Slowest>; 2],
     pub(super) nodes: Word,
     pub(super) next: Link<Tally>,
 }
@@ -92,6 +95,7 @@ impl Tally {
             lent_lifetime: Word::new(NO_DURATION),
             longest_seen: Word::default(),
             futures: Futures::default(),
+            slowest: Default::default(),
             nodes: Word::default(),
             next: Link::none(),
         }

@@ -47,7 +47,7 @@ impl Tree {
     /// Makes the root.
     pub fn plant(&self, arena: &Arena) -> Option<&'static Node> {
         self.rehash(FIRST_BUCKETS, arena)?;
-        let root = arena.keep(Node::new(&ROOT_SITE, None, None, 0))?;
+        let root = arena.keep(Node::new(&ROOT_SITE, None, None, 0, u64::MAX))?;
         root.stack.set(u64::MAX);
         self.root.set(Some(root));
         self.newest.set(Some(root));
@@ -72,13 +72,19 @@ impl Tree {
         Some(node)
     }
 
-    pub fn add(&self, parent: &'static Node, tally: &'static Tally, arena: &Arena) -> Option<&'static Node> {
+    pub fn add(
+        &self,
+        parent: &'static Node,
+        tally: &'static Tally,
+        long_ticks: u64,
+        arena: &Arena,
+    ) -> Option<&'static Node> {
         let index = self.size() + 1;
         let buckets = self.mask.get() as usize + 1;
         if index * BUCKETS_PER_NODE > buckets {
             self.rehash(buckets * 2, arena)?;
         }
-        let node = arena.keep(Node::new(tally.site, Some(parent), Some(tally), index as u32))?;
+        let node = arena.keep(Node::new(tally.site, Some(parent), Some(tally), index as u32, long_ticks))?;
         self.insert(node);
         self.newest.get()?.next.set(Some(node));
         self.newest.set(Some(node));

@@ -54,6 +54,7 @@ fn run(seed: u64, [enter, exit]: [unsafe extern "C" fn(); 2]) -> (Vec<u8>, u64) 
         debt_ticks: 1_000,
         credit_ticks: 20_000,
         look_interval: 16,
+        long_ticks: 50_000,
         timeline_slices: [0, 64][random.usize(..2)],
         insists_on: |site| std::ptr::eq(site, &SITES[0]),
         reads_counter: true,

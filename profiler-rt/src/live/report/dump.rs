@@ -1,14 +1,17 @@
 //! Copying the recorders' figures out, with no allocation and no lock, so that even a signal handler can.
 //! [`reading`](super::reading) makes a profile of the result.
 
-use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, TallyRecord, ThreadRecord};
+use super::records::{
+    CallRecord, MARK, NodeRecord, PartRecord, ProcessRecord, ScaleRecord, SiteRecord, TallyRecord, ThreadRecord,
+};
 use crate::live::base::Settle;
 use crate::live::base::wire::Sink;
-use crate::live::record::{Node, Recorder, Site, Tally, Timing};
+use crate::live::record::{LongCall, Node, Recorder, Site, Tally, Timing};
+use crate::live::stacks;
 use profiler_report::Verdict;
 use std::fmt::Display;
 
-/// A dump that is being written: a header, a list of threads, the samples, and a list of profiles from elsewhere.
+/// A dump that is being written: a header, a list of threads, the samples, the waits, the modules, and a list of profiles from elsewhere.
 pub struct Dump<'a, S> {
     pub sink: &'a mut S,
     pub now: u64,
@@ -83,6 +86,7 @@ impl<S: Sink> Dump<'_, S> {
             write_site(sink, site, None);
             TallyRecord { other_calls: calls, ..Default::default() }.write(sink);
             sink.more(false);
+            sink.more(false);
         });
         // It has no timeline, and no thread follows.
         self.sink.more(false);
@@ -99,8 +103,16 @@ fn write_site(sink: &mut impl Sink, site: &Site, tally: Option<&Tally>) {
     let is_requested = tally.is_some_and(|tally| tally.timing == Timing::Requested);
     sink.text(&site.name);
     sink.text(&site.file);
-    SiteRecord { key: site.key(), line: site.line, column: site.column, kind: site.kind, verdict, is_requested }
-        .write(sink);
+    SiteRecord {
+        key: site.key(),
+        id: site.id(),
+        line: site.line,
+        column: site.column,
+        kind: site.kind,
+        verdict,
+        is_requested,
+    }
+    .write(sink);
 }
 
 fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {
@@ -124,4 +136,14 @@ fn write_tally(sink: &mut impl Sink, tally: &Tally, settle: Settle) {
     record.write(sink);
     let histogram = (longest > 0).then(|| tally.histogram.pending(longest, settle));
     sink.list(histogram.into_iter().flatten(), |sink, (ticks, calls)| sink.numbers([ticks, calls]));
+    let kept = tally.slowest.iter().zip([false, true]).filter_map(|(link, is_poll)| Some((link.get()?, is_poll)));
+    let calls = kept.flat_map(|(slowest, is_poll)| slowest.pending(settle).map(move |call| (call, is_poll)));
+    sink.list(calls, |sink, (LongCall { start, ticks, suspended, story }, is_poll)| {
+        CallRecord { is_poll, start, ticks, suspended, blocked: story.blocked, ready: story.ready }.write(sink);
+        sink.list(story.parts(), |sink, (kind, subject, ticks)| {
+            PartRecord { kind, subject: subject.0, ticks }.write(sink);
+            let frames = stacks::frames(subject.as_wait().map_or(0, |wait| wait.0));
+            sink.list(frames, |sink, address| sink.numbers([address]));
+        });
+    });
 }

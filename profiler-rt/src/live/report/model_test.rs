@@ -4,7 +4,7 @@ use super::dump::Dump;
 use super::reading;
 use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
 use crate::live::base::Settle;
-use crate::live::record::{Entry, Lap, Mode, Node, Recorder, Rules, Site, SiteKind};
+use crate::live::record::{Entry, Lap, Mode, Node, Recorder, Rules, Site, SiteKind, Subject};
 use profiler_report::{Function, Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -22,6 +22,7 @@ const RULES: Rules = Rules {
     debt_ticks: 1_000,
     credit_ticks: 20_000,
     look_interval: 16,
+    long_ticks: 5_000,
     insists_on: |_| false,
 };
 
@@ -513,4 +514,35 @@ fn a_timeline_has_true_times_around_a_pause() {
     }
     assert_eq!(thread.read(0, true, Settle::Drain).tracks[0].slices, expected);
     assert_eq!(thread.read(0, true, Settle::Drain).tracks, []);
+}
+
+#[test]
+fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
+    use profiler_report::{Cause, PartKind};
+    let mut thread =
+        Simulation { costs: ScaleRecord { ns_per_tick: 1.0, ..Default::default() }, ..Simulation::new(RULES) };
+    for round in [3, 9, 1, 7, 8, 2, 6] {
+        thread.enter(0);
+        thread.call(LONG, round * 16_000);
+        if round == 8 {
+            thread.work(3_200);
+            thread.recorder.note_wait(thread.recorder.current().unwrap(), Subject::wait(0, Cause::Sleep), 3_200);
+        }
+        thread.exit();
+    }
+    let profile = thread.read(0, true, Settle::Drain);
+    let outline = |call: &profiler_report::SlowCall| {
+        let callee = call.parts.iter().find(|part| part.kind == PartKind::Callee).unwrap();
+        (profile.functions[callee.function.unwrap()].line as usize, callee.ns, call.blocked_ns, call.parts.len())
+    };
+    let expected = [(144_000, 0, 1), (128_000, 3_200, 2), (112_000, 0, 1), (96_000, 0, 1)];
+    assert!(
+        profile
+            .slow_calls()
+            .iter()
+            .map(|(_, call)| outline(call))
+            .eq(expected.map(|(ns, blocked, parts)| (LONG, ns, blocked, parts)))
+    );
+    thread.call(0, 6_000);
+    assert_eq!(thread.read(0, true, Settle::Drain).threads[0].slowest.len(), 1);
 }

@@ -2,11 +2,15 @@
 //! pauses are taken off.
 
 mod samples;
+mod slowest;
+mod waits;
 
 use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, TallyRecord, ThreadRecord};
 use crate::live::base::wire::Source;
 use crate::live::record::SiteKind;
-use profiler_report::{Durations, Function, Futures, Kind, Node, Profile, Thread, Track, Untimed, json};
+use profiler_report::{
+    Durations, Function, Futures, Kind, Node, Profile, SlowCall, Table, Thread, Track, Untimed, json,
+};
 use std::collections::HashMap;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
@@ -22,9 +26,15 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
         function_index: HashMap::new(),
         pause_site: None,
         placed: HashMap::new(),
+        function_of_id: HashMap::new(),
+        addresses: Table::default(),
+        stacks: Table::default(),
     };
     source.list(|source| reading.thread(source));
+    reading.name_parts();
     reading.samples(&mut source);
+    reading.waits(&mut source);
+    reading.modules(&mut source);
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
     [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_calls)).collect()
 }
@@ -38,6 +48,9 @@ struct Reading {
     pause_site: Option<u64>,
     /// For each path of each thread: the node that stands for it, and whether it is under a pause.
     placed: HashMap<u32, Vec<(Option<usize>, bool)>>,
+    function_of_id: HashMap<usize, usize>,
+    addresses: Table<u64>,
+    stacks: Table<Vec<usize>>,
 }
 
 impl NodeRecord {
@@ -76,9 +89,10 @@ impl Reading {
     /// Adds the site's function, unless it has nothing to show or is the site of pauses.
     fn tally(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
         let (name, file) = (source.text(), source.text());
-        let SiteRecord { key: site, line, column, kind, verdict, is_requested } = SiteRecord::read(source);
+        let SiteRecord { key: site, id, line, column, kind, verdict, is_requested } = SiteRecord::read(source);
         let tally @ TallyRecord { fast_calls, completed, cancelled, polls, .. } = TallyRecord::read(source);
         let histogram = source.list(|source| source.numbers::<2>());
+        let slowest = source.list(|source| self.slow_call(source));
         let calls = fast_calls + tally.other_calls;
         let kind = match kind {
             SiteKind::Function => Kind::Function,
@@ -118,6 +132,8 @@ impl Reading {
             Some(earlier) => earlier.add(&function),
             None => self.profile.functions.push(function),
         }
+        self.function_of_id.insert(id as usize, index);
+        thread.slowest.extend(slowest.into_iter().map(|call| SlowCall { function: index, ..call }));
         thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
     }
 
@@ -173,9 +189,7 @@ impl Reading {
     fn track(&mut self, source: &mut Source, thread: &Thread) {
         let [left, open] = [(); 2].map(|()| source.list(Source::numbers::<3>));
         let [dropped] = source.numbers();
-        let (now, now_ns) = self.now;
-        let at =
-            |ticks: u64| now_ns.saturating_sub(self.ns(now.saturating_sub(ticks) as f64)).max(self.profile.start_ns);
+        let (now, at) = (self.now.0, |ticks: u64| self.moment(ticks));
         let slice = |[site, start, end]: [u64; 3]| {
             let function = self.function_index.get(&site).copied();
             (start < now && (function.is_some() || self.pause_site == Some(site)))
@@ -191,6 +205,11 @@ impl Reading {
                 slices,
             });
         }
+    }
+
+    /// A reading of the probes' clock on the monotonic one, and no earlier than the profile's start.
+    fn moment(&self, ticks: u64) -> u64 {
+        self.now.1.saturating_sub(self.ns(self.now.0.saturating_sub(ticks) as f64)).max(self.profile.start_ns)
     }
 
     /// Negative times become 0.

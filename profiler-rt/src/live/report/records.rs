@@ -2,7 +2,7 @@
 
 use crate::live::base::wire::{Sink, Source};
 use crate::live::record::SiteKind;
-use profiler_report::Verdict;
+use profiler_report::{PartKind, Verdict};
 
 /// The first byte of a dump, which tells it from JSON.
 pub const MARK: u8 = 0;
@@ -37,6 +37,7 @@ number!(f64, f64::to_bits, f64::from_bits);
 number!(bool = [false, true]);
 number!(SiteKind = [SiteKind::Function, SiteKind::Async, SiteKind::Span, SiteKind::Pause]);
 number!(Verdict = [Verdict::Timed, Verdict::Counted, Verdict::Short, Verdict::Slow]);
+number!(PartKind = [PartKind::Callee, PartKind::Blocked, PartKind::Awaiting, PartKind::Ready]);
 
 macro_rules! record {
     ($(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty),* $(,)? }) => {
@@ -100,11 +101,11 @@ record!(NodeRecord {
 
 record!(
     /// It follows the site's name and file.
-    SiteRecord { key: u64, line: u32, column: u32, kind: SiteKind, verdict: Verdict, is_requested: bool, }
+    SiteRecord { key: u64, id: u32, line: u32, column: u32, kind: SiteKind, verdict: Verdict, is_requested: bool, }
 );
 
 record!(
-    /// It follows its site, and its histogram follows it.
+    /// It follows its site, and its histogram and its slowest calls follow it.
     #[derive(Default)]
     TallyRecord {
         fast_calls: u64,
@@ -117,4 +118,14 @@ record!(
         busy_ticks: u64,
         suspended_ticks: u64,
     }
+);
+
+record!(
+    /// Its parts follow it. Times are in ticks.
+    CallRecord { is_poll: bool, start: u64, ticks: u64, suspended: u64, blocked: u64, ready: u64, }
+);
+
+record!(
+    /// Its stack follows it.
+    PartRecord { kind: PartKind, subject: u32, ticks: u64, }
 );

@@ -7,7 +7,7 @@ use super::{commons, mailbox, reading};
 use crate::live::base::wire::{Nowhere, Sink};
 use crate::live::base::{Ledger, Link, Settle, Word, clock, os};
 use crate::live::probe::{self, calibrate, calibrate::Costs};
-use crate::live::{record, sampling, thread};
+use crate::live::{record, sampling, stacks, thread, waiting};
 use profiler_report::{Profile, Totals, json};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -94,7 +94,9 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         dump.thread(thread, record, thread.recorder);
     }
     dump.strays(record::sites(), probe::stray_allocations(settle));
-    sampling::dump(sink, settle, mailbox::is_child());
+    sampling::dump(sink, settle);
+    waiting::dump(sink, settle);
+    stacks::dump_modules(sink, mailbox::is_child());
 }
 
 fn scale() -> ScaleRecord {
@@ -181,6 +183,7 @@ impl Session {
     pub fn switch(&mut self, enabled: bool) {
         let now = clock::now();
         thread::all().for_each(|thread| thread.recorder.switch(now, enabled));
+        waiting::switch(enabled);
         WALL.switch(os::monotonic_ns(), enabled);
         CPU.switch(os::cpu_ns(), enabled);
     }

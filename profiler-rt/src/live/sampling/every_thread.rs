@@ -15,7 +15,7 @@ type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start,
 /// A thread without a call is left out of the profile, so each makes one of this.
 static STAND_IN: Site = Site::new(SiteKind::Function, Mode::Counted, "(a thread)");
 
-os::wrap!("pthread_create", create, after 4);
+os::wrap!("pthread_create", create);
 
 /// It cannot unwind, so that its caller has no landing pad to stop `pthread_exit`.
 #[inline(never)]
@@ -28,7 +28,6 @@ unsafe extern "C" fn create(
     attributes: *const pthread_attr_t,
     start: Start,
     argument: *mut c_void,
-    real: Create,
 ) -> c_int {
     const LAYOUT: Layout = Layout::new::<(Start, *mut c_void)>();
     unsafe extern "C" fn sampled(job: *mut c_void) -> *mut c_void {
@@ -42,7 +41,7 @@ unsafe extern "C" fn create(
     }
     // SAFETY: the caller's arguments go to the real function, and the block to the new thread or back to the allocator.
     unsafe {
-        let job = System.alloc(LAYOUT);
+        let (real, job) = (os::real!("pthread_create", Create), System.alloc(LAYOUT));
         if job.is_null() {
             return real(id, attributes, start, argument);
         }

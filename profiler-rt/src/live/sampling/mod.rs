@@ -14,7 +14,7 @@ pub use store::forget;
 use crate::live::base::wire::Sink;
 use crate::live::base::{Notice, Settle, os, settings};
 use crate::live::record::is_enabled;
-use crate::live::stacks::{machine, modules, unwind};
+use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher};
 use libc::{c_int, c_void, siginfo_t};
 use std::sync::atomic::AtomicBool;
@@ -58,7 +58,7 @@ pub fn start() {
         libc::sigaction(SIGNAL, &action, std::ptr::null_mut());
     }
     HAS_STARTED.store(true, Relaxed);
-    thread::WATCHER.set(Some(&Watcher {
+    thread::SAMPLER.set(Some(&Watcher {
         attached: |thread| thread.timers.start(),
         ending: |thread| {
             check_thread();
@@ -141,17 +141,12 @@ fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
     let registers =
         node.map(|_| machine::registers(context)).filter(|registers| !modules::is_in_stub(registers.counter));
     let mut memory = machine::Memory::new();
-    store::add(place, ns, thread.recorder.tags.newest(), || {
-        unwind::stack(registers, modules::unwind_table, |address| memory.word(address))
-    });
+    store::add(place, ns, thread.recorder.tags.newest(), || stacks::walk(registers, |address| memory.word(address)));
 }
 
-/// Writes how many samples were taken, and unless there were none, the modules and the samples.
-pub fn dump(sink: &mut impl Sink, settle: Settle, is_child: bool) {
+/// Writes how many samples were taken, and the samples.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let taken = store::taken();
     sink.numbers([taken]);
-    if taken > 0 {
-        modules::dump(sink, is_child);
-        store::dump(sink, taken, settle);
-    }
+    store::dump(sink, taken, settle);
 }

@@ -25,6 +25,7 @@ pub fn finish() {}
 
 pub fn forget() {}
 
-pub fn dump(sink: &mut impl Sink, _: Settle, _: bool) {
+pub fn dump(sink: &mut impl Sink, _: Settle) {
     sink.numbers([0]);
+    sink.more(false);
 }

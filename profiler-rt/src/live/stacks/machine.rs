@@ -1,6 +1,8 @@
-//! The registers and the stack of the code that a signal interrupted.
+//! The registers and the stack of running code, and of code that a signal interrupted.
 
 use super::unwind::Registers;
+use crate::live::base::Word;
+use std::arch::asm;
 
 /// The numbers that unwinding tables have for the stack pointer, the frame pointer and the return address.
 pub const REGISTER_NUMBERS: [u64; 3] = if cfg!(target_arch = "x86_64") { [7, 6, 16] } else { [31, 29, 30] };
@@ -30,6 +32,20 @@ pub fn registers(context: &libc::ucontext_t) -> Registers {
     Registers { counter: saved.pc, stack: saved.sp, frame: saved.regs[29], link: Some(saved.regs[30]) }
 }
 
+/// The registers of the function that this is inlined into. They lead to its callers for as long as it runs.
+#[inline(always)]
+pub fn here() -> Registers {
+    let (counter, stack, frame);
+    // SAFETY: this only copies registers. Without `nostack`, the function's frame is complete by then.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, rbp; mov {}, rsp; 2: lea {}, [rip + 2b]", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
+        #[cfg(target_arch = "aarch64")]
+        asm!("mov {}, x29; mov {}, sp; adr {}, .", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
+    }
+    Registers { counter, stack, frame, link: None }
+}
+
 /// No page is smaller.
 const PAGE_BYTES: u64 = 4096;
 
@@ -55,6 +71,42 @@ impl Memory {
         // SAFETY: the word is aligned, and its page can be read.
         self.readable_page
             .map(|_| unsafe { std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+    }
+}
+
+/// The part of a thread's stack that is known to be there, and so can be read with no system call.
+#[derive(Default)]
+pub struct OwnStack {
+    low: Word,
+    high: Word,
+}
+
+impl OwnStack {
+    /// Anything this far below the known part is taken for another stack, such as a coroutine's.
+    const LONGEST_STEP: u64 = 1 << 20;
+
+    /// `top` is what [`stack_top`](crate::live::base::os::stack_top) gives.
+    pub fn start(&self, top: usize) {
+        // SAFETY: the call takes a plain number. The kernel keeps those bytes above the main thread's first frame.
+        let top = if top == 0 { unsafe { libc::getauxval(libc::AT_RANDOM) } } else { top as u64 };
+        [&self.low, &self.high].into_iter().for_each(|end| end.set(top / PAGE_BYTES * PAGE_BYTES + PAGE_BYTES));
+    }
+
+    /// A guard page lies between it and any other memory.
+    #[inline]
+    pub(super) fn extend_to(&self, address: u64) {
+        while (1..Self::LONGEST_STEP).contains(&self.low.get().wrapping_sub(address))
+            && Memory::new().word(self.low.get() - PAGE_BYTES).is_some()
+        {
+            self.low.set(self.low.get() - PAGE_BYTES);
+        }
+    }
+
+    #[inline]
+    pub(super) fn word(&self, address: u64) -> Option<u64> {
+        // SAFETY: the word is aligned, and in pages that last as long as the calling thread.
+        ((self.low.get()..self.high.get()).contains(&address) && address.is_multiple_of(8))
+            .then(|| unsafe { std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::unwind::Table;
 use crate::live::base::wire::Sink;
-use crate::live::base::{Arena, Link};
+use crate::live::base::{Arena, Link, Word};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use std::ffi::CStr;
 use std::ops::Range;
@@ -10,6 +10,9 @@ use std::slice;
 
 /// Those that stay loaded for as long as the runtime does, so that a signal handler may read them.
 static LASTING: Link<Lasting> = Link::none();
+
+/// Where the module with the runtime starts and ends.
+static OWN_EXTENT: [Word; 2] = [const { Word::new(0) }; 2];
 
 struct Lasting {
     module: Module<'static>,
@@ -30,7 +33,7 @@ impl<'a> Module<'a> {
         let segments =
             self.segments.iter().filter(move |segment| segment.p_type == kind && segment.p_flags & libc::PF_R != 0);
         let start = |segment: &Segment| self.bias.wrapping_add(segment.p_vaddr);
-        segments.map(move |segment| start(segment)..start(segment) + segment.p_filesz)
+        segments.map(move |segment| start(segment)..start(segment) + segment.p_memsz)
     }
 
     fn holds(&self, address: u64) -> bool {
@@ -61,6 +64,11 @@ impl<'a> Module<'a> {
             let at = notes.windows(8).position(|bytes| bytes == b"\x03\0\0\0GNU\0")?;
             notes.get(at + 8..)?.get(..usize::from(*notes.get(at.checked_sub(4)?)?))
         })
+    }
+
+    fn extent(&self) -> [u64; 2] {
+        let ends = || self.ranges(libc::PT_LOAD).flat_map(|range| [range.start, range.end]);
+        [ends().min().unwrap_or(0), ends().max().unwrap_or(0)]
     }
 
     fn has_runtime(&self) -> bool {
@@ -95,6 +103,7 @@ pub fn note_those_at_start() {
         let lasts = *runtime_is_in_executable.get_or_insert(module.has_runtime())
             || module.has_runtime()
             || module.holds(libc::getpid as *const () as u64);
+        OWN_EXTENT.iter().zip(module.extent()).filter(|_| module.has_runtime()).for_each(|(end, own)| end.set(own));
         let keep = || {
             let segments = arena.keep_slice(module.segments.len(), |index| module.segments[index])?;
             let module = Module { path: arena.keep_bytes(module.path)?, bias: module.bias, segments };
@@ -123,7 +132,12 @@ pub fn any_code(test: fn(&[u8]) -> bool) -> bool {
     holds
 }
 
-pub fn unwind_table(address: u64) -> Option<Table<'static>> {
+/// Whether `address` is in a static of the profiled code.
+pub fn is_static(address: u64) -> bool {
+    (OWN_EXTENT[0].get()..OWN_EXTENT[1].get()).contains(&address)
+}
+
+pub(super) fn unwind_table(address: u64) -> Option<Table<'static>> {
     lasting().find(|module| module.holds(address))?.unwind_table()
 }
 
@@ -135,8 +149,8 @@ pub fn is_in_stub(address: u64) -> bool {
 
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
 pub fn dump(sink: &mut impl Sink, is_child: bool) {
-    if is_child {
-        // Another thread may have held the loader's lock at the fork.
+    if is_child || LASTING.get().is_none() {
+        // Another thread may have held the loader's lock at the fork. If none has been noted, none is needed.
         lasting().for_each(|module| dump_module(sink, module));
     } else {
         for_each_loaded(&mut |module| dump_module(sink, &module));
@@ -166,6 +180,6 @@ fn dump_module(sink: &mut impl Sink, module: &Module) {
     sink.more(true);
     sink.bytes(if module.path.is_empty() { &buffer[..length.max(0) as usize] } else { module.path });
     sink.bytes(module.build_id().unwrap_or_default());
-    let ends = || module.ranges(libc::PT_LOAD).flat_map(|range| [range.start, range.end]);
-    sink.numbers([module.bias, ends().min().unwrap_or(0), ends().max().unwrap_or(0), module.has_runtime().into()]);
+    let [start, end] = module.extent();
+    sink.numbers([module.bias, start, end, module.has_runtime().into()]);
 }

@@ -32,13 +32,14 @@ pub struct Table<'a> {
 }
 
 /// The address in each frame, innermost first. A caller's is that of the last byte of its call.
-pub fn stack<'a>(
+#[inline]
+pub fn stack(
     innermost: Option<Registers>,
-    table_for: impl Fn(u64) -> Option<Table<'a>>,
+    rules_at: impl Fn(u64) -> Option<Rules>,
     mut read: impl FnMut(u64) -> Option<u64>,
 ) -> impl Iterator<Item = u64> {
     let frames = std::iter::successors(innermost, move |callee| {
-        let rules = table_for(callee.counter)?.rules_at(callee.counter)?;
+        let rules = rules_at(callee.counter)?;
         let stack = if rules.is_from_frame_pointer { callee.frame } else { callee.stack }.checked_add(rules.size)?;
         let mut saved = |offset: i64| read(stack.checked_add_signed(offset)?);
         let return_address = rules.return_address.map_or(callee.link, &mut saved)? & ADDRESS_MASK;
@@ -54,14 +55,14 @@ pub fn stack<'a>(
 }
 
 /// How to get from one frame to its caller's.
-#[derive(Clone, Copy, Default)]
-struct Rules {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Rules {
     /// The caller's stack pointer is `size` more than this frame's stack pointer, or than its frame pointer.
-    is_from_frame_pointer: bool,
-    size: u64,
+    pub is_from_frame_pointer: bool,
+    pub size: u64,
     /// Where these are saved, from the caller's stack pointer.
-    frame_pointer: Option<i64>,
-    return_address: Option<i64>,
+    pub frame_pointer: Option<i64>,
+    pub return_address: Option<i64>,
 }
 
 struct Bytes<'a>(&'a [u8]);
@@ -123,7 +124,7 @@ impl<'a> Table<'a> {
         Some(self.find(address)?.0)
     }
 
-    fn rules_at(&self, address: u64) -> Option<Rules> {
+    pub fn rules_at(&self, address: u64) -> Option<Rules> {
         let (function, mut shared, mut own) = self.find(address)?;
         // After its id and version comes a text, which starts with `z` if both records give their extras' length.
         shared.take(6).filter(|start| start.ends_with(b"z"))?;
@@ -212,7 +213,7 @@ mod tests {
         let table = Table { bytes: &bytes, start: 0x1000, header: 0x1000 };
         let registers = Registers { counter, stack: 800, frame: 900, link: None };
         // Each word of the stack holds its own address.
-        stack(Some(registers), |_| Some(table), Some).take(9).collect()
+        stack(Some(registers), |address| table.rules_at(address), Some).take(9).collect()
     }
 
     #[test]

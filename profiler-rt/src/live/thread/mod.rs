@@ -6,6 +6,7 @@ pub mod current;
 mod records;
 mod rules;
 mod timers;
+pub mod waits;
 
 pub use current::recorder;
 #[cfg(unix)]
@@ -26,8 +27,9 @@ static UNATTACHED: Recorder = Recorder::closed();
 /// The recorder of a thread that is running the profiler's own code.
 pub static MUTED: Recorder = Recorder::closed();
 
-/// Set by the sampler, which is a layer above.
-pub static WATCHER: Link<Watcher> = Link::none();
+/// Set by `sampling` and by `waiting`, which are a layer above.
+pub static SAMPLER: Link<Watcher> = Link::none();
+pub static WAIT_WATCHER: Link<Watcher> = Link::none();
 
 /// Work that has to wait for a probe, as the profiler has no thread to do it on. It says whether it is done.
 pub static ERRAND: Link<fn() -> bool> = Link::none();
@@ -36,6 +38,10 @@ pub static ERRAND: Link<fn() -> bool> = Link::none();
 pub struct Watcher {
     pub attached: fn(&Thread),
     pub ending: fn(&Thread),
+}
+
+fn watchers() -> impl Iterator<Item = &'static Watcher> {
+    [&SAMPLER, &WAIT_WATCHER].into_iter().filter_map(Link::get)
 }
 
 /// Makes ready for threads to record unless that has been done, and says whether it is. A probe may come before the
@@ -62,7 +68,7 @@ pub fn start() -> bool {
 pub fn attach() -> Option<&'static Recorder> {
     if ptr::eq(recorder(), &UNATTACHED) {
         // The sampler starts once signals are unblocked again, as it must see which the program itself blocks.
-        os::keeping_errno(|| attach_record().zip(WATCHER.get()).map(|(thread, watcher)| (watcher.attached)(thread)));
+        os::keeping_errno(|| attach_record().map(|thread| watchers().for_each(|watcher| (watcher.attached)(thread))));
     }
     (!is_muted()).then(recorder)
 }
@@ -73,7 +79,9 @@ fn attach_record() -> Option<&'static Thread> {
     let thread = (start() && ptr::eq(recorder(), &UNATTACHED)).then(records::take)??;
     thread.count.add(1);
     thread.has_waited_a_round.store(false, Relaxed);
-    thread.recorder.stack_top.set(os::stack_top() as u64);
+    let top = os::stack_top();
+    thread.recorder.stack_top.set(top as u64);
+    thread.stack.start(top);
     thread.recorder.enters_quickly.store(false, Relaxed);
     set_recorder(thread.recorder);
     #[cfg(unix)]
@@ -98,7 +106,7 @@ extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
         // The program's own destructors run in this round.
         return os::call_at_thread_exit(token);
     }
-    WATCHER.get().inspect(|watcher| (watcher.ending)(thread));
+    watchers().for_each(|watcher| (watcher.ending)(thread));
     set_recorder(&UNATTACHED);
     #[cfg(unix)]
     thread.signal_stack.remove();
@@ -130,7 +138,7 @@ pub fn free_signal_stacks() {
 
 #[inline]
 pub fn is_sampled() -> bool {
-    WATCHER.get().is_some()
+    SAMPLER.get().is_some()
 }
 
 pub fn is_muted() -> bool {

@@ -1,8 +1,10 @@
 //! The record of each thread, and which one a new thread gets. That takes as long however many there are.
 
+use super::waits::Waits;
 use super::{Timers, rules};
 use crate::live::base::{Link, Word, os};
 use crate::live::record::Recorder;
+use crate::live::stacks::OwnStack;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -29,6 +31,9 @@ pub struct Thread {
     pub count: Word,
     #[allow(dead_code, reason = "not every platform samples")]
     pub timers: Timers,
+    #[allow(dead_code, reason = "not every platform sees waits")]
+    pub waits: Waits,
+    pub stack: OwnStack,
     name: [u8; os::THREAD_NAME_BYTES],
     is_main: AtomicBool,
     has_other_names: AtomicBool,
@@ -107,6 +112,8 @@ pub fn take() -> Option<&'static Thread> {
         id: THREAD_COUNT.fetch_add(1, Relaxed),
         count: Word::default(),
         timers: Timers::default(),
+        waits: Waits::default(),
+        stack: Default::default(),
         name,
         is_main: AtomicBool::new(is_main),
         has_other_names: AtomicBool::new(false),

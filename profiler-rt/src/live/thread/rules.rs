@@ -31,6 +31,7 @@ pub fn rules() -> Rules {
         debt_ticks: ticks(1_000 * short_ns),
         credit_ticks: ticks(10_000_000),
         look_interval,
+        long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),
     }

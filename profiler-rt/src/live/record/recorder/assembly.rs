@@ -6,6 +6,7 @@
 //! it repeats, and a test runs both on the same programs and compares the dumps.
 
 use super::{HIGHEST_WORD, JITTER_FACTOR, Node, OFF_SLOT, Recorder, Rules, Site, Tally, Timeline};
+use crate::live::record::durations::{BUCKET_OF_ONE, BUCKETS, LANES};
 use crate::live::record::site::word_offset;
 use crate::live::record::tally::{MOST_EARNED, SLOW_FACTOR, SLOW_RUN};
 use std::mem::offset_of;
@@ -27,6 +28,7 @@ pub mod at {
         Recorder { buckets = tree.buckets, bucket_mask = tree.mask }
         Node { site, parent, seed, calls, recursions, counted_callees, stack, next_in_bucket, watch, mark, moved_start }
         Node { is_clocked, started_at = stopwatch.started_at, total = stopwatch.total }
+        Node { notable, longest = durations.longest, counts = durations.counts }
         Site { id = state.id }
         Tally { covered, credit, slow_run, was_slow_for_long, word, grants, last_grant }
         Rules { probe_ticks, short_ticks, debt_ticks, credit_ticks, look_interval }
@@ -38,6 +40,9 @@ pub mod at {
     pub const jitter_factor: u64 = JITTER_FACTOR;
     pub const slow_factor: i64 = SLOW_FACTOR;
     pub const most_earned: i64 = MOST_EARNED;
+    pub const bucket_of_one: usize = BUCKET_OF_ONE;
+    pub const last_bucket: usize = BUCKETS - 1;
+    pub const bucket_bytes: usize = LANES * size_of::<u64>();
     pub const long_run: u64 = SLOW_RUN;
 }
 
@@ -145,7 +150,7 @@ macro_rules! usual_calls {
             [current entries enters_quickly rules jitter timeline site parent counted_callees watch mark moved_start
              started_at total covered credit slow_run was_slow_for_long word grants last_grant probe_ticks short_ticks
              debt_ticks credit_ticks look_interval written slice_mask first_slice jitter_factor slow_factor long_run
-             is_clocked most_earned],
+             is_clocked most_earned notable longest counts bucket_of_one last_bucket bucket_bytes],
             // The node is in rcx.
             "mov rcx, [rsp + 48]",
             "not rcx",
@@ -153,6 +158,9 @@ macro_rules! usual_calls {
             "cmp byte ptr [rcx + {is_clocked}], 0; je 7f",
             "cmp byte ptr [rsi + {enters_quickly}], 0; je 9f",
             $read_clock,
+            "mov rdx, rax",
+            "sub rdx, [rcx + {started_at}]",
+            "cmp rdx, [rcx + {notable}]; ja 9f",
             "cmp qword ptr [rsi + {timeline}], 0; jne 6f",
             // Stopwatch::stop
             "2: mov rdx, rax",
@@ -163,6 +171,19 @@ macro_rules! usual_calls {
             "add [rcx + {total}], rdx",
             "mov rdi, [rcx + {watch}]",
             "test rdi, rdi; jnz 3f",
+            // Durations::add, straight into the bucket: the exponent, and the four bits after the first
+            "cmp rdx, [rcx + {longest}]; jbe 8f",
+            "mov [rcx + {longest}], rdx",
+            "8: mov rdi, rcx",
+            "or rdx, 1; bsr rcx, rdx",
+            "shl rdx, 4; shr rdx, cl",
+            "shl ecx, 4",
+            "lea edx, [rdx + rcx + {bucket_of_one} - 16]",
+            "and edx, {last_bucket}",
+            "imul edx, edx, {bucket_bytes}",
+            "add rdx, [rdi + {counts}]",
+            "inc qword ptr [rdx]",
+            "mov rcx, rdi",
             "7: mov rcx, [rcx + {parent}]",
             "mov [rsi + {current}], rcx",
             $crate::live::record::assembly::restore_and_return!(),

@@ -1,7 +1,7 @@
 //! Frames that do not end innermost first: spans and pauses, polls with a span open, leaked guards, and calls that were
 //! left by `longjmp` or by a switch of stacks.
 
-use super::{Entry, Mode, Node, Recorder, Site, SiteKind};
+use super::{Entry, Node, Recorder, Site, SiteKind};
 use crate::live::base::os;
 use crate::live::record::Lap;
 use std::ptr;
@@ -56,7 +56,14 @@ impl Recorder {
         let ticks = lap.ticks(now);
         let ending = innermost.path().find(|node| node.lap.get().is_some_and(|own| ptr::eq(own, lap)));
         let tally = ending.map_or_else(|| self.tally(site.register(), site), |node| node.tally);
-        tally.filter(|_| site.kind == SiteKind::Span).inspect(|tally| tally.lifetimes.add(ticks));
+        if let Some(tally) = tally.filter(|_| site.kind == SiteKind::Span) {
+            tally.lifetimes.add(ticks);
+            self.offer(tally, false, [ticks, 0, now], || {
+                let mut story = lap.story();
+                ending.and_then(Node::story).into_iter().for_each(|stretch| story.append(stretch));
+                story
+            });
+        }
         self.free_laps.let_go(lap);
         match ending {
             Some(ending) if ptr::eq(ending, innermost) => self.close_last(ending, now),
@@ -171,7 +178,10 @@ impl Recorder {
                     node.lap.get().inspect(|lap| lap.shorten(ticks));
                 }
             }
-            SiteKind::Function if ending.site.mode == Mode::Timed => ending.durations.add(ticks),
+            SiteKind::Function if ending.is_watched => {
+                ending.durations.add(ticks);
+                self.note_long_call(ending, ticks, now);
+            }
             _ => {}
         }
         self.current.set(ending.parent);
@@ -179,7 +189,11 @@ impl Recorder {
 
     fn close(&self, node: &Node, now: u64) -> u64 {
         self.trace(node, now);
-        node.stopwatch.stop(now)
+        let ticks = node.stopwatch.stop(now);
+        if ticks > node.notable {
+            self.note_stretch(node, ticks, now);
+        }
+        ticks
     }
 
     fn carry_on(&'static self, carry: Carry, now: u64) {

@@ -1,16 +1,49 @@
-//! The samples of a dump.
+//! The samples of a dump, and the stacks that they and other records have.
 
 use super::Reading;
 use crate::live::base::wire::Source;
-use profiler_report::{Address, Code, Frame, Module, Sample, Sampling, Table};
+use profiler_report::{Address, Code, Frame, Module, Sample, Table};
 use std::collections::HashMap;
+use std::mem::take;
 
 impl Reading {
+    pub(super) fn stack(&mut self, source: &mut Source) -> usize {
+        self.stacks.index(source.list(|source| self.addresses.index(source.numbers::<1>()[0])))
+    }
+
+    /// The same, unless it is empty.
+    pub(super) fn any_stack(&mut self, source: &mut Source) -> Option<usize> {
+        let is_empty = !Source(source.0).more();
+        Some(self.stack(source)).filter(|_| !is_empty)
+    }
+
+    /// The node for a thread's path, unless that is paused or is newer than the dump of its tree. The root is path 0.
+    pub(super) fn node(&self, thread: u64, path: u64) -> Option<Option<usize>> {
+        let Some(path) = (path as usize).checked_sub(1) else { return Some(None) };
+        let &(node, is_paused) = self.placed.get(&(thread as u32))?.get(path)?;
+        (!is_paused).then_some(node)
+    }
+
+    /// Where each thread is in the profile, by its id.
+    pub(super) fn records(&self) -> HashMap<u64, usize> {
+        self.profile.threads.iter().enumerate().map(|(index, thread)| (thread.id.into(), index)).collect()
+    }
+
     pub(super) fn samples(&mut self, source: &mut Source) {
-        let [taken] = source.numbers();
-        if taken == 0 {
-            return;
-        }
+        let ([taken], records, mut tags) = (source.numbers(), self.records(), Table::default());
+        source.list(|source| {
+            let [id, path, at_ns, ns] = source.numbers();
+            let (tag, stack) = (source.list(|source| tags.index(source.text())).pop(), self.stack(source));
+            if let (Some(node), Some(&record)) = (self.node(id, path), records.get(&id)) {
+                self.profile.threads[record].samples.push(Sample { node, stack, at_ns, ns, tag });
+            }
+        });
+        self.profile.threads.iter_mut().for_each(|thread| thread.samples.sort_by_key(|sample| sample.at_ns));
+        (self.profile.sampling.taken, self.profile.sampling.tags) = (taken, tags.list());
+    }
+
+    /// To be called once all stacks have been read.
+    pub(super) fn modules(&mut self, source: &mut Source) {
         let (mut modules, extents): (Vec<Module>, Vec<[u64; 3]>) = source.list(module).into_iter().unzip();
         let named = source.list(|source| (source.text(), source.numbers()));
         // For code that was made at run time, or has been unloaded.
@@ -26,26 +59,9 @@ impl Reading {
                 frames,
             }
         };
-
-        let (mut addresses, mut stacks, mut tags) = <(Table<u64>, Table<Vec<usize>>, Table<String>)>::default();
-        let records: HashMap<u32, usize> =
-            self.profile.threads.iter().enumerate().map(|(index, thread)| (thread.id, index)).collect();
-        source.list(|source| {
-            let [id, path, at_ns, ns] = source.numbers();
-            let tag = source.list(|source| tags.index(source.text())).pop();
-            let stack = stacks.index(source.list(|source| addresses.index(source.numbers::<1>()[0])));
-            // The root is path 0. One that is newer than the dump of its tree has no place.
-            let place = match (path as usize).checked_sub(1) {
-                Some(path) => self.placed.get(&(id as u32)).and_then(|paths| paths.get(path)).copied(),
-                None => Some((None, false)),
-            };
-            if let (Some((node, false)), Some(&record)) = (place, records.get(&(id as u32))) {
-                self.profile.threads[record].samples.push(Sample { node, stack, at_ns, ns, tag });
-            }
-        });
-        self.profile.threads.iter_mut().for_each(|thread| thread.samples.sort_by_key(|sample| sample.at_ns));
-        let addresses = addresses.list().into_iter().map(locate).collect();
-        self.profile.sampling = Sampling { taken, modules, addresses, stacks: stacks.list(), tags: tags.list() };
+        let sampling = &mut self.profile.sampling;
+        sampling.addresses = take(&mut self.addresses).list().into_iter().map(locate).collect();
+        (sampling.modules, sampling.stacks) = (modules, take(&mut self.stacks).list());
     }
 }
 

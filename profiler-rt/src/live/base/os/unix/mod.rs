@@ -13,4 +13,4 @@ pub use library::*;
 pub use process::*;
 pub use signals::*;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub(crate) use wrap::wrap;
+pub(crate) use wrap::{real, wrap};

@@ -1,0 +1,55 @@
+//! What a thread that polls futures knows of why one was suspended.
+//!
+//! Wakers are the program's own, so when a future became ready is unknown. But an executor polls what is ready before it
+//! goes idle, and looks for events between rounds of polls. That bounds how long one can have been ready.
+
+use super::story::{Story, Subject};
+use crate::live::base::Word;
+use profiler_report::PartKind;
+
+/// All zeroes is valid.
+pub struct Executor {
+    /// The last async function that was pending with none pending inside it, and when.
+    awaited: [Word; 2],
+    /// The last look for events, and the one before. Waking up counts as both.
+    looks: [Word; 2],
+    /// What took the time of the longest poll since then, its length, and its end.
+    long_poll: [Word; 3],
+}
+
+impl Executor {
+    /// Notes that the poll of `own` from `start` to `now` is pending, and returns what it awaits.
+    #[inline]
+    pub fn pending(&self, own: Subject, start: u64, now: u64) -> Subject {
+        if self.awaited[1].get() <= start {
+            self.awaited[0].set(own.0.into());
+        }
+        self.awaited[1].set(now);
+        Subject(self.awaited[0].get() as u32)
+    }
+
+    #[allow(dead_code, reason = "not every platform sees waits")]
+    pub fn looked(&self, now: u64, was_idle: bool) {
+        self.looks[1].set(if was_idle { now } else { self.looks[0].get() });
+        self.looks[0].set(now);
+    }
+
+    pub(super) fn note_long_poll(&self, culprit: Subject, ticks: u64, now: u64) {
+        if ticks > self.long_poll[1].get() || self.long_poll[2].get() < self.looks[1].get() {
+            self.long_poll.iter().zip([culprit.0.into(), ticks, now]).for_each(|(word, own)| word.set(own));
+        }
+    }
+
+    /// Adds a suspension in `awaited`, from `start` to `now`, to a future's story.
+    pub(super) fn explain(&self, story: &mut Story, awaited: Subject, start: u64, now: u64) {
+        story.add(PartKind::Awaiting, awaited, now - start);
+        if self.looks[1].get() > 0 {
+            let (earliest, [culprit, ticks, end]) =
+                (self.looks[1].get().max(start), self.long_poll.each_ref().map(Word::get));
+            story.ready += now.saturating_sub(earliest);
+            if end > earliest {
+                story.add(PartKind::Ready, Subject(culprit as u32), ticks.min(end - earliest));
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The slowest calls of one site on one thread.
+
+use super::story::{SharedStory, Story};
+use crate::live::base::{Settle, Word};
+use profiler_report::slowest::KEPT;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::fence;
+
+/// Times are in ticks.
+#[derive(Clone, Copy)]
+pub struct LongCall {
+    pub start: u64,
+    pub ticks: u64,
+    pub suspended: u64,
+    pub story: Story,
+}
+
+#[derive(Default)]
+struct Slot {
+    /// Odd while the thread is writing the rest.
+    version: Word,
+    /// The version that a reader has taken.
+    delivered: Word,
+    times: [Word; 3],
+    story: SharedStory,
+}
+
+#[derive(Default)]
+pub struct Slowest([Slot; KEPT]);
+
+impl Slowest {
+    /// Asks for the call if it is among the slowest that are undelivered.
+    pub fn offer(&self, ticks: u64, call: impl FnOnce() -> LongCall) {
+        let length = |slot: &&Slot| if slot.version.get() == slot.delivered.get() { 0 } else { slot.times[1].get() };
+        let Some(slot) = self.0.iter().min_by_key(length).filter(|slot| length(slot) < ticks) else { return };
+        let LongCall { start, ticks, suspended, story } = call();
+        slot.version.add(1);
+        fence(Release);
+        slot.times.iter().zip([start, ticks, suspended]).for_each(|(word, own)| word.set(own));
+        slot.story.set(story);
+        fence(Release);
+        slot.version.add(1);
+    }
+
+    pub fn pending(&self, settle: Settle) -> impl Iterator<Item = LongCall> {
+        self.0.iter().filter_map(move |slot| {
+            let version = slot.version.get();
+            fence(Acquire);
+            let ([start, ticks, suspended], story) = (slot.times.each_ref().map(Word::get), slot.story.get());
+            fence(Acquire);
+            let is_new = version.is_multiple_of(2) && version == slot.version.get() && version != slot.delivered.get();
+            if is_new && settle == Settle::Drain {
+                slot.delivered.set(version);
+            }
+            is_new.then_some(LongCall { start, ticks, suspended, story })
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! The slowest calls of a dump.
+
+use super::Reading;
+use crate::live::base::wire::Source;
+use crate::live::record::Subject;
+use crate::live::report::records::{CallRecord, PartRecord};
+use profiler_report::{Part, SlowCall};
+
+impl Reading {
+    /// Its parts have the ids of sites for functions, until [`name_parts`](Self::name_parts) is called.
+    pub(super) fn slow_call(&mut self, source: &mut Source) -> SlowCall {
+        let CallRecord { is_poll, start, ticks, suspended, blocked, ready } = CallRecord::read(source);
+        let parts = source.list(|source| {
+            let PartRecord { kind, subject, ticks } = PartRecord::read(source);
+            let (function, wait) = (Subject(subject).site_id().map(|id| id as usize), Subject(subject).as_wait());
+            Part {
+                kind,
+                ns: self.ns(ticks as f64),
+                function,
+                stack: self.any_stack(source),
+                cause: wait.map(|wait| wait.1),
+            }
+        });
+        let [ns, suspended_ns, blocked_ns, ready_ns] =
+            [ticks, suspended, blocked, ready].map(|own| self.ns(own as f64));
+        SlowCall { function: 0, is_poll, start_ns: self.moment(start), ns, blocked_ns, suspended_ns, ready_ns, parts }
+    }
+
+    /// To be called once all threads have been read.
+    pub(super) fn name_parts(&mut self) {
+        let calls = self.profile.threads.iter_mut().flat_map(|thread| &mut thread.slowest);
+        for part in calls.flat_map(|call| &mut call.parts) {
+            part.function = part.function.and_then(|id| self.function_of_id.get(&id).copied());
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What `waiting` keeps for each thread.
+#![allow(dead_code, reason = "not every platform sees waits")]
+
+use crate::live::base::{Counter, Ledger, Link, Word};
+use crate::live::stacks::StackId;
+use profiler_report::Cause;
+use std::sync::atomic::AtomicBool;
+
+#[derive(Default)]
+pub struct Waits {
+    /// When the call that is under way began, or 0.
+    pub since: Word,
+    /// Its kind, its first argument, and the registers of its hook.
+    pub call: [Word; 5],
+    /// How often the thread is known to have blocked.
+    pub switches: Word,
+    /// The monotonic clock and the thread's CPU time, when that was last read.
+    pub cpu_seen: [Word; 2],
+    /// Its last wait: what it was, on which key, and its start and end.
+    pub last: [Word; 4],
+    pub buckets: Link<[Link<Sum>; 256]>,
+    pub sums: Link<Sum>,
+    pub sum_count: Word,
+    pub lives: Lives,
+}
+
+/// Each list of three is elapsed, running and ready time, in nanoseconds.
+#[derive(Default)]
+pub struct Lives {
+    /// Set while the thread is ending, or another is looking at it.
+    pub is_held: AtomicBool,
+    /// The kernel's id for the thread that has the record, or 0.
+    pub system_id: Word,
+    /// The sums over all that have had it, as last read.
+    pub totals: [Word; 3],
+    /// What turns that thread's clocks into those.
+    pub offsets: [Word; 3],
+    pub ledgers: [Ledger; 3],
+}
+
+/// What tells one kind of wait from another.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Place {
+    /// The index of the innermost timed frame.
+    pub node: u32,
+    pub stack: StackId,
+    pub cause: Cause,
+    /// The address of the lock, if it is a static.
+    pub lock: StackId,
+    pub holder: StackId,
+    /// Where that was blocked itself.
+    pub holders_wait: Option<(StackId, Cause)>,
+}
+
+/// All the waits in one place.
+pub struct Sum {
+    pub place: Place,
+    pub count: Counter,
+    pub ticks: Counter,
+    /// The part of those that is known to have come after the thread was due to run again.
+    pub late_ticks: Counter,
+    pub next_in_bucket: Option<&'static Sum>,
+    pub next: Option<&'static Sum>,
+}

@@ -1,0 +1,78 @@
+//! Whether a call blocked or only ran for long, and what on.
+
+use crate::live::base::{clock, os};
+use crate::live::thread::waits::Waits;
+use profiler_report::Cause;
+
+/// A call this long may have both run and blocked, so the thread's CPU time is read after it.
+const MIXED_NS: f64 = 200_000.0;
+
+/// What sort of function was called.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Call {
+    Futex,
+    Join,
+    Sleep,
+    Child,
+    Events,
+    /// One that takes a file or a socket.
+    Descriptor,
+    File,
+    Socket,
+}
+
+impl Call {
+    pub const ALL: [Call; 8] = {
+        use Call::*;
+        [Futex, Join, Sleep, Child, Events, Descriptor, File, Socket]
+    };
+
+    /// `subject` is the first argument.
+    pub fn cause(self, subject: u64) -> Cause {
+        match self {
+            Call::Futex => Cause::Channel,
+            Call::Join => Cause::Join,
+            Call::Sleep => Cause::Sleep,
+            Call::Child => Cause::Child,
+            Call::Events => Cause::Event,
+            Call::Descriptor if is_socket(subject as libc::c_int) => Cause::Socket,
+            Call::Descriptor | Call::File => Cause::File,
+            Call::Socket => Cause::Socket,
+        }
+    }
+
+    /// The part of such a call of `ticks`, which has just returned, in which the thread was blocked.
+    pub fn blocked_ticks(self, waits: &Waits, ticks: u64) -> Option<u64> {
+        if matches!(self, Call::Futex | Call::Join | Call::Sleep) {
+            waits.switches.add(1);
+            return Some(ticks);
+        }
+        let known = waits.switches.get();
+        waits.switches.set(voluntary_switches());
+        let (has_blocked, ns_per_tick) = (waits.switches.get() > known, clock::first_ns_per_tick());
+        if ticks as f64 * ns_per_tick < MIXED_NS {
+            return has_blocked.then_some(ticks);
+        }
+        let clocks = [os::monotonic_ns(), os::clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)];
+        let [elapsed_ns, cpu_ns] = [0, 1].map(|index| clocks[index].saturating_sub(waits.cpu_seen[index].get()));
+        waits.cpu_seen.iter().zip(clocks).for_each(|(word, ns)| word.set(ns));
+        has_blocked.then(|| ticks.min((elapsed_ns.saturating_sub(cpu_ns) as f64 / ns_per_tick) as u64))
+    }
+}
+
+pub fn voluntary_switches() -> u64 {
+    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_nvcsw as u64
+    }
+}
+
+fn is_socket(descriptor: libc::c_int) -> bool {
+    // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
+    unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        libc::fstat(descriptor, &mut status) == 0 && status.st_mode & libc::S_IFMT == libc::S_IFSOCK
+    }
+}

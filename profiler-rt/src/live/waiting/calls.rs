@@ -1,0 +1,79 @@
+//! The hooks. Each has the name of the function that it stands in for, and the report shows it as that.
+//!
+//! `WATCHED_CALLS` lists them for the linker. A hook passes on all the registers that can hold arguments, whatever they
+//! are, and lets a thread that is cancelled unwind through it.
+
+use super::blocking::Call;
+use super::futex::{self, Holder};
+use crate::live::base::{clock, os};
+
+type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> isize;
+type Syscall = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize) -> isize;
+
+macro_rules! hooks {
+    ($($call:ident: $($name:ident)*,)*) => {$($(
+        os::wrap!(stringify!($name), $name);
+
+        unsafe extern "C-unwind" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> isize {
+            // SAFETY: this is its hook, and these are the caller's own arguments.
+            let real = || unsafe { os::real!(stringify!($name), Function)(a, b, c, d, e, f) };
+            let Some(thread) = super::watched() else { return real() };
+            let (result, ended) = super::timed(thread, Call::$call, a as u64, real);
+            if let Some(ended) = &ended {
+                let request = match stringify!($name) {
+                    "nanosleep" => a,
+                    "clock_nanosleep" if b as libc::c_int == 0 => c,
+                    _ => 0,
+                };
+                // SAFETY: the call has just read the request without a fault.
+                let due = (request != 0 && result as libc::c_int == 0).then(|| ended.start + unsafe { ticks_of(request) });
+                super::note(thread, ended, Holder::UNKNOWN, due.unwrap_or(0));
+            }
+            result
+        }
+    )*)*};
+}
+
+hooks! {
+    Join: pthread_join,
+    Sleep: nanosleep clock_nanosleep,
+    Descriptor: read write readv writev,
+    File: pread pwrite pread64 pwrite64 open open64 fsync fdatasync flock,
+    Socket: recv recvfrom recvmsg send sendto sendmsg connect getaddrinfo,
+    Events: accept4 poll epoll_wait,
+    Child: waitpid waitid,
+}
+
+/// # Safety
+/// `request` must be the address of a `timespec`.
+unsafe fn ticks_of(request: usize) -> u64 {
+    // SAFETY: the caller vouches for it.
+    let time = unsafe { std::ptr::with_exposed_provenance::<libc::timespec>(request).read_unaligned() };
+    ((time.tv_sec as f64 * 1e9 + time.tv_nsec as f64) / clock::ns_per_tick()) as u64
+}
+
+os::wrap!("syscall", syscall, only_for libc::SYS_futex);
+
+unsafe extern "C-unwind" fn syscall(
+    number: usize,
+    word: usize,
+    operation: usize,
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+) -> isize {
+    // SAFETY: this is its hook, and these are the caller's own arguments.
+    let real = || unsafe { os::real!("syscall", Syscall)(number, word, operation, a, b, c, d) };
+    match (super::watched(), operation as libc::c_int & libc::FUTEX_CMD_MASK) {
+        (Some(thread), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => futex::wait(thread, word, operation, real),
+        (Some(thread), libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET) => futex::wake(thread, word, real),
+        _ => real(),
+    }
+}
+
+/// Whether this program was linked so that it calls the hooks.
+pub fn are_wrapped() -> bool {
+    // SAFETY: the address is only compared. It is 0 where the linker was not told of the name.
+    unsafe { os::real!("syscall", usize) != 0 }
+}

@@ -1,0 +1,151 @@
+//! Who kept a thread waiting. Whoever wakes the waiters of a lock has held it.
+//!
+//! Waiters are woken in a chain, each by the one before, so the last to let go is seldom the one to blame. Each lock
+//! therefore remembers its longest recent hold too. Threads race on those words, which at worst blames the wrong one.
+
+use super::blocking::Call;
+use crate::live::base::{Word, clock, os};
+use crate::live::record::Subject;
+use crate::live::stacks::{self, Registers, StackId};
+use crate::live::thread::Thread;
+use profiler_report::Cause;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// parking_lot has each thread sleep on a word of its own, by this operation, which std does not use.
+const PARKING: usize = (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG) as usize;
+/// It keeps the address of the lock this far below that word. If it moves that, locks only lose their names.
+const PARKED_KEY_OFFSET: usize = 32;
+
+static SLOTS: [Slot; 1024] = [const { Slot::new() }; _];
+
+/// Where a thread let go, and what it was blocked on meanwhile.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Holder(u64);
+
+impl Holder {
+    pub const UNKNOWN: Holder = Holder(0);
+
+    pub fn stack(self) -> StackId {
+        (self.0 >> 32) as StackId
+    }
+
+    pub fn wait(self) -> Option<(StackId, Cause)> {
+        Subject(self.0 as u32).as_wait()
+    }
+}
+
+/// What is known of the keys that share a hash.
+#[repr(align(64))]
+struct Slot {
+    waiters: AtomicU32,
+    /// The last wake, or the arrival of the first waiter.
+    since: Word,
+    latest: Word,
+    /// The longest recent hold: its holder, start and end.
+    longest: [Word; 3],
+    /// A word that a thread is parked on, and the key that it waits for.
+    parked: [Word; 2],
+}
+
+impl Slot {
+    const fn new() -> Slot {
+        let (longest, parked) = ([const { Word::new(0) }; 3], [const { Word::new(0) }; 2]);
+        Slot { waiters: AtomicU32::new(0), since: Word::new(0), latest: Word::new(0), longest, parked }
+    }
+
+    /// The readers and the writers of a lock wait on neighbouring words.
+    fn of(key: u64) -> &'static Slot {
+        &SLOTS[((key / 8).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % SLOTS.len()]
+    }
+
+    #[inline]
+    fn arrive(&self, now: impl FnOnce() -> u64) {
+        if self.waiters.fetch_add(1, Relaxed) == 0 {
+            self.since.set(now());
+            [&self.latest, &self.longest[1], &self.longest[2]].into_iter().for_each(|word| word.set(0));
+        }
+    }
+
+    fn note_hold(&self, holder: Holder, start: u64, now: u64) {
+        let [_, from, to] = self.longest.each_ref().map(Word::get);
+        let longest = to.saturating_sub(from);
+        if now.saturating_sub(start) >= longest / 4 || now.saturating_sub(to) > longest {
+            self.longest.iter().zip([holder.0, start, now]).for_each(|(word, own)| word.set(own));
+        }
+        self.latest.set(holder.0);
+        self.since.set(now);
+    }
+
+    /// Who is to blame for a wait that has just been ended by a wake.
+    fn holder(&self, start: u64) -> Holder {
+        let ([holder, from, to], woken) = (self.longest.each_ref().map(Word::get), self.since.get());
+        let overlap = to.saturating_sub(from.max(start));
+        Holder(if overlap > 0 && overlap >= woken.saturating_sub(to) / 4 { holder } else { self.latest.get() })
+    }
+}
+
+#[inline(always)]
+pub fn wait(thread: &Thread, word: usize, operation: usize, real: impl FnOnce() -> isize) -> isize {
+    let key = if operation as u32 as usize == PARKING { parked_key(word) } else { word as u64 };
+    let slot = Slot::of(key);
+    slot.arrive(clock::now);
+    let (result, ended) = super::timed(thread, Call::Futex, key, real);
+    let has_slept = || result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EAGAIN);
+    let ended = ended.filter(|_| has_slept());
+    let woken = ended
+        .filter(|_| result == 0)
+        .map(|ended| (slot.holder(ended.start), if slot.latest.get() == 0 { 0 } else { slot.since.get() }));
+    slot.waiters.fetch_sub(1, Relaxed);
+    let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
+    ended.inspect(|ended| super::note(thread, ended, holder, due));
+    result
+}
+
+fn parked_key(word: usize) -> u64 {
+    let below = word.wrapping_sub(PARKED_KEY_OFFSET) & !7;
+    // SAFETY: it is aligned, and on the page of the word that the caller has just read.
+    let read = || unsafe { std::ptr::with_exposed_provenance::<u64>(below).read_volatile() };
+    let key = if below / 4096 == word / 4096 && word >= 4096 { read() } else { word as u64 };
+    Slot::of(word as u64).parked.iter().zip([word as u64, key]).for_each(|(own, value)| own.set(value));
+    key
+}
+
+#[inline(always)]
+pub fn wake(thread: &Thread, word: usize, real: impl FnOnce() -> isize) -> isize {
+    let [parked, key] = Slot::of(word as u64).parked.each_ref().map(Word::get);
+    let key = if parked == word as u64 { key } else { word as u64 };
+    // Before the call, as the waiter may run at once, and in this thread's place.
+    if Slot::of(key).waiters.load(Relaxed) > 0 {
+        let_go(thread, key, &stacks::here());
+    }
+    real()
+}
+
+#[inline(never)]
+extern "C" fn let_go(thread: &Thread, key: u64, registers: &Registers) {
+    let (slot, now, [wait, waited_on, from, to]) =
+        (Slot::of(key), clock::now(), thread.waits.last.each_ref().map(Word::get));
+    // If it queued for the same lock, it has held that only since it got a core.
+    let start = if waited_on / 8 == key / 8 { slot.since.get().max(to) } else { slot.since.get() };
+    let was_blocked = to.saturating_sub(from.max(start)) > now.saturating_sub(start) / 2;
+    let stack = os::keeping_errno(|| stacks::capture(*registers, &thread.stack));
+    slot.note_hold(Holder(u64::from(stack) << 32 | if was_blocked { wait } else { 0 }), start, now);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_of_waiters_blames_the_long_hold_and_a_latecomer_the_last() {
+        let slot = Slot::new();
+        slot.arrive(|| 100);
+        slot.note_hold(Holder(1), 100, 5_000);
+        slot.note_hold(Holder(2), 5_010, 5_020);
+        assert_eq!([200, 5_005].map(|start| slot.holder(start).0), [1, 2]);
+        slot.note_hold(Holder(3), 5_020, 9_000);
+        assert_eq!(slot.holder(200).0, 3);
+    }
+}

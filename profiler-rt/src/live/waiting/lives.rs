@@ -1,0 +1,101 @@
+//! How the time of each thread divides into running and being ready, which the kernel keeps. Nothing here allocates.
+
+use super::blocking;
+use crate::live::base::{Settle, ShortText, Word, os};
+use crate::live::record::is_enabled;
+use crate::live::thread::Thread;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// Whoever holds a thread may be the code that a signal has interrupted.
+const PATIENCE_NS: u64 = 100_000_000;
+
+static FIRST_SECCOMP_MODE: Word = Word::new(0);
+
+fn seccomp_mode() -> u64 {
+    // SAFETY: the call takes a plain number.
+    unsafe { libc::prctl(libc::PR_GET_SECCOMP) as u64 }
+}
+
+pub fn start() {
+    FIRST_SECCOMP_MODE.set(seccomp_mode());
+}
+
+/// How long a thread has been ready to run, but without a core.
+fn ready_ns(id: u64) -> Option<u64> {
+    // A program that has put a filter on itself may be killed for opening a file.
+    (seccomp_mode() == FIRST_SECCOMP_MODE.get()).then_some(())?;
+    let (path, mut text) = (ShortText::<48>::of(&format_args!("/proc/self/task/{id}/schedstat\0")), [0u8; 64]);
+    // By number, so as to pass no hook and be no point at which a thread is cancelled.
+    // SAFETY: the path is a C string, the read is within the length that it is given, and the descriptor is ours.
+    unsafe {
+        let file = libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path.as_str().as_ptr(), libc::O_CLOEXEC);
+        (file >= 0).then_some(())?;
+        libc::syscall(libc::SYS_read, file, text.as_mut_ptr(), text.len());
+        libc::syscall(libc::SYS_close, file);
+    }
+    str::from_utf8(&text).ok()?.split(' ').nth(1)?.parse().ok()
+}
+
+/// The clocks of the thread with that id: elapsed, running and ready time.
+fn clocks(id: u64) -> [Option<u64>; 3] {
+    // This is how `posix-timers.h` numbers a thread's CPU time.
+    let cpu_ns = Some(os::clock_ns(!(id as libc::clockid_t) << 3 | 6)).filter(|&ns| ns > 0);
+    [Some(os::monotonic_ns()), cpu_ns, ready_ns(id)]
+}
+
+/// The sums over all the threads that have had the record. One that cannot be read stands still.
+fn totals(thread: &Thread) -> [u64; 3] {
+    let lives = &thread.waits.lives;
+    if let id @ 1.. = lives.system_id.get() {
+        for ((total, offset), clock) in lives.totals.iter().zip(&lives.offsets).zip(clocks(id)) {
+            clock.inspect(|clock| total.set(clock.wrapping_add(offset.get())));
+        }
+    }
+    lives.totals.each_ref().map(Word::get)
+}
+
+/// Runs `work`, during which the thread does not end, and so keeps its stack and its clocks.
+pub fn holding<T>(thread: &Thread, work: impl FnOnce() -> T) -> T {
+    let (is_held, deadline_ns) = (&thread.waits.lives.is_held, os::monotonic_ns() + PATIENCE_NS);
+    while is_held.swap(true, Acquire) && os::monotonic_ns() < deadline_ns {
+        std::thread::yield_now();
+    }
+    let result = os::keeping_errno(work);
+    is_held.store(false, Release);
+    result
+}
+
+/// To be called on the thread itself.
+pub fn begin(thread: &Thread) {
+    let (waits, id) = (&thread.waits, os::thread_id() as u64);
+    // In a forked child, another thread may have held it.
+    waits.lives.is_held.store(false, Release);
+    holding(thread, || {
+        let clocks = clocks(id).map(Option::unwrap_or_default);
+        for ((total, offset), clock) in waits.lives.totals.iter().zip(&waits.lives.offsets).zip(clocks) {
+            offset.set(total.get().wrapping_sub(clock));
+        }
+        waits.lives.system_id.set(id);
+        waits.cpu_seen.iter().zip(clocks).for_each(|(word, ns)| word.set(ns));
+        waits.switches.set(blocking::voluntary_switches());
+    });
+}
+
+pub fn end(thread: &Thread) {
+    holding(thread, || {
+        totals(thread);
+        thread.waits.lives.system_id.set(0);
+        thread.waits.since.set(0);
+    });
+}
+
+pub fn switch(thread: &Thread, enabled: bool) {
+    let totals = holding(thread, || totals(thread));
+    thread.waits.lives.ledgers.iter().zip(totals).for_each(|(ledger, total)| ledger.switch(total, enabled));
+}
+
+/// The thread must be [held](holding).
+pub fn pending(thread: &Thread, settle: Settle) -> [u64; 3] {
+    let totals = totals(thread);
+    [0, 1, 2].map(|index| thread.waits.lives.ledgers[index].pending(totals[index], is_enabled(), settle))
+}

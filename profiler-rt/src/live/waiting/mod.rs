@@ -1,0 +1,147 @@
+//! Seeing where threads block, and why, from inside the calls of the C library that do so.
+//!
+//! A program that is instrumented as a whole is linked with `--wrap` for each of those. No signal is sent, so no call is
+//! cut short, and a lock that is not contended makes no call, and so costs nothing.
+
+mod blocking;
+mod calls;
+mod futex;
+mod lives;
+mod sums;
+
+use crate::live::base::wire::Sink;
+use crate::live::base::{Settle, Word, clock, os};
+use crate::live::record::{Subject, is_enabled};
+use crate::live::stacks::{self, Registers, StackId, machine};
+use crate::live::thread::waits::Place;
+use crate::live::thread::{self, Thread, Watcher};
+use blocking::Call;
+use profiler_report::Cause;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::fence;
+
+/// A call shorter than this has not blocked, as going to sleep and waking up take longer.
+const SHORTEST_WAIT_NS: f64 = 3_000.0;
+
+static SHORTEST_WAIT_TICKS: Word = Word::new(0);
+/// The time before this has been delivered, or the profiler was disabled in it.
+static COUNTED_FROM: Word = Word::new(0);
+
+/// Has threads watched from now on, if they are sampled and this program's calls pass through the hooks.
+pub fn start() {
+    if thread::is_sampled() && thread::WAIT_WATCHER.get().is_none() && calls::are_wrapped() {
+        SHORTEST_WAIT_TICKS.set((SHORTEST_WAIT_NS / clock::first_ns_per_tick()) as u64);
+        lives::start();
+        thread::WAIT_WATCHER.set(Some(&Watcher { attached: lives::begin, ending: lives::end }));
+        thread::own().inspect(|thread| lives::begin(thread));
+    }
+}
+
+pub fn restart_in_child() {
+    thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()).for_each(lives::begin);
+}
+
+/// Notes that the profiler has just been enabled or disabled.
+pub fn switch(enabled: bool) {
+    COUNTED_FROM.set(clock::now());
+    thread::all().for_each(|thread| lives::switch(thread, enabled));
+}
+
+/// The calling thread, if its waits are wanted.
+#[inline(always)]
+fn watched() -> Option<&'static Thread> {
+    thread::WAIT_WATCHER.get().and_then(|_| thread::own()).filter(|_| !thread::is_muted())
+}
+
+/// A call that has returned.
+#[derive(Clone, Copy)]
+struct Ended {
+    call: Call,
+    /// Its first argument, or for a futex its key.
+    subject: u64,
+    registers: Registers,
+    start: u64,
+    end: u64,
+}
+
+/// Runs `real` where a reader can see it. Nothing here has a destructor, as the thread may be cancelled in the call.
+#[inline(always)]
+fn timed<T>(thread: &Thread, call: Call, subject: u64, real: impl FnOnce() -> T) -> (T, Option<Ended>) {
+    let (registers, waits) = (stacks::here(), &thread.waits);
+    let words = [call as u64, subject, registers.counter, registers.stack, registers.frame];
+    waits.call.iter().zip(words).for_each(|(word, own)| word.set(own));
+    fence(Release);
+    let start = clock::now();
+    waits.since.set(start);
+    let result = real();
+    waits.since.set(0);
+    let end = clock::now();
+    if call == Call::Events {
+        thread.recorder.executor.looked(end, false);
+    }
+    let is_long = end.saturating_sub(start) >= SHORTEST_WAIT_TICKS.get() && is_enabled();
+    (result, is_long.then_some(Ended { call, subject, registers, start, end }))
+}
+
+/// Adds the wait that a call had, if any, with whatever held it up, and when it was `due` to end, or 0.
+#[inline(never)]
+extern "C" fn note(thread: &Thread, ended: &Ended, holder: futex::Holder, due: u64) {
+    let (recorder, start) = (thread.recorder, ended.start.max(COUNTED_FROM.get()));
+    let Some(node) = recorder.claim() else { return };
+    os::keeping_errno(|| {
+        let Some(ticks) = ended.call.blocked_ticks(&thread.waits, ended.end.saturating_sub(start)) else { return };
+        let place = place(ended.call, ended.subject, node.index, stacks::capture(ended.registers, &thread.stack));
+        let late_ticks = if due > ended.start { ended.end.saturating_sub(due).min(ticks) } else { 0 };
+        sums::add(thread, Place { holder: holder.stack(), holders_wait: holder.wait(), ..place }, ticks, late_ticks);
+        let wait = Subject::wait(place.stack, place.cause);
+        recorder.note_wait(node, wait, ticks);
+        let last = [wait.0.into(), ended.subject, ended.start, ended.end];
+        thread.waits.last.iter().zip(last).for_each(|(word, own)| word.set(own));
+        if !node.is_polling() && matches!(place.cause, Cause::Channel | Cause::Event | Cause::Sleep) {
+            recorder.executor.looked(ended.end, true);
+        }
+    });
+    recorder.release(node);
+}
+
+fn place(call: Call, subject: u64, node: u32, stack: StackId) -> Place {
+    let is_static = call == Call::Futex && stacks::modules::is_static(subject);
+    let lock = if is_static { stacks::number([subject]) } else { 0 };
+    Place { node, stack, cause: call.cause(subject), lock, holder: 0, holders_wait: None }
+}
+
+/// The wait that `thread` is in, and its length so far. The thread must be [held](lives::holding).
+fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
+    let since = Some(thread.waits.since.get()).filter(|&since| since > 0 && is_enabled())?;
+    fence(Acquire);
+    let [call, subject, counter, stack, frame] = thread.waits.call.each_ref().map(Word::get);
+    let ticks = now.checked_sub(since.max(COUNTED_FROM.get())).filter(|&ticks| ticks >= SHORTEST_WAIT_TICKS.get())?;
+    let (registers, mut memory) = (Registers { counter, stack, frame, link: None }, machine::Memory::new());
+    let stack = stacks::number(stacks::walk(Some(registers), |address| memory.word(address)));
+    let place = place(*Call::ALL.get(call as usize)?, subject, thread.recorder.current()?.index, stack);
+    fence(Acquire);
+    (since == thread.waits.since.get()).then_some((place, ticks))
+}
+
+/// Writes each thread's life and waits.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
+    let now = clock::now();
+    sink.list(thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()), |sink, thread| {
+        let (life, under_way) = lives::holding(thread, || (lives::pending(thread, settle), under_way(thread, now)));
+        sink.numbers([thread.id.into()]);
+        sink.numbers(life);
+        let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0]));
+        sink.list(sums::pending(thread, settle).chain(under_way), |sink, (place, figures)| {
+            let (holders_stack, holders_cause) =
+                place.holders_wait.map_or((0, u64::MAX), |wait| (wait.0, wait.1 as u64));
+            sink.numbers([place.node.into(), place.cause as u64, holders_cause]);
+            sink.numbers(figures);
+            for stack in [place.stack, place.lock, place.holder, holders_stack] {
+                sink.list(stacks::frames(stack), |sink, address| sink.numbers([address]));
+            }
+        });
+    });
+    if settle == Settle::Drain {
+        COUNTED_FROM.set(now);
+    }
+}

@@ -1,0 +1,15 @@
+//! Stands in for `waiting` where no wait can be seen.
+
+use crate::live::base::Settle;
+use crate::live::base::wire::Sink;
+
+pub fn start() {}
+
+#[cfg(unix)]
+pub fn restart_in_child() {}
+
+pub fn switch(_: bool) {}
+
+pub fn dump(sink: &mut impl Sink, _: Settle) {
+    sink.more(false);
+}
