@@ -54,7 +54,7 @@ fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
     ] {
         has_line(blocked, &[&format!("{cause}  known::{function} (")]);
     }
-    assert!(!blocked.contains("on_join") && !blocked.contains("on_channel"), "{blocked}");
+    assert!(!blocked.contains("on_join (") && !blocked.contains("on_channel"), "{blocked}");
     has_line(idle, &["join  known::on_join"]);
     for (lock, holder) in
         [("known::TABLE", "hold_table"), ("known::INDEX", "hold_index"), ("the lock taken at", "rewrite")]

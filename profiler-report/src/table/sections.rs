@@ -3,9 +3,9 @@
 use super::{ALLOCATION_COLUMNS, ALLOCATION_HEADINGS, DEFAULT_ROWS, Order, Row, Table};
 use crate::slowest::MANY_CALLS;
 use crate::text::{duration, fitted, grouped};
-use crate::{Function, Futures, Part, PartKind};
+use crate::{Function, Futures, Part, PartKind, SlowCall, Thread};
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Rows of each short section after the table.
 const SECTION_ROWS: usize = 5;
@@ -112,25 +112,29 @@ impl Table<'_> {
 
     /// While a poll lasts, its thread runs no other task.
     fn long_polls_section(&mut self, timed: &[Row]) {
-        let mut polls = self.profile.slow_calls();
-        let mut labels: HashMap<usize, &str> = timed.iter().map(|row| (row.function, row.label)).collect();
-        polls.retain(|(_, call)| call.is_poll && call.ns >= LONG_POLL_NS);
-        let longest = polls.into_iter().filter_map(|poll| Some((poll, labels.remove(&poll.1.function)?)));
-        for (position, ((thread, poll), label)) in longest.take(self.section_rows()).enumerate() {
+        let labels: HashMap<usize, &str> = timed.iter().map(|row| (row.function, row.label)).collect();
+        let polls = self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll && call.ns >= LONG_POLL_NS);
+        let mut seen = HashSet::new();
+        let rows = polls
+            .filter_map(|(thread, poll)| Some((poll.ns, *labels.get(&poll.function)?, self.culprit(thread, poll))));
+        let rows = Vec::from_iter(rows.filter(|row| seen.insert((row.1, row.2.clone()))).take(self.section_rows()));
+        for (position, (ns, label, culprit)) in rows.into_iter().enumerate() {
             if position == 0 {
                 self.grid.columns(&[8]);
                 self.grid.heading(["longest"], "polls that blocked their executor");
             }
-            // What ran innermost says more than the callee that led there.
-            let parts =
-                Vec::from_iter(self.profile.parts_of(thread, poll).into_iter().filter(|part| part.ns >= poll.ns / 3));
-            let culprit = parts.iter().find(|part| part.kind != PartKind::Callee).or(parts.first()).map(|part| {
-                let running = if part.cause.is_some() { "" } else { "running " };
-                let words = self.profile.describe(&Part { kind: PartKind::Running, ..*part });
-                format!(": {running}{}", fitted(&words, CULPRIT_COLUMNS))
-            });
-            self.grid.row([duration(poll.ns)], label).between("", &culprit.unwrap_or_default());
+            self.grid.row([duration(ns)], label).between("", &culprit.unwrap_or_default());
         }
+    }
+
+    /// What ran innermost says more than the callee that led there.
+    fn culprit(&self, thread: &Thread, poll: &SlowCall) -> Option<String> {
+        let parts =
+            Vec::from_iter(self.profile.parts_of(thread, poll).into_iter().filter(|part| part.ns >= poll.ns / 3));
+        let part = parts.iter().find(|part| part.kind != PartKind::Callee).or(parts.first())?;
+        let running = if part.cause.is_some() { "" } else { "running " };
+        let words = self.profile.describe(&Part { kind: PartKind::Running, ..*part });
+        Some(format!(": {running}{}", fitted(&words, CULPRIT_COLUMNS)))
     }
 }
 
