@@ -4,8 +4,15 @@ use std::fs;
 use std::path::Path;
 
 /// The runtime's layers, lowest first. Those in one group do not use each other.
-const RUNTIME: &[&[&str]] =
-    &[&["base"], &["record", "stacks"], &["thread"], &["probe", "sampling", "waiting"], &["report"], &["process"]];
+const RUNTIME: &[&[&str]] = &[
+    &["base"],
+    &["stacks"],
+    &["record"],
+    &["thread"],
+    &["probe", "sampling", "waiting", "heap"],
+    &["report"],
+    &["process"],
+];
 
 const TOOL: &[&[&str]] = &[&["base"], &["workspace", "saved"], &["build"], &["run"], &["inspect"]];
 

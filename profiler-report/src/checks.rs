@@ -24,6 +24,10 @@ impl Totals {
             thread.untimed.iter().for_each(|entry| add([entry.calls, 0, 0, 0]));
             thread.samples.iter().for_each(|sample| add([0, sample.ns, 0, 0]));
             thread.waits.iter().for_each(|wait| add([wait.count, wait.ns, 0, 0]));
+            thread
+                .blocks
+                .iter()
+                .for_each(|own| add([0, 0, own.allocations, own.bytes.max(own.peak_bytes).max(own.live_bytes)]));
             add([0, thread.life.ns.max(thread.life.cpu_ns).max(thread.life.ready_ns), 0, 0]);
         }
         match self.0.iter().position(|&sum| sum >= LIMIT) {
@@ -80,6 +84,9 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
                 (wait.holder < Some(stacks.len()), ".holder"),
                 (wait.holder_stack < Some(stacks.len()), ".holder_stack"),
             ])
+        })?;
+        each(&format!("threads[{number}].blocks"), &thread.blocks, |_, blocks| {
+            first([(blocks.node < Some(thread.nodes.len()), ".node"), (blocks.stack < Some(stacks.len()), ".stack")])
         })?;
         each(&format!("threads[{number}].slowest"), &thread.slowest, |_, call| {
             first([

@@ -1,7 +1,7 @@
 //! Small profiles for tests.
 
 use crate::{Address, Code, Durations, Frame, Function, Futures, Kind, Node, Profile, Sample, Thread, Track, Untimed};
-use crate::{Cause, Life, Part, PartKind, SlowCall, Wait};
+use crate::{Blocks, Cause, Heap, Life, Part, PartKind, SlowCall, Wait};
 
 /// A one-thread profile from `(path, calls, self_ns)`. A path is names joined by `;`, listed after its parent.
 pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
@@ -44,6 +44,8 @@ pub fn with_everything() -> Profile {
     let Thread { samples, life, waits, slowest, .. } = threads.remove(0);
     (sample.sampling, sample.threads[0]) =
         (sampling, Thread { samples, life, waits, slowest, ..sample.threads[0].clone() });
+    let Profile { heap, mut threads, .. } = allocating();
+    (sample.heap, sample.resident_bytes, sample.threads[0].blocks) = (heap, 50_000, threads.remove(0).blocks);
     let slices = vec![(Some(0), (0, 90)), (None, (10, 20))];
     sample.tracks.push(Track { process: 1, id: 0, name: "main".into(), dropped: 3, slices });
     sample
@@ -106,4 +108,33 @@ pub fn blocked() -> Profile {
     thread.slowest =
         vec![SlowCall { function: 1, start_ns: 50, ns: 7_000, blocked_ns: 3_000, parts, ..Default::default() }];
     Profile { wall_ns: 20_000, ..sample }
+}
+
+/// The same as [`sampled`], where `outer` grows the block that makes the peak, and `inner` makes many and leaks some.
+pub fn allocating() -> Profile {
+    let mut sample = sampled();
+    let thread = &mut sample.threads[0];
+    thread.add_allocations(Some(0), 5, 50);
+    thread.add_allocations(Some(1), 1_001, 24_000);
+    let of = |stack, name: &str| Blocks {
+        node: Some(1),
+        stack: Some(stack),
+        type_name: Some(name.into()),
+        ..Blocks::default()
+    };
+    thread.blocks = vec![
+        Blocks { is_growth: true, is_exact: true, allocations: 1, bytes: 8_000, peak_bytes: 8_000, ..of(1, "Vec<u8>") },
+        Blocks {
+            allocations: 900,
+            bytes: 14_400,
+            short_lived: 450,
+            peak_bytes: 1_000,
+            live_bytes: 320,
+            ..of(2, "Box<Node>")
+        },
+    ];
+    Profile {
+        heap: Heap { peak_at_ns: 70, has_returned: true, levels: vec![(10, 40), (70, 9_000), (90, 320)] },
+        ..sample
+    }
 }

@@ -34,6 +34,7 @@ pub fn render(profile: &Profile, measure: Measure) -> io::Result<Vec<u8>> {
 /// The unit for a graph of that width, and what turns its figures into that.
 fn unit_for(measure: Measure, width: u64) -> (&'static str, f64) {
     match measure.is_time() {
+        false if measure == Measure::Allocations => ("allocations", 1.0),
         false => ("bytes", 1.0),
         true if width < NS_FOR_MICROSECONDS => ("ns", 1.0),
         true => ("µs", 1e-3),

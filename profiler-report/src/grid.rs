@@ -4,7 +4,7 @@ use crate::text::{fitted, hidden};
 
 /// Names are shortened to keep lines within this.
 const COLUMNS: usize = 120;
-/// With less room, as beside the columns of allocations, a long line is better than a name that cannot be read.
+/// With less room, a long line is better than a name that cannot be read.
 const LEAST_ROOM: usize = 30;
 
 /// Labels come last, so that no name can push a column out of line.

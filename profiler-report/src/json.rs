@@ -7,7 +7,7 @@ mod records;
 use crate::{Durations, Function, Profile, Totals, checks};
 use faults::Checked;
 use miniserde::{Deserialize, Serialize};
-use records::{Futures, Kind, Run, Sampling, Saved, Thread, Track, Verdict, object};
+use records::{Futures, Heap, Kind, Run, Sampling, Saved, Thread, Track, Verdict, object};
 use std::borrow::Cow;
 use std::io::{self, Read};
 
@@ -38,6 +38,10 @@ object! {
         subtracted_ns: u64,
         silent_children: u64,
         calls_past_limits: u64,
+        peak_resident_bytes: Option<u64>,
+        peak_bytes: Option<u64>,
+        live_bytes: Option<u64>,
+        heap: Option<Heap>,
         functions: Vec<FunctionRecord>,
         threads: Vec<Thread>,
         sampling: Sampling,
@@ -69,6 +73,12 @@ object! {
         bytes: u64,
         total_allocations: u64,
         total_bytes: u64,
+        peak_bytes: Option<u64>,
+        live_bytes: Option<u64>,
+        total_peak_bytes: Option<u64>,
+        total_live_bytes: Option<u64>,
+        short_lived_allocations: Option<u64>,
+        memory_is_estimated: Option<bool>,
         p50_ns: Option<u64>,
         p95_ns: Option<u64>,
         p99_ns: Option<u64>,
@@ -82,6 +92,7 @@ object! {
 /// `profile` as one line of JSON.
 pub fn render(profile: &Profile) -> String {
     let (estimates, waiting) = (profile.estimates(), profile.knows_waits().then(|| profile.waiting()));
+    let (memory, if_known) = (profile.memory(), |figure: u64| profile.knows_heap().then_some(figure));
     let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
     let records = rows.map(|(index, (function, summary))| FunctionRecord {
         name: function.name,
@@ -101,10 +112,16 @@ pub fn render(profile: &Profile) -> String {
         sampled_total_ns: (estimates.used > 0).then(|| estimates.total_ns[index]),
         self_wait_ns: waiting.as_ref().map(|waiting| waiting.self_ns[index]),
         total_wait_ns: waiting.as_ref().map(|waiting| waiting.total_ns[index]),
-        allocations: summary.allocations,
-        bytes: summary.bytes,
-        total_allocations: summary.total_allocations,
-        total_bytes: summary.total_bytes,
+        allocations: memory.own[index].allocations,
+        bytes: memory.own[index].bytes,
+        total_allocations: memory.total[index].allocations,
+        total_bytes: memory.total[index].bytes,
+        peak_bytes: if_known(memory.own[index].peak_bytes),
+        live_bytes: if_known(memory.own[index].live_bytes),
+        total_peak_bytes: if_known(memory.total[index].peak_bytes),
+        total_live_bytes: if_known(memory.total[index].live_bytes),
+        short_lived_allocations: if_known(memory.own[index].short_lived),
+        memory_is_estimated: profile.knows_heap().then_some(!memory.total[index].is_exact),
         p50_ns: function.durations.percentile_ns(50.0),
         p95_ns: function.durations.percentile_ns(95.0),
         p99_ns: function.durations.percentile_ns(99.0),
@@ -126,6 +143,10 @@ pub fn render(profile: &Profile) -> String {
         subtracted_ns: profile.subtracted_ns,
         silent_children: profile.silent_children,
         calls_past_limits: profile.calls_past_limits,
+        peak_resident_bytes: Some(profile.resident_bytes).filter(|&bytes| bytes > 0),
+        peak_bytes: if_known(memory.whole.peak_bytes),
+        live_bytes: if_known(memory.whole.live_bytes),
+        heap: profile.knows_heap().then(|| Saved::save(&profile.heap)),
         functions: records.collect(),
         threads: Saved::save(&profile.threads),
         sampling: Saved::save(&profile.sampling),
@@ -256,6 +277,8 @@ fn parse(text: &str) -> io::Result<Profile> {
         subtracted_ns: document.subtracted_ns,
         silent_children: document.silent_children,
         calls_past_limits: document.calls_past_limits,
+        resident_bytes: document.peak_resident_bytes.unwrap_or(0),
+        heap: document.heap.load().unwrap_or_default(),
         functions: functions.collect(),
         threads: document.threads.load(),
         sampling: document.sampling.load(),

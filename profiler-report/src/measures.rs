@@ -2,7 +2,7 @@
 
 use crate::estimates::{Spot, path};
 use crate::sampling::Table;
-use crate::text::{duration, size};
+use crate::text::{duration, grouped, size};
 use crate::{Function, Kind, Node, Profile, Sampling, Thread, Verdict};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -13,7 +13,7 @@ pub const ESTIMATE_MARK: &str = " [est.]";
 const ENOUGH_SAMPLES: usize = 100;
 
 /// The name and the kind of something that has no probe.
-type Leaf<'a> = (&'a str, &'a str);
+type Leaf<'a> = (Cow<'a, str>, &'a str);
 
 /// What the figures of a table, tree or graph are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +26,22 @@ pub enum Measure {
     Wait,
     /// Bytes allocated.
     Bytes,
+    /// Blocks allocated.
+    Allocations,
+    /// Bytes that were live at the peak of the heap.
+    Peak,
+    /// Bytes that were live at the end.
+    Live,
 }
 
 impl Measure {
     /// Every one.
-    pub const ALL: [Measure; 4] = [Measure::Cpu, Measure::Elapsed, Measure::Wait, Measure::Bytes];
+    pub const ALL: [Measure; 7] = {
+        use Measure::*;
+        [Cpu, Elapsed, Wait, Bytes, Allocations, Peak, Live]
+    };
     /// The values of the options that choose one.
-    pub const WORDS: [&str; 3] = ["time", "wait", "bytes"];
+    pub const WORDS: [&str; 6] = ["time", "wait", "bytes", "allocs", "peak", "live"];
 
     /// The one that a word stands for. `time` leaves the choice between the first two open.
     pub fn named(word: &str) -> Option<Measure> {
@@ -41,22 +50,43 @@ impl Measure {
 
     /// Its name in options and headings.
     pub fn word(self) -> &'static str {
-        ["CPU", "elapsed", "wait", "bytes"][self as usize]
+        ["CPU", "elapsed", "wait", "bytes", "allocs", "peak", "live"][self as usize]
     }
 
     /// Its name in a sentence.
     pub fn title(self) -> &'static str {
-        ["CPU time", "elapsed time", "time blocked", "bytes allocated"][self as usize]
+        [
+            "CPU time",
+            "elapsed time",
+            "time blocked",
+            "bytes allocated",
+            "allocations",
+            "bytes held at the peak",
+            "bytes live at the end",
+        ][self as usize]
     }
 
-    /// Whether it is in nanoseconds, and not in bytes.
+    /// Whether it is in nanoseconds, and not about memory.
     pub fn is_time(self) -> bool {
         matches!(self, Measure::Cpu | Measure::Elapsed | Measure::Wait)
     }
 
     /// An amount of it, with its unit.
     pub fn show(self, amount: u64) -> String {
-        if self.is_time() { duration(amount) } else { size(amount) }
+        match self {
+            Measure::Allocations => grouped(amount),
+            _ if self.is_time() => duration(amount),
+            _ => size(amount),
+        }
+    }
+
+    /// The name of its unit.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Measure::Allocations => "count",
+            _ if self.is_time() => "nanoseconds",
+            _ => "bytes",
+        }
     }
 }
 
@@ -72,13 +102,17 @@ impl Profile {
             Measure::Wait if !self.knows_waits() => {
                 Some("this profile has no waits: they need Linux, a whole crate, and a run without --no-sample")
             }
-            Measure::Bytes if !self.has_allocations() => Some("this profile counted no allocations: run with --alloc"),
+            _ if measure.is_time() => None,
+            _ if !self.has_allocations() => Some("this profile counted no allocations: run with --alloc"),
+            Measure::Peak | Measure::Live if !self.knows_heap() => {
+                Some("this profile is from a release that saw no frees")
+            }
             _ => None,
         }
     }
 
     /// This profile with `measure` as the [`Node::self_ns`] of its trees, which gain the paths that only stacks know.
-    /// Symbols without probes and the causes of waits follow its functions, with line 0.
+    /// Symbols without probes and the causes of waits and the types of blocks follow its functions, with line 0.
     pub fn on(&self, measure: Measure) -> Cow<'_, Profile> {
         match measure {
             Measure::Elapsed if self.usable_samples().next().is_none() => Cow::Borrowed(self),
@@ -95,7 +129,10 @@ impl Profile {
                 Measure::Cpu => self.replace_times(thread, &mut tree, &mut symbols),
                 Measure::Elapsed => self.divide_times(thread, &mut tree, &is_timed, &mut symbols),
                 Measure::Wait => self.place_waits(thread, &mut tree, &mut symbols),
-                Measure::Bytes => tree.nodes.iter_mut().for_each(|node| node.self_ns = node.bytes),
+                _ => tree.nodes.iter_mut().for_each(|node| node.self_ns = 0),
+            }
+            if measure != Measure::Elapsed && self.has_allocations() {
+                self.place_blocks(thread, measure, &mut tree, &mut symbols);
             }
             Thread { nodes: tree.nodes, untimed: thread.untimed.clone(), ..thread.header() }
         };
@@ -121,7 +158,7 @@ impl Profile {
         spot.unprobed
             .iter()
             .rev()
-            .map(|frame| self.functions.len() + symbols.index((&frame.symbol, frame.code.label())))
+            .map(|frame| self.functions.len() + symbols.index((Cow::from(&frame.symbol), frame.code.label())))
             .collect()
     }
 
@@ -141,7 +178,7 @@ impl Profile {
         running
     }
 
-    /// Leaves no other time than that of the samples. Calls and allocations stay where they are.
+    /// Leaves no other time than that of the samples. Calls stay where they are.
     fn replace_times<'a>(&'a self, thread: &Thread, tree: &mut Growing, symbols: &mut Table<Leaf<'a>>) {
         tree.nodes.iter_mut().for_each(|node| node.self_ns = 0);
         let mut leaves = HashMap::new();
@@ -158,10 +195,25 @@ impl Profile {
     fn place_waits(&self, thread: &Thread, tree: &mut Growing, symbols: &mut Table<Leaf>) {
         tree.nodes.iter_mut().for_each(|node| node.self_ns = 0);
         for wait in thread.waits.iter().filter(|wait| !self.is_idle(thread, wait)) {
-            let cause = self.functions.len() + symbols.index((wait.cause.label(), "blocked"));
+            let cause = self.functions.len() + symbols.index((wait.cause.label().into(), "blocked"));
             let leaf =
                 tree.descend(None, self.running_at(thread, wait.node, wait.stack).into_iter().rev().chain([cause]));
             leaf.inspect(|&leaf| tree.nodes[leaf].self_ns += wait.ns);
+        }
+    }
+
+    /// Moves allocations to the innermost functions with probes, and adds their amount of `measure` under their types.
+    fn place_blocks<'a>(&self, thread: &Thread, measure: Measure, tree: &mut Growing, symbols: &mut Table<Leaf<'a>>) {
+        tree.nodes.iter_mut().for_each(|node| (node.allocations, node.bytes) = (0, 0));
+        for blocks in thread.all_blocks() {
+            let function = tree.descend(None, self.allocated_in(thread, &blocks).into_iter().rev());
+            if let Some(node) = function.map(|node| &mut tree.nodes[node]) {
+                (node.allocations, node.bytes) = (node.allocations + blocks.allocations, node.bytes + blocks.bytes);
+            }
+            if let amount @ 1.. = blocks.figure(measure) {
+                let kind = blocks.type_name.map(|name| self.functions.len() + symbols.index((name.into(), "type")));
+                tree.descend(function, kind.into_iter()).inspect(|&leaf| tree.nodes[leaf].self_ns += amount);
+            }
         }
     }
 

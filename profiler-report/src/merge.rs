@@ -1,6 +1,6 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
-use crate::{Function, Node, Profile, Sample, Thread, Untimed, Verdict, Wait, timeline};
+use crate::{Blocks, Function, Node, Profile, Sample, Thread, Untimed, Verdict, Wait, timeline};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
@@ -16,6 +16,9 @@ impl Profile {
         let mut known_functions = HashMap::new();
         let mut stretches: HashMap<u32, Vec<(u64, u64)>> = HashMap::new();
         for mut part in parts {
+            let earlier = part.processes.first().and_then(|process| stretches.get(process));
+            let is_later = earlier.map(|earlier| earlier.iter().all(|stretch| stretch.0 <= part.start_ns));
+            sum.reconcile_heaps(&mut part, is_later);
             if let Some(&process) = part.processes.first() {
                 part.discount_overlap(stretches.entry(process).or_default());
             }
@@ -169,6 +172,8 @@ impl Group {
         self.thread.samples.extend(thread.samples.iter().map(moved));
         let moved = |wait: &Wait| Wait { node: wait.node.and_then(|node| moved_to[node]), ..*wait };
         self.thread.waits.extend(thread.waits.iter().map(moved));
+        let moved = |blocks: &Blocks| Blocks { node: blocks.node.and_then(|node| moved_to[node]), ..blocks.clone() };
+        self.thread.blocks.extend(thread.blocks.iter().map(moved));
         self.thread.slowest.extend_from_slice(&thread.slowest);
         self.thread.life.add(&thread.life);
         for entry in &thread.untimed {

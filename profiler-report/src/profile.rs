@@ -1,6 +1,6 @@
 //! The data that every output is written from.
 
-use crate::{Durations, Futures, Life, Sample, Sampling, SlowCall, Track, Wait};
+use crate::{Blocks, Durations, Futures, Heap, Life, Sample, Sampling, SlowCall, Track, Wait};
 
 /// What one or more processes recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,10 @@ pub struct Profile {
     pub silent_children: u64,
     /// Calls left untimed because a call tree reached its limits.
     pub calls_past_limits: u64,
+    /// The most memory that any one process had in RAM, or 0 if that is unknown.
+    pub resident_bytes: u64,
+    /// The level of the heap, if allocations were counted.
+    pub heap: Heap,
     /// Everything that ran. Threads refer to these by index.
     pub functions: Vec<Function>,
     /// The call trees.
@@ -163,6 +167,8 @@ pub struct Thread {
     pub waits: Vec<Wait>,
     /// Those of the slowest calls that ended on it.
     pub slowest: Vec<SlowCall>,
+    /// What it allocated.
+    pub blocks: Vec<Blocks>,
 }
 
 /// One call path.
@@ -212,6 +218,7 @@ impl Profile {
         Profile {
             processes: self.processes.clone(),
             runs: self.runs.clone(),
+            heap: self.heap.clone(),
             functions,
             threads,
             sampling,
@@ -258,8 +265,8 @@ pub enum Visit {
 impl Thread {
     /// A copy without its lists.
     pub(crate) fn header(&self) -> Thread {
-        let (nodes, untimed, samples, waits, slowest) = Default::default();
-        Thread { name: self.name.clone(), nodes, untimed, samples, waits, slowest, ..*self }
+        let (nodes, untimed, samples, waits, slowest, blocks) = Default::default();
+        Thread { name: self.name.clone(), nodes, untimed, samples, waits, slowest, blocks, ..*self }
     }
 
     /// Every index into the stacks that it has.
@@ -268,7 +275,8 @@ impl Thread {
             [&mut wait.lock, &mut wait.holder, &mut wait.holder_stack].into_iter().flatten().chain([&mut wait.stack])
         });
         let of_parts = self.slowest.iter_mut().flat_map(|call| &mut call.parts).flat_map(|part| &mut part.stack);
-        self.samples.iter_mut().map(|sample| &mut sample.stack).chain(of_waits).chain(of_parts)
+        let of_blocks = self.blocks.iter_mut().flat_map(|blocks| &mut blocks.stack);
+        self.samples.iter_mut().map(|sample| &mut sample.stack).chain(of_waits).chain(of_parts).chain(of_blocks)
     }
 
     /// Adds allocations to a node, or to those outside any.

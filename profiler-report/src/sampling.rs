@@ -110,7 +110,7 @@ impl Frame {
 
 impl Sampling {
     /// Takes in the tables of `other`, and points the samples of its `threads` at them.
-    pub(crate) fn append(&mut self, mut other: Sampling, threads: &mut [Thread]) {
+    pub fn append(&mut self, mut other: Sampling, threads: &mut [Thread]) {
         threads.iter_mut().flat_map(Thread::stacks_mut).for_each(|stack| *stack += self.stacks.len());
         for sample in threads.iter_mut().flat_map(|thread| &mut thread.samples) {
             sample.tag = sample.tag.map(|tag| tag + self.tags.len());
@@ -148,6 +148,7 @@ impl Sampling {
                 *place = *moved_stacks.entry(*place).or_insert_with(stack);
             }
             crate::waits::join(&mut thread.waits);
+            crate::heap::join(&mut thread.blocks);
         }
         let (modules, addresses, stacks, tags) = (modules.list(), addresses.list(), stacks.list(), tags.list());
         Sampling { taken: self.taken, modules, addresses, stacks, tags }
@@ -158,7 +159,14 @@ impl Sampling {
         self.stacks[stack].iter().flat_map(|&address| &self.addresses[address].frames)
     }
 
-    /// The first of those that has probes.
+    /// The addresses of a stack, up to the first that has a function with probes.
+    #[cfg(feature = "symbols")]
+    pub(crate) fn inside_probes(&self, stack: usize) -> &[usize] {
+        let has_probes = |&address: &usize| self.addresses[address].frames.iter().any(|frame| frame.function.is_some());
+        self.stacks[stack].split_inclusive(has_probes).next().unwrap_or_default()
+    }
+
+    /// The first frame of a stack that has probes.
     pub fn innermost(&self, stack: usize) -> Option<&Frame> {
         self.frames(stack).find(|frame| frame.function.is_some())
     }

@@ -1,6 +1,7 @@
 //! The table that a profiled program prints.
 
 mod cpu;
+mod memory;
 mod sections;
 mod totals;
 mod unprobed;
@@ -9,7 +10,7 @@ mod waits;
 pub use cpu::of_samples_alone;
 
 use crate::grid::Grid;
-use crate::text::{duration, grouped, labels, percent, quantity, size};
+use crate::text::{duration, grouped, labels, percent, quantity};
 use crate::{Estimates, Function, Kind, Measure, Profile, Summary, Verdict, Waiting, pattern};
 use std::cmp::Reverse;
 
@@ -17,9 +18,6 @@ use std::cmp::Reverse;
 pub const DEFAULT_ROWS: usize = 30;
 /// The least widths of a share, a self time, a total, calls and a time per call.
 const MAIN_COLUMNS: [usize; 5] = [6, 7, 7, 9, 8];
-/// The same of allocations and bytes, without and with callees.
-const ALLOCATION_COLUMNS: [usize; 4] = [12, 7, 12, 11];
-const ALLOCATION_HEADINGS: [&str; 4] = ["allocs", "bytes", "total allocs", "total bytes"];
 /// A row with this share stands out.
 const HOT_PERCENT: f64 = 10.0;
 
@@ -58,8 +56,7 @@ pub enum Order {
     AverageTime,
     Wait,
     Calls,
-    Allocations,
-    Bytes,
+    Memory(Measure),
     P99,
     Suspended,
     Name,
@@ -73,11 +70,9 @@ impl Order {
             Order::TotalTime => summary.total_ns,
             Order::AverageTime => summary.self_ns.checked_div(summary.timed_calls).unwrap_or(0),
             Order::Calls => summary.calls,
-            Order::Allocations => summary.allocations,
-            Order::Bytes => summary.bytes,
             Order::P99 => function.durations.percentile_ns(99.0).unwrap_or(0),
             Order::Suspended => function.futures.suspended_ns,
-            Order::Wait | Order::Name => 0,
+            Order::Wait | Order::Memory(_) | Order::Name => 0,
         }
     }
 }
@@ -88,9 +83,12 @@ pub fn render(profile: &Profile, style: Style) -> String {
     let mut table = Table::new(profile, &summaries, style);
     // The sections have orders of their own.
     let (for_sections, _) = table.sorted_rows(&labels, &summaries, Order::SelfTime);
-    // Only probes know these.
-    let is_by_measured = matches!(style.order, Order::Allocations | Order::Bytes);
-    if style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu && !is_by_measured {
+    if let Order::Memory(measure) = style.order {
+        table.on_memory(&labels, measure);
+        return table.grid.render();
+    }
+    table.memory_sections(&labels);
+    if style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu {
         table.on_cpu(&labels, &summaries, &for_sections);
         return table.grid.render();
     }
@@ -140,11 +138,6 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
-    fn allocations(&self) -> [String; 4] {
-        let Summary { allocations, bytes, total_allocations, total_bytes, .. } = self.summary;
-        [grouped(allocations), size(bytes), grouped(total_allocations), size(total_bytes)]
-    }
-
     fn partial_mark(&self) -> String {
         let timed = quantity(self.summary.timed_calls, "call", "calls");
         if self.summary.is_partial() { format!(" [partial: {timed} timed]") } else { String::new() }
@@ -159,7 +152,6 @@ struct Table<'a> {
     grid: Grid,
     profile: &'a Profile,
     style: Style<'a>,
-    has_allocations: bool,
     estimates: Estimates,
     waiting: Waiting,
     instrumented_ns: u64,
@@ -176,7 +168,6 @@ impl<'p> Table<'p> {
             grid,
             profile,
             style,
-            has_allocations: summaries.iter().any(|summary| summary.total_allocations > 0),
             estimates: profile.estimates(),
             waiting: profile.waiting(),
             instrumented_ns: profile.instrumented_ns(),
@@ -215,8 +206,8 @@ impl<'p> Table<'p> {
 
     /// Only the main table has more than the main columns.
     fn timed_section(&mut self, rows: &[Row], is_main: bool) {
-        let headings = [&["self%", "self", "total", "calls", "avg self"][..], &self.more_headings()].concat();
-        let columns = if is_main { headings.len() } else { MAIN_COLUMNS.len() };
+        let headings = ["self%", "self", "total", "calls", "avg self", "wait"];
+        let columns = MAIN_COLUMNS.len() + usize::from(is_main && self.waits_matter());
         self.grid.columns(&MAIN_COLUMNS);
         self.grid.heading(headings.into_iter().take(columns), if self.only_spans { "phase" } else { "function" });
         for row @ &Row { summary, .. } in rows {
@@ -225,21 +216,11 @@ impl<'p> Table<'p> {
                 continue;
             }
             let average = summary.self_ns.checked_div(summary.timed_calls).map_or("-".into(), duration);
-            let more = [grouped(summary.calls), average].into_iter().chain(self.more_cells(row));
+            let more = [grouped(summary.calls), average]
+                .into_iter()
+                .chain(self.wait_cell(self.waiting.stalled_ns[row.function]));
             self.timed_row(row, self.instrumented_ns, more.take(columns - 3).collect());
         }
-    }
-
-    /// The columns of the table of measured times that not every profile has.
-    fn more_headings(&self) -> Vec<&'static str> {
-        let allocations = ALLOCATION_HEADINGS.into_iter().filter(|_| self.has_allocations);
-        self.waits_matter().then_some("wait").into_iter().chain(allocations).collect()
-    }
-
-    fn more_cells(&self, row: &Row) -> Vec<String> {
-        let allocations = row.allocations().map(|cell| if row.summary.timed { cell } else { String::new() });
-        let wait = self.wait_cell(self.waiting.stalled_ns[row.function]);
-        wait.into_iter().chain(allocations.into_iter().filter(|_| self.has_allocations)).collect()
     }
 
     fn timed_row(&mut self, row: &Row, whole_ns: u64, more: Vec<String>) {
@@ -266,7 +247,7 @@ impl<'p> Table<'p> {
         if self.estimates.used == 0 {
             [0, 1, 2, 4].into_iter().for_each(|column| cells[column].clear());
         }
-        let cells = cells.into_iter().chain(self.more_cells(row));
+        let cells = cells.into_iter().chain(self.wait_cell(self.waiting.stalled_ns[row.function]));
         self.grid.row(cells, row.label).between("", if self.estimates.used == 0 { mark } else { "" });
     }
 }

@@ -19,6 +19,12 @@ pub fn grouped(number: u64) -> String {
     text
 }
 
+/// The same, to that many significant digits.
+pub fn roughly(number: u64, digits: u32) -> String {
+    let step = 10u64.pow((number.max(1).ilog10() + 1).saturating_sub(digits));
+    grouped(number.saturating_add(step / 2) / step * step)
+}
+
 /// `1 call` or `2,000 calls`.
 pub fn quantity(number: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(number), if number == 1 { one } else { many })

@@ -107,6 +107,10 @@ pub fn render(profile: &Profile) -> String {
             );
         }
     }
+    for (at_ns, bytes) in &profile.heap.levels {
+        let (at, process) = (since_start(*at_ns), profile.processes.first().copied().unwrap_or(0));
+        event(process, 1, format_args!(r#""ph":"C","ts":{at},"name":"live heap","args":{{"bytes":{bytes}}}"#));
+    }
     text + "\n]}\n"
 }
 

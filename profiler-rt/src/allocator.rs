@@ -3,7 +3,7 @@
 use crate::backend;
 use core::alloc::{GlobalAlloc, Layout};
 
-/// Wraps an allocator, and adds its allocations and bytes to the profile.
+/// Wraps an allocator, and adds to the profile who allocates, who holds the peak, and what is never freed.
 ///
 /// ```
 /// use profiler_rt::CountingAllocator;
@@ -13,8 +13,8 @@ use core::alloc::{GlobalAlloc, Layout};
 /// static ALLOCATOR: CountingAllocator<System> = CountingAllocator::new(System);
 /// ```
 ///
-/// An allocation belongs to the innermost timed function. A reallocation counts as one allocation of the new size.
-/// Those that fail, and the profiler's own, are left out.
+/// A block belongs to the innermost function with a probe that allocated it. A reallocation frees the old block, and
+/// counts as one allocation of the new size. Those that fail, and the profiler's own, are left out.
 #[derive(Debug, Default)]
 pub struct CountingAllocator<A>(A);
 
@@ -28,7 +28,7 @@ impl<A> CountingAllocator<A> {
 #[inline(always)]
 fn counted(block: *mut u8, bytes: usize) -> *mut u8 {
     if !block.is_null() {
-        backend::count_allocation(bytes);
+        backend::note_allocation(block, bytes, false);
     }
     block
 }
@@ -53,11 +53,17 @@ macro_rules! counting_allocator {
             #[inline]
             unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
                 // SAFETY: see above.
-                counted(unsafe { self.0.realloc(block, layout, new_size) }, new_size)
+                let moved = unsafe { self.0.realloc(block, layout, new_size) };
+                if !moved.is_null() {
+                    backend::note_free(block, layout.size());
+                    backend::note_allocation(moved, new_size, new_size > layout.size());
+                }
+                moved
             }
 
             #[inline]
             unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+                backend::note_free(block, layout.size());
                 // SAFETY: see above.
                 unsafe { self.0.dealloc(block, layout) }
             }

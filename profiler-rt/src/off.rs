@@ -66,7 +66,10 @@ impl Snapshot {
 }
 
 #[inline(always)]
-pub fn count_allocation(_: usize) {}
+pub fn note_allocation(_: *mut u8, _: usize, _: bool) {}
+
+#[inline(always)]
+pub fn note_free(_: *mut u8, _: usize) {}
 
 #[inline(always)]
 pub fn pause() -> SpanFrame {

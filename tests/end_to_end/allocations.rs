@@ -12,7 +12,7 @@ fn figures(saved: &Saved, name: &str) -> [u64; 4] {
 fn allocations_are_exact_and_leave_out_the_profilers() {
     let svg = empty_directory().join("bytes.svg");
     let (run, saved) = profile(program("allocations").env("FLAME_GRAPH", &svg).env("FLAME_GRAPH_BY", "bytes"));
-    assert!(run.status.success() && run.stderr.contains("total allocs"), "{}", run.stderr);
+    assert!(run.status.success() && run.stderr.starts_with("Heap: "), "{}", run.stderr);
     assert_eq!(
         (figures(&saved, "outer"), figures(&saved, "only_the_profiler_allocates")),
         ([4, 80, 10, 6_080], [0; 4])

@@ -11,6 +11,7 @@ mod control;
 mod endings;
 mod feature_off;
 mod forks;
+mod heap;
 mod inspecting;
 mod installation;
 mod libraries;

@@ -1,6 +1,6 @@
 //! Waits, contended locks and the slowest calls, on the programs in `tests/waiting`.
 
-use crate::support::{Project, Run, Saved, empty_directory, succeed};
+use crate::support::{Project, Run, Saved, empty_directory, has_line, succeed};
 use std::path::PathBuf;
 
 /// Runs a program under the tool, and returns a way to inspect its profile too.
@@ -28,11 +28,6 @@ fn check_that_lives_add_up(saved: &Saved) {
         let waits: f64 = thread["waits"].as_array().unwrap().iter().map(|wait| wait["ns"].as_f64().unwrap()).sum();
         assert!((0.95..1.05).contains(&((cpu + ready + waits) / life)), "{}: {waits} of waits", thread["life"]);
     }
-}
-
-#[track_caller]
-fn has_line(text: &str, parts: &[&str]) {
-    assert!(text.lines().any(|line| parts.iter().all(|part| line.contains(part))), "no {parts:?} in\n{text}");
 }
 
 #[test]

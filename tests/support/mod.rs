@@ -65,6 +65,12 @@ pub fn succeed(command: &mut Command) -> Run {
     run
 }
 
+/// Checks that one line of `text` has all the `parts`.
+#[track_caller]
+pub fn has_line(text: &str, parts: &[&str]) {
+    assert!(text.lines().any(|line| parts.iter().all(|part| line.contains(part))), "no {parts:?} in\n{text}");
+}
+
 /// Starts `command`, and waits for its first line.
 pub fn start_until_ready(command: &mut Command) -> process::Child {
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();

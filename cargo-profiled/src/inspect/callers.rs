@@ -5,7 +5,7 @@ use super::input::{self, ClockChoice, Input};
 use crate::base::console;
 use anyhow::Result;
 use profiler_report::grid::Grid;
-use profiler_report::text::{duration, grouped, labels, quantity, rough_duration};
+use profiler_report::text::{duration, grouped, labels, quantity, rough_duration, roughly};
 use profiler_report::{Measure, Profile, Summary};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -69,12 +69,6 @@ fn lines(profile: &Profile, extended: &Profile, summaries: &[Summary]) -> Vec<Li
     lines
 }
 
-/// `number` to two significant digits.
-fn roughly(number: u64) -> u64 {
-    let step = 10u64.pow(number.max(10).ilog10() - 1);
-    (number + step / 2) / step * step
-}
-
 /// The functions and symbols that `name` selects, or all.
 pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<String> {
     let (extended, measured) = (profile.on(clock), profile.summaries());
@@ -99,7 +93,7 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
         let calls = match (line.calls, line.estimated_calls) {
             (0, 0) => "?".into(),
             (calls, 0) => grouped(calls),
-            (calls, more) => format!("~{}", grouped(roughly(calls + more))),
+            (calls, more) => format!("~{}", roughly(calls + more, 2)),
         };
         [
             direction.into(),

@@ -3,11 +3,11 @@
 use super::input;
 use crate::base::console::{Stdout, say};
 use crate::saved::runs;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, percent, quantity};
-use profiler_report::{Profile, Summary};
+use profiler_report::{Measure, Profile, Summary, Thread};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -34,6 +34,9 @@ pub struct Top {
     /// How many rows to show, or `all`
     #[arg(long, value_name = "N", default_value = "20", value_parser = parse_rows)]
     rows: usize,
+    /// What to rank by; memory needs a run with --alloc
+    #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, default_value = "time")]
+    sort: String,
 }
 
 /// One file.
@@ -46,7 +49,7 @@ struct Followed {
 
 struct Interval {
     ns: u64,
-    /// By function: self time, if it is timed, and calls.
+    /// By function: its own amount of the measure, if it has one, and calls.
     rows: Vec<(String, Option<u64>, u64)>,
 }
 
@@ -54,20 +57,28 @@ impl Top {
     pub fn run(self) -> Result<()> {
         let files = if self.files.is_empty() { vec![input::latest_path()?] } else { self.files };
         say("note", &format!("waiting for a program with PROFILE_INTERVAL to write {}", files[0].display()));
+        let measure = Measure::named(&self.sort).unwrap_or(Measure::Elapsed);
         let mut followed: BTreeMap<PathBuf, Followed> = BTreeMap::new();
         loop {
             let mut has_news = false;
             for path in files.iter().flat_map(|path| with_workers(path)) {
                 let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { continue };
                 if followed.get(&path).is_none_or(|known| known.modified != modified) {
-                    let profile = match crate::saved::read(&path) {
+                    let mut profile = match crate::saved::read(&path) {
                         Err(_) if !path.exists() => continue,
                         read => read?,
                     };
+                    if let Some(cause) = profile.lacks(measure) {
+                        bail!("--sort has nothing to go by: {cause}");
+                    }
+                    if measure != Measure::Elapsed {
+                        crate::saved::resolve(&mut profile, &[]);
+                    }
                     let earlier = followed.remove(&path).map(|known| known.profile);
                     // A worker that ends hands its calls to its parent, and they would be shown a second time.
                     let others = followed.values().filter_map(|other| other.profile.processes.first()).collect();
-                    let latest = earlier.map(|earlier| (Instant::now(), interval(earlier, profile.clone(), &others)));
+                    let latest =
+                        earlier.map(|earlier| (Instant::now(), interval(earlier, profile.clone(), &others, measure)));
                     has_news |= latest.is_some();
                     followed.insert(path, Followed { modified, profile, latest });
                 }
@@ -77,7 +88,7 @@ impl Top {
                     seen.elapsed() < 2 * (Duration::from_nanos(interval.ns) + POLL)
                 };
                 let recent = followed.values().filter_map(|file| file.latest.as_ref()).filter(is_recent);
-                let text = render(&recent.map(|latest| &latest.1).collect::<Vec<_>>(), self.rows);
+                let text = render(&recent.map(|latest| &latest.1).collect::<Vec<_>>(), self.rows, measure);
                 let clearing = if Stdout.is_terminal() { "\x1b[H\x1b[J" } else { "" };
                 match writeln!(io::stdout(), "{clearing}{text}") {
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
@@ -100,32 +111,50 @@ fn with_workers(path: &Path) -> Vec<PathBuf> {
     beside.filter(is_workers).chain([path.into()]).collect()
 }
 
-fn interval(mut earlier: Profile, mut later: Profile, other_processes: &HashSet<&u32>) -> Interval {
+fn interval(mut earlier: Profile, mut later: Profile, other_processes: &HashSet<&u32>, measure: Measure) -> Interval {
     if earlier.start_ns != later.start_ns {
         // It is another run, or the program has reset its profile.
         earlier = Profile::default();
     }
     runs::share_functions(&mut earlier, &mut later);
-    let [before, now] = [&earlier, &later].map(|profile| {
-        let is_own = |process: &u32| profile.processes.first() == Some(process) || !other_processes.contains(process);
-        profile.summaries_of(profile.threads.iter().filter(|thread| is_own(&thread.process)))
+    let [before, now] = [&mut earlier, &mut later].map(|profile| {
+        let first = profile.processes.first().copied();
+        profile
+            .threads
+            .retain(|thread: &Thread| first == Some(thread.process) || !other_processes.contains(&thread.process));
+        let amounts = match measure {
+            Measure::Elapsed => return profile.summaries(),
+            Measure::Wait => profile.waiting().stalled_ns,
+            _ => profile.memory().own.iter().map(|blocks| blocks.figure(measure)).collect(),
+        };
+        let rows = profile.summaries().into_iter().zip(amounts);
+        rows.map(|(row, self_ns)| Summary { self_ns, timed: self_ns > 0, ..row }).collect()
     });
     let row = |(label, (before, now)): (String, (Summary, Summary))| {
-        (label, now.timed.then(|| now.self_ns.saturating_sub(before.self_ns)), now.calls.saturating_sub(before.calls))
+        let amount = now.self_ns.saturating_sub(if is_level(measure) { 0 } else { before.self_ns });
+        (label, now.timed.then_some(amount), now.calls.saturating_sub(before.calls))
     };
     let rows = labels(&later.functions).into_iter().zip(before.into_iter().zip(now)).map(row).collect();
     Interval { ns: later.wall_ns.saturating_sub(earlier.wall_ns), rows }
 }
 
+/// Whether it is what is held, and not what is spent.
+fn is_level(measure: Measure) -> bool {
+    matches!(measure, Measure::Peak | Measure::Live)
+}
+
 /// Figures are per second, since the intervals of different processes do not line up.
-fn render(intervals: &[&Interval], limit: usize) -> String {
+fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> String {
     let mut sums: HashMap<&str, (Option<u64>, f64)> = HashMap::new();
     for interval in intervals {
         let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
         for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > 0) {
             let sum = sums.entry(label).or_default();
             *sum = (
-                ns.map(|ns| sum.0.unwrap_or(0).saturating_add(per_second(ns) as u64)).or(sum.0),
+                ns.map(|ns| {
+                    sum.0.unwrap_or(0).saturating_add(if is_level(measure) { ns } else { per_second(ns) as u64 })
+                })
+                .or(sum.0),
                 sum.1 + per_second(*calls),
             );
         }
@@ -138,13 +167,14 @@ fn render(intervals: &[&Interval], limit: usize) -> String {
 
     let mut grid = Grid::default();
     let length = duration(intervals.iter().map(|interval| interval.ns).max().unwrap_or(0));
-    grid.text(format!(
-        "The last {length} of {}; times include waiting.",
-        quantity(intervals.len() as u64, "process", "processes")
-    ));
-    grid.heading([" self%", "self/s", "calls/s"], "function");
+    let (what, column) =
+        if measure == Measure::Elapsed { ("times include waiting", "self") } else { (measure.title(), measure.word()) };
+    grid.text(format!("The last {length} of {}; {what}.", quantity(intervals.len() as u64, "process", "processes")));
+    let amount = if is_level(measure) { column.into() } else { format!("{column}/s") };
+    grid.heading([&format!(" {column}%"), &amount, "calls/s"], "function");
     for &(label, (ns, calls)) in timed.iter().take(limit - counted.len()).chain(counted) {
-        let times = ns.map_or(["-".into(), "-".into()], |ns| [format!("{:.1}%", percent(ns, whole_ns)), duration(ns)]);
+        let times =
+            ns.map_or(["-".into(), "-".into()], |ns| [format!("{:.1}%", percent(ns, whole_ns)), measure.show(ns)]);
         let rate = if calls > 0.0 && calls < 9.95 { format!("{calls:.1}") } else { grouped(calls.round() as u64) };
         grid.row(times.into_iter().chain([rate]), label);
     }
@@ -160,12 +190,19 @@ mod tests {
     fn only_what_is_new_is_shown_and_processes_add_up() {
         let earlier = profile(&[("start", 1, 9_000_000_000), ("serve", 10, 1_000_000_000)]);
         let later = profile(&[("new", 1, 500_000_000), ("serve", 50, 2_500_000_000), ("start", 1, 9_000_000_000)]);
-        let one = interval(earlier, later, &HashSet::new());
+        let one = interval(earlier, later, &HashSet::new(), Measure::Elapsed);
         let expected = "The last 2.00 s of 2 processes; times include waiting.
  self%  self/s  calls/s  function
  75.0%  1.50 s       40  serve (src/main.rs:2)
  25.0%  500 ms      1.0  new (src/main.rs:1)
 ";
-        assert_eq!(render(&[&one, &one], 20), expected);
+        assert_eq!(render(&[&one, &one], 20, Measure::Elapsed), expected);
+    }
+
+    #[test]
+    fn live_bytes_are_shown_as_they_are_and_not_as_a_rate() {
+        let sample = profiler_report::examples::allocating;
+        let text = render(&[&interval(sample(), sample(), &HashSet::new(), Measure::Live)], 20, Measure::Live);
+        assert!(text.ends_with("100.0%  320 B        0  inner (src/main.rs:4)\n"), "{text}");
     }
 }

@@ -62,6 +62,8 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job) -> Result<ExitSta
     let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &collection)?;
     if let Some(counted) = profile.as_mut().filter(|_| options.two_runs) {
         if status.success() {
+            // The second build may take the place of this one.
+            saved::resolve(counted, &[]);
             command
                 .envs(options.code.selections(workspace, None, true)?)
                 .env("PROFILE_SAMPLE", "1")

@@ -7,6 +7,9 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
     if sampled.sampling.taken == 0 || counted.threads.is_empty() {
         return;
     }
+    // The stacks of the first run's blocks stay, after those of the second.
+    let own = std::mem::replace(&mut counted.sampling, std::mem::take(&mut sampled.sampling));
+    counted.sampling.append(own, &mut counted.threads);
     let mut workers = 0;
     for thread in &mut sampled.threads {
         // Threads are not the same from run to run, so all but the main one are paired off in turn.
@@ -24,5 +27,5 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
     }
     let start_ns = |run: &Run| run.start_ns.saturating_sub(sampled.start_ns).saturating_add(counted.start_ns);
     counted.runs = sampled.runs.iter().map(|run| Run { start_ns: start_ns(run), ..*run }).collect();
-    (counted.sampling, counted.plain_cpu_ns) = (sampled.sampling, sampled.cpu_ns);
+    counted.plain_cpu_ns = sampled.cpu_ns;
 }

@@ -31,7 +31,13 @@ fn start_after(later: &mut Profile, earlier: &Profile) {
     });
     let slices = later.tracks.iter_mut().flat_map(|track| &mut track.slices).flat_map(|(_, (start, end))| [start, end]);
     let runs = later.runs.iter_mut().map(|run| &mut run.start_ns);
-    samples.chain(slices).chain(runs).for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
+    let peak = Some(&mut later.heap.peak_at_ns).filter(|ns| **ns > 0);
+    let levels = later.heap.levels.iter_mut().map(|level| &mut level.0).chain(peak);
+    samples
+        .chain(slices)
+        .chain(runs)
+        .chain(levels)
+        .for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
 }
 
 /// Gives both profiles the same functions in the same order. Each keeps its own figures.

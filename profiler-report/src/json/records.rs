@@ -23,7 +23,7 @@ macro_rules! saved_as_it_is {
     )*};
 }
 
-saved_as_it_is!(bool, u32, u64, usize, String, Slice);
+saved_as_it_is!(bool, u32, u64, usize, String, Slice, (u64, u64));
 
 impl Checked for bool {}
 impl Checked for u32 {}
@@ -157,6 +157,22 @@ record!(Thread {
     life: Life = life,
     waits: Vec<Wait> = waits,
     slowest: Vec<SlowCall> = slowest,
+    blocks: Vec<Blocks> = blocks,
+});
+
+record!(Heap { peak_at_ns: u64 = peak_at_ns, returned: bool = has_returned, levels: Vec<(u64, u64)> = levels });
+
+record!(Blocks {
+    node: Option<usize> = node,
+    stack: Option<usize> = stack,
+    type_name: Option<String> = type_name,
+    growth: bool = is_growth,
+    exact: bool = is_exact,
+    allocations: u64 = allocations,
+    bytes: u64 = bytes,
+    short_lived: u64 = short_lived,
+    peak_bytes: u64 = peak_bytes,
+    live_bytes: u64 = live_bytes,
 });
 
 record!(Life { ns: u64 = ns, cpu_ns: u64 = cpu_ns, ready_ns: u64 = ready_ns });

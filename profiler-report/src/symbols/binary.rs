@@ -10,12 +10,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type Entry<'u, 'a> = (UnitRef<'u, Reader<'a>>, UnitOffset);
 
 /// A function that is running at an address.
 #[derive(Default)]
 pub struct Located {
     /// Demangled. With bare line tables, an inlined function's has no path.
     pub name: String,
+    /// Its name without a path, but with the generic arguments of this instance; or nothing.
+    pub own_name: String,
     /// Where it is written, or else the same as `line_file`.
     pub file: PathBuf,
     /// Bare line tables lack this.
@@ -109,11 +112,23 @@ impl<'a> Binary<'a> {
         let place = |frame: addr2line::Frame<Reader<'a>>| {
             let (line_file, line) = frame.location.map_or((None, None), |location| (location.file, location.line));
             let line_file = PathBuf::from(line_file.unwrap_or_default());
-            let (file, first_line) = frame.dw_die_offset.and_then(|entry| self.declaration(unit, entry, 4)).unzip();
+            let entries = || {
+                std::iter::successors(frame.dw_die_offset.map(|entry| (unit, entry)), |&own| self.origin(own)).take(5)
+            };
+            let (file, first_line) = entries().find_map(Self::declaration).unzip();
+            let own_name = entries().find_map(|(unit, entry)| {
+                Some(
+                    unit.attr_string(unit.entry(entry).ok()?.attr_value(gimli::DW_AT_name)?)
+                        .ok()?
+                        .to_string_lossy()
+                        .into(),
+                )
+            });
             Some(Located {
                 name: demangled(&frame.function?.raw_name().ok()?),
                 file: file.unwrap_or(line_file.clone()),
                 first_line,
+                own_name: own_name.unwrap_or_default(),
                 line: line.unwrap_or(0),
                 line_file,
             })
@@ -121,30 +136,27 @@ impl<'a> Binary<'a> {
         Some(std::iter::from_fn(|| frames.next().ok()?).filter_map(place).collect())
     }
 
-    /// Where a function is written. Its entry may leave that to another, even in another unit.
-    fn declaration(&self, unit: UnitRef<Reader<'a>>, offset: UnitOffset, steps: u8) -> Option<(PathBuf, u32)> {
+    /// Where a function is written, if this entry says.
+    fn declaration((unit, offset): Entry<'_, 'a>) -> Option<(PathBuf, u32)> {
         let entry = unit.entry(offset).ok()?;
-        if let Some(AttributeValue::FileIndex(index)) = entry.attr_value(gimli::DW_AT_decl_file) {
-            let header = unit.line_program.as_ref()?.header();
-            let file = header.file(index)?;
-            let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
-            let directory = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
-            let parts = [unit.comp_dir.map(|path| path.to_string_lossy().into()), directory, text(file.path_name())];
-            return Some((
-                parts.into_iter().flatten().collect(),
-                entry.attr_value(gimli::DW_AT_decl_line)?.udata_value()? as u32,
-            ));
-        }
+        let AttributeValue::FileIndex(index) = entry.attr_value(gimli::DW_AT_decl_file)? else { return None };
+        let header = unit.line_program.as_ref()?.header();
+        let file = header.file(index)?;
+        let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
+        let directory = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+        let parts = [unit.comp_dir.map(|path| path.to_string_lossy().into()), directory, text(file.path_name())];
+        Some((parts.into_iter().flatten().collect(), entry.attr_value(gimli::DW_AT_decl_line)?.udata_value()? as u32))
+    }
+
+    /// The entry that has what this one leaves out. It may be in another unit.
+    fn origin<'u>(&'u self, (unit, offset): Entry<'u, 'a>) -> Option<Entry<'u, 'a>> {
+        let entry = unit.entry(offset).ok()?;
         match entry.attr_value(gimli::DW_AT_abstract_origin).or(entry.attr_value(gimli::DW_AT_specification))? {
-            AttributeValue::UnitRef(offset) => self.declaration(unit, offset, steps.checked_sub(1)?),
+            AttributeValue::UnitRef(offset) => Some((unit, offset)),
             AttributeValue::DebugInfoRef(offset) => {
                 let starts_before = |unit: &gimli::Unit<Reader>| unit.header.debug_info_offset() <= Some(offset);
                 let unit = self.units[..self.units.partition_point(starts_before)].last()?;
-                self.declaration(
-                    unit.unit_ref(&self.dwarf),
-                    offset.to_unit_offset(&unit.header)?,
-                    steps.checked_sub(1)?,
-                )
+                Some((unit.unit_ref(&self.dwarf), offset.to_unit_offset(&unit.header)?))
             }
             _ => None,
         }

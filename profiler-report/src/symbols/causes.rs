@@ -2,7 +2,7 @@
 
 use super::binary::Located;
 use super::names;
-use crate::{Cause, Profile, Sampling};
+use crate::{Cause, Profile};
 use std::collections::HashMap;
 
 /// The slow paths of the locks of std and of parking_lot.
@@ -44,10 +44,8 @@ fn cause(clues: impl Iterator<Item = Clue>) -> Option<Cause> {
 
 /// Corrects the causes of the waits whose addresses have `clues`.
 pub fn refine(profile: &mut Profile, clues: &HashMap<usize, Vec<Clue>>) {
-    let Sampling { addresses, stacks, .. } = &profile.sampling;
     let refine = |stack: usize, known: &mut Cause| {
-        let has_probes = |&address: &usize| addresses[address].frames.iter().any(|frame| frame.function.is_some());
-        let inside = stacks[stack].split_inclusive(has_probes).next().unwrap_or_default();
+        let inside = profile.sampling.inside_probes(stack);
         if *known == Cause::Channel {
             *known = cause(inside.iter().filter_map(|address| clues.get(address)).flatten().copied()).unwrap_or(*known);
         }

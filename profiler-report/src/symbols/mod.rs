@@ -4,6 +4,7 @@ mod binary;
 mod causes;
 pub mod names;
 mod sites;
+mod types;
 
 use crate::{Address, Code, Frame, Function, Module, Profile};
 use binary::{Binary, Located, Sections};
@@ -14,6 +15,7 @@ use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
+use types::Hint;
 
 /// rustc inlines so small a function across crates unasked, but not once it has a probe. The cost of calling it, which
 /// shows on its first instruction, is therefore the probe's.
@@ -40,6 +42,7 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
         has_probes: profile.plain_cpu_ns == 0,
         grouped: RefCell::default(),
         clues: RefCell::default(),
+        hints: RefCell::default(),
     };
     let mut pending: Vec<Vec<(usize, &mut Address)>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
     for entry in profile.sampling.addresses.iter_mut().enumerate().filter(|(_, address)| address.frames.is_empty()) {
@@ -63,14 +66,17 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
             Err(_) => addresses.into_iter().for_each(|(_, address)| address.frames = vec![nameless(module)]),
         }
     }
-    let (grouped, clues) = (resolver.grouped.into_inner(), resolver.clues.into_inner());
+    let (grouped, clues, hints) =
+        (resolver.grouped.into_inner(), resolver.clues.into_inner(), resolver.hints.into_inner());
+    types::name_blocks(profile, &hints);
     causes::refine(profile, &clues);
     for (function, first) in grouped {
         let Function { name, line, column, .. } = &profile.functions[first];
         profile.functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
     }
     let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
-    Some(format!("samples are left out: {}{others}", failures.first()?))
+    // Without samples of time, the table says what is missing.
+    Some(format!("samples are left out: {}{others}", failures.first().filter(|_| profile.sampling.taken > 0)?))
 }
 
 fn nameless(module: &Module) -> Frame {
@@ -88,6 +94,7 @@ struct Resolver<'a> {
     grouped: RefCell<HashMap<usize, usize>>,
     /// For each address, what the code there says that is inside its functions with probes.
     clues: RefCell<HashMap<usize, Vec<Clue>>>,
+    hints: RefCell<HashMap<usize, Vec<Hint>>>,
 }
 
 impl Resolver<'_> {
@@ -118,6 +125,7 @@ impl Resolver<'_> {
         for ((index, address), places) in addresses.iter_mut().zip(located) {
             address.frames = self.frames(&places);
             let inside = places.iter().take_while(|place| self.sites.functions(place).is_empty());
+            self.hints.borrow_mut().insert(*index, inside.clone().filter_map(Hint::at).collect());
             self.clues.borrow_mut().insert(*index, inside.filter_map(Clue::at).collect());
             // Probes differ, so only functions without them are ever folded into one.
             if let Some(outermost) = places.last().filter(|_| !self.has_probes) {

@@ -73,12 +73,13 @@ fn inside_brackets(segment: &str) -> Option<&str> {
     segment.strip_prefix('<')?.strip_suffix('>')
 }
 
-/// The parts of `text` between those separators that are outside angle brackets.
-fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+/// The parts of `text` between those separators that are outside brackets.
+pub(super) fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (position, character) in text.char_indices() {
         match character {
-            '<' => depth += 1,
+            '<' | '(' | '[' => depth += 1,
+            ')' | ']' => depth -= 1,
             '>' if !text[..position].ends_with('-') => depth -= 1,
             _ if depth == 0 && position >= start && text[position..].starts_with(separator) => {
                 parts.push(&text[start..position]);

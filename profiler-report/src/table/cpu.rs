@@ -56,7 +56,6 @@ impl Table<'_> {
         }
         self.unprobed_section(labels);
         self.waits_sections(labels);
-        self.allocations_section(timed);
         self.requested_section(timed);
         self.tails_section(timed);
         self.async_section(timed);
@@ -135,8 +134,7 @@ impl Table<'_> {
                 (self.profile.runs.len() > 1).then(|| format!(", in {} runs", grouped(self.profile.runs.len() as u64))),
             );
         }
-        self.grid.text(line);
-        self.pauses_and_allocations();
+        self.end_totals(line);
         if self.style.footer && plain_cpu_ns > 0 {
             let slowdown = cpu_ns as f64 / plain_cpu_ns as f64;
             self.grid.note(format!("The times are from a second run without probes, in {} of CPU time. With probes it takes {slowdown:.2} times as long.", duration(plain_cpu_ns)));

@@ -1,6 +1,6 @@
 //! The short sections that follow the main table.
 
-use super::{ALLOCATION_COLUMNS, ALLOCATION_HEADINGS, DEFAULT_ROWS, Order, Row, Table};
+use super::{DEFAULT_ROWS, Order, Row, Table};
 use crate::slowest::MANY_CALLS;
 use crate::text::{duration, fitted, grouped};
 use crate::{Function, Futures, Part, PartKind, SlowCall, Thread};
@@ -39,7 +39,7 @@ impl Table<'_> {
                 duration(self.profile.wall_ns)
             ));
         }
-        let blanks = vec![String::new(); 2 + self.more_headings().len()];
+        let blanks = vec![String::new(); 2 + usize::from(self.waits_matter())];
         shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, blanks.clone()));
     }
 
@@ -51,19 +51,6 @@ impl Table<'_> {
         if !rows.is_empty() {
             self.grid.title("Measured as you asked, in elapsed time, which includes waiting:");
             self.timed_section(&rows, false);
-        }
-    }
-
-    /// Beside a table of CPU time, allocations have a section of their own.
-    pub(super) fn allocations_section(&mut self, timed: &[Row]) {
-        let mut rows = Vec::from_iter(timed.iter().filter(|row| row.summary.allocations > 0));
-        rows.sort_by_key(|row| Reverse(row.summary.allocations));
-        self.grid.columns(&ALLOCATION_COLUMNS);
-        for (position, row) in rows.into_iter().take(2usize.saturating_mul(self.section_rows())).enumerate() {
-            if position == 0 {
-                self.grid.heading(ALLOCATION_HEADINGS, "by the innermost timed function");
-            }
-            self.grid.row(row.allocations(), row.label).between("", &row.partial_mark());
         }
     }
 

@@ -35,23 +35,16 @@ impl Table<'_> {
                 duration(self.profile.cpu_ns)
             );
         }
-        self.grid.text(line);
-        self.pauses_and_allocations();
+        self.end_totals(line);
     }
 
-    pub(super) fn pauses_and_allocations(&mut self) {
-        let threads = || self.profile.threads.iter();
-        let nodes = || threads().flat_map(|thread| &thread.nodes);
-        let (paused_ns, outside) =
-            (sum(threads().map(|thread| thread.paused_ns)), sum(threads().map(|thread| thread.allocations)));
-        let allocations = sum(nodes().map(|node| node.allocations).chain([outside]));
-        let bytes = sum(nodes().map(|node| node.bytes).chain(threads().map(|thread| thread.bytes)));
-        if paused_ns > 0 {
-            self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
+    pub(super) fn end_totals(&mut self, mut line: String) {
+        if self.style.footer && self.profile.resident_bytes > 0 {
+            line += &format!(", {} peak resident", size(self.profile.resident_bytes));
         }
-        if allocations > 0 {
-            let all = quantity(allocations, "allocation", "allocations");
-            self.grid.text(format!("{all} of {}, {} of them outside timed code", size(bytes), grouped(outside)));
+        self.grid.text(line);
+        if let paused_ns @ 1.. = sum(self.profile.threads.iter().map(|thread| thread.paused_ns)) {
+            self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
         }
     }
 

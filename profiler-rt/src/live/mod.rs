@@ -2,6 +2,7 @@
 
 mod base;
 pub mod generated;
+mod heap;
 mod probe;
 mod process;
 mod record;
@@ -23,7 +24,8 @@ mod thread;
 )]
 mod waiting;
 
-pub use probe::{HeldTag, SpanFrame, count_allocation, hold_tag, pause};
+pub use heap::{note_allocation, note_free};
+pub use probe::{HeldTag, SpanFrame, hold_tag, pause};
 pub use process::control::{merge, report, reset, serialize, set_enabled};
 pub use process::snapshot::{Snapshot, Text, snapshot};
 pub use profiler_report::Durations;

@@ -3,10 +3,12 @@
 use crate::inspect::input;
 use anyhow::{Context, Result, bail};
 use profiler_report::text::{labels, printable};
-use profiler_report::{Profile, Summary};
+use profiler_report::{Blocks, Measure, Profile, Summary};
 
 /// A function's time is noise, however much it has grown, until the growth is this share of the whole.
 pub const NOTABLE_SHARE: f64 = 0.01;
+/// The same for what a function holds of the heap, which is an estimate.
+const NOTABLE_HELD_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Figure {
@@ -14,18 +16,25 @@ pub enum Figure {
     Time,
     Allocations,
     Wait,
+    Peak,
+    Live,
 }
 
 impl Figure {
-    pub const ALL: [Figure; 4] = [Figure::Calls, Figure::Time, Figure::Allocations, Figure::Wait];
+    pub const ALL: [Figure; 6] =
+        [Figure::Calls, Figure::Time, Figure::Allocations, Figure::Wait, Figure::Peak, Figure::Live];
 
     pub fn name(self) -> &'static str {
-        ["calls", "time", "allocs", "wait"][self as usize]
+        ["calls", "time", "allocs", "wait", "peak", "live"][self as usize]
     }
 
     /// Whether two runs of one build may differ in it.
     pub fn is_noisy(self) -> bool {
-        matches!(self, Figure::Time | Figure::Wait)
+        !matches!(self, Figure::Calls | Figure::Allocations)
+    }
+
+    pub fn is_held(self) -> bool {
+        matches!(self, Figure::Peak | Figure::Live)
     }
 }
 
@@ -65,6 +74,7 @@ pub struct Comparison {
     /// How many functions are left out as no part of that work.
     pub left_out: usize,
     counted_allocations: [bool; 2],
+    know_heaps: bool,
     know_waits: bool,
     wall_ns: f64,
 }
@@ -75,6 +85,7 @@ impl Comparison {
         // Which functions are timed varies from run to run, and their callers' time and allocations with it.
         let [old, new] = profiles.each_ref().map(|profile| profile.summaries());
         let waits = profiles.each_ref().map(|profile| profile.waiting().stalled_ns);
+        let memories = profiles.each_ref().map(|profile| profile.memory());
         let is_untimed = |summary: &Summary| summary.timed_calls < summary.calls;
         let folded: Vec<bool> = old.iter().zip(&new).map(|(old, new)| is_untimed(old) || is_untimed(new)).collect();
         profiles.iter_mut().for_each(|profile| profile.fold(&folded));
@@ -96,25 +107,36 @@ impl Comparison {
         };
 
         let work = work.map(|calls| calls as f64);
-        let row = |label: String, pair: [Summary; 2], wait: [u64; 2]| Row {
-            label,
-            ran: pair.map(|summary| summary.ran()),
-            is_timed: pair.iter().any(|summary| summary.timed),
-            figures: [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations), wait]
-                .map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]),
+        let held = |blocks: [&Blocks; 2]| {
+            [Measure::Peak, Measure::Live].map(|measure| blocks.map(|own| own.figure(measure) as f64))
+        };
+        let row = |label: String, pair: [Summary; 2], wait: [u64; 2], [peak, live]: [[f64; 2]; 2]| {
+            let spent = [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations), wait];
+            let [calls, time, allocations, wait] = spent.map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]);
+            let (ran, is_timed) = (pair.map(|summary| summary.ran()), pair.iter().any(|summary| summary.timed));
+            Row { label, ran, is_timed, figures: [calls, time, allocations, wait, peak, live] }
         };
         let functions = labels(&profiles[1].functions).into_iter().enumerate();
         let mut rows: Vec<Row> = functions
             .filter(|entry| is_part_of_work(entry.0))
-            .map(|(index, label)| row(label, both(index), waits.each_ref().map(|ns| ns[index])))
+            .map(|(index, label)| {
+                row(
+                    label,
+                    both(index),
+                    waits.each_ref().map(|ns| ns[index]),
+                    held(memories.each_ref().map(|memory| &memory.own[index])),
+                )
+            })
             .collect();
         let left_out = folded.len() - rows.len();
         let outside = profiles.map(|profile| profile.threads.iter().map(|thread| thread.allocations).sum());
         if unit.is_none() && outside != [0; 2] {
             let pair = outside.map(|allocations| Summary { allocations, timed: true, ..Summary::default() });
-            rows.push(row("(outside timed code)".into(), pair, [0; 2]));
+            rows.push(row("(outside timed code)".into(), pair, [0; 2], [[0.0; 2]; 2]));
         }
-        let sums = Figure::ALL.map(|figure| [0, 1].map(|side| rows.iter().map(|row| row.pair(figure)[side]).sum()));
+        let mut sums = Figure::ALL.map(|figure| [0, 1].map(|side| rows.iter().map(|row| row.pair(figure)[side]).sum()));
+        [sums[Figure::Peak as usize], sums[Figure::Live as usize]] =
+            held(memories.each_ref().map(|memory| &memory.whole));
 
         Ok(Comparison {
             total: Row { label: "total".into(), ran: [true; 2], is_timed: true, figures: sums },
@@ -123,6 +145,7 @@ impl Comparison {
             per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
             left_out,
             counted_allocations: profiles.map(Profile::has_allocations),
+            know_heaps: profiles.iter().all(|profile| profile.knows_heap()),
             know_waits: profiles.iter().all(|profile| profile.knows_waits()),
             wall_ns: profiles[0].wall_ns as f64 / work[0],
         })
@@ -132,6 +155,7 @@ impl Comparison {
     pub fn lacks(&self, figure: Figure) -> Option<String> {
         match (figure, &self.per) {
             (Figure::Calls, _) => None,
+            (Figure::Peak | Figure::Live, _) => (!self.know_heaps).then(|| "both runs must have had --alloc".into()),
             (Figure::Wait, _) => (!self.know_waits).then(|| "both runs must have been sampled, on Linux".into()),
             (Figure::Allocations, _) if self.counted_allocations != [true; 2] => {
                 Some("both runs must have counted allocations, with --alloc".into())
@@ -145,6 +169,7 @@ impl Comparison {
     pub fn noise(&self, figure: Figure) -> f64 {
         match figure {
             Figure::Wait => self.total.pair(figure)[0].max(self.wall_ns) * NOTABLE_SHARE,
+            _ if figure.is_held() => self.total.pair(figure)[0] * NOTABLE_HELD_SHARE,
             _ if figure.is_noisy() => self.total.pair(figure)[0] * NOTABLE_SHARE,
             _ => 0.0,
         }

@@ -2,14 +2,14 @@
 
 use super::comparison::{Comparison, Figure, Limit, NOTABLE_SHARE, Row};
 use profiler_report::grid::{Grid, code};
-use profiler_report::text::{duration, grouped, quantity};
+use profiler_report::text::{duration, grouped, quantity, size};
 
 /// The changes, and then each limit with the rows that fail it.
 pub fn render(comparison: &Comparison, limits: &[(Limit, Vec<&Row>)], rows: usize, as_markdown: bool) -> String {
     let Comparison { total, per, left_out, work, .. } = comparison;
     let is_shown = |&figure: &Figure| {
         let matters = figure != Figure::Wait || total.pair(figure).iter().any(|&ns| ns > comparison.noise(figure));
-        comparison.lacks(figure).is_none() && matters
+        comparison.lacks(figure).is_none() && matters && (figure != Figure::Live || total.growth(figure) != 0.0)
     };
     let figures: Vec<Figure> = Figure::ALL.into_iter().filter(is_shown).collect();
     let quoted = |text: &str| if as_markdown { code(text) } else { text.into() };
@@ -70,6 +70,7 @@ fn cells(row: &Row, figure: Figure) -> [String; 3] {
     }
     let value = |side: usize| match row.pair(figure)[side] {
         _ if !row.ran[side] => "-".into(),
+        bytes if figure.is_held() => size(bytes as u64),
         ns if figure.is_noisy() => duration(ns.round() as u64),
         count if count.fract() == 0.0 || count >= 1_000.0 => grouped(count.round() as u64),
         count => format!("{count:.*}", if count < 1.0 { 4 } else { 2 }),

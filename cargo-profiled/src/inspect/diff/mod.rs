@@ -27,7 +27,7 @@ pub struct Diff {
     old: PathBuf,
     /// The later profile [default: the project's latest run]
     new: Option<PathBuf>,
-    /// Fail if a function's `calls`, `allocs`, `time` or `wait`, or their total, grew by more than this; may be repeated
+    /// Fail if a function's `calls`, `allocs`, `time`, `wait`, `peak` or `live`, or their total, grew by more than this; may be repeated
     #[arg(long, value_name = "WHAT=PERCENT", value_delimiter = ',', value_parser = parse_limit)]
     fail_on: Vec<Limit>,
     /// Divide by this function's calls, for runs that fix the time and not the work, as criterion's do
@@ -55,7 +55,8 @@ pub fn parse_percent(text: &str) -> Result<f64, String> {
 fn parse_limit(text: &str) -> Result<Limit, String> {
     let (name, percent) = text.split_once('=').unwrap_or((text, ""));
     let figure = Figure::ALL.into_iter().find(|figure| figure.name() == name.trim());
-    let figure = figure.ok_or("expected `calls`, `allocs`, `time` or `wait`, then `=` and a percentage")?;
+    let figure =
+        figure.ok_or("expected `calls`, `allocs`, `time`, `wait`, `peak` or `live`, then `=` and a percentage")?;
     Ok(Limit { figure, percent: parse_percent(percent)? })
 }
 

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,allocations,bytes,total_allocations,\
                        total_bytes,p50_ns,p95_ns,p99_ns,max_ns,busy_ns,suspended_ns,sampled_self_ns,sampled_total_ns,\
-                       p999_ns,self_wait_ns,total_wait_ns";
+                       p999_ns,self_wait_ns,total_wait_ns,peak_bytes,live_bytes";
 
 pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
     let (estimates, waiting, knows_waits) = (profile.estimates(), profile.waiting(), profile.knows_waits());
@@ -15,21 +15,24 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
     rows.sort_by_key(|&(index, row)| {
         Reverse((if clock == Measure::Cpu { estimates.self_ns[index] } else { row.self_ns }, row.calls))
     });
+    let memory = profile.memory();
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.split(','))?;
     for (index, row) in rows {
         let function = &profile.functions[index];
-        let costs = [row.self_ns, row.total_ns, row.allocations, row.bytes, row.total_allocations, row.total_bytes];
+        let (own, total) = (&memory.own[index], &memory.total[index]);
         table.serialize((
             [cell(&function.name), cell(&function.file)],
             (function.line, function.column, row.calls, row.timed_calls),
-            costs.map(|cost| row.timed.then_some(cost)),
+            [row.self_ns, row.total_ns].map(|ns| row.timed.then_some(ns)),
+            [own.allocations, own.bytes, total.allocations, total.bytes],
             [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),
             [function.futures.busy_ns, function.futures.suspended_ns]
                 .map(|ns| (function.kind == Kind::Async).then_some(ns)),
             [&estimates.self_ns, &estimates.total_ns].map(|times| (estimates.used > 0).then_some(times[index])),
             function.durations.percentile_ns(99.9),
             [&waiting.self_ns, &waiting.total_ns].map(|times| knows_waits.then_some(times[index])),
+            [own.peak_bytes, own.live_bytes].map(|bytes| profile.knows_heap().then_some(bytes)),
         ))?;
     }
     Ok(table.into_inner()?)

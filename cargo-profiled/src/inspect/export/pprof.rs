@@ -12,8 +12,14 @@ use profiler_report::{Measure, Profile};
 use prost::Message;
 use std::io::Write;
 
-/// The measures whose paths are not those of the times, with their names and units.
-const FURTHER: [(Measure, &str, &str); 1] = [(Measure::Wait, "delay", "nanoseconds")];
+/// The measures whose paths are not those of the times, with their names.
+const FURTHER: [(Measure, &str); 5] = [
+    (Measure::Allocations, "alloc_objects"),
+    (Measure::Bytes, "alloc_space"),
+    (Measure::Live, "inuse_space"),
+    (Measure::Peak, "peak_space"),
+    (Measure::Wait, "delay"),
+];
 
 pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
     let profile = &*measured.on(clock);
@@ -24,10 +30,9 @@ pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
     };
 
     let mut types = vec![("time", "nanoseconds"), ("calls", "count")];
-    types.extend([("alloc_objects", "count"), ("alloc_space", "bytes")].iter().filter(|_| profile.has_allocations()));
     let further = Vec::from_iter(FURTHER.iter().filter(|(measure, ..)| measured.lacks(*measure).is_none()));
     let first_further = types.len();
-    types.extend(further.iter().map(|&&(_, name, unit)| (name, unit)));
+    types.extend(further.iter().map(|&&(measure, name)| (name, measure.unit())));
     file.sample_types = types.iter().map(|(name, unit)| Pair(string(name), string(unit))).collect();
 
     let key = string("thread");
@@ -40,22 +45,17 @@ pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
     };
     for (thread, &label) in profile.threads.iter().zip(&labels) {
         stacks::for_each(thread, profile.functions.len(), |node, stack| {
-            let figures = [node.self_ns, node.calls, node.allocations, node.bytes];
-            add_sample(label, &mut stack.iter().rev().copied(), 0, &figures[..first_further]);
+            add_sample(label, &mut stack.iter().rev().copied(), 0, &[node.self_ns, node.calls]);
         })?;
         thread.untimed.iter().for_each(|entry| add_sample(label, &mut [entry.function].into_iter(), 1, &[entry.calls]));
     }
-    let mut functions = profile.functions.clone();
     for (&&(measure, ..), column) in further.iter().zip(first_further..) {
-        // Each has leaves of its own after the functions.
-        let (layer, shared) = (measured.on(measure), measured.functions.len());
-        let shift = functions.len() - shared;
-        let place = |&function: &usize| if function < shared { function } else { function + shift };
-        functions.extend_from_slice(&layer.functions[shared..]);
+        // Types and causes are left out, or no function would have a flat figure.
+        let (layer, is_function) = (measured.on(measure), |function: &usize| *function < measured.functions.len());
         for (thread, &label) in layer.threads.iter().zip(&labels) {
             stacks::for_each(thread, layer.functions.len(), |node, stack| {
                 if node.self_ns > 0 {
-                    add_sample(label, &mut stack.iter().rev().map(place), column, &[node.self_ns]);
+                    add_sample(label, &mut stack.iter().rev().copied().filter(is_function), column, &[node.self_ns]);
                 }
             })?;
         }
@@ -69,7 +69,7 @@ pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
         has_files: true,
         has_lines: true,
     });
-    for ((function, name), id) in functions.iter().zip(distinct_names(&functions)).zip(1..) {
+    for ((function, name), id) in profile.functions.iter().zip(distinct_names(&profile.functions)).zip(1..) {
         let line = function.line.into();
         file.locations.push(Location { id, mapping: 1, lines: vec![Pair(id, line)] });
         file.functions.push(Function { id, name: string(&name), file: string(&printable(&function.file)), line });

@@ -57,7 +57,7 @@ fn layout(name: &str, tree: &Thread, width: Measure) -> Layout {
             events.push(Event { r#type: 'C', frame: tree.nodes[index].function, at });
         }
     });
-    let unit = if width.is_time() { "nanoseconds" } else { "bytes" };
+    let unit = if width == Measure::Allocations { "none" } else { width.unit() };
     Layout {
         r#type: "evented",
         name: format!("{name} (summed by call path)"),

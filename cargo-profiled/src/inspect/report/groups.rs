@@ -40,7 +40,14 @@ pub fn by_process(profile: &Profile) -> Vec<(String, Profile)> {
 /// A profile of only these threads. Percentiles and futures are left out, as they are not kept by thread.
 fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
     let sampling = profile.sampling.only_for(&mut threads);
-    let mut part = Profile { threads, sampling, wall_ns: profile.wall_ns, ..Profile::default() };
+    let mut part = Profile {
+        threads,
+        sampling,
+        wall_ns: profile.wall_ns,
+        start_ns: profile.start_ns,
+        heap: profile.heap.clone(),
+        ..Profile::default()
+    };
     let (mut functions, mut new_index) = (Vec::new(), HashMap::new());
     part.renumber(|old| {
         *new_index.entry(old).or_insert_with(|| {
@@ -57,6 +64,8 @@ fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
 
 /// The profile with each module in the place of its functions.
 pub fn by_module(mut profile: Profile) -> Profile {
+    /// Stands for the types and causes under functions, whose figures go back to those.
+    const LEAF: &str = "";
     let names: HashSet<&str> = profile.functions.iter().map(|function| function.name.as_str()).collect();
     let from_name = |function: &'_ Function| module(&function.name, &names).filter(|_| function.kind != Kind::Span);
     // A span, or a function that was given a name, belongs to the shortest module in its file.
@@ -70,13 +79,16 @@ pub fn by_module(mut profile: Profile) -> Profile {
     let module = |function: &Function| {
         let name = match function.line {
             // A symbol from samples has its kind of code for a file.
+            0 if ["type", "blocked"].contains(&&*function.file) => Some(LEAF.into()),
             0 => Some(format!("({}, without probes)", function.file)),
             _ => from_name(function).or_else(|| of_file.get(&*function.file).cloned()),
         };
         Function::new(name.unwrap_or_else(|| function.file.clone()), String::new(), 0, 0, Kind::Function)
     };
     profile.functions = profile.functions.iter().map(module).collect();
-    Profile::merged([profile])
+    let mut profile = Profile::merged([profile]);
+    profile.fold(&Vec::from_iter(profile.functions.iter().map(|module| module.name == LEAF)));
+    profile
 }
 
 /// What comes before the first type or function in `name`.

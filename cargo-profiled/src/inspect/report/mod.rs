@@ -24,7 +24,7 @@ use profiler_report::{Measure, Profile, pattern};
 pub struct Report {
     #[command(flatten)]
     input: Input,
-    /// What comes first; `wait` and `bytes` also choose what a tree measures
+    /// What comes first; `wait` and the measures of memory also choose what a tree measures
     #[arg(long, value_name = "COLUMN", default_value = "self")]
     sort: Sort,
     /// Show only functions whose names contain PATTERN (* is any text); may be repeated
@@ -57,6 +57,8 @@ enum Sort {
     Avg,
     Allocs,
     Bytes,
+    Peak,
+    Live,
     P99,
     Wait,
     #[value(alias = "waiting")]
@@ -79,14 +81,15 @@ impl Sort {
 
     /// The order, and what it takes for a profile to have such figures at all.
     fn order(self) -> (Order, Option<&'static str>) {
-        let allocations = Some("this profile counted no allocations: run with --alloc");
         match self {
             Sort::Own => (Order::SelfTime, None),
             Sort::Total => (Order::TotalTime, None),
             Sort::Calls => (Order::Calls, None),
             Sort::Avg => (Order::AverageTime, None),
-            Sort::Allocs => (Order::Allocations, allocations),
-            Sort::Bytes => (Order::Bytes, allocations),
+            Sort::Allocs => (Order::Memory(Measure::Allocations), None),
+            Sort::Bytes => (Order::Memory(Measure::Bytes), None),
+            Sort::Peak => (Order::Memory(Measure::Peak), None),
+            Sort::Live => (Order::Memory(Measure::Live), None),
             Sort::P99 => (Order::P99, Some("only spans, async code and #[profiled] functions have percentiles")),
             Sort::Wait => (Order::Wait, None),
             Sort::Suspended => (Order::Suspended, Some("no async code waited in this profile")),
@@ -111,10 +114,9 @@ impl Report {
         if self.tree && self.sort != Sort::Own && self.sort.measure().is_none() {
             bail!("--tree can be sorted only by `{}`", Measure::WORDS[1..].join("`, `"));
         }
-        let by_measure = self.sort.measure().filter(|_| self.tree || self.sort != Sort::Bytes);
-        if let Some(cause) = by_measure.and_then(|measure| profile.lacks(measure)) {
-            bail!("--sort has nothing to go by: {cause}");
-        }
+        let lack = self.sort.measure().and_then(|measure| profile.lacks(measure));
+        lack.inspect(|cause| console::say("warning", &format!("--sort has nothing to go by: {cause}")));
+        let (by_measure, order) = if lack.is_none() { (self.sort.measure(), order) } else { (None, Order::SelfTime) };
         let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
         let mut names = profile.functions.iter().map(|function| &function.name).chain(symbols);
         if !filter.is_empty() && !names.any(|name| pattern::selects(&filter, name)) {

@@ -6,6 +6,7 @@ mod arena;
 #[cfg(unix)]
 mod buffer;
 mod cells;
+mod chains;
 pub mod clock;
 pub mod memory;
 mod notice;
@@ -19,5 +20,6 @@ pub use arena::Arena;
 #[cfg(unix)]
 pub use buffer::Buffer;
 pub use cells::{Counter, Ledger, Link, Settle, Word};
+pub use chains::Chains;
 pub use notice::Notice;
 pub use short_text::ShortText;

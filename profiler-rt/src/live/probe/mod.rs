@@ -1,6 +1,5 @@
 //! The code that runs on every call.
 
-mod allocations;
 pub mod calibrate;
 mod future;
 mod handover;
@@ -16,7 +15,6 @@ pub mod inline;
 #[path = "inline_portable.rs"]
 pub mod inline;
 
-pub use allocations::{count_allocation, stray_allocations};
 pub use future::Polled;
 pub use handover::{Handover, PolledWith, ReturnType};
 pub use span::{SpanFrame, named_span, pause, span};

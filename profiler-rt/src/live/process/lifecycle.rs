@@ -9,7 +9,7 @@ use crate::live::base::{os, settings};
 #[cfg(unix)]
 use crate::live::report::{commons, commons::Member, mailbox};
 use crate::live::report::{output, session};
-use crate::live::{sampling, thread, waiting};
+use crate::live::{heap, sampling, thread, waiting};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -73,6 +73,7 @@ fn start() {
 
 extern "C" fn on_exit() {
     interval::finish();
+    heap::note_exit();
     sampling::check_thread();
     sampling::finish();
     // If a signal handler calls `exit` in the middle of a report, another would wait for it for ever.
@@ -141,6 +142,7 @@ extern "C" fn on_fork_in_child() {
         thread::keep_only_this_thread();
         sampling::restart_in_child();
         waiting::restart_in_child();
+        heap::restart_in_child();
         commons::become_child();
         session::begin();
     });

@@ -3,16 +3,28 @@
 use super::control;
 use crate::Function;
 use crate::live::base::settings;
+use crate::live::{heap, thread};
 use profiler_report::{Profile, deliver, table};
 use std::cmp::Reverse;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub type Text = String;
 
 #[derive(Clone, Debug)]
-pub struct Snapshot {
+pub struct Snapshot(Option<Arc<Contents>>);
+
+#[derive(Debug)]
+struct Contents {
     profile: Profile,
     functions: Vec<Function>,
+}
+
+/// Its memory was never counted as the program's, so freeing it must not be either.
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        thread::recording_to(&thread::MUTED, || self.0 = None);
+    }
 }
 
 pub fn snapshot() -> Snapshot {
@@ -32,25 +44,27 @@ pub fn snapshot() -> Snapshot {
         });
         let mut functions: Vec<Function> = rows.collect();
         functions.sort_by_key(|function| Reverse((function.self_time, function.calls)));
-        Snapshot { profile, functions }
+        Snapshot(Some(Arc::new(Contents { profile, functions })))
     })
 }
 
 impl Snapshot {
     pub fn functions(&self) -> &[Function] {
-        &self.functions
+        self.0.as_ref().map_or(&[], |contents| &contents.functions)
     }
 
     pub fn table(&self) -> String {
-        if self.functions.is_empty() {
+        let Some(contents) = self.0.as_ref().filter(|contents| !contents.functions.is_empty()) else {
             return String::new();
-        }
-        control::own_work(|| {
+        };
+        let table = control::own_work(|| {
             let setting = String::from_utf8_lossy(settings::get().rows.unwrap_or_default());
             let rows = deliver::parse_rows(&setting).unwrap_or(table::DEFAULT_ROWS);
-            let mut profile = self.profile.clone();
+            let mut profile = contents.profile.clone();
             profile.resolve_samples(&[]);
             table::render(&profile, table::Style { rows, ..Default::default() })
-        })
+        });
+        heap::adopt(table.capacity() as i64);
+        table
     }
 }

@@ -6,6 +6,7 @@
 mod durations;
 mod executor;
 mod lap;
+pub mod meter;
 mod name;
 mod node;
 mod recorder;

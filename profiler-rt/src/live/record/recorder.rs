@@ -10,6 +10,7 @@ pub use out_of_order::Suspended;
 use super::durations::{Block, Histogram};
 use super::executor::Executor;
 use super::lap::FreeLaps;
+use super::meter::Meter;
 use super::node::Node;
 use super::rules::Rules;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site, SiteKind};
@@ -18,6 +19,7 @@ use super::tally::{Tally, Timing};
 use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
+use crate::live::stacks::OwnStack;
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, compiler_fence};
@@ -69,6 +71,8 @@ pub struct Recorder {
     pub timeline: Link<Timeline>,
     pub tags: Tags,
     pub executor: Executor,
+    pub stack: OwnStack,
+    pub heap: Meter,
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     free_laps: FreeLaps,
@@ -347,15 +351,6 @@ impl Recorder {
         let used_up = tally.grant(mean_calls / 2 + ((self.jitter.get() >> 40) & (mean_calls - 1)), rules);
         caller.counted_callees.total.add(used_up);
         used_up
-    }
-
-    /// Adds an allocation to the innermost frame, and says whether there was one or the root.
-    #[inline(always)]
-    pub fn count_allocation(&self, bytes: u64) -> bool {
-        let Some(node) = self.current.get() else { return false };
-        node.allocations.total.add(1);
-        node.bytes.total.add(bytes);
-        true
     }
 
     /// Shows `update` the tally of `site`, unless this is a signal handler inside a probe.

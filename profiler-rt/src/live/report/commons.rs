@@ -54,7 +54,7 @@ fn commons() -> &'static Commons {
 /// This is for load time.
 #[cfg(unix)]
 pub fn join(member: &'static Member) {
-    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " commons 1\0");
+    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " commons 2\0");
     let name = std::ffi::CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default();
     let place = crate::live::base::os::meeting_place(name, size_of::<Commons>());
     // SAFETY: the memory is aligned and never unmapped, and after the name holds zeroes or what other copies wrote.

@@ -11,7 +11,7 @@ use crate::live::stacks;
 use profiler_report::Verdict;
 use std::fmt::Display;
 
-/// A dump that is being written: a header, a list of threads, the samples, the waits, the modules, and a list of profiles from elsewhere.
+/// A dump that is being written: a header, a list of threads, the samples, the waits, the heap, the modules, and a list of profiles from elsewhere.
 pub struct Dump<'a, S> {
     pub sink: &'a mut S,
     pub now: u64,

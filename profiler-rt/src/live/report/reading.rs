@@ -1,6 +1,7 @@
 //! Turning a [`dump`](super::dump) into a [`Profile`]: self times are derived here, and the probes' cost and the
 //! pauses are taken off.
 
+mod heap;
 mod samples;
 mod slowest;
 mod waits;
@@ -17,11 +18,19 @@ use std::collections::HashMap;
 pub fn profiles(message: &[u8]) -> Vec<Profile> {
     let Some(dump) = message.strip_prefix(&[MARK]) else { return json::read(message).unwrap_or_default() };
     let mut source = Source(dump);
-    let ProcessRecord { id, start_ns, now_ns, now_ticks, wall_ns, cpu_ns, silent_children } =
+    let ProcessRecord { id, start_ns, now_ns, now_ticks, wall_ns, cpu_ns, silent_children, resident_bytes } =
         ProcessRecord::read(&mut source);
     let mut reading = Reading {
         scale: ScaleRecord::read(&mut source),
-        profile: Profile { processes: vec![id], start_ns, wall_ns, cpu_ns, silent_children, ..Profile::default() },
+        profile: Profile {
+            processes: vec![id],
+            start_ns,
+            wall_ns,
+            cpu_ns,
+            silent_children,
+            resident_bytes,
+            ..Profile::default()
+        },
         now: (now_ticks, now_ns),
         function_index: HashMap::new(),
         pause_site: None,
@@ -34,6 +43,7 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     reading.name_parts();
     reading.samples(&mut source);
     reading.waits(&mut source);
+    reading.heap(&mut source);
     reading.modules(&mut source);
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
     [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_calls)).collect()

@@ -70,6 +70,7 @@ record!(
         wall_ns: u64,
         cpu_ns: u64,
         silent_children: u64,
+        resident_bytes: u64,
     }
 );
 

@@ -6,8 +6,8 @@ use super::records::{ProcessRecord, ScaleRecord, ThreadRecord};
 use super::{commons, mailbox, reading};
 use crate::live::base::wire::{Nowhere, Sink};
 use crate::live::base::{Ledger, Link, Settle, Word, clock, os};
-use crate::live::probe::{self, calibrate, calibrate::Costs};
-use crate::live::{record, sampling, stacks, thread, waiting};
+use crate::live::probe::{calibrate, calibrate::Costs};
+use crate::live::{heap, record, sampling, stacks, thread, waiting};
 use profiler_report::{Profile, Totals, json};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -86,6 +86,8 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
         silent_children: mailbox::silent_children(settle),
         now_ticks: dump.now,
+        // Forgetting has no scale, and must not open a file in every forked child.
+        resident_bytes: (scale.ns_per_tick > 0.0).then(os::peak_resident_bytes).flatten().unwrap_or(0),
     };
     dump.header(process, scale);
     for thread in thread::all() {
@@ -93,9 +95,10 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
             ThreadRecord { id: thread.id, is_main: thread.is_main(), count: thread.count.get(), ..Default::default() };
         dump.thread(thread, record, thread.recorder);
     }
-    dump.strays(record::sites(), probe::stray_allocations(settle));
+    dump.strays(record::sites(), heap::stray_allocations(settle));
     sampling::dump(sink, settle);
     waiting::dump(sink, settle);
+    heap::dump(sink, settle);
     stacks::dump_modules(sink, mailbox::is_child());
 }
 

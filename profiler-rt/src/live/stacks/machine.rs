@@ -75,7 +75,6 @@ impl Memory {
 }
 
 /// The part of a thread's stack that is known to be there, and so can be read with no system call.
-#[derive(Default)]
 pub struct OwnStack {
     low: Word,
     high: Word,

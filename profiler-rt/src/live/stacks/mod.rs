@@ -7,7 +7,7 @@ mod table;
 mod unwind;
 
 pub use machine::{OwnStack, here};
-pub use modules::dump as dump_modules;
+pub use modules::{dump as dump_modules, note_those_at_start as start};
 pub use table::{StackId, frames, number};
 pub use unwind::Registers;
 
@@ -21,4 +21,11 @@ pub fn capture(registers: Registers, own: &OwnStack) -> StackId {
     let mut elsewhere = machine::Memory::new();
     own.extend_to(registers.stack);
     number(walk(Some(registers), |address| own.word(address).or_else(|| elsewhere.word(address))))
+}
+
+/// Whether the calling thread is inside `function`, as far as its stack can be read.
+pub fn is_inside(function: *const ()) -> bool {
+    let (start, mut memory) = (function as u64, machine::Memory::new());
+    let code = modules::unwind_table(start).and_then(|table| table.function_at(start));
+    code.is_some_and(|code| walk(Some(here()), |address| memory.word(address)).take(64).any(|own| code.contains(&own)))
 }

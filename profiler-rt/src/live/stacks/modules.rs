@@ -7,6 +7,8 @@ use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use std::ffi::CStr;
 use std::ops::Range;
 use std::slice;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Those that stay loaded for as long as the runtime does, so that a signal handler may read them.
 static LASTING: Link<Lasting> = Link::none();
@@ -97,6 +99,10 @@ fn for_each_loaded(mut visit: &mut dyn FnMut(Module)) {
 }
 
 pub fn note_those_at_start() {
+    static HAS_NOTED: AtomicBool = AtomicBool::new(false);
+    if HAS_NOTED.swap(true, Relaxed) {
+        return;
+    }
     let (arena, mut runtime_is_in_executable) = (Arena::new(), None);
     for_each_loaded(&mut |module| {
         // What an executable starts with is never unloaded. A library can count only on itself and the C library.

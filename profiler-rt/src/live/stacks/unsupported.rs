@@ -4,11 +4,26 @@ use crate::live::base::wire::Sink;
 
 pub type StackId = u16;
 
-#[derive(Default)]
+pub struct Registers;
+
 pub struct OwnStack;
 
 impl OwnStack {
     pub fn start(&self, _: usize) {}
+}
+
+pub fn start() {}
+
+pub fn here() -> Registers {
+    Registers
+}
+
+pub fn capture(_: Registers, _: &OwnStack) -> StackId {
+    0
+}
+
+pub fn is_inside(_: *const ()) -> bool {
+    false
 }
 
 pub fn frames(_: StackId) -> impl Iterator<Item = u64> {

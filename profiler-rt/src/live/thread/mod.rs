@@ -12,7 +12,7 @@ pub use current::recorder;
 #[cfg(unix)]
 pub use records::keep_only_this_thread;
 pub use records::{Thread, all};
-pub use rules::{COUNTS_ALLOCATIONS, rules};
+pub use rules::rules;
 pub use timers::Timers;
 
 use crate::live::base::{Link, clock, os, settings};
@@ -27,9 +27,10 @@ static UNATTACHED: Recorder = Recorder::closed();
 /// The recorder of a thread that is running the profiler's own code.
 pub static MUTED: Recorder = Recorder::closed();
 
-/// Set by `sampling` and by `waiting`, which are a layer above.
+/// Set by `sampling`, `waiting` and `heap`, which are a layer above.
 pub static SAMPLER: Link<Watcher> = Link::none();
 pub static WAIT_WATCHER: Link<Watcher> = Link::none();
+pub static HEAP_WATCHER: Link<Watcher> = Link::none();
 
 /// Work that has to wait for a probe, as the profiler has no thread to do it on. It says whether it is done.
 pub static ERRAND: Link<fn() -> bool> = Link::none();
@@ -41,7 +42,7 @@ pub struct Watcher {
 }
 
 fn watchers() -> impl Iterator<Item = &'static Watcher> {
-    [&SAMPLER, &WAIT_WATCHER].into_iter().filter_map(Link::get)
+    [&SAMPLER, &WAIT_WATCHER, &HEAP_WATCHER].into_iter().filter_map(Link::get)
 }
 
 /// Makes ready for threads to record unless that has been done, and says whether it is. A probe may come before the
@@ -57,6 +58,8 @@ pub fn start() -> bool {
     clock::start(|| {
         record::set_enabled(settings::load().starts_enabled);
         os::install_thread_exit_hook(on_thread_exit);
+        #[cfg(target_os = "linux")]
+        os::may_open_files();
         rules::PROBE_TICKS.set(clock::two_reads());
     });
     STATE.store(STARTED, Release);
@@ -81,7 +84,7 @@ fn attach_record() -> Option<&'static Thread> {
     thread.has_waited_a_round.store(false, Relaxed);
     let top = os::stack_top();
     thread.recorder.stack_top.set(top as u64);
-    thread.stack.start(top);
+    thread.recorder.stack.start(top);
     thread.recorder.enters_quickly.store(false, Relaxed);
     set_recorder(thread.recorder);
     #[cfg(unix)]

@@ -4,7 +4,6 @@ use super::waits::Waits;
 use super::{Timers, rules};
 use crate::live::base::{Link, Word, os};
 use crate::live::record::Recorder;
-use crate::live::stacks::OwnStack;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -33,7 +32,6 @@ pub struct Thread {
     pub timers: Timers,
     #[allow(dead_code, reason = "not every platform sees waits")]
     pub waits: Waits,
-    pub stack: OwnStack,
     name: [u8; os::THREAD_NAME_BYTES],
     is_main: AtomicBool,
     has_other_names: AtomicBool,
@@ -113,7 +111,6 @@ pub fn take() -> Option<&'static Thread> {
         count: Word::default(),
         timers: Timers::default(),
         waits: Waits::default(),
-        stack: Default::default(),
         name,
         is_main: AtomicBool::new(is_main),
         has_other_names: AtomicBool::new(false),

@@ -2,23 +2,19 @@
 
 use crate::live::base::{Word, clock, settings};
 use crate::live::record::Rules;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
 const SHORT_CALL_NS: u64 = 400;
-/// The same where samples give every function a time, and neither allocations nor a timeline need the frames.
+/// The same where samples give every function a time, and no timeline needs the frames.
 const SHORT_SAMPLED_CALL_NS: u64 = 4_000;
 
-/// Set by the first allocation of a thread that has no recorder yet, which Rust makes before `main`.
-pub static COUNTS_ALLOCATIONS: AtomicBool = AtomicBool::new(false);
 pub static PROBE_TICKS: Word = Word::new(0);
 
 /// The rules for a thread's recorder. `docs/method.md` gives the reasons for the figures.
 pub fn rules() -> Rules {
     let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
-    let needs_frames = !super::is_sampled() || has_timeline || COUNTS_ALLOCATIONS.load(Relaxed);
+    let needs_frames = !super::is_sampled() || has_timeline;
     let (short_ns, look_interval) = if needs_frames { (SHORT_CALL_NS, 1_024) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
     Rules {
         counts_paths,

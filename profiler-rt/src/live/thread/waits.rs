@@ -1,7 +1,7 @@
 //! What `waiting` keeps for each thread.
 #![allow(dead_code, reason = "not every platform sees waits")]
 
-use crate::live::base::{Counter, Ledger, Link, Word};
+use crate::live::base::{Chains, Counter, Ledger, Word};
 use crate::live::stacks::StackId;
 use profiler_report::Cause;
 use std::sync::atomic::AtomicBool;
@@ -18,9 +18,7 @@ pub struct Waits {
     pub cpu_seen: [Word; 2],
     /// Its last wait: what it was, on which key, and its start and end.
     pub last: [Word; 4],
-    pub buckets: Link<[Link<Sum>; 256]>,
-    pub sums: Link<Sum>,
-    pub sum_count: Word,
+    pub sums: Chains<Place, Sum>,
     pub lives: Lives,
 }
 
@@ -53,12 +51,10 @@ pub struct Place {
 }
 
 /// All the waits in one place.
+#[derive(Default)]
 pub struct Sum {
-    pub place: Place,
     pub count: Counter,
     pub ticks: Counter,
     /// The part of those that is known to have come after the thread was due to run again.
     pub late_ticks: Counter,
-    pub next_in_bucket: Option<&'static Sum>,
-    pub next: Option<&'static Sum>,
 }

@@ -130,7 +130,7 @@ extern "C" fn let_go(thread: &Thread, key: u64, registers: &Registers) {
     // If it queued for the same lock, it has held that only since it got a core.
     let start = if waited_on / 8 == key / 8 { slot.since.get().max(to) } else { slot.since.get() };
     let was_blocked = to.saturating_sub(from.max(start)) > now.saturating_sub(start) / 2;
-    let stack = os::keeping_errno(|| stacks::capture(*registers, &thread.stack));
+    let stack = os::keeping_errno(|| stacks::capture(*registers, &thread.recorder.stack));
     slot.note_hold(Holder(u64::from(stack) << 32 | if was_blocked { wait } else { 0 }), start, now);
 }
 

@@ -1,7 +1,7 @@
 //! How the time of each thread divides into running and being ready, which the kernel keeps. Nothing here allocates.
 
 use super::blocking;
-use crate::live::base::{Settle, ShortText, Word, os};
+use crate::live::base::{Settle, Word, os};
 use crate::live::record::is_enabled;
 use crate::live::thread::Thread;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -9,31 +9,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 /// Whoever holds a thread may be the code that a signal has interrupted.
 const PATIENCE_NS: u64 = 100_000_000;
 
-static FIRST_SECCOMP_MODE: Word = Word::new(0);
-
-fn seccomp_mode() -> u64 {
-    // SAFETY: the call takes a plain number.
-    unsafe { libc::prctl(libc::PR_GET_SECCOMP) as u64 }
-}
-
-pub fn start() {
-    FIRST_SECCOMP_MODE.set(seccomp_mode());
-}
-
 /// How long a thread has been ready to run, but without a core.
 fn ready_ns(id: u64) -> Option<u64> {
-    // A program that has put a filter on itself may be killed for opening a file.
-    (seccomp_mode() == FIRST_SECCOMP_MODE.get()).then_some(())?;
-    let (path, mut text) = (ShortText::<48>::of(&format_args!("/proc/self/task/{id}/schedstat\0")), [0u8; 64]);
-    // By number, so as to pass no hook and be no point at which a thread is cancelled.
-    // SAFETY: the path is a C string, the read is within the length that it is given, and the descriptor is ours.
-    unsafe {
-        let file = libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path.as_str().as_ptr(), libc::O_CLOEXEC);
-        (file >= 0).then_some(())?;
-        libc::syscall(libc::SYS_read, file, text.as_mut_ptr(), text.len());
-        libc::syscall(libc::SYS_close, file);
-    }
-    str::from_utf8(&text).ok()?.split(' ').nth(1)?.parse().ok()
+    os::read_proc(format_args!("task/{id}/schedstat"), &mut [0; 64])?.split(' ').nth(1)?.parse().ok()
 }
 
 /// The clocks of the thread with that id: elapsed, running and ready time.

@@ -7,13 +7,12 @@ mod blocking;
 mod calls;
 mod futex;
 mod lives;
-mod sums;
 
 use crate::live::base::wire::Sink;
 use crate::live::base::{Settle, Word, clock, os};
 use crate::live::record::{Subject, is_enabled};
 use crate::live::stacks::{self, Registers, StackId, machine};
-use crate::live::thread::waits::Place;
+use crate::live::thread::waits::{Place, Sum};
 use crate::live::thread::{self, Thread, Watcher};
 use blocking::Call;
 use profiler_report::Cause;
@@ -31,7 +30,6 @@ static COUNTED_FROM: Word = Word::new(0);
 pub fn start() {
     if thread::is_sampled() && thread::WAIT_WATCHER.get().is_none() && calls::are_wrapped() {
         SHORTEST_WAIT_TICKS.set((SHORTEST_WAIT_NS / clock::first_ns_per_tick()) as u64);
-        lives::start();
         thread::WAIT_WATCHER.set(Some(&Watcher { attached: lives::begin, ending: lives::end }));
         thread::own().inspect(|thread| lives::begin(thread));
     }
@@ -90,9 +88,9 @@ extern "C" fn note(thread: &Thread, ended: &Ended, holder: futex::Holder, due: u
     let Some(node) = recorder.claim() else { return };
     os::keeping_errno(|| {
         let Some(ticks) = ended.call.blocked_ticks(&thread.waits, ended.end.saturating_sub(start)) else { return };
-        let place = place(ended.call, ended.subject, node.index, stacks::capture(ended.registers, &thread.stack));
+        let place = place(ended.call, ended.subject, node.index, stacks::capture(ended.registers, &recorder.stack));
         let late_ticks = if due > ended.start { ended.end.saturating_sub(due).min(ticks) } else { 0 };
-        sums::add(thread, Place { holder: holder.stack(), holders_wait: holder.wait(), ..place }, ticks, late_ticks);
+        add(thread, Place { holder: holder.stack(), holders_wait: holder.wait(), ..place }, ticks, late_ticks);
         let wait = Subject::wait(place.stack, place.cause);
         recorder.note_wait(node, wait, ticks);
         let last = [wait.0.into(), ended.subject, ended.start, ended.end];
@@ -102,6 +100,18 @@ extern "C" fn note(thread: &Thread, ended: &Ended, holder: futex::Holder, due: u
         }
     });
     recorder.release(node);
+}
+
+/// The recorder must be claimed.
+fn add(thread: &Thread, place: Place, ticks: u64, late_ticks: u64) {
+    let plain = Place { lock: 0, holder: 0, holders_wait: None, ..place };
+    let places = [place, plain, Place { stack: 0, ..plain }, Place { stack: 0, node: 0, ..plain }];
+    let hash = |place: &Place| place.node as usize + 7 * usize::from(place.stack) + 61 * usize::from(place.holder);
+    if let Some(sum) = thread.waits.sums.find_or_add(&places, 4_096, hash, thread.recorder.arena()) {
+        sum.count.total.add(1);
+        sum.ticks.total.add(ticks);
+        sum.late_ticks.total.add(late_ticks);
+    }
 }
 
 fn place(call: Call, subject: u64, node: u32, stack: StackId) -> Place {
@@ -131,7 +141,9 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         sink.numbers([thread.id.into()]);
         sink.numbers(life);
         let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0]));
-        sink.list(sums::pending(thread, settle).chain(under_way), |sink, (place, figures)| {
+        let figures = |sum: &Sum| [&sum.count, &sum.ticks, &sum.late_ticks].map(|counter| counter.pending(settle));
+        let ended = thread.waits.sums.iter().map(|(place, sum)| (place, figures(sum))).filter(|sum| sum.1 != [0; 3]);
+        sink.list(ended.chain(under_way), |sink, (place, figures)| {
             let (holders_stack, holders_cause) =
                 place.holders_wait.map_or((0, u64::MAX), |wait| (wait.0, wait.1 as u64));
             sink.numbers([place.node.into(), place.cause as u64, holders_cause]);

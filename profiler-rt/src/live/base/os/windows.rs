@@ -15,6 +15,7 @@ use windows_sys::Win32::System::Console::{self, GetConsoleMode, GetStdHandle, Wr
 use windows_sys::Win32::System::Environment::{GetCurrentDirectoryW, GetEnvironmentVariableW};
 use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEM_RESERVE, PAGE_READWRITE, VirtualAlloc};
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
+use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetCurrentThreadId, GetProcessTimes};
 
 /// Asking Windows for a thread's name allocates, so threads have none.
@@ -72,6 +73,15 @@ pub fn cpu_ns() -> u64 {
     // SAFETY: the call writes the four times.
     unsafe { GetProcessTimes(GetCurrentProcess(), &mut created, &mut ended, &mut kernel, &mut user) };
     [kernel, user].iter().map(|time| (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)) * 100).sum()
+}
+
+/// The most memory that this process has had in RAM.
+pub fn peak_resident_bytes() -> Option<u64> {
+    let mut counters = PROCESS_MEMORY_COUNTERS::default();
+    // SAFETY: the call writes within the length that it is given.
+    let has_read =
+        unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size_of_val(&counters) as u32) };
+    (has_read != 0).then_some(counters.PeakWorkingSetSize as u64)
 }
 
 /// Shows `read`, as UTF-8, what `fetch` puts in a buffer. It returns the length, or `None` if there is nothing.

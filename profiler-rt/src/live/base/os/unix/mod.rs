@@ -5,6 +5,7 @@ mod library;
 mod process;
 mod signals;
 mod streams;
+mod usage;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod wrap;
 
@@ -12,5 +13,6 @@ pub use dying::*;
 pub use library::*;
 pub use process::*;
 pub use signals::*;
+pub use usage::*;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use wrap::{real, wrap};

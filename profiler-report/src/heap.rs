@@ -1,0 +1,232 @@
+//! Who allocated memory, and who held it.
+
+use crate::{Measure, Profile, Thread};
+use std::collections::HashSet;
+
+/// The level of the heap, in the process that had the highest peak.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Heap {
+    /// When that came, on the clock of [`Profile::start_ns`]; or 0 if only allocations are known.
+    pub peak_at_ns: u64,
+    /// Whether every process that has live bytes returned from `main`, so that those are never freed.
+    pub has_returned: bool,
+    /// Times on that clock, each with the bytes that were live from then on.
+    pub levels: Vec<(u64, u64)>,
+}
+
+/// The blocks that were allocated in one place, as their samples have it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Blocks {
+    /// The innermost timed call, as an index into [`Thread::nodes`].
+    pub node: Option<usize>,
+    /// An index into [`Sampling::stacks`](crate::Sampling::stacks).
+    pub stack: Option<usize>,
+    /// Such as `Vec<u8>`, if the stack tells.
+    pub type_name: Option<String>,
+    /// Whether they replaced smaller ones, by reallocation.
+    pub is_growth: bool,
+    /// Whether each sample stands for itself alone.
+    pub is_exact: bool,
+    /// How many there were.
+    pub allocations: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// How many were freed within a millisecond.
+    pub short_lived: u64,
+    /// The bytes of those that were live at the peak.
+    pub peak_bytes: u64,
+    /// The same at the end.
+    pub live_bytes: u64,
+}
+
+impl Blocks {
+    /// Its amount of a measure of memory.
+    pub fn figure(&self, measure: Measure) -> u64 {
+        match measure {
+            Measure::Allocations => self.allocations,
+            Measure::Bytes => self.bytes,
+            Measure::Peak => self.peak_bytes,
+            Measure::Live => self.live_bytes,
+            Measure::Cpu | Measure::Elapsed | Measure::Wait => 0,
+        }
+    }
+
+    fn figures(&mut self) -> [&mut u64; 5] {
+        [&mut self.allocations, &mut self.bytes, &mut self.short_lived, &mut self.peak_bytes, &mut self.live_bytes]
+    }
+
+    /// Adds the figures of `other`.
+    pub fn add(&mut self, other: &Blocks) {
+        let more = [other.allocations, other.bytes, other.short_lived, other.peak_bytes, other.live_bytes];
+        self.figures().into_iter().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        self.is_exact &= other.is_exact;
+    }
+
+    /// A sum of nothing.
+    pub fn none() -> Blocks {
+        Blocks { is_exact: true, ..Blocks::default() }
+    }
+}
+
+/// What the blocks say of each function, and of the whole. Only the figures of each entry mean anything.
+#[derive(Debug, PartialEq)]
+pub struct Memory {
+    /// For each function, the blocks from when it was the innermost with probes.
+    pub own: Vec<Blocks>,
+    /// For each function, those from when it was running at all.
+    pub total: Vec<Blocks>,
+    /// All of them, which is exact.
+    pub whole: Blocks,
+}
+
+/// Makes one figure of `blocks` add up to `total`, by scaling those that are estimates. Returns what is left over if
+/// there are none.
+fn scale(blocks: &mut [&mut Blocks], figure: fn(&mut Blocks) -> &mut u64, total: u64) -> u64 {
+    let mut sum = |is_exact: bool| -> u128 {
+        blocks.iter_mut().filter(|own| own.is_exact == is_exact).map(|own| u128::from(*figure(own))).sum()
+    };
+    let (exact, estimated) = (sum(true), sum(false));
+    let mut rest = u128::from(total);
+    for (is_exact, mut sum, mut wanted) in
+        [(true, exact, exact.min(rest)), (false, estimated, rest.saturating_sub(exact))]
+    {
+        for own in blocks.iter_mut().filter(|own| own.is_exact == is_exact) {
+            let old = u128::from(*figure(own));
+            let new = old * wanted / sum.max(1);
+            (*figure(own), sum, wanted, rest) = (new as u64, sum - old, wanted - new, rest - new);
+        }
+    }
+    rest as u64
+}
+
+impl Thread {
+    /// Its blocks, with the exact allocations and bytes of each node shared out among them.
+    pub fn all_blocks(&self) -> Vec<Blocks> {
+        let (mut blocks, mut unsampled) = (self.blocks.clone(), Vec::new());
+        blocks.sort_by_key(|own| own.node);
+        let mut rest = &mut blocks[..];
+        let nodes = self.nodes.iter().enumerate().map(|(index, node)| (Some(index), node.allocations, node.bytes));
+        for (node, allocations, bytes) in [(None, self.allocations, self.bytes)].into_iter().chain(nodes) {
+            let length = rest.iter().take_while(|own| own.node == node).count();
+            let mut own = Vec::from_iter(rest.split_off_mut(..length).unwrap_or_default());
+            let short_shares =
+                Vec::from_iter(own.iter().map(|own| own.short_lived as f64 / own.allocations.max(1) as f64));
+            let allocations = scale(&mut own, |own| &mut own.allocations, allocations);
+            let bytes = scale(&mut own, |own| &mut own.bytes, bytes);
+            for (own, share) in own.into_iter().zip(short_shares) {
+                own.short_lived = (own.allocations as f64 * share.min(1.0)).round() as u64;
+            }
+            unsampled.extend((allocations > 0 || bytes > 0).then(|| Blocks {
+                node,
+                allocations,
+                bytes,
+                ..Blocks::none()
+            }));
+        }
+        [blocks, unsampled].concat()
+    }
+}
+
+impl Profile {
+    /// Whether it knows what was live, and not only what was allocated.
+    pub fn knows_heap(&self) -> bool {
+        self.heap.peak_at_ns > 0
+    }
+
+    /// Makes the blocks of one process add up to its exact peak and live bytes.
+    pub fn scale_heap_to(&mut self, peak_bytes: u64, live_bytes: u64) {
+        let mut blocks = Vec::from_iter(self.threads.iter_mut().flat_map(|thread| &mut thread.blocks));
+        let peak_bytes = scale(&mut blocks, |own| &mut own.peak_bytes, peak_bytes);
+        let live_bytes = scale(&mut blocks, |own| &mut own.live_bytes, live_bytes);
+        if let Some(thread) = self.threads.last_mut().filter(|_| peak_bytes + live_bytes > 0) {
+            thread.blocks.push(Blocks { peak_bytes, live_bytes, ..Blocks::default() });
+        }
+    }
+
+    /// The functions and spans that were running when `blocks` of `thread` were allocated, innermost first.
+    pub fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
+        match blocks.stack {
+            Some(stack) => self.running_at(thread, blocks.node, stack),
+            None => crate::estimates::path(thread, blocks.node).collect(),
+        }
+    }
+
+    /// What the blocks say.
+    pub fn memory(&self) -> Memory {
+        let [own, total] = [(); 2].map(|()| vec![Blocks::none(); self.functions.len()]);
+        let mut sums = Memory { own, total, whole: Blocks::none() };
+        for thread in self.threads.iter().filter(|_| self.has_allocations()) {
+            for blocks in thread.all_blocks() {
+                let running = self.allocated_in(thread, &blocks);
+                sums.whole.add(&blocks);
+                running.first().inspect(|&&innermost| sums.own[innermost].add(&blocks));
+                HashSet::<usize>::from_iter(running).into_iter().for_each(|function| sums.total[function].add(&blocks));
+            }
+        }
+        sums
+    }
+
+    fn held(&self, measure: Measure) -> u64 {
+        self.threads
+            .iter()
+            .flat_map(|thread| &thread.blocks)
+            .fold(0, |sum, own| sum.saturating_add(own.figure(measure)))
+    }
+
+    /// Readies this sum and `part` to be added up. Only the higher peak stays, and of one process only what was live later.
+    pub(crate) fn reconcile_heaps(&mut self, part: &mut Profile, is_later: Option<bool>) {
+        self.resident_bytes = self.resident_bytes.max(part.resident_bytes);
+        if !part.knows_heap() {
+            return;
+        }
+        let processes = HashSet::<u32>::from_iter(part.processes.iter().copied());
+        let outdated = is_later.map(|is_later| if is_later { &mut self.threads } else { &mut part.threads });
+        let outdated = outdated.into_iter().flatten().filter(|thread| processes.contains(&thread.process));
+        outdated.flat_map(|thread| &mut thread.blocks).for_each(|blocks| blocks.live_bytes = 0);
+        let has_returned = [&*self, &*part].iter().all(|own| own.heap.has_returned || own.held(Measure::Live) == 0);
+        let is_higher = !self.knows_heap() || part.held(Measure::Peak) > self.held(Measure::Peak);
+        let lower = if is_higher { &mut self.threads } else { &mut part.threads };
+        lower.iter_mut().flat_map(|thread| &mut thread.blocks).for_each(|blocks| blocks.peak_bytes = 0);
+        self.heap = Heap { has_returned, ..std::mem::take(if is_higher { &mut part.heap } else { &mut self.heap }) };
+    }
+}
+
+/// Joins those that differ only in their figures.
+pub(crate) fn join(blocks: &mut Vec<Blocks>) {
+    let (mut places, mut joined) = (crate::Table::default(), Vec::<Blocks>::new());
+    for own in blocks.drain(..) {
+        match joined.get_mut(places.index((own.node, own.stack, own.type_name.clone(), own.is_growth, own.is_exact))) {
+            Some(sum) => sum.add(&own),
+            None => joined.push(own),
+        }
+    }
+    *blocks = joined;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::allocating;
+
+    #[test]
+    fn samples_share_exact_totals_out_to_functions_that_were_only_counted() {
+        let memory = allocating().memory();
+        let figures = Vec::from_iter(memory.own.iter().map(|own| (own.allocations, own.bytes, own.is_exact)));
+        assert_eq!(figures, [(5, 50, true), (0, 0, true), (1, 8_000, true), (1_000, 16_000, false)]);
+        assert_eq!((memory.total[1].allocations, memory.whole.bytes, memory.own[3].short_lived), (1_001, 24_050, 500));
+    }
+
+    #[test]
+    fn a_sum_has_the_highest_peak_and_what_each_process_left_last() {
+        let part = |process, start_ns, factor: u64| {
+            let mut part = Profile { processes: vec![process], start_ns, ..allocating() };
+            part.threads[0].process = process;
+            for own in &mut part.threads[0].blocks {
+                (own.peak_bytes, own.live_bytes) = (own.peak_bytes * factor, own.live_bytes * factor);
+            }
+            part
+        };
+        let whole = Profile::merged([part(1, 900, 2), part(1, 0, 3), part(2, 0, 1)]).memory().whole;
+        assert_eq!((whole.peak_bytes, whole.live_bytes, whole.allocations), (3 * 9_000, 3 * 320, 3 * 1_006));
+    }
+}

@@ -1,0 +1,54 @@
+//! What the system says that this process has used. Nothing here allocates.
+
+#[cfg(target_os = "linux")]
+use crate::live::base::{ShortText, Word};
+
+/// The mode of seccomp when a file of `/proc` was first wanted, plus two; or 0.
+#[cfg(target_os = "linux")]
+static FIRST_SECCOMP_MODE: Word = Word::new(0);
+
+/// Whether files can be opened as safely as at the first call. A filter that a program puts on itself may kill for that.
+#[cfg(target_os = "linux")]
+pub fn may_open_files() -> bool {
+    // SAFETY: the call takes a plain number.
+    let mode = (unsafe { libc::prctl(libc::PR_GET_SECCOMP) } + 2) as u64;
+    if FIRST_SECCOMP_MODE.get() == 0 {
+        FIRST_SECCOMP_MODE.set(mode);
+    }
+    FIRST_SECCOMP_MODE.get() == mode
+}
+
+/// The start of a file in `/proc/self`.
+#[cfg(target_os = "linux")]
+pub fn read_proc<'a>(name: std::fmt::Arguments, buffer: &'a mut [u8]) -> Option<&'a str> {
+    let path = may_open_files().then(|| ShortText::<64>::of(&format_args!("/proc/self/{name}\0")))?;
+    // By number, so as to pass no hook and be no point at which a thread is cancelled.
+    // SAFETY: the path is a C string, the read is within the length that it is given, and the descriptor is ours.
+    let length = super::keeping_errno(|| unsafe {
+        let file = libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path.as_str().as_ptr(), libc::O_CLOEXEC);
+        (file >= 0).then_some(())?;
+        let length = libc::syscall(libc::SYS_read, file, buffer.as_mut_ptr(), buffer.len());
+        libc::syscall(libc::SYS_close, file);
+        usize::try_from(length).ok()
+    })?;
+    // The first line of `status` has the program's name, which may be any bytes.
+    buffer[..length].utf8_chunks().map(|chunk| chunk.valid()).max_by_key(|text| text.len())
+}
+
+/// The most memory that it has had in RAM. `getrusage` would include the program that this one replaced, such as cargo.
+#[cfg(target_os = "linux")]
+pub fn peak_resident_bytes() -> Option<u64> {
+    let mut buffer = [0; 2048];
+    let (_, rest) = read_proc(format_args!("status"), &mut buffer)?.split_once("VmHWM:")?;
+    Some(rest.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+}
+
+/// The most memory that it has had in RAM.
+#[cfg(not(target_os = "linux"))]
+pub fn peak_resident_bytes() -> Option<u64> {
+    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes. macOS counts in bytes.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage.ru_maxrss as u64)
+    }
+}
