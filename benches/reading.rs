@@ -48,4 +48,12 @@ fn main() {
         let [small, large] = median_seconds(3, commands);
         println!("{arguments:24}{small:11.2} s{large:9.2} s{:7.1}x  {}", large / small, verdict(small, 1.0, " s"));
     }
+    let page = empty_directory().join("profile.html");
+    support::succeed(Project::checkout().tool("export -f html -o").args([&page, &files[0]]));
+    let seconds: Vec<f64> = serde_json::from_value(support::readers::node("opening.cjs", &[&page])).unwrap();
+    let slowest = seconds.iter().copied().fold(0.0, f64::max);
+    println!(
+        "opening the page of 100,000 nodes in Chromium, by view: {seconds:.2?} s  {}",
+        verdict(slowest, 1.0, " s")
+    );
 }

@@ -46,14 +46,15 @@ pub struct CargoJob {
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let cargo =
-            |subcommand, job: CargoJob| run::run(&job.options, &Job::Cargo { subcommand, arguments: job.arguments });
+        let cargo = |subcommand, job: CargoJob| {
+            run::run(&job.options, &Job::Cargo { subcommand, arguments: job.arguments }, inspect::show_run)
+        };
         match self {
             Command::Run(job) => cargo("run", job),
             Command::Test(job) => cargo("test", job),
             Command::Bench(job) => cargo("bench", job),
             Command::Build(job) => cargo("build", job),
-            Command::Exec { options, command } => run::run(&options, &Job::Other(command)),
+            Command::Exec { options, command } => run::run(&options, &Job::Other(command), inspect::show_run),
             Command::Inspect(command) => command.run(),
         }
     }

@@ -21,7 +21,7 @@ pub struct Estimates {
     /// The sum of the squares of their times, which says how evenly they weigh.
     pub(crate) squares: f64,
     /// The time of those that fell inside a probe.
-    pub(crate) probe_ns: u64,
+    pub probe_ns: u64,
     /// How many were dropped for having fallen inside a probe.
     pub in_probes: u64,
     /// How many have addresses that are yet to be resolved.

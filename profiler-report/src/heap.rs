@@ -136,8 +136,11 @@ impl Profile {
     /// Makes the blocks of one process add up to its exact peak and live bytes.
     pub fn scale_heap_to(&mut self, peak_bytes: u64, live_bytes: u64) {
         let mut blocks = Vec::from_iter(self.threads.iter_mut().flat_map(|thread| &mut thread.blocks));
-        let peak_bytes = scale(&mut blocks, |own| &mut own.peak_bytes, peak_bytes);
-        let live_bytes = scale(&mut blocks, |own| &mut own.live_bytes, live_bytes);
+        // A forked child knows only roughly what it has freed of its parent's, so its totals may be too low.
+        let mut known = Blocks::none();
+        blocks.iter().filter(|own| own.is_exact).for_each(|own| known.add(own));
+        let peak_bytes = scale(&mut blocks, |own| &mut own.peak_bytes, peak_bytes.max(known.peak_bytes));
+        let live_bytes = scale(&mut blocks, |own| &mut own.live_bytes, live_bytes.max(known.live_bytes));
         if let Some(thread) = self.threads.last_mut().filter(|_| peak_bytes + live_bytes > 0) {
             thread.blocks.push(Blocks { peak_bytes, live_bytes, ..Blocks::default() });
         }

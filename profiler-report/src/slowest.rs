@@ -85,7 +85,7 @@ impl Profile {
             sample.at_ns.wrapping_sub(call.start_ns) < call.ns
                 && path(thread, sample.node).any(|function| function == call.function)
         };
-        let is_one_stretch = call.suspended_ns == 0 && self.plain_cpu_ns == 0;
+        let is_one_stretch = call.suspended_ns <= call.ns / 20 && self.plain_cpu_ns == 0;
         let samples = Vec::from_iter(thread.samples.iter().filter(|_| is_one_stretch).filter(is_in_call));
         let factor = (call.running_ns() as f64 / samples.iter().map(|sample| sample.ns as f64).sum::<f64>()).min(1.0);
         let part = |sample: &Sample| Part {

@@ -116,20 +116,6 @@ pub fn render(profile: &Profile, style: Style) -> String {
     table.grid.render()
 }
 
-/// The lines of the table that are about the whole run.
-pub fn summary(profile: &Profile, clock: Measure) -> String {
-    let summaries = profile.summaries();
-    let mut table = Table::new(profile, &summaries, Style { clock: Some(clock), ..Style::default() });
-    if clock == Measure::Cpu {
-        table.cpu_footer(&summaries, 0);
-    } else {
-        table.totals(&summaries);
-        table.threads_note();
-        table.notes(0, false);
-    }
-    table.grid.render()
-}
-
 #[derive(Clone)]
 struct Row<'a> {
     function: usize,

@@ -52,7 +52,7 @@ pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
 }
 
 /// The same for a time that may be a fraction of a nanosecond.
-pub(crate) fn rough_time(ns: f64, least_step_ns: f64) -> String {
+pub fn rough_time(ns: f64, least_step_ns: f64) -> String {
     // The first digit is shown in any case, and no more than three.
     let first = (ns.max(0.1).log10().floor() as i32).max(-1);
     let power = (least_step_ns.log10().ceil() as i32).clamp((first - 2).max(-1), first);

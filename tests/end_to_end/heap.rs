@@ -18,7 +18,7 @@ fn check_library(run: &Run, saved: &Saved) {
     is_near(&saved.function("load_text")["peak_bytes"], TEXT_BYTES, 0.05);
     is_near(&saved.function("link_shelf")["live_bytes"], SHELF_BYTES, 0.02);
     is_near(&saved.0["live_bytes"], SHELF_BYTES, 0.001);
-    is_near(&saved.function("render_page")["allocations"], 250_000.0, 0.05);
+    is_near(&saved.function("render_page")["allocations"], 400_000.0, 0.05);
     assert_eq!([&saved.function("render_page")["peak_bytes"], &saved.function("load_text")["live_bytes"]], [0, 0]);
     for (heading, function, kind) in [
         ("held at the peak", "load_text", ": Vec<u8>"),

@@ -16,7 +16,16 @@ fn on_awkward(arguments: &str) -> String {
 #[test]
 fn a_report_is_the_programs_own_table() {
     assert_eq!(on_awkward("report"), RUN.1);
-    assert!(on_awkward("report --sort calls --rows 1").lines().nth(2).unwrap().contains(" 819 "));
+    assert!(
+        on_awkward("report --sort calls --rows 1")
+            .split_once("avg self")
+            .unwrap()
+            .1
+            .lines()
+            .nth(1)
+            .unwrap()
+            .contains(" 819 ")
+    );
     assert_eq!(on_awkward("report --by thread --filter fib").matches(" 177 ").count(), 2);
     let tree = on_awkward("report --tree");
     let after_writer = tree

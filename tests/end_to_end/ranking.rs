@@ -42,7 +42,7 @@ fn project(name: &str) -> Project {
 
 /// The first row of a table that must rank by CPU time.
 #[track_caller]
-fn first_row(table: &str) -> &str {
+pub fn first_row(table: &str) -> &str {
     table.split_once("  CPU%").and_then(|(_, rest)| rest.lines().nth(1)).unwrap_or_else(|| panic!("{table}"))
 }
 

@@ -51,7 +51,7 @@ fn short_functions_and_c_libraries_get_their_time() {
     let line = |text: &str| {
         run.stderr.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("{text} in {}", run.stderr))
     };
-    assert!(run.stderr.lines().nth(1) == Some(line("sampled::inlined (")), "{}", run.stderr);
+    assert!(crate::ranking::first_row(&run.stderr).contains("sampled::inlined ("), "{}", run.stderr);
     assert!(
         line("Of the CPU time").contains("in the functions above") && line("from sampled::copies").contains(" mem")
     );
@@ -90,7 +90,7 @@ fn short_functions_and_c_libraries_get_their_time() {
 #[test]
 fn a_binary_that_ran_elsewhere_is_resolved_from_a_copy() {
     let (run, file, _) = sampled("shares", |_| {});
-    assert!(run.stderr.starts_with("  CPU%"), "{}", run.stderr);
+    assert!(run.stderr.contains("\n  CPU%"), "{}", run.stderr);
     let mut unresolved = Saved::read(&file).0;
     let addresses = unresolved["sampling"]["addresses"].as_array_mut().unwrap();
     addresses.iter_mut().for_each(|address| address["frames"] = serde_json::json!([]));

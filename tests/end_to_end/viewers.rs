@@ -128,34 +128,43 @@ fn html() {
     let table: Vec<String> = RUN.1.lines().map(words).collect();
     assert_eq!(rows("table").len(), ours(["calls"]).len());
     for row in rows("table") {
-        let (start, name) = (words(&row[1..8].join(" ")), format!(" {} (", row[0]));
+        let (start, name) = (words(&row[1..5].join(" ")), format!(" {} (", row[0]));
         assert!(table.iter().any(|line| line.starts_with(&start) && line.contains(&name)), "{row:?} in {}", RUN.1);
     }
-    assert!(
-        rows("byCalls").is_sorted_by_key(|row| std::cmp::Reverse(number(&row[4]))) && rows("byCalls") != rows("table")
-    );
     let counts_and_names = |key| {
         let mut lines: Vec<String> = rows(key).iter().map(|row| format!("{} {}", row[1], row[0])).collect();
         lines.sort();
         lines
     };
-    assert_eq!(rows("found").len(), 1);
-    assert_eq!(counts_and_names("callers"), ["2 in_parallel::{closure}", "6 even"]);
-    assert_eq!(counts_and_names("callees"), ["7 even", "8 <[u8; 4] as T>::f"]);
-
-    let fills_the_width = |key: &str| {
-        let is_even = |entry: &&Value| entry[0].as_str().unwrap().starts_with("awkward::even ");
-        seen[key].as_array().unwrap().iter().filter(is_even).any(|entry| entry[1] == 100)
-    };
-    assert!(fills_the_width("zoomed") && !fills_the_width("boxes") && seen["unzoomed"] == seen["boxes"]);
-    let whole = seen["boxes"][0][0].as_str().unwrap().strip_prefix("all (").unwrap().split(',').next().unwrap();
-    assert!(RUN.1.contains(&format!("{whole} in instrumented code")), "{whole}");
-    assert_eq!(json!([seen["chosen"], seen["images"], seen["requests"]]), json!(["awkward::even", 0, 1]));
+    assert_eq!(counts_and_names("callers"), ["2 awkward::in_parallel::{closure}", "6 awkward::even"]);
+    assert_eq!(counts_and_names("callees"), ["7 awkward::even", "8 awkward::<[u8; 4] as T>::f"]);
+    assert!(RUN.1.contains(&format!("{} in instrumented code", seen["whole"].as_str().unwrap())), "{}", seen["whole"]);
+    assert_eq!(json!([seen["images"], seen["requests"]]), json!([0, 1]));
 }
 
 #[test]
 #[ignore = "needs Node.js and Chromium"]
-fn html_shows_an_estimate_of_under_a_nanosecond_a_call() {
+fn html_is_a_place_to_work_and_to_compare() {
+    let (project, directory) = (Project::copy_of("tests/waiting", "waiting page"), empty_directory());
+    let [old, page, bare, both] = ["old.json", "page.html", "bare.html", "both.html"].map(|name| directory.join(name));
+    let tool = |arguments: &str| crate::tool::with_own_target(&project, arguments);
+    succeed(tool("run -q --alloc --bin server 500 --json").arg(&old));
+    // This stands in for a browser.
+    succeed(tool("run -q --alloc --open --bin server 500 stalls").env("BROWSER", "true"));
+    assert!(project.directory.join("target/profiled/latest.html").exists());
+    assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 1 file"));
+    assert_eq!(succeed(tool("export -f html --no-source -o").arg(&bare)).stderr, "");
+    assert_eq!(
+        [&page, &bare].map(|file| fs::read_to_string(file).unwrap().contains("wrapping_mul(31)")),
+        [true, false]
+    );
+    succeed(tool("diff").arg(&old).arg("--html").arg(&both));
+    assert_eq!([node("exploring.cjs", &[&page]), node("comparing.cjs", &[&both])], [true; 2]);
+}
+
+#[test]
+#[ignore = "needs Node.js and Chromium"]
+fn html_shows_an_estimate_of_under_a_nanosecond_a_call_and_finds_a_generic_name() {
     let Saved(mut profile) = Saved::read(&checkout().join("tests/fixtures/version-1.json"));
     // This makes 125 calls, only counted, of a function whose samples stand for 100 ns.
     profile["functions"][2]["verdict"] = json!("short");
@@ -164,8 +173,9 @@ fn html_shows_an_estimate_of_under_a_nanosecond_a_call() {
     let [saved, page] = ["profile.json", "profile.html"].map(|name| directory.join(name));
     fs::write(&saved, profile.to_string()).unwrap();
     succeed(Project::checkout().tool("export --format html -o").args([&page, &saved]));
-    let rows: Vec<String> = serde_json::from_value(node("table.cjs", &[&page])).unwrap();
-    assert!(rows.iter().any(|row| row.contains("Tree<T>::get") && row.contains("\t125\t~0.8 ns")), "{rows:?}");
+    let rows: Vec<String> =
+        serde_json::from_value(node("table.cjs", &[&page, Path::new("measure=CPU&search=Tree::get")])).unwrap();
+    assert!(rows.len() == 1 && rows[0].contains("Tree<T>::get") && rows[0].contains("\t125\t~0.8 ns"), "{rows:?}");
 }
 
 fn python(script: &str, file: &Path) -> String {

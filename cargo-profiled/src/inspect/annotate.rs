@@ -1,14 +1,14 @@
 //! `cargo profiled annotate`
 
 use super::input::{self, Input};
+use super::lines::{self, Lines};
 use super::window::Window;
 use crate::base::console;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::text::{duration, grouped, labels, printable, quantity};
 use profiler_report::{Function, Kind, Profile};
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::{env, fs};
+use std::collections::HashMap;
 
 /// Show a function's source with the samples on each line
 ///
@@ -27,9 +27,6 @@ pub struct Annotate {
     window: Window,
 }
 
-/// A function's samples, without and with those of its callees, by line.
-type Lines = BTreeMap<u32, [u64; 2]>;
-
 impl Annotate {
     pub fn run(self) -> Result<()> {
         let mut profile = self.input.load()?;
@@ -45,7 +42,7 @@ impl Annotate {
         let listing = |(function, lines): (usize, Lines)| {
             let calls = quantity(summaries[function].calls, "call", "calls");
             let times = format!("about {} with its callees", duration(estimates.total_ns[function]));
-            let source = source(&profile.functions[function].file);
+            let source = lines::source(&profile.functions[function].file);
             format!(
                 "{}: {calls}, {times}\n{}",
                 labels[function],
@@ -56,50 +53,14 @@ impl Annotate {
     }
 }
 
-/// The lines of each of the `chosen` functions, whose closures count as part of them.
+/// The samples on the lines of each of the `chosen` functions.
 fn count(profile: &Profile, chosen: &[usize]) -> HashMap<usize, Lines> {
-    let place = |function: usize| (&*profile.functions[function].name, &*profile.functions[function].file);
-    let (by_place, is_chosen) =
-        (HashMap::<_, _>::from_iter(chosen.iter().map(|&own| (place(own), own))), HashSet::<_>::from_iter(chosen));
-    let listed_in = |function: usize| {
-        let (name, file) = place(function);
-        let writer = name.split_once("::{").and_then(|(writer, _)| by_place.get(&(writer, file)));
-        writer.copied().or(is_chosen.contains(&function).then_some(function))
-    };
-    let listed_in: Vec<Option<usize>> = (0..profile.functions.len()).map(listed_in).collect();
-    let mut listings: HashMap<usize, Lines> =
-        listed_in.iter().flatten().map(|&function| (function, Lines::new())).collect();
-    for sample in profile.usable_samples() {
-        let mut seen = HashSet::new();
-        let frames = profile.sampling.frames(sample.stack).filter_map(|frame| Some((frame.function?, frame.line)));
-        for (depth, (function, line)) in frames.enumerate() {
-            if let Some(listing) = listed_in[function].filter(|&listing| seen.insert((listing, line))) {
-                let [own, total] = listings.entry(listing).or_default().entry(line).or_default();
-                (*own, *total) = (*own + u64::from(depth == 0), *total + 1);
-            }
-        }
-    }
-    listings
-}
-
-/// A relative path starts at the workspace's root, which is here or above.
-fn source(file: &str) -> Option<String> {
-    let path =
-        env::current_dir().ok()?.ancestors().map(|directory| directory.join(file)).find(|path| path.is_file())?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim_start_matches('\u{feff}').into())
+    lines::count(profile, &lines::listings(profile, chosen), profile.usable_samples().map(|sample| (sample.stack, 1)))
 }
 
 fn render(function: &Function, lines: &Lines, source: Option<&str>) -> String {
     let text: Vec<&str> = source.unwrap_or_default().lines().collect();
-    let at = |line: u32| text.get((line as usize).checked_sub(1)?).copied();
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let first = at(function.line);
-    let closes = |line: &&str| Some(indent(line)) <= first.map(indent) && line.trim_start().starts_with('}');
-    let is_one_line = first.is_some_and(|line| line.trim_end().ends_with(['}', ';'])) || function.name.ends_with('}');
-    let length =
-        text.iter().skip(function.line as usize).position(closes).filter(|_| !is_one_line).map_or(0, |rest| rest + 1);
-    let mut shown: Lines =
-        (function.line..=function.line.saturating_add(length as u32)).map(|line| (line, [0; 2])).collect();
+    let mut shown: Lines = lines::extent(function, &text).map(|line| (line, [0; 2])).collect();
     shown.extend(lines);
 
     let mut grid = Grid::default();
@@ -107,18 +68,15 @@ fn render(function: &Function, lines: &Lines, source: Option<&str>) -> String {
     let elsewhere = shown.remove(&0);
     let cells = |counts: [u64; 2]| counts.map(|count| if count == 0 { String::new() } else { grouped(count) });
     for (line, counts) in shown {
-        let code = printable(&at(line).unwrap_or_default().replace('\t', "    "));
+        let code = printable(lines::at(&text, line).unwrap_or_default());
         grid.row(cells(counts).into_iter().chain([line.to_string()]), &code);
     }
     if let Some(counts) = elsewhere {
         grid.row(cells(counts).into_iter().chain([String::new()]), "(on no line, or in a macro from another file)");
     }
-    let (own_name, is_closure) = profiler_report::symbols::names::short(&function.name);
-    let is_in_place =
-        |line: &str| line.contains(own_name) || line.contains('$') || is_closure || !function.name.contains("::");
     match source {
         None => grid.text(format!("{} was not found from this directory.", printable(&function.file))),
-        Some(_) if !first.is_some_and(is_in_place) => {
+        Some(_) if !lines::is_in_place(function, &text) => {
             grid.text("The file has changed since the run, so lines may be off.")
         }
         Some(_) => {}
@@ -133,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_line_has_its_own_samples_and_its_callees() {
-        let (mut profile, source) = (sampled(), "\n\nfn outer() {\r\n\tinner();\r\n}\r\nfn inner() {}");
+        let (mut profile, source) = (sampled(), "\n\nfn outer() {\r\n    inner();\r\n}\r\nfn inner() {}");
         let expected = "self  total  line  samples\n   1      4     3  fn outer() {\n                4      inner();\n                5  }\n";
         profile.functions[2].name = "app::outer".into();
         let lines = count(&profile, &[2]).remove(&2).unwrap();

@@ -56,7 +56,7 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     for per in [None, Some("work")] {
         if let Ok(comparison) = Comparison::new([&mut other, &mut profile], per) {
             let limits = Figure::ALL.map(|figure| Limit { figure, percent: 5.0 });
-            listing::render(&comparison, &limits.map(|limit| (limit, comparison.culprits(limit))), 9, true);
+            listing::render(&comparison, &limits, 9, true);
             drop(flame::render_difference(&other, comparison.work[1] / comparison.work[0], &profile, Measure::Cpu));
         }
     }

@@ -6,6 +6,7 @@ mod callers;
 mod diff;
 mod export;
 mod input;
+mod lines;
 mod link_order;
 mod merge;
 mod report;
@@ -15,6 +16,8 @@ mod window;
 
 #[cfg(test)]
 mod fuzz;
+
+pub use export::html::show_run;
 
 use anyhow::Result;
 use std::process::ExitCode;

@@ -45,8 +45,7 @@ pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
         groups.index((call.function, call.is_poll));
     }
     let mut groups = groups.list();
-    // What runs once is long because it contains the rest.
-    groups.sort_by_key(|&(function, is_poll)| !is_poll && profile.functions[function].durations.calls() < MANY_CALLS);
+    groups.sort_by_key(|&(function, is_poll)| is_rare(profile, function, is_poll));
     let (most_groups, most_calls) = if name.is_some() { (usize::MAX, KEPT) } else { (FUNCTIONS, CALLS) };
     match name {
         _ if !groups.is_empty() => {}
@@ -66,7 +65,12 @@ pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
         let figures = if is_poll { "single polls, which keep other tasks waiting" } else { &figures };
         grid.title(&format!("{}{}: {figures}", if position > 0 { "\n" } else { "" }, labels[function]));
         let own = calls.iter().filter(|(_, call)| (call.function, call.is_poll) == (function, is_poll));
-        own.take(most_calls).for_each(|(thread, call)| divide(&mut grid, profile, thread, call));
+        for (thread, call) in own.take(most_calls) {
+            grid.row([duration(call.ns)], &place(profile, thread, call));
+            for (ns, words) in divide(profile, thread, call) {
+                grid.row([""], &format!("{:>7}  {words}", duration(ns)));
+            }
+        }
     }
     hidden(groups.len().saturating_sub(most_groups), "a function's name").inspect(|sentence| grid.note(sentence));
     if !profile.knows_waits() {
@@ -75,9 +79,23 @@ pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
     Ok(grid.render())
 }
 
-fn divide(grid: &mut Grid, profile: &Profile, thread: &Thread, call: &SlowCall) {
-    let began = duration(call.start_ns.saturating_sub(profile.start_ns));
-    grid.row([duration(call.ns)], &format!("from {began} into the run, on thread `{}`", printable(&thread.name)));
+/// What runs seldom is long because it contains the rest, and so comes last.
+pub fn is_rare(profile: &Profile, function: usize, is_poll: bool) -> bool {
+    !is_poll && profile.functions[function].durations.calls() < MANY_CALLS
+}
+
+/// When and where a call was.
+pub fn place(profile: &Profile, thread: &Thread, call: &SlowCall) -> String {
+    format!(
+        "from {} into the run, on thread `{}`",
+        duration(call.start_ns.saturating_sub(profile.start_ns)),
+        printable(&thread.name)
+    )
+}
+
+/// The notable shares of a call, each in words.
+pub fn divide(profile: &Profile, thread: &Thread, call: &SlowCall) -> Vec<(u64, String)> {
+    let mut lines = Vec::new();
     let parts = profile.parts_of(thread, call);
     let in_callees = parts.iter().filter(|part| part.kind == PartKind::Callee).map(|part| part.ns);
     for (kind, ns, title) in [
@@ -92,9 +110,10 @@ fn divide(grid: &mut Grid, profile: &Profile, thread: &Thread, call: &SlowCall) 
         let shares = Vec::from_iter(parts.iter().filter(|part| part.kind == kind && is_notable(part.ns)).map(share));
         if is_notable(ns) {
             let colon = if shares.is_empty() { "" } else { ": " };
-            grid.row([""], &format!("{:>7}  {title}{colon}{}", duration(ns), shares.join(", ")));
+            lines.push((ns, format!("{title}{colon}{}", shares.join(", "))));
         }
     }
+    lines
 }
 
 #[cfg(test)]

@@ -16,11 +16,14 @@ use anyhow::{Context, Result, bail};
 use collection::Collection;
 use profiler_report::deliver::{Outputs, Request, means_on};
 use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
-pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
+/// Saves the page of a profile at a path, and opens it.
+pub type Show = fn(&Profile, &Path) -> Result<()>;
+
+pub fn run(options: &Options, job: &Job, show: Show) -> Result<ExitCode> {
     let only_builds = matches!(job, Job::Cargo { subcommand: "build", .. });
     let names_a_file = [&options.flame, &options.json, &options.trace] != [&None; 3];
     if only_builds && (names_a_file || !options.time.is_empty() && !options.tune) {
@@ -28,7 +31,7 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
             "`build` runs nothing; set FLAME_GRAPH, PROFILE_JSON, PROFILE_TRACE or PROFILE_TIME when you run the binary"
         );
     }
-    if only_builds && (options.runs > 1 || options.two_runs || options.paths || options.no_sample) {
+    if only_builds && (options.runs > 1 || options.two_runs || options.paths || options.no_sample || options.open) {
         bail!("`build` runs nothing; set PROFILE_PATHS or PROFILE_SAMPLE when you run the binary, or use `run`");
     }
     let names_dependencies = !(options.code.with_crate.is_empty() && options.code.skip_crate.is_empty());
@@ -37,10 +40,10 @@ pub fn run(options: &Options, job: &Job) -> Result<ExitCode> {
         Ok(workspace) => workspace,
         Err(status) => return Ok(child::end_like(status)),
     };
-    Ok(child::end_like(run_in(&workspace, options, job)?))
+    Ok(child::end_like(run_in(&workspace, options, job, show)?))
 }
 
-fn run_in(workspace: &Workspace, options: &Options, job: &Job) -> Result<ExitStatus> {
+fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Result<ExitStatus> {
     let request = request(options);
     let tuning = if options.tune {
         Some(tuning::write(workspace, &request.time)?)
@@ -79,7 +82,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job) -> Result<ExitSta
     }
 
     match profile {
-        Some(profile) => report(profile, options, &request, workspace),
+        Some(profile) => report(profile, options, &request, workspace, show),
         None if status.success() => explain_absence(job, workspace, &selections)?,
         None => {}
     }
@@ -149,7 +152,7 @@ fn files_for_program(request: &Request, workspace: &Workspace) -> Result<Vec<(&'
         .collect()
 }
 
-fn report(mut profile: Profile, options: &Options, request: &Request, workspace: &Workspace) {
+fn report(mut profile: Profile, options: &Options, request: &Request, workspace: &Workspace, show: Show) {
     saved::resolve(&mut profile, &[]);
     Outputs::default().write(&profile, request, &Stdout, &Stderr);
     if options.code.alloc && !profile.has_allocations() {
@@ -160,6 +163,11 @@ fn report(mut profile: Profile, options: &Options, request: &Request, workspace:
         if let Err(error) = file::replace(&latest, text.as_bytes()) {
             say("warning", &format!("cannot write {}: {error}", latest.display()));
         }
+    }
+    if options.open
+        && let Err(error) = show(&profile, &workspace.latest_profile().with_extension("html"))
+    {
+        say("warning", &format!("{error:#}"));
     }
 }
 

@@ -38,6 +38,9 @@ pub struct Options {
     /// Also write a timeline of the timed calls, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Also show the profile as a web page, in the browser
+    #[arg(long)]
+    pub open: bool,
     /// Also save the profile as JSON
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -124,7 +124,7 @@ impl Table<'_> {
         }
     }
 
-    pub(super) fn cpu_footer(&mut self, summaries: &[Summary], hidden_rows: usize) {
+    fn cpu_footer(&mut self, summaries: &[Summary], hidden_rows: usize) {
         let &Profile { wall_ns, cpu_ns, plain_cpu_ns, .. } = self.profile;
         let mut line = self.counts(summaries);
         if self.style.footer {

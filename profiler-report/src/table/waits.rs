@@ -52,7 +52,7 @@ impl<'p> Table<'p> {
     }
 
     fn mostly_waited(&self) -> bool {
-        self.profile.cpu_ns < self.profile.wall_ns / 4 * 3
+        self.profile.cpu_ns < self.profile.wall_ns / 4 * 3 && self.profile.wall_ns >= CROWDED_NS
     }
 
     pub(super) fn wait_cell(&self, ns: u64) -> Option<String> {
@@ -160,7 +160,7 @@ impl<'p> Table<'p> {
     pub(super) fn lives_note(&mut self) {
         let Life { ns, cpu_ns, ready_ns } = self.waiting.life;
         if ns == 0 {
-            if self.style.footer && self.mostly_waited() && self.profile.wall_ns >= CROWDED_NS {
+            if self.style.footer && self.mostly_waited() {
                 self.grid.note(
                     "It was often not running. On Linux, `cargo profiled` and `whole_crate!` say what it waited for.",
                 );

@@ -1,12 +1,14 @@
 //! The figures of two runs side by side, and which of them pass a limit.
 
+use super::explanation::Explanation;
+use super::verdict::{self, Outcome};
 use crate::inspect::input;
 use anyhow::{Context, Result, bail};
 use profiler_report::text::{labels, printable};
 use profiler_report::{Blocks, Measure, Profile, Summary};
 
 /// A function's time is noise, however much it has grown, until the growth is this share of the whole.
-pub const NOTABLE_SHARE: f64 = 0.01;
+const NOTABLE_SHARE: f64 = 0.01;
 /// The same for what a function holds of the heap, which is an estimate.
 const NOTABLE_HELD_SHARE: f64 = 0.1;
 
@@ -18,19 +20,26 @@ pub enum Figure {
     Wait,
     Peak,
     Live,
+    /// Only the whole has this.
+    Cpu,
 }
 
 impl Figure {
-    pub const ALL: [Figure; 6] =
-        [Figure::Calls, Figure::Time, Figure::Allocations, Figure::Wait, Figure::Peak, Figure::Live];
+    pub const ALL: [Figure; 7] =
+        [Figure::Calls, Figure::Time, Figure::Allocations, Figure::Wait, Figure::Peak, Figure::Live, Figure::Cpu];
 
     pub fn name(self) -> &'static str {
-        ["calls", "time", "allocs", "wait", "peak", "live"][self as usize]
+        ["calls", "time", "allocs", "wait", "peak", "live", "cpu"][self as usize]
     }
 
     /// Whether two runs of one build may differ in it.
     pub fn is_noisy(self) -> bool {
         !matches!(self, Figure::Calls | Figure::Allocations)
+    }
+
+    /// Whether a function that was only counted has its amount in its callers'.
+    pub fn needs_timing(self) -> bool {
+        matches!(self, Figure::Time | Figure::Allocations)
     }
 
     pub fn is_held(self) -> bool {
@@ -65,6 +74,7 @@ impl Row {
 }
 
 pub struct Comparison {
+    pub cpu: Explanation,
     pub rows: Vec<Row>,
     pub total: Row,
     /// What the figures of each run have been divided by.
@@ -94,7 +104,8 @@ impl Comparison {
         let both = |function: usize| summaries.each_ref().map(|summaries| summaries[function]);
 
         let unit = per.map(|name| unit_of_work(profiles[1], name, both).context("--per")).transpose()?;
-        let work = unit.map_or([1; 2], |unit| both(unit).map(|summary| summary.calls));
+        let runs = profiles.map(|profile| verdict::run_times(profile, false).len() as u64);
+        let work = unit.map_or(runs, |unit| both(unit).map(|summary| summary.calls));
         let under_unit = unit.map(|unit| called_under(profiles, unit));
         // Setting up and reporting do not grow with the work, and so would seem to change when divided by it.
         let is_part_of_work = |function: usize| {
@@ -114,7 +125,7 @@ impl Comparison {
             let spent = [pair.map(|row| row.calls), pair.map(|row| row.self_ns), pair.map(|row| row.allocations), wait];
             let [calls, time, allocations, wait] = spent.map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]);
             let (ran, is_timed) = (pair.map(|summary| summary.ran()), pair.iter().any(|summary| summary.timed));
-            Row { label, ran, is_timed, figures: [calls, time, allocations, wait, peak, live] }
+            Row { label, ran, is_timed, figures: [calls, time, allocations, wait, peak, live, [0.0; 2]] }
         };
         let functions = labels(&profiles[1].functions).into_iter().enumerate();
         let mut rows: Vec<Row> = functions
@@ -139,6 +150,7 @@ impl Comparison {
             held(memories.each_ref().map(|memory| &memory.whole));
 
         Ok(Comparison {
+            cpu: Explanation::new(profiles, work),
             total: Row { label: "total".into(), ran: [true; 2], is_timed: true, figures: sums },
             rows,
             work,
@@ -154,7 +166,7 @@ impl Comparison {
     /// Why `figure` cannot be compared, if so.
     pub fn lacks(&self, figure: Figure) -> Option<String> {
         match (figure, &self.per) {
-            (Figure::Calls, _) => None,
+            (Figure::Calls | Figure::Cpu, _) => None,
             (Figure::Peak | Figure::Live, _) => (!self.know_heaps).then(|| "both runs must have had --alloc".into()),
             (Figure::Wait, _) => (!self.know_waits).then(|| "both runs must have been sampled, on Linux".into()),
             (Figure::Allocations, _) if self.counted_allocations != [true; 2] => {
@@ -172,6 +184,14 @@ impl Comparison {
             _ if figure.is_held() => self.total.pair(figure)[0] * NOTABLE_HELD_SHARE,
             _ if figure.is_noisy() => self.total.pair(figure)[0] * NOTABLE_SHARE,
             _ => 0.0,
+        }
+    }
+
+    pub fn outcome(&self, limit: Limit) -> Outcome {
+        match limit.figure {
+            Figure::Cpu => self.cpu.verdict.outcome(limit.percent),
+            _ if self.culprits(limit).is_empty() => Outcome::Passed,
+            _ => Outcome::Failed,
         }
     }
 

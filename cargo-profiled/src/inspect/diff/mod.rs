@@ -1,8 +1,11 @@
 //! `cargo profiled diff`
 
 pub mod comparison;
+mod explanation;
 pub mod listing;
+mod verdict;
 
+use super::export::html::{Older, PageOptions, Subject};
 use super::input;
 use crate::base::console;
 use crate::saved;
@@ -13,21 +16,24 @@ use profiler_report::deliver::parse_rows;
 use profiler_report::{Measure, flame};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use verdict::Outcome;
 
-/// Compare two profiles: changes in calls, time and allocations, and new and vanished functions
+/// Compare two profiles: whether the CPU time changed, the functions that explain it, and calls, waits and memory
 ///
-/// Exits with 1 if a --fail-on limit is passed, and with 2 on an error.
+/// Exits with 1 if a --fail-on limit is passed, with 3 if the runs are too few to tell, and with 2 on an error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cargo profiled diff before.json                  Compare with the latest run
-  cargo profiled diff old.json new.json --flame changes.svg
+  cargo profiled diff old.json new.json --fail-on cpu=10% Both from `run --runs 10`
+  cargo profiled diff old.json new.json --open
   cargo profiled diff old.json new.json --per parse --fail-on calls=5% --markdown")]
 pub struct Diff {
     /// The profile to compare with
     old: PathBuf,
     /// The later profile [default: the project's latest run]
     new: Option<PathBuf>,
-    /// Fail if a function's `calls`, `allocs`, `time`, `wait`, `peak` or `live`, or their total, grew by more than this; may be repeated
+    /// Fail if `cpu` time clearly grew by more than this; or `calls`, `allocs`, `time`, `wait`, `peak` or `live`, of a
+    /// function or in all; may be repeated
     #[arg(long, value_name = "WHAT=PERCENT", value_delimiter = ',', value_parser = parse_limit)]
     fail_on: Vec<Limit>,
     /// Divide by this function's calls, for runs that fix the time and not the work, as criterion's do
@@ -42,6 +48,11 @@ pub struct Diff {
     /// What that graph's widths stand for
     #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, default_value = "time", requires = "flame")]
     flame_by: String,
+    /// Also write a web page on which to explore both
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    page: PageOptions,
     /// How many rows to show in each table, or `all`
     #[arg(long, value_name = "N", default_value = "30", value_parser = parse_rows)]
     rows: usize,
@@ -55,8 +66,8 @@ pub fn parse_percent(text: &str) -> Result<f64, String> {
 fn parse_limit(text: &str) -> Result<Limit, String> {
     let (name, percent) = text.split_once('=').unwrap_or((text, ""));
     let figure = Figure::ALL.into_iter().find(|figure| figure.name() == name.trim());
-    let figure =
-        figure.ok_or("expected `calls`, `allocs`, `time`, `wait`, `peak` or `live`, then `=` and a percentage")?;
+    let figure = figure
+        .ok_or("expected `cpu`, `calls`, `allocs`, `time`, `wait`, `peak` or `live`, then `=` and a percentage")?;
     Ok(Limit { figure, percent: parse_percent(percent)? })
 }
 
@@ -75,12 +86,18 @@ impl Diff {
         {
             bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
         }
-        let breaches: Vec<_> = self.fail_on.iter().map(|&limit| (limit, comparison.culprits(limit))).collect();
-        console::print(&listing::render(&comparison, &breaches, self.rows, self.markdown))?;
+        console::print(&listing::render(&comparison, &self.fail_on, self.rows, self.markdown))?;
+        let factor = comparison.work[1] / comparison.work[0];
         if let Some(path) = &self.flame {
-            let svg = flame::render_difference(&old, comparison.work[1] / comparison.work[0], &new, measure);
+            let svg = flame::render_difference(&old, factor, &new, measure);
             console::deliver(Some(path), &svg.with_context(|| format!("cannot write {}", path.display()))?)?;
         }
-        Ok(ExitCode::from(u8::from(breaches.iter().any(|(_, culprits)| !culprits.is_empty()))))
+        if self.html.is_some() || self.page.open {
+            let text = &listing::render(&comparison, &self.fail_on, self.rows, false);
+            let subject = Subject { profile: &new, clock: measure, older: Some(Older { profile: &old, factor, text }) };
+            self.page.deliver(&subject, self.html.as_deref())?;
+        }
+        let has = |outcome| self.fail_on.iter().any(|&limit| comparison.outcome(limit) == outcome);
+        Ok(ExitCode::from(if has(Outcome::Failed) { 1 } else { 3 * u8::from(has(Outcome::Undecided)) }))
     }
 }

@@ -1,121 +1,86 @@
-//! One web page that needs nothing else. `html/page.js` draws it from the data that is put in here.
+//! One web page that needs nothing else, and showing it in a browser.
 
-use crate::inspect::arcs;
-use anyhow::Result;
-use profiler_report::text::{locations, printable};
-use profiler_report::{ESTIMATE_MARK, Kind, Measure, Profile, Thread, table};
-use serde::Serialize;
+mod data;
+mod listings;
+mod tree;
 
-const PAGE: &str = include_str!("html/page.html");
-/// Paths with less than one part in this many, of both time and bytes, stay in their callers in the flame graph.
-const RESOLUTION: u64 = 100_000;
+use crate::base::console::{self, say};
+use anyhow::{Context, Result};
+use profiler_report::text::quantity;
+use profiler_report::{Measure, Profile};
+use std::path::Path;
 
-#[derive(Serialize)]
-struct Data {
-    summary: Vec<String>,
-    /// What shares are of.
-    whole: u64,
-    functions: Vec<Row>,
-    /// Caller, callee, calls and time.
-    arcs: Vec<(Option<usize>, usize, u64, u64)>,
-    /// All threads together, then each by itself.
-    trees: Vec<Tree>,
+macro_rules! modules {
+    ($($name:literal)*) => { [$(include_str!(concat!("html/", $name, ".js"))),*] };
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Row {
-    name: String,
-    location: String,
-    calls: u64,
-    timed_calls: u64,
-    placed_calls: u64,
-    own: Option<u64>,
-    total: Option<u64>,
-    is_estimate: bool,
-    allocations: Option<u64>,
-    bytes: Option<u64>,
-    p50: Option<u64>,
-    p99: Option<u64>,
-    suspended: Option<u64>,
+/// Each comes after those that it imports, as they are joined into one. So no two may have a name in common.
+const MODULES: [&str; 15] = modules!("data" "dom" "format" "state" "search" "model" "names" "functions" "trees" "flame" "threads" "slowest" "report" "detail" "main");
+
+#[derive(clap::Args, Default)]
+pub struct PageOptions {
+    /// Show the profile as a web page, in the browser
+    #[arg(long)]
+    pub open: bool,
+    /// Leave the source of the functions out of the web page
+    #[arg(long)]
+    pub no_source: bool,
 }
 
-#[derive(Serialize)]
-struct Tree {
-    name: String,
-    /// Parent, function, calls, and time and bytes with callees'.
-    nodes: Vec<(Option<usize>, usize, u64, u64, u64)>,
+/// What a page is about.
+pub struct Subject<'a> {
+    pub profile: &'a Profile,
+    /// What it starts with.
+    pub clock: Measure,
+    pub older: Option<Older<'a>>,
 }
 
-pub fn render(measured: &Profile, clock: Measure) -> Result<String> {
-    let profile = &*measured.on(clock);
-    let (exact, estimates) = (measured.summaries(), measured.estimates());
-    let functions = profile.functions.iter().zip(locations(&profile.functions)).zip(profile.summaries()).enumerate();
-    let rows = functions.map(|(index, ((function, location), extended))| {
-        let summary = exact.get(index).copied().unwrap_or_default();
-        let is_measured = summary.timed && clock == Measure::Elapsed;
-        let times = match estimates.self_ns.get(index).zip(estimates.total_ns.get(index)) {
-            _ if is_measured => Some((summary.self_ns, summary.total_ns)),
-            Some((&self_ns, &total_ns)) => (total_ns > 0).then_some((self_ns, total_ns)),
-            // It is a symbol without probes.
-            None => Some((extended.self_ns, extended.total_ns)),
-        };
-        Row {
-            name: printable(function.name.trim_end_matches(ESTIMATE_MARK)),
-            location,
-            calls: summary.calls,
-            // Samples stand for every call.
-            timed_calls: if clock == Measure::Cpu { summary.calls } else { summary.timed_calls },
-            placed_calls: summary.placed_calls,
-            own: times.map(|times| times.0),
-            total: times.map(|times| times.1),
-            is_estimate: !is_measured && times.is_some(),
-            allocations: summary.timed.then_some(summary.allocations),
-            bytes: summary.timed.then_some(summary.bytes),
-            p50: function.durations.percentile_ns(50.0),
-            p99: function.durations.percentile_ns(99.0),
-            suspended: (function.kind == Kind::Async).then_some(function.futures.suspended_ns),
-        }
-    });
-    let combined = profile.combined_tree();
-    let arcs = arcs::arcs(&combined, profile.functions.len());
-    let mut trees = vec![tree("All threads".into(), &combined)];
-    if profile.threads.len() > 1 {
-        let name = |thread: &Thread| format!("{} ({}.{})", printable(&thread.name), thread.process, thread.id);
-        trees.extend(profile.threads.iter().map(|thread| tree(name(thread), thread)));
-    }
-    let data = Data {
-        summary: table::summary(measured, clock).lines().map(Into::into).collect(),
-        whole: if clock == Measure::Cpu { estimates.whole_ns } else { measured.instrumented_ns() },
-        functions: rows.collect(),
-        arcs: arcs.iter().map(|arc| (arc.caller, arc.callee, arc.calls, arc.ns)).collect(),
-        trees,
-    };
+/// A profile to compare with, which has the same list of functions.
+pub struct Older<'a> {
+    pub profile: &'a Profile,
+    /// What makes its amounts those of the same work.
+    pub factor: f64,
+    /// The comparison in words, with the verdict on its first line.
+    pub text: &'a str,
+}
+
+/// The page, and how many files its source is from.
+pub fn render(subject: &Subject, has_source: bool) -> Result<(String, usize)> {
+    let (data, files) = data::gather(subject, has_source);
     // With no `<` in it, nothing in the data can end its element. It goes in last, so that it is never searched.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
-    let page = PAGE.replace("/* style */", include_str!("html/page.css"));
-    Ok(page.replace("/* script */", include_str!("html/page.js")).replace("/* data */", &data))
+    let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
+    let script = String::from_iter(lines.filter(|line| !line.starts_with("import ")));
+    let page = include_str!("html/page.html").replace("/* style */", include_str!("html/page.css"));
+    Ok((page.replace("/* script */", &script).replace("/* data */", &data), files))
 }
 
-fn tree(name: String, thread: &Thread) -> Tree {
-    let [time, _, bytes] = thread.inclusive_costs();
-    let [least_time, least_bytes] = [&time, &bytes].map(|costs| {
-        let roots = thread.nodes.iter().zip(costs).filter(|(node, _)| node.parent.is_none());
-        roots.map(|(_, cost)| cost).sum::<u64>() / RESOLUTION
-    });
-    let (mut nodes, mut moved_to) = (Vec::new(), vec![0; thread.nodes.len()]);
-    for (index, node) in thread.nodes.iter().enumerate() {
-        // A parent costs at least as much as its child, so it has been kept.
-        if time[index] > least_time || bytes[index] > least_bytes {
-            moved_to[index] = nodes.len();
-            nodes.push((
-                node.parent.map(|parent| moved_to[parent]),
-                node.function,
-                node.calls,
-                time[index],
-                bytes[index],
-            ));
+impl PageOptions {
+    /// Writes the page to `output` or stdout, and opens it if that is asked for.
+    pub fn deliver(&self, subject: &Subject, output: Option<&Path>) -> Result<()> {
+        let (page, files) = render(subject, !self.no_source)?;
+        let path = match output.filter(|path| *path != Path::new("-")) {
+            None if self.open => {
+                Some(tempfile::Builder::new().prefix("profile-").suffix(".html").tempfile()?.keep()?.1)
+            }
+            path => path.map(Path::to_owned),
+        };
+        console::deliver(path.as_deref(), page.as_bytes())?;
+        if files > 0 {
+            let files = quantity(files as u64, "file", "files");
+            say("note", &format!("the page holds source code from {files}; `export --no-source` leaves that out"));
         }
+        if let Some(path) = path.filter(|_| self.open) {
+            say("note", &format!("opening {}", path.display()));
+            opener::open_browser(std::path::absolute(&path)?)
+                .with_context(|| format!("cannot open {} in a browser", path.display()))?;
+        }
+        Ok(())
     }
-    Tree { name, nodes }
+}
+
+/// Saves the page of a run at `path`, and opens it.
+pub fn show_run(profile: &Profile, path: &Path) -> Result<()> {
+    PageOptions { open: true, no_source: false }
+        .deliver(&Subject { profile, clock: profile.default_measure(), older: None }, Some(path))
 }

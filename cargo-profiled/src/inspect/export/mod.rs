@@ -3,7 +3,7 @@
 mod callgrind;
 mod csv;
 mod folded;
-mod html;
+pub mod html;
 mod pprof;
 mod speedscope;
 mod stacks;
@@ -12,6 +12,7 @@ use super::input::{ClockChoice, Input};
 use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use html::{PageOptions, Subject};
 use profiler_report::deliver::Console;
 use profiler_report::{Measure, Profile, flame, timeline};
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 /// Write a profile as a web page or a flame graph, or for another viewer
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  cargo profiled export --open
   cargo profiled export --format html -o profile.html
   cargo profiled export --format pprof -o profile.pb.gz saved.json")]
 pub struct Export {
@@ -27,19 +29,21 @@ pub struct Export {
     #[command(flatten)]
     clock: ClockChoice,
     /// What to write
-    #[arg(short, long)]
-    format: Format,
+    #[arg(short, long, required_unless_present = "open")]
+    format: Option<Format>,
     /// Where to write it [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// What the widths of `flamegraph`, `folded` and `speedscope` stand for; memory needs a run with --alloc
     #[arg(long, value_name = "WHAT", value_parser = Measure::WORDS, default_value = "time")]
     by: String,
+    #[command(flatten)]
+    page: PageOptions,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Format {
-    /// One page with the table, a flame graph and callers, which needs no network
+    /// One page with tables, trees, a flame graph and the source, which needs no network
     Html,
     /// An SVG flame graph
     Flamegraph,
@@ -59,7 +63,11 @@ pub enum Format {
 
 impl Export {
     pub fn run(self) -> Result<()> {
-        if self.format == Format::Pprof && self.output.is_none() && Stdout.is_terminal() {
+        let format = self.format.unwrap_or(Format::Html);
+        if format != Format::Html && self.page.open {
+            bail!("--open is for the format `html`");
+        }
+        if format == Format::Pprof && self.output.is_none() && Stdout.is_terminal() {
             bail!("pprof's format is binary: name a file with -o");
         }
         let profile = self.input.load()?;
@@ -67,14 +75,20 @@ impl Export {
         if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
             bail!("--by {}: {cause}", self.by);
         }
-        console::deliver(self.output.as_deref(), &render(&profile, self.format, clock, by.unwrap_or(clock))?)
+        if format == Format::Html {
+            return self.page.deliver(
+                &Subject { profile: &profile, clock: by.unwrap_or(clock), older: None },
+                self.output.as_deref(),
+            );
+        }
+        console::deliver(self.output.as_deref(), &render(&profile, format, clock, by.unwrap_or(clock))?)
     }
 }
 
 /// `clock` is for the formats that hold several measures, and `width` for those that hold one.
 pub fn render(profile: &Profile, format: Format, clock: Measure, width: Measure) -> Result<Vec<u8>> {
     Ok(match format {
-        Format::Html => html::render(profile, clock)?.into(),
+        Format::Html => html::render(&Subject { profile, clock, older: None }, false)?.0.into(),
         Format::Flamegraph => flame::render(profile, width)?,
         Format::Folded => folded::render(&profile.on(width))?.into(),
         Format::Callgrind => callgrind::render(&profile.on(clock))?.into(),

@@ -3,6 +3,7 @@
 pub mod groups;
 pub mod tree;
 
+use super::export::html::{PageOptions, Subject};
 use super::input::{ClockChoice, Input};
 use super::window::Window;
 use crate::base::console::{self, Stdout};
@@ -44,6 +45,8 @@ pub struct Report {
     min: f64,
     #[command(flatten)]
     clock: ClockChoice,
+    #[command(flatten)]
+    page: PageOptions,
     #[command(flatten)]
     window: Window,
 }
@@ -127,6 +130,9 @@ impl Report {
         let measure = by_measure.filter(|_| !samples_alone).unwrap_or(clock);
         if samples_alone {
             self.window.apply(&mut profile)?;
+        }
+        if self.page.open {
+            return self.page.deliver(&Subject { profile: &profile, clock: measure, older: None }, None);
         }
         // Counts and allocations are of the whole run.
         let on_clock = |profile: &Profile| {

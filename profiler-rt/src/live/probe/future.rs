@@ -1,7 +1,7 @@
 //! Async code: one call at the first poll, and a frame during each.
 
 use crate::live::base::clock;
-use crate::live::record::{Entry, Mode, Node, Site, Story, Subject, Suspended};
+use crate::live::record::{Entry, Lap, Mode, Node, Site, Subject, Suspended};
 use crate::live::thread;
 use std::num::NonZeroU64;
 use std::pin::Pin;
@@ -25,7 +25,8 @@ pub struct State {
     spans: Option<Suspended>,
     /// When it was last pending, and the innermost async function then.
     suspension: Option<(NonZeroU64, Subject)>,
-    story: Story,
+    /// Its story, once it has any.
+    lap: Option<&'static Lap>,
 }
 
 impl<F> Polled<F> {
@@ -53,15 +54,7 @@ impl<F: Future> Future for Polled<F> {
 impl State {
     #[inline(always)]
     pub(super) fn new(site: &'static Site) -> State {
-        State {
-            site,
-            polls: 0,
-            first_poll: None,
-            busy_ticks: 0,
-            spans: None,
-            suspension: None,
-            story: Story::default(),
-        }
+        State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None, suspension: None, lap: None }
     }
 
     #[inline(always)]
@@ -83,6 +76,7 @@ impl State {
             // Those that a finished future has handed out go on.
             thread::recorder().resume(spans, has_completed.then(clock::now));
         }
+        let story = self.lap.take().map(|lap| thread::recorder().end_story(lap));
         let Some(first_poll) = self.first_poll.take().filter(|_| !self.site.is_off()) else { return };
         let (now, Some(recorder)) = (clock::now(), thread::attach()) else { return };
         let lifetime = now.saturating_sub(first_poll.get());
@@ -95,7 +89,7 @@ impl State {
             futures.suspended.total.add(suspended);
             if has_completed {
                 tally.lifetimes.add(lifetime);
-                recorder.offer(tally, false, [lifetime, suspended, now], || self.story);
+                recorder.offer(tally, false, [lifetime, suspended, now], || story.unwrap_or_default());
             }
         });
     }
@@ -132,7 +126,7 @@ impl<'a> PollFrame<'a> {
             thread::recorder().resume(spans, Some(start));
         }
         if let Some((since, awaited)) = state.suspension.take() {
-            thread::recorder().note_suspension(&mut state.story, awaited, since.get(), start);
+            thread::recorder().note_suspension(&mut state.lap, node, awaited, since.get());
         }
         Some(PollFrame { node, start, is_pending: false, state })
     }
@@ -142,7 +136,7 @@ impl Drop for PollFrame<'_> {
     fn drop(&mut self) {
         let (now, recorder) = (clock::now(), thread::recorder());
         self.state.busy_ticks += now.saturating_sub(self.start);
-        self.node.story().inspect(|&stretch| self.state.story.append(stretch));
+        recorder.note_poll(&mut self.state.lap, self.node);
         if self.is_pending {
             let awaited = recorder.executor.pending(Subject::site(self.state.site), self.start, now);
             self.state.suspension = NonZeroU64::new(now).map(|now| (now, awaited));

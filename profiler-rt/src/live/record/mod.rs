@@ -28,6 +28,6 @@ pub use recorder::{Entry, Recorder, Suspended};
 pub use rules::Rules;
 pub use site::{Mode, Site, SiteKind, SiteState, is_enabled, set_enabled, sites};
 pub use slowest::LongCall;
-pub use story::{Story, Subject};
+pub use story::Subject;
 pub use tags::{TagName, Tags};
 pub use tally::{Tally, Timing};

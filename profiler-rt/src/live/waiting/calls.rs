@@ -7,8 +7,9 @@ use super::blocking::Call;
 use super::futex::{self, Holder};
 use crate::live::base::{clock, os};
 
-type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> isize;
-type Syscall = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize) -> isize;
+// Calling one that may unwind would rule out `panic = "abort"`.
+type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> isize;
+type Syscall = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize) -> isize;
 
 macro_rules! hooks {
     ($($call:ident: $($name:ident)*,)*) => {$($(

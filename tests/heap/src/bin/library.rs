@@ -63,7 +63,7 @@ fn in_child(inherited: HashMap<String, Vec<u8>>) {
 
 fn main() {
     let ending = std::env::args().nth(1).unwrap_or_default();
-    black_box((0..250_000).map(render_page).sum::<usize>());
+    black_box((0..400_000).map(render_page).sum::<usize>());
     let books = black_box(catalogue());
     if ending == "exit" {
         std::process::exit(0);

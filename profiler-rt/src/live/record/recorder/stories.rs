@@ -1,6 +1,7 @@
 //! Gathering the stories of long calls, and keeping the slowest. Only frames and waits that are long get here.
 
-use super::{Node, Recorder, SiteKind, Tally};
+use super::{Node, Recorder, Site, SiteKind, Tally};
+use crate::live::record::lap::{self, Lap};
 use crate::live::record::node::Draft;
 use crate::live::record::slowest::{LongCall, Slowest};
 use crate::live::record::story::{Story, Subject};
@@ -24,7 +25,9 @@ impl Recorder {
         }
         let story = || node.story().unwrap_or_default();
         match (node.site.kind, node.lap.get()) {
-            (SiteKind::Span, Some(lap)) => node.story().into_iter().for_each(|stretch| lap.append(stretch)),
+            (SiteKind::Span, Some(lap)) => {
+                node.story().into_iter().for_each(|stretch| lap.amend(|story| story.append(stretch)))
+            }
             (SiteKind::Async, _) if !node.is_in_poll => {
                 let main_parts = story().parts().filter(|part| part.2 >= ticks / 3);
                 let culprit = main_parts.max_by_key(|part| (part.0 == PartKind::Blocked, part.2)).map(|part| part.1);
@@ -76,12 +79,42 @@ impl Recorder {
         }
     }
 
-    /// Adds the time from `start` to `now`, in which a future was suspended in `awaited`, to its story.
+    /// Adds a poll of `node` that is ending to the story of its future, which is in `lap`.
     #[inline]
-    pub fn note_suspension(&self, story: &mut Story, awaited: Subject, start: u64, now: u64) {
-        if self.is_long(now.saturating_sub(start)) {
-            self.executor.explain(story, awaited, start, now);
+    pub fn note_poll(&self, lap: &mut Option<&'static Lap>, node: &Node) {
+        if let Some(stretch) = node.story() {
+            self.amend_future(lap, node.site, |story| story.append(stretch));
         }
+    }
+
+    /// The same for the time before a poll, from `start` on, in which it was suspended in `awaited`.
+    #[inline]
+    pub fn note_suspension(&self, lap: &mut Option<&'static Lap>, node: &Node, awaited: Subject, start: u64) {
+        let now = node.stopwatch.started_at();
+        if self.is_long(now.saturating_sub(start)) {
+            self.amend_future(lap, node.site, |story| self.executor.explain(story, awaited, start, now));
+        }
+    }
+
+    #[inline(never)]
+    fn amend_future(&self, lap: &mut Option<&'static Lap>, site: &'static Site, change: impl FnOnce(&mut Story)) {
+        let Some(current) = self.claim() else { return };
+        *lap = lap.or_else(|| self.free_laps.start(site, 0, &self.arena));
+        lap.inspect(|lap| lap.amend(change));
+        self.release(current);
+    }
+
+    /// Takes back the lap of a future that has ended, and returns its story.
+    pub fn end_story(&self, lap: &'static Lap) -> Story {
+        let story = lap.story();
+        match self.claim() {
+            Some(current) => {
+                self.free_laps.let_go(lap);
+                self.release(current);
+            }
+            None => lap::make_spare(lap),
+        }
+        story
     }
 
     fn amend(&self, node: &Node, change: impl FnOnce(&mut Story)) {

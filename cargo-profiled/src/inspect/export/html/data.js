@@ -1,0 +1,53 @@
+// What `html.rs` puts in the page.
+
+/**
+ * A function, or a leaf under one: a symbol without probes, a type, or the cause of a wait.
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {string} location
+ * @property {boolean} hasProbe
+ * @property {boolean} isMeasured Whether probes gave it its elapsed time.
+ * @property {boolean} isPlaced Whether the paths of all its calls are known.
+ * @property {string} note
+ * @property {number | null} p99
+ * @property {number | null} listing An index into the listings.
+ *
+ * @typedef {object} Measure
+ * @property {string} id
+ * @property {string} title
+ * @property {"nanoseconds" | "bytes" | "count"} unit
+ * @property {boolean} isEstimate
+ * @property {number[][]} sides Of this profile, then of any older one: a node, a thread and an amount, again and again.
+ *
+ * @typedef {object} Listing
+ * @property {[number, string][]} lines
+ * @property {Record<string, Record<number, [number, number]>>} costs Self and total, by measure and line.
+ *
+ * @typedef {object} Thread
+ * @property {string} name
+ * @property {number[]} life Running, blocked, idle, ready, and all.
+ *
+ * @typedef {object} Call
+ * @property {number} row
+ * @property {boolean} isPoll
+ * @property {number} ns
+ * @property {string} when
+ * @property {[number, string][]} shares
+ *
+ * @typedef {object} Data
+ * @property {string} title
+ * @property {string} headline
+ * @property {string} report
+ * @property {boolean} isComparison
+ * @property {Row[]} rows
+ * @property {number[]} parents Of each node, which comes after its parent. The root is node 0.
+ * @property {number[]} nodeRows
+ * @property {Measure[]} measures The default comes first.
+ * @property {Listing[]} listings
+ * @property {Thread[]} threads
+ * @property {Call[]} slowest
+ * @property {[number, number][]} heapLevels
+ */
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");

@@ -1,0 +1,93 @@
+// Making elements. Names and source reach the page only as text nodes and properties.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {...(Node | string)} content
+ */
+export function element(tag, properties, ...content) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...content);
+  return made;
+}
+
+/** @param {string} id */
+export const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {string} text */
+export const quiet = text => element("span", { className: "quiet" }, text);
+
+/** @param {string} text */
+export const remark = text => element("p", { className: "quiet remark" }, text);
+
+/** @param {string} text */
+export const cell = text => element("td", {}, text);
+
+/**
+ * A cell with a bar behind its text.
+ * @param {string} text
+ * @param {number} share
+ */
+export function barCell(text, share) {
+  const made = element("td", { className: "bar" }, text);
+  made.style.setProperty("--share", `${100 * share}%`);
+  return made;
+}
+
+/**
+ * @param {string} id
+ * @param {(string | HTMLElement)[]} headings
+ * @param {HTMLElement[]} lines
+ */
+export function table(id, headings, lines) {
+  const cells = headings.map(heading => typeof heading === "string" ? element("th", {}, heading) : heading);
+  const body = element("tbody", {});
+  lines.forEach(line => body.append(line));
+  return element("table", { id }, element("thead", {}, element("tr", {}, ...cells)), body);
+}
+
+/**
+ * Runs the action of a key, if it has one. Any other key is left to the browser.
+ * @param {KeyboardEvent} event
+ * @param {Record<string, () => unknown>} actions
+ */
+export function onKeys(event, actions) {
+  if (Object.hasOwn(actions, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+    event.preventDefault();
+    event.stopPropagation();
+    actions[event.key]();
+  }
+}
+
+/**
+ * Makes `items` one stop for Tab, which is the chosen one if there is any.
+ * @param {HTMLElement[]} items
+ */
+export function oneTabStop(items) {
+  const stop = items.find(item => item.classList.contains("chosen")) ?? items[0];
+  items.forEach(item => item.tabIndex = item === stop ? 0 : -1);
+}
+
+/**
+ * A row that a click or Enter acts on. The arrow keys move along such rows.
+ * @param {string} id It keeps the focus when the page is drawn again.
+ * @param {HTMLElement[]} cells
+ * @param {() => void} act
+ * @param {Record<string, () => unknown>} [keys]
+ */
+export function activeLine(id, cells, act, keys = {}) {
+  const line = element("tr", { id, onclick: act }, ...cells);
+  /** @param {Element | null | undefined} other */
+  const focus = other => other instanceof HTMLElement && other.focus();
+  line.onkeydown = event => onKeys(event, {
+    "Enter": act,
+    " ": act,
+    "ArrowUp": () => focus(line.previousElementSibling),
+    "ArrowDown": () => focus(line.nextElementSibling),
+    "Home": () => focus(line.parentElement?.firstElementChild),
+    "End": () => focus(line.parentElement?.lastElementChild),
+    ...keys,
+  });
+  return line;
+}
