@@ -75,7 +75,7 @@ fn short_functions_and_c_libraries_get_their_time() {
         ("callers memcpy", "::copies", "::inlined"),
         ("export -f folded", "sampled::calls_inlined;sampled::inlined ", "profiler_rt"),
         ("export -f folded --elapsed", "sampled::calls_inlined [est.];sampled::inlined [est.] ", "profiler_rt"),
-        ("export -f flamegraph", "Where the CPU time went", "profiler_rt"),
+        ("export -f flamegraph", "By CPU time", "profiler_rt"),
     ] {
         let text = on_latest(arguments);
         assert!(text.contains(present) && !text.contains(absent), "{arguments}: {text}");

@@ -10,7 +10,7 @@ require("./browser.cjs")(process.argv[2], async page => {
     const { left, top, width, height } = own.getBoundingClientRect();
     return own.contains(document.elementFromPoint(left + Math.min(width / 2, 20), top + height / 2));
   });
-  const shown = () => page.evaluate(() => [document.querySelector("main").innerText, ...["search", "measure", "thread"].map(id => document.getElementById(id).value)]);
+  const shown = () => page.evaluate(() => [...["#flame", "#detail"].map(pane => document.querySelector(pane).innerText), ...["search", "measure", "thread"].map(id => document.getElementById(id).value)]);
 
   // Keys work on a row, and those that mean nothing to it are left to the browser.
   await page.locator("#functions tbody tr").first().focus();
@@ -22,7 +22,7 @@ require("./browser.cjs")(process.argv[2], async page => {
 
   // Blank rows come last either way, under headings that stay.
   for (let clicks = 0; clicks < 2; clicks++) {
-    await view("wait");
+    await page.locator('[id="sort wait"]').click();
     const column = await page.$$eval("#functions th", cells => cells.findIndex(cell => cell.ariaSort));
     const waits = await page.locator(`#functions td:nth-child(${column + 1})`).allInnerTexts();
     assert(waits[0] !== "" && waits.at(-1) === "", waits.join());
@@ -30,7 +30,9 @@ require("./browser.cjs")(process.argv[2], async page => {
 
   // A function has its source, with the cost on the right line.
   await page.getByLabel("Measure").selectOption("wait");
-  await page.getByRole("searchbox").fill("read_set");
+  await press("/");
+  await page.keyboard.type("read_set");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "read_set");
   await page.locator("#functions tbody tr").first().click();
   assert.match(await text("#source"), /ms\t\d+\t +std::thread::sleep/);
   assert.match(await text("#callers"), /answer/);

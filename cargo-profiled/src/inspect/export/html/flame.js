@@ -43,8 +43,8 @@ export function flameView() {
   const [{ total }, old] = [false, true].map(isOld => sums(measure, { isOld, onlyFound: true }));
   if (total[0] === 0) return [remark(isSearching() ? nothingFound() : "There is none of this measure here.")];
   const wanted = indexBelow(state.zoom, total.length), zoom = total[wanted] > 0 ? wanted : 0;
-  const graph = element("div", { id: "flame" }), status = quiet("Click a box, or use the arrow keys and Enter, to zoom in.");
-  if (isSearching()) status.textContent = `Only the paths through matches: ${amount(measure, total[0])}, ${percent(total[0], whole)} of the whole.`;
+  const graph = element("div", { id: "flame" }), hint = Object.assign(quiet("Click a box to zoom in, or use the arrow keys and Enter."), { id: "hint" });
+  const share = `Matches: ${amount(measure, total[0])}, ${percent(total[0], whole)} of the whole.`;
 
   // Level by level, so that the limit cuts off the deepest.
   const boxes = [{ node: zoom, level: 0, left: 0 }];
@@ -77,9 +77,9 @@ export function flameView() {
         byId("box 0").focus();
       },
     });
-    box.onfocus = box.onmouseenter = () => status.textContent = title;
+    box.onfocus = box.onmouseenter = () => hint.textContent = title;
     graph.append(box);
     graph.style.height = `${(level + 1) * BOX_HEIGHT}px`;
   }
-  return [element("div", { className: "crumbs" }, ...crumbs(zoom), Object.assign(status, { id: "status" })), graph];
+  return [element("div", { className: "crumbs" }, ...crumbs(zoom), ...isSearching() ? [element("b", { id: "status" }, share)] : [], hint), graph];
 }

@@ -68,7 +68,7 @@ threadMenu.hidden = data.threads.length < 2;
 measureMenu.onchange = () => go({ measure: measureMenu.value });
 threadMenu.onchange = () => go({ thread: threadMenu.value });
 searchBox.oninput = () => go({ search: searchBox.value, zoom: "0", toggled: "" }, state.search === "" || searchBox.value === "");
-document.onkeydown = event => event.target !== searchBox && onKeys(event, {
+document.onkeydown = event => onKeys(event, event.target === searchBox ? {} : {
   "/": () => searchBox.focus(),
   ...chosenRow() < 0 ? {} : { Escape: () => go({ chosen: "", item: "" }) },
 });
