@@ -53,6 +53,9 @@ fn main() {
         show(label, cpu_ratios_in_turn(15, programs.each_ref().map(run))[1], 10.0);
         print!("{}", succeed(&mut run(&programs[1])).stdout);
     }
+    if std::env::args().any(|argument| argument == "--only-waiting") {
+        return;
+    }
     let project = workloads::project("waiting workloads", "");
     for workload in [0, 1, 6].map(|index| &workloads::WORKLOADS[index]) {
         let programs = builds(&project, workload.program, || {

@@ -59,10 +59,10 @@ pub fn ours(saved: &Saved) -> Figures {
     figures
 }
 
-/// The function that a frame such as `0x1A: name (src/lib.rs:7)` is in, if it has a probe.
-fn function_of<'a>(frame: &str, saved: &'a Saved) -> Option<&'a str> {
-    let (name, place) = frame.strip_suffix(')')?.rsplit_once(" (")?;
-    let (file, line) = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u64>().ok()?)))?;
+/// The function that a frame is in, if it has a probe. `place` is a file and a line.
+fn function_of<'a>(name: &str, place: &str, saved: &'a Saved) -> Option<&'a str> {
+    let (file, line) =
+        place.split(" (").next()?.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u64>().ok()?)))?;
     let is_above = |function: &&Value| {
         file.ends_with(function["file"].as_str().unwrap()) && function["line"].as_u64() <= Some(line)
     };
@@ -73,7 +73,7 @@ fn function_of<'a>(frame: &str, saved: &'a Saved) -> Option<&'a str> {
 
 pub fn theirs(program: &Path, arguments: &[&str], saved: &Saved) -> Figures {
     let file = empty_directory().join("dhat.json");
-    let options = ["--tool=dhat", "--read-inline-info=yes", "--fullpath-after=", "--num-callers=60"];
+    let options = ["--tool=dhat", "--num-callers=60"];
     succeed(
         command("valgrind")
             .args(options)
@@ -82,19 +82,25 @@ pub fn theirs(program: &Path, arguments: &[&str], saved: &Saved) -> Figures {
             .args(arguments),
     );
     let (Saved(dhat), mut figures) = (Saved::read(&file), Figures::new());
+    // valgrind misses what Rust inlines, so binutils expands its addresses. It loads an executable here.
+    const BASE: u64 = 0x108000;
+    let address = |frame: &Value| {
+        let digits = frame.as_str()?.strip_prefix("0x")?.split(':').next()?;
+        u64::from_str_radix(digits, 16).ok()?.checked_sub(BASE)
+    };
+    let addresses = dhat["ftbl"].as_array().unwrap().iter().map(|frame| format!("{:x}", address(frame).unwrap_or(0)));
+    let listing =
+        "\n".to_owned() + &succeed(command("addr2line").args(["-afiC", "-e"]).arg(program).args(addresses)).stdout;
+    let inlined = Vec::from_iter(listing.split("\n0x").skip(1).map(|block| Vec::from_iter(block.lines().skip(1))));
     for point in dhat["pps"].as_array().unwrap() {
-        let frames = point["fs"]
+        let mut frames = point["fs"]
             .as_array()
             .unwrap()
             .iter()
-            .map(|index| dhat["ftbl"][index.as_u64().unwrap() as usize].as_str().unwrap());
-        if frames.clone().any(|frame| frame.contains("marked_allocation")) {
-            add(
-                &mut figures,
-                frames.filter_map(|frame| function_of(frame, saved)).next().unwrap_or(""),
-                point,
-                ["gb", "eb", "tbk"],
-            );
+            .flat_map(|index| inlined[index.as_u64().unwrap() as usize].chunks(2));
+        if frames.any(|frame| frame[0].contains("marked_allocation")) {
+            let function = frames.find_map(|frame| function_of(frame[0], frame[1], saved));
+            add(&mut figures, function.unwrap_or(""), point, ["gb", "eb", "tbk"]);
         }
     }
     figures

@@ -1,4 +1,4 @@
-//! `--alloc` beside DHAT and heaptrack: `cargo bench --bench heap`, with Debian's `valgrind` and `heaptrack`.
+//! `--alloc` beside DHAT and heaptrack: `cargo bench --bench heap`, with Debian's `valgrind`, `heaptrack` and `binutils`.
 
 mod dhat;
 #[path = "../../tests/support/mod.rs"]
@@ -49,6 +49,12 @@ fn compare([project, marked]: &[Project; 2], program: &str, options: &str, argum
             sides.iter().flat_map(|side| side.keys()).filter(|name| shares(name).iter().any(|&share| share > 5.0));
         let gaps = large.map(|name| ((shares(name)[0] - shares(name)[1]).abs(), name.as_str()));
         let (gap, name) = gaps.max_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default();
+        for name in sides.iter().flat_map(|side| side.keys()).collect::<std::collections::BTreeSet<_>>() {
+            let [ours, theirs] = shares(name);
+            if (ours - theirs).abs() > 5.0 {
+                println!("    {ours:.1}% against {theirs:.1}%  {name}");
+            }
+        }
         let error = 100.0 * (ours - theirs).abs() / theirs.max(1.0);
         println!(
             "  {label:12}{ours:>12} against {theirs:>12}, {error:.2}%  {};  worst share {gap:.1}  {}  {name}",
@@ -99,5 +105,7 @@ fn main() {
     {
         compare(&workloads, program, &format!(" --with-crate {package}"), &[repeats]);
     }
-    cost(&own[0]);
+    if !std::env::args().any(|argument| argument == "--only-shares") {
+        cost(&own[0]);
+    }
 }

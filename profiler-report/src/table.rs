@@ -178,6 +178,8 @@ impl<'p> Table<'p> {
             if !summary.timed {
                 let (self_ns, total_ns) = (self.estimates.self_ns[function], self.estimates.total_ns[function]);
                 summary = Summary { self_ns, total_ns, timed_calls: summary.calls, ..summary };
+            } else {
+                summary.self_ns = summary.self_ns.saturating_sub(self.waiting.measured_idle_ns[function]);
             }
             let first = if order == Order::Wait {
                 self.waiting.stalled_ns[function]
@@ -213,7 +215,9 @@ impl<'p> Table<'p> {
         let share = percent(row.summary.self_ns, whole_ns);
         let times = [format!("{share:.1}%"), duration(row.summary.self_ns), duration(row.summary.total_ns)];
         let line = self.grid.row(times.into_iter().chain(more), row.label);
-        line.between("", &row.partial_mark()).hot_if(share >= HOT_PERCENT);
+        let is_idle = self.waiting.measured_idle_ns[row.function] > row.summary.self_ns / 2;
+        let marks = row.partial_mark() + if is_idle { " [mostly idle]" } else { "" };
+        line.between("", &marks).hot_if(share >= HOT_PERCENT && !is_idle);
     }
 
     fn counted_section(&mut self, rows: &[Row]) {

@@ -111,6 +111,8 @@ pub struct Waiting {
     pub stalled_ns: Vec<u64>,
     /// For each function, the time blocked when it was running at all.
     pub total_ns: Vec<u64>,
+    /// For each function, the part of its measured self time that was idle.
+    pub measured_idle_ns: Vec<u64>,
     /// All the time that was blocked and not idle.
     pub whole_stalled_ns: u64,
     /// All the time that was idle.
@@ -138,8 +140,8 @@ impl Profile {
 
     /// What the waits say.
     pub fn waiting(&self) -> Waiting {
-        let [self_ns, stalled_ns, total_ns] = [(); 3].map(|()| vec![0; self.functions.len()]);
-        let mut sums = Waiting { self_ns, stalled_ns, total_ns, ..Waiting::default() };
+        let [self_ns, stalled_ns, total_ns, measured_idle_ns] = [(); 4].map(|()| vec![0; self.functions.len()]);
+        let mut sums = Waiting { self_ns, stalled_ns, total_ns, measured_idle_ns, ..Waiting::default() };
         for thread in &self.threads {
             sums.life.add(&thread.life);
             for wait in &thread.waits {
@@ -147,6 +149,7 @@ impl Profile {
                 let stalled_ns = if self.is_idle(thread, wait) { 0 } else { wait.ns };
                 sums.whole_stalled_ns += stalled_ns;
                 sums.whole_idle_ns += wait.ns - stalled_ns;
+                wait.node.inspect(|&node| sums.measured_idle_ns[thread.nodes[node].function] += wait.ns - stalled_ns);
                 if let Some(&innermost) = running.first() {
                     sums.self_ns[innermost] += wait.ns;
                     sums.stalled_ns[innermost] += stalled_ns;

@@ -27,7 +27,7 @@
 //! | `PROFILE` | `0`, `no`, `off`, `false` or empty: collect and print nothing |
 //! | `PROFILE_FILE` | the table goes to this file; `-` is stdout |
 //! | `FLAME_GRAPH` | also write an SVG flame graph to this file |
-//! | `FLAME_GRAPH_BY` | `time`, or `bytes` if a [`CountingAllocator`] is in use |
+//! | `FLAME_GRAPH_BY` | `time` or `wait`; with a [`CountingAllocator`] also `bytes`, `allocs`, `peak` or `live` |
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |

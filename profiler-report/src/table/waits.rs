@@ -211,6 +211,14 @@ mod tests {
     }
 
     #[test]
+    fn idle_time_does_not_lift_a_row_of_elapsed_time() {
+        let mut sample = blocked();
+        sample.threads[0].nodes[0].self_ns += 9_000;
+        let table = render(&sample, Style::default());
+        assert!(table.lines().nth(2).unwrap().ends_with("main (src/main.rs:1) [mostly idle]"), "{table}");
+    }
+
+    #[test]
     fn a_busy_machine_is_named() {
         let mut sample = blocked();
         assert!(!render(&sample, Style::default()).contains("too busy"));

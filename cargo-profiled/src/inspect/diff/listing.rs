@@ -60,6 +60,8 @@ fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize
             let whole = total.pair(figure).into_iter().fold(0.0, f64::max);
             comparison.noise(figure).max(NOTABLE_TIME * whole) + comparison.cpu.verdict.margin() * old.min(new)
         }
+        // Averages of counts that vary a little from run to run.
+        _ if comparison.work != [1.0; 2] => comparison.noise(figure).max(0.01 * row.pair(figure)[0]),
         _ => comparison.noise(figure).max(1e-12 * row.pair(figure)[0]),
     };
     let has_changed = |row: &&Row| row.growth(figure).abs() > least(row) && (row.is_timed || !figure.needs_timing());

@@ -6,11 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A class starts with no gap, and doubles it after each this many samples.
 const SAMPLES_WHILE_YOUNG: i32 = 128;
-/// The mean gap is at least this, and is doubled up to six times while samples come closer than the time below.
-const LEAST_GAP: u64 = 16;
-const MOST_DOUBLINGS: u64 = 6;
-const CLOSEST_NS: f64 = 8_000.0;
+/// The mean gap is at least this, and is doubled up to seven times while samples come closer than the time below.
+const LEAST_GAP: u64 = 8;
+const MOST_DOUBLINGS: u64 = 7;
+const CLOSEST_NS: f64 = 12_000.0;
 const SAMPLES_TO_JUDGE_BY: u64 = 64;
+/// Not before this many, which take some milliseconds, and which a short run needs.
+const FREE_SAMPLES: u64 = 1 << 15;
 /// A large heap is sampled more thinly, to about this many samples for each peak's worth of bytes.
 const SAMPLES_PER_PEAK: u64 = 4_096;
 const GREATEST_GAP: u64 = 4_096;
@@ -40,7 +42,7 @@ pub fn restart(meter: &Meter, bytes: usize, peak: u64, now: u64) {
     let ([start, samples], [doublings, all_samples, judged_at]) = (&meter.classes[class(bytes)], &meter.pace);
     samples.store(samples.load(Relaxed).saturating_add(1), Relaxed);
     all_samples.add(1);
-    if all_samples.get().is_multiple_of(SAMPLES_TO_JUDGE_BY) {
+    if all_samples.get() >= FREE_SAMPLES && all_samples.get().is_multiple_of(SAMPLES_TO_JUDGE_BY) {
         let apart_ns = (now.saturating_sub(judged_at.get()) / SAMPLES_TO_JUDGE_BY) as f64 * clock::first_ns_per_tick();
         let change = i64::from(apart_ns < CLOSEST_NS) - i64::from(apart_ns > 3.0 * CLOSEST_NS);
         doublings.set(doublings.get().saturating_add_signed(change).min(MOST_DOUBLINGS));
@@ -67,6 +69,6 @@ mod tests {
     #[test]
     fn rare_and_large_blocks_are_all_sampled_and_a_huge_heap_thinly() {
         let gaps = [(100, 32, 0), (9_999, 1 << 20, 1 << 24), (9_999, 32, 1 << 16), (9_999, 32, 1 << 33)];
-        assert_eq!(gaps.map(|(samples, bytes, peak)| mean_gap(samples, 0, bytes, peak)), [1, 1, 16, 4_096]);
+        assert_eq!(gaps.map(|(samples, bytes, peak)| mean_gap(samples, 0, bytes, peak)), [1, 1, 8, 4_096]);
     }
 }

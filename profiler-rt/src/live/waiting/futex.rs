@@ -64,7 +64,7 @@ impl Slot {
     fn arrive(&self, now: impl FnOnce() -> u64) {
         if self.waiters.fetch_add(1, Relaxed) == 0 {
             self.since.set(now());
-            [&self.latest, &self.longest[1], &self.longest[2]].into_iter().for_each(|word| word.set(0));
+            [&self.longest[1], &self.longest[2]].into_iter().for_each(|word| word.set(0));
         }
     }
 
@@ -94,9 +94,7 @@ pub fn wait(thread: &Thread, word: usize, operation: usize, real: impl FnOnce() 
     let (result, ended) = super::timed(thread, Call::Futex, key, real);
     let has_slept = || result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EAGAIN);
     let ended = ended.filter(|_| has_slept());
-    let woken = ended
-        .filter(|_| result == 0)
-        .map(|ended| (slot.holder(ended.start), if slot.latest.get() == 0 { 0 } else { slot.since.get() }));
+    let woken = ended.filter(|_| result == 0).map(|ended| (slot.holder(ended.start), slot.since.get()));
     slot.waiters.fetch_sub(1, Relaxed);
     let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
     ended.inspect(|ended| super::note(thread, ended, holder, due));
@@ -117,8 +115,18 @@ pub fn wake(thread: &Thread, word: usize, real: impl FnOnce() -> isize) -> isize
     let [parked, key] = Slot::of(word as u64).parked.each_ref().map(Word::get);
     let key = if parked == word as u64 { key } else { word as u64 };
     // Before the call, as the waiter may run at once, and in this thread's place.
-    if Slot::of(key).waiters.load(Relaxed) > 0 {
-        let_go(thread, key, &stacks::here());
+    let slot = Slot::of(key);
+    if slot.waiters.load(Relaxed) > 0 {
+        let now = clock::now();
+        // A stack would cost more than a brief hold does, so one in sixteen of those stands for the others.
+        if now.saturating_sub(slot.since.get()) >= super::SHORTEST_WAIT_TICKS.get()
+            || (now >> 6).is_multiple_of(16)
+            || slot.latest.get() == 0
+        {
+            let_go(thread, key, &stacks::here());
+        } else {
+            slot.since.set(now);
+        }
     }
     real()
 }
