@@ -145,13 +145,13 @@ fn html() {
 #[test]
 #[ignore = "needs Node.js and Chromium"]
 fn html_is_a_place_to_work_and_to_compare() {
-    let (project, directory) = (Project::copy_of("tests/waiting", "waiting page"), empty_directory());
+    let (project, directory) = (Project::copy_of("tests/waiting", "waiting"), empty_directory());
     let [old, page, bare, both] = ["old.json", "page.html", "bare.html", "both.html"].map(|name| directory.join(name));
-    let tool = |arguments: &str| crate::tool::with_own_target(&project, arguments);
+    let tool = |arguments: &str| project.tool(arguments);
     succeed(tool("run -q --alloc --bin server 500 --json").arg(&old));
     // This stands in for a browser.
-    succeed(tool("run -q --alloc --open --bin server 500 stalls").env("BROWSER", "true"));
-    assert!(project.directory.join("target/profiled/latest.html").exists());
+    let run = succeed(tool("run -q --alloc --open --bin server 500 stalls").env("BROWSER", "true"));
+    assert!(Path::new(run.stderr.split_once("note: opening ").unwrap().1.trim()).is_file(), "{}", run.stderr);
     assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 1 file"));
     assert_eq!(succeed(tool("export -f html --no-source -o").arg(&bare)).stderr, "");
     assert_eq!(

@@ -13,6 +13,7 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
     let Comparison { cpu, per, left_out, work, .. } = comparison;
     let quoted = |text: &str| if as_markdown { code(text) } else { text.into() };
     let mut grid = Grid::default();
+    grid.fits_screen = rows != usize::MAX;
     cpu.write(&mut grid, rows);
     if let Some((name, _)) = per {
         let [old, new] = work.map(|calls| grouped(calls as u64));
