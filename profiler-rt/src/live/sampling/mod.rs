@@ -6,13 +6,13 @@
 mod event;
 mod every_thread;
 mod kernel;
+mod period;
 mod store;
 mod timer;
 
-pub use store::forget;
+pub use store::{dump, forget};
 
-use crate::live::base::wire::Sink;
-use crate::live::base::{Notice, Settle, os, settings};
+use crate::live::base::{Notice, os, settings};
 use crate::live::record::is_enabled;
 use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher};
@@ -142,11 +142,4 @@ fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
         node.map(|_| machine::registers(context)).filter(|registers| !modules::is_in_stub(registers.counter));
     let mut memory = machine::Memory::new();
     store::add(place, ns, thread.recorder.tags.newest(), || stacks::walk(registers, |address| memory.word(address)));
-}
-
-/// Writes how many samples were taken, and the samples.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
-    let taken = store::taken();
-    sink.numbers([taken]);
-    store::dump(sink, taken, settle);
 }

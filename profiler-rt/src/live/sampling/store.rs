@@ -70,8 +70,10 @@ pub fn forget() {
     TAKEN.store(0, Relaxed);
 }
 
-/// Writes those that are kept of the first `taken`, each standing for its share of the others.
-pub fn dump(sink: &mut impl Sink, taken: u64, settle: Settle) {
+/// Writes how many were taken, and those that are kept, each standing for its share of the others.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
+    let taken = taken();
+    sink.numbers([taken]);
     let kept = taken.min(SLOTS as u64);
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
@@ -107,8 +109,10 @@ mod tests {
         (0..all)
             .for_each(|number| add(Place { thread: (4 * number / all) as u32, node: 0 }, 10, None, std::iter::empty));
         let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
-        dump(&mut bytes, taken(), Settle::Drain);
-        Source(&bytes).list(|source| {
+        dump(&mut bytes, Settle::Drain);
+        let mut source = Source(&bytes);
+        assert_eq!(source.numbers(), [all]);
+        source.list(|source| {
             let [thread, _, _, ns] = source.numbers();
             quarters[thread as usize] += ns;
             assert!(!source.more() && !source.more());

@@ -5,17 +5,13 @@
 //! that a program that takes the signal over gets few that are not its own.
 
 use super::event::{self, POLL_HUP, POLL_IN};
+use super::period::period_after;
 use super::{SIGNAL, kernel, store};
 use crate::live::base::os;
 use crate::live::thread::Timers;
 use libc::c_int;
 use std::{mem, ptr};
 
-/// An event's sample costs a few microseconds on real hardware, and tens in a virtual machine. So its period is this
-/// short only for the first samples, which a short run needs, and then grows to the longest.
-const SHORTEST_PERIOD_NS: u64 = 270_000;
-const LONGEST_PERIOD_NS: u64 = 4_000_000;
-const SAMPLES_WHILE_YOUNG: u64 = 400;
 /// The calling thread's time in user code alone, as `posix-timers.h` numbers it.
 const USER_TIME_CLOCK: libc::clockid_t = !0 << 3 | 4 | 1;
 /// An event is good for one sample at first, when programs set their handlers up, and for more each time after.
@@ -24,12 +20,6 @@ const MAX_BATCH: u64 = 64;
 const SI_TIMER: c_int = -2;
 /// A timer that is set to this fires on the next tick.
 const AT_ONCE_NS: u64 = 10_000;
-
-/// The event's mean period, once that many samples have been taken.
-fn period_after(taken: u64) -> u64 {
-    let age = taken as f64 / SAMPLES_WHILE_YOUNG as f64;
-    ((SHORTEST_PERIOD_NS as f64 * age * age) as u64).clamp(SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS)
-}
 
 impl Timers {
     /// Starts to sample the calling thread, if that is wanted and possible.
@@ -151,18 +141,5 @@ fn tick_ns() -> u64 {
         let mut resolution: libc::timespec = mem::zeroed();
         libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut resolution);
         resolution.tv_nsec as u64
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sampling_is_fast_while_the_run_is_young() {
-        assert_eq!(
-            [0, 400, 800, 1_600, u64::MAX].map(period_after),
-            [270_000, 270_000, 1_080_000, 4_000_000, 4_000_000]
-        );
     }
 }

@@ -1,6 +1,7 @@
 //! Finding out which code a thread is in.
 
 mod cache;
+mod eh_frame;
 pub mod machine;
 pub mod modules;
 mod table;

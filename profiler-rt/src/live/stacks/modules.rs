@@ -1,6 +1,6 @@
 //! The executable and the libraries that are loaded.
 
-use super::unwind::Table;
+use super::eh_frame::Table;
 use crate::live::base::wire::Sink;
 use crate::live::base::{Arena, Link, Word};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
