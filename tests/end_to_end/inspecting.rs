@@ -66,7 +66,7 @@ fn a_bad_file_gets_one_line_from_every_command() {
 
 #[test]
 fn a_reader_that_has_gone_is_no_error() {
-    for arguments in ["report", "callers", "merge", "export -f html"] {
+    for arguments in ["report", "callers", "merge", "export -f html --no-source"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         assert_eq!(succeed(Project::checkout().tool(arguments).arg(&RUN.0).stdout(Stdio::from(writer))).stderr, "");
