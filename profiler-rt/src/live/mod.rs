@@ -7,13 +7,20 @@ mod probe;
 mod process;
 mod record;
 mod report;
+#[cfg_attr(all(windows, target_arch = "x86_64"), path = "sampling/windows.rs")]
 #[cfg_attr(
-    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    not(any(
+        all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+        all(windows, target_arch = "x86_64")
+    )),
     path = "sampling/unsupported.rs"
 )]
 mod sampling;
 #[cfg_attr(
-    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    not(any(
+        all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+        all(windows, target_arch = "x86_64")
+    )),
     path = "stacks/unsupported.rs"
 )]
 mod stacks;

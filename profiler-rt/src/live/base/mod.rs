@@ -14,6 +14,8 @@ pub mod os;
 pub mod settings;
 pub mod shared;
 mod short_text;
+#[cfg(target_arch = "x86_64")]
+pub mod spelling;
 pub mod wire;
 
 pub use arena::Arena;

@@ -14,7 +14,7 @@ pub trait Sink {
         numbers.iter().for_each(|number| self.raw(&number.to_le_bytes()));
     }
 
-    #[cfg(unix)]
+    #[allow(dead_code, reason = "not every platform has modules or messages")]
     fn bytes(&mut self, bytes: &[u8]) {
         self.numbers([bytes.len() as u64]);
         self.raw(bytes);

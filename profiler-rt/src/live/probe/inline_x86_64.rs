@@ -1,8 +1,9 @@
-//! The part of a probe that is inlined into the user's code, for x86-64 Linux.
+//! The part of a probe that is inlined into the user's code, for x86-64 Linux and Windows.
 //!
 //! What a counted call costs is mostly what it stops the optimiser from doing. So entry and exit are one `asm!` each,
 //! with no branch, call or clobbered register that the compiler can see. Each has a stub for its rare slow path, which
 //! `.subsection` puts after the end of the function, in the same section, so that the linker keeps or drops both.
+//! Windows has no subsections, so there the usual path jumps over the stub.
 //!
 //! Neither is `nomem` or `nostack`, since they do write memory and their stubs do push. That costs nothing measurable.
 
@@ -49,25 +50,7 @@ macro_rules! __profiler_enter {
         unsafe {
             let __profiler_token;
             $crate::__private::asm!(
-                "mov {0}, qword ptr [rip + {2}@GOTTPOFF]
-                mov {0}, qword ptr fs:[{0}]
-                mov {1:e}, dword ptr [rip + 4f]
-                inc dword ptr [{0} + {1}]
-                jns 3f
-                2:
-                .subsection 1
-                3: lea {1}, [rip + 4f]
-                push {1}
-                push qword ptr [rip + {3}@GOTPCREL]
-                call qword ptr [rip + {4}@GOTPCREL]
-                pop {0}
-                pop {1}
-                jmp 2b
-                .previous
-                .pushsection .bss.profiler_rt, \"aw\", @nobits
-                .balign 4
-                4: .zero 4
-                .popsection",
+                $crate::__profiler_entry_code!(),
                 out(reg) __profiler_token,
                 out(reg) _,
                 sym $crate::__private::RECORDER,
@@ -79,21 +62,96 @@ macro_rules! __profiler_enter {
     };
 }
 
+/// The operands are the token, a spare register, `RECORDER`, the site and `enter`.
+#[cfg(not(windows))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_entry_code {
+    () => {
+        "mov {0}, qword ptr [rip + {2}@GOTTPOFF]
+        mov {0}, qword ptr fs:[{0}]
+        mov {1:e}, dword ptr [rip + 4f]
+        inc dword ptr [{0} + {1}]
+        jns 3f
+        2:
+        .subsection 1
+        3: lea {1}, [rip + 4f]
+        push {1}
+        push qword ptr [rip + {3}@GOTPCREL]
+        call qword ptr [rip + {4}@GOTPCREL]
+        pop {0}
+        pop {1}
+        jmp 2b
+        .previous
+        .pushsection .bss.profiler_rt, \"aw\", @nobits
+        .balign 4
+        4: .zero 4
+        .popsection"
+    };
+}
+
+/// The same for Windows.
+#[cfg(windows)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_entry_code {
+    () => {
+        "mov {1:e}, dword ptr [rip + _tls_index]
+        mov {0}, qword ptr gs:[0x58]
+        mov {0}, qword ptr [{0} + 8 * {1}]
+        mov {0}, qword ptr [{0} + {2}@SECREL32]
+        mov {1:e}, dword ptr [rip + 4f]
+        inc dword ptr [{0} + {1}]
+        js 2f
+        lea {1}, [rip + 4f]
+        push {1}
+        lea {1}, [rip + {3}]
+        push {1}
+        call {4}
+        pop {0}
+        pop {1}
+        2:
+        .pushsection .bss, \"bw\"
+        .balign 4
+        4: .zero 4
+        .popsection"
+    };
+}
+
+#[cfg(not(windows))]
+macro_rules! exit_code {
+    () => {
+        "test {token}, {token}
+        js 3f
+        2:
+        .subsection 1
+        3: push {token}
+        call qword ptr [rip + {exit}@GOTPCREL]
+        pop {token}
+        jmp 2b
+        .previous"
+    };
+}
+
+#[cfg(windows)]
+macro_rules! exit_code {
+    () => {
+        "test {token}, {token}
+        jns 2f
+        push {token}
+        call {exit}
+        pop {token}
+        2:"
+    };
+}
+
 #[inline(always)]
 pub(super) fn exit_if_timed(token: Token) {
     // SAFETY: a negative token is from `enter`. `exit` leaves it on the stack as it was, changes no register but the
     // flags, and does not unwind.
     unsafe {
         asm!(
-            "test {token}, {token}",
-            "js 3f",
-            "2:",
-            ".subsection 1",
-            "3: push {token}",
-            "call qword ptr [rip + {exit}@GOTPCREL]",
-            "pop {token}",
-            "jmp 2b",
-            ".previous",
+            exit_code!(),
             exit = sym exit,
             token = in(reg) token.0,
         );
@@ -106,7 +164,7 @@ keeping_all::function!(enter_keeping_all, enter_in_rust);
 keeping_all::function!(exit_keeping_all, exit_in_rust);
 
 /// `cell` is the last thing that the stub has pushed before the site.
-extern "C" fn enter_in_rust(site: &'static Site, cell: &&'static AtomicU32) -> usize {
+extern "sysv64" fn enter_in_rust(site: &'static Site, cell: &&'static AtomicU32) -> usize {
     if cell.load(Relaxed) == 0 {
         thread::attach()
             .filter(|recorder| recorder.root().is_some())
@@ -117,7 +175,7 @@ extern "C" fn enter_in_rust(site: &'static Site, cell: &&'static AtomicU32) -> u
     node.map_or(0, |node| !std::ptr::from_ref(node).expose_provenance())
 }
 
-extern "C" fn exit_in_rust(token: usize) -> usize {
+extern "sysv64" fn exit_in_rust(token: usize) -> usize {
     // SAFETY: only the token of a timed call gets here, and nodes last.
     super::exit_unusually(unsafe { &*std::ptr::with_exposed_provenance::<Node>(!token) }, Entry::AdaptiveCall);
     token

@@ -12,7 +12,7 @@ const LEGACY_BYTES: u32 = 512;
 static STATE_BYTES: AtomicU32 = AtomicU32::new(0);
 
 /// Defines a function that calls `$target` with the word above its return address and with the address of the next,
-/// and replaces the first by the result.
+/// and replaces the first by the result. `$target` is `extern "sysv64"` on every system.
 macro_rules! function {
     ($name:ident, $target:path) => {
         #[unsafe(naked)]
@@ -20,8 +20,8 @@ macro_rules! function {
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 "push rax; .cfi_adjust_cfa_offset 8",
-                "mov rax, [rip + {target}@GOTPCREL]",
-                "jmp [rip + {call}@GOTPCREL]",
+                $crate::live::base::spelling::address!("rax", "{target}"),
+                $crate::live::base::spelling::jump!("{call}"),
                 ".cfi_endproc",
                 target = sym $target,
                 call = sym $crate::live::probe::keeping_all::call,
@@ -41,7 +41,7 @@ pub unsafe extern "C" fn call() {
         "push rbx; .cfi_rel_offset rbx, -8",
         ".irp register, rcx, rdx, rsi, rdi, r8, r9, r10, r11; push \\register; .endr",
         "mov r11, rax",
-        "mov r10, [rip + {state_bytes}@GOTPCREL]",
+        crate::live::base::spelling::address!("r10", "{state_bytes}"),
         "mov ebx, [r10]",
         "test ebx, ebx; jnz 4f",
         // The first call finds where the last of the parts ends, if the system has turned `xsave` on.
@@ -50,10 +50,11 @@ pub unsafe extern "C" fn call() {
         "bt ecx, 27; jnc 3f",
         "add r8d, 64",
         "xor ecx, ecx; xgetbv",
-        "and eax, {parts} & ~3; jz 3f",
+        "and eax, {parts} & 0xfc; jz 3f",
         "bsr ecx, eax",
         "mov eax, 13; cpuid",
-        "lea r8d, [rax + rbx]",
+        // APX has the highest bit, but lies before AVX-512, and ends within this much of AVX.
+        "lea r8d, [rax + rbx + 256]",
         "3: mov ebx, r8d",
         "mov [r10], ebx",
         "4: sub rsp, rbx",

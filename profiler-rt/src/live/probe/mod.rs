@@ -3,15 +3,24 @@
 pub mod calibrate;
 mod future;
 mod handover;
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(all(
+    target_arch = "x86_64",
+    any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+))]
 pub mod keeping_all;
 mod span;
 mod tag;
 
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(all(
+    target_arch = "x86_64",
+    any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+))]
 #[path = "inline_x86_64.rs"]
 pub mod inline;
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+#[cfg(not(all(
+    target_arch = "x86_64",
+    any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+)))]
 #[path = "inline_portable.rs"]
 pub mod inline;
 
@@ -40,7 +49,7 @@ pub fn timed(site: &'static Site) -> Frame {
 /// What the inline probe does, in Rust, and so for a site that need not be known at compile time.
 #[inline(always)]
 pub fn count_or_enter(site: &'static Site) -> Option<&'static Node> {
-    if thread::recorder().count(site) { None } else { enter_unusually(site, Entry::AdaptiveCall, stack_pointer()) }
+    if thread::recorder().count(site) { None } else { enter_uncounted(site, stack_pointer()) }
 }
 
 impl Drop for Frame {
@@ -107,6 +116,16 @@ fn stack_pointer() -> usize {
 #[inline(never)]
 extern "C" fn enter_timed(site: &'static Site, stack_pointer: usize) -> Option<&'static Node> {
     enter(site, Entry::Call, stack_pointer)
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_uncounted(site: &'static Site, stack_pointer: usize) -> Option<&'static Node> {
+    if thread::attach()?.has_interrupted_a_count() {
+        site.count_stray();
+        return None;
+    }
+    enter_unusually(site, Entry::AdaptiveCall, stack_pointer)
 }
 
 #[inline(never)]

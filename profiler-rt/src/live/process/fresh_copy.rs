@@ -18,7 +18,8 @@ const FAILURE: i32 = 127;
 
 /// Runs a copy on `message`, waits for it, and says whether it served the message to the end.
 pub fn run_in_fresh_copy(message: &[u8]) -> bool {
-    if !is_in_main_program() {
+    // The copy of a host would not stop short of its `main`.
+    if !os::is_in_main_program() {
         return false;
     }
     // The helper and the copy inherit this, and so outlive a signal to the whole group.
@@ -50,7 +51,7 @@ fn feed_copy(message: &[u8]) -> Option<bool> {
 
     let (program, mut copy) = (c"/proc/self/exe".as_ptr(), 0);
     let arguments = [program, ptr::null()];
-    // SAFETY: both arrays hold C strings and end in a null. With no file actions, glibc's `posix_spawn` takes no lock.
+    // SAFETY: both arrays hold C strings and end in a null. With no file actions, `posix_spawn` does not allocate.
     let failure = unsafe {
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         libc::fcntl(reader.as_raw_fd(), libc::F_SETFD, 0);
@@ -71,36 +72,12 @@ fn succeeds(child: libc::pid_t) -> bool {
     status == 0
 }
 
-/// Whether this code is part of the executable. Otherwise a copy would not stop short of its `main`.
-fn is_in_main_program() -> bool {
-    // SAFETY: the kernel's program headers are mapped for as long as the process lives.
-    let (headers, loader) = unsafe {
-        let first = libc::getauxval(libc::AT_PHDR) as *const ProgramHeader;
-        (std::slice::from_raw_parts(first, libc::getauxval(libc::AT_PHNUM) as usize), libc::getauxval(libc::AT_BASE))
-    };
-    let Some(table) = headers.iter().find(|header| header.p_type == libc::PT_PHDR) else { return false };
-    let own_address = (is_in_main_program as fn() -> bool as usize)
-        .wrapping_sub(headers.as_ptr().addr())
-        .wrapping_add(table.p_vaddr as usize);
-    let holds_us = |header: &ProgramHeader| {
-        header.p_type == libc::PT_LOAD && own_address.wrapping_sub(header.p_vaddr as usize) < header.p_memsz as usize
-    };
-    // If the loader was run by hand, it is the executable.
-    let was_run_directly = loader != 0 || headers.iter().all(|header| header.p_type != libc::PT_INTERP);
-    was_run_directly && headers.iter().any(holds_us)
-}
-
-#[cfg(target_pointer_width = "32")]
-type ProgramHeader = libc::Elf32_Phdr;
-#[cfg(target_pointer_width = "64")]
-type ProgramHeader = libc::Elf64_Phdr;
-
 /// If this process is such a copy, passes `serve` the message and exits, within `seconds`. Whatever goes wrong, this
 /// does not return in a copy, which would then run the user's `main`.
 pub fn serve_if_fresh_copy(seconds: u32, serve: impl FnOnce(&'static [u8])) {
     let parse = |value: &[u8]| str::from_utf8(value).ok()?.parse::<u16>().ok();
     // A profiled library that the program links leaves this to the program's own runtime.
-    let Some(descriptor) = os::with_variable(VARIABLE, parse).filter(|_| is_in_main_program()) else { return };
+    let Some(descriptor) = os::with_variable(VARIABLE, parse).filter(|_| os::is_in_main_program()) else { return };
     // Anyone can set the variable, and a message names files to write.
     let Some(descriptor) = descriptor.filter(|_| !os::is_privileged()) else { exit(FAILURE) };
     os::die_after(seconds, libc::SIGKILL);

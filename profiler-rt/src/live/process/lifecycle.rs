@@ -6,9 +6,9 @@ use super::{control, interval};
 #[cfg(unix)]
 use crate::live::base::memory;
 use crate::live::base::{os, settings};
+use crate::live::report::{commons, output, session};
 #[cfg(unix)]
-use crate::live::report::{commons, commons::Member, mailbox};
-use crate::live::report::{output, session};
+use crate::live::report::{commons::Member, mailbox};
 use crate::live::{heap, sampling, thread, waiting};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -41,7 +41,7 @@ pub fn sample_by_default() {
     #[cfg(unix)]
     let is_wanted =
         is_wanted && (os::disposition(libc::SIGURG) == libc::SIG_DFL || commons::neighbours().next().is_none());
-    if is_wanted && sampling::IS_POSSIBLE {
+    if is_wanted && sampling::is_possible() {
         os::keeping_errno(start_watching);
     }
 }
@@ -128,8 +128,14 @@ fn last_report() {
     if os::blocks_any(1..32) { endings::report_without_allocating() } else { control::report_at_exit() }
 }
 
-#[cfg(not(unix))]
-use control::report_at_exit as last_report;
+#[cfg(windows)]
+fn last_report() {
+    if os::is_detaching() {
+        session::abandon_if_locked();
+        commons::unlock();
+    }
+    control::report_at_exit();
+}
 
 #[cfg(unix)]
 extern "C" fn on_fork_in_child() {

@@ -1,4 +1,4 @@
-//! Stands in for `fresh_copy`, since only glibc is known to start a program safely from a signal handler.
+//! Stands in for `fresh_copy`, since only Linux is known to start a program safely from a signal handler.
 
 pub fn run_in_fresh_copy(_: &[u8]) -> bool {
     false

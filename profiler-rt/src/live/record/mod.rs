@@ -22,7 +22,10 @@ mod tree;
 pub use lap::Lap;
 pub use name::Name;
 pub use node::Node;
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(all(
+    target_arch = "x86_64",
+    any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+))]
 pub use recorder::assembly;
 pub use recorder::{Entry, Recorder, Suspended};
 pub use rules::Rules;

@@ -1,6 +1,9 @@
 //! Entering and leaving frames on one thread.
 
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(all(
+    target_arch = "x86_64",
+    any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+))]
 pub mod assembly;
 mod out_of_order;
 mod stories;
@@ -21,7 +24,7 @@ use super::tree::Tree;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
 use crate::live::stacks::OwnStack;
 use std::ptr;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, compiler_fence};
 
 /// Once the tree is full, a site still gets this many nodes, so that a late phase of the program has times.
@@ -54,6 +57,8 @@ pub struct Recorder {
     words: [AtomicI32; MAX_SITES],
     /// The innermost open frame. It is `None` while a probe is at work, which keeps signal handlers out.
     current: Link<Node>,
+    /// Whether [`count`](Self::count) is between reading a word and writing it.
+    is_counting: AtomicBool,
     /// How many frames have been opened.
     entries: Word,
     /// Whether frames may be entered by the quickest way, which reads the counter and does nothing else.
@@ -106,8 +111,23 @@ impl Recorder {
     /// Counts a call, and says whether that was all that it needs.
     #[inline(always)]
     pub fn count(&self, site: &Site) -> bool {
-        // Atomic, since a load and a store would lose the calls of a signal handler that ran between them.
-        self.words[site.slot() % MAX_SITES].fetch_add(1, Release) < -1
+        if self.is_counting.load(Relaxed) {
+            return false;
+        }
+        // An atomic add costs twenty times as much. The flag keeps a signal handler's calls from being overwritten.
+        let word = &self.words[site.slot() % MAX_SITES];
+        self.is_counting.store(true, Relaxed);
+        compiler_fence(SeqCst);
+        let count = word.load(Relaxed).wrapping_add(1);
+        word.store(count, Relaxed);
+        compiler_fence(SeqCst);
+        self.is_counting.store(false, Relaxed);
+        count < 0
+    }
+
+    /// Whether this is a signal handler inside [`count`](Self::count), and so must leave the words alone.
+    pub fn has_interrupted_a_count(&self) -> bool {
+        self.is_counting.load(Relaxed)
     }
 
     /// Keeps the word of `site` from wrapping round. The recorder must be claimed, so that no grant is being made.

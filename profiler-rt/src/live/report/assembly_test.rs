@@ -20,7 +20,7 @@ usual_calls!("mov rax, [rip + PROFILER_RT_FAKE_CLOCK]", enter_keeping_all, exit_
 keeping_all::function!(enter_keeping_all, enter_in_rust);
 keeping_all::function!(exit_keeping_all, exit_in_rust);
 
-extern "C" fn enter_in_rust(site: &'static Site, above: usize) -> usize {
+extern "sysv64" fn enter_in_rust(site: &'static Site, above: usize) -> usize {
     STEPS_IN_RUST.fetch_add(1, Relaxed);
     let recorder = thread::recorder();
     let node =
@@ -28,7 +28,7 @@ extern "C" fn enter_in_rust(site: &'static Site, above: usize) -> usize {
     node.map_or(0, |node| !std::ptr::from_ref(node).expose_provenance())
 }
 
-extern "C" fn exit_in_rust(token: usize) {
+extern "sysv64" fn exit_in_rust(token: usize) {
     STEPS_IN_RUST.fetch_add(1, Relaxed);
     // SAFETY: the token is that of a node.
     thread::recorder().trace_and_exit(unsafe { &*(!token as *const Node) }, Entry::AdaptiveCall, CLOCK.load(Relaxed));

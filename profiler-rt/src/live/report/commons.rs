@@ -91,9 +91,14 @@ pub fn gather(request: fn(&Member) -> extern "C" fn(&mut Buffer), mut read: impl
 /// A forked child has files of its own, and none of the threads that may have had the lock.
 #[cfg(unix)]
 pub fn become_child() {
-    commons().is_locked.store(false, Relaxed);
+    unlock();
     commons().lengths.iter().for_each(|length| length.store(0, Relaxed));
     commons().outputs.store(ptr::null_mut(), Relaxed);
+}
+
+/// For when no thread is left that could have the lock.
+pub fn unlock() {
+    commons().is_locked.store(false, Relaxed);
 }
 
 /// Shows `work` the texts so far, under the lock, or `None` if that stays taken for too long. This does not allocate.
@@ -128,7 +133,6 @@ pub fn count_report() {
     commons().reports.fetch_add(1, Release);
 }
 
-#[cfg(unix)]
 pub fn reports() -> usize {
     commons().reports.load(Acquire)
 }

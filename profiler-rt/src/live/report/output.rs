@@ -42,7 +42,6 @@ pub fn write(outputs: &mut Outputs, mut profile: Profile, origin: Origin) {
 }
 
 /// Writes the files while the program runs on. Only the first fault is reported, as it would recur.
-#[cfg(unix)]
 pub fn write_for_now(outputs: &Outputs, mut profile: Profile) {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);

@@ -51,6 +51,14 @@ pub fn end() {
     }
 }
 
+/// Leaves the session to a thread that was killed while it had it. This process's own calls are not kept there.
+#[cfg(windows)]
+pub fn abandon_if_locked() {
+    if SESSION.get().is_some_and(|session| session.try_lock().is_err()) {
+        SESSION.set(None);
+    }
+}
+
 pub fn start_clocks() {
     START_NS.set(os::monotonic_ns());
     WALL.pending(START_NS.get(), true, Settle::Drain);

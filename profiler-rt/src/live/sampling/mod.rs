@@ -9,6 +9,8 @@ mod kernel;
 mod period;
 mod store;
 mod timer;
+#[cfg(test)]
+mod weight;
 
 pub use store::{dump, forget};
 
@@ -25,8 +27,6 @@ const SIGNAL: c_int = libc::SIGURG;
 /// A thread whose program has given it a smaller signal stack is not sampled.
 const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
 
-pub const IS_POSSIBLE: bool = true;
-
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 static SIGNAL_IS_TAKEN: Notice = Notice::new(
     "sampling stopped early, as the program handles or ignores SIGURG, which it needs; counts and times are whole",
@@ -36,6 +36,10 @@ static SIGNAL_IS_BLOCKED: Notice = Notice::new("a thread has few samples or none
 #[inline(never)]
 fn own_handler() -> libc::sighandler_t {
     on_signal as os::Handler as libc::sighandler_t
+}
+
+pub fn is_possible() -> bool {
+    true
 }
 
 /// Makes ready for threads to start their samplers.
@@ -138,8 +142,6 @@ fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
     // There is no current frame while a probe is at work, and such a sample needs no stack.
     let node = thread::recorder().current();
     let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
-    let registers =
-        node.map(|_| machine::registers(context)).filter(|registers| !modules::is_in_stub(registers.counter));
-    let mut memory = machine::Memory::new();
-    store::add(place, ns, thread.recorder.tags.newest(), || stacks::walk(registers, |address| memory.word(address)));
+    let registers = node.map(|_| machine::registers(context));
+    store::add(place, ns, thread.recorder.tags.newest(), || stacks::walk_interrupted(registers));
 }

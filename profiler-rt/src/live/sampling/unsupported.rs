@@ -3,13 +3,16 @@
 use crate::live::base::wire::Sink;
 use crate::live::base::{Notice, Settle};
 
-pub const IS_POSSIBLE: bool = false;
+pub fn is_possible() -> bool {
+    false
+}
 
 #[cfg(unix)]
 pub fn restart_in_child() {}
 
 pub fn start() {
-    static UNSUPPORTED: Notice = Notice::new("PROFILE_SAMPLE is ignored: sampling needs Linux on x86-64 or AArch64");
+    static UNSUPPORTED: Notice =
+        Notice::new("PROFILE_SAMPLE is ignored: this system has no sampler, so the report ranks by measured time");
     UNSUPPORTED.post();
 }
 

@@ -1,9 +1,14 @@
 //! Finding out which code a thread is in.
 
 mod cache;
+#[cfg(unix)]
 mod eh_frame;
+#[cfg_attr(windows, path = "windows/machine.rs")]
 pub mod machine;
+#[cfg_attr(windows, path = "windows/modules.rs")]
 pub mod modules;
+#[cfg(any(windows, test))]
+mod pdata;
 mod table;
 mod unwind;
 
@@ -15,6 +20,33 @@ pub use unwind::Registers;
 /// The address in each frame, innermost first. `read` gives the words of the stack.
 pub fn walk(innermost: Option<Registers>, read: impl FnMut(u64) -> Option<u64>) -> impl Iterator<Item = u64> {
     unwind::stack(innermost, cache::rules_at, read)
+}
+
+/// The same for code that a signal interrupted. There are no frames in the stub of a probe.
+#[cfg(unix)]
+pub fn walk_interrupted(innermost: Option<Registers>) -> impl Iterator<Item = u64> {
+    let mut memory = machine::Memory::new();
+    let (unknown, known) = match innermost {
+        Some(own) if modules::lacks_rules(own.counter) => {
+            let is_in_musl = cfg!(all(target_arch = "x86_64", target_env = "musl", target_feature = "crt-static"));
+            (is_in_musl.then_some(own.counter), is_in_musl.then(|| guess_caller(own, &mut memory)).flatten())
+        }
+        _ => (None, innermost),
+    };
+    unknown.into_iter().chain(walk(known, move |address| memory.word(address)))
+}
+
+/// musl has no rules for unwinding, but small frames. So its caller is taken to be the nearest return address on the
+/// stack that is in code with rules.
+#[cfg(unix)]
+fn guess_caller(callee: Registers, memory: &mut machine::Memory) -> Option<Registers> {
+    const MOST_WORDS: usize = 48;
+    (callee.stack..).step_by(8).take(MOST_WORDS).find_map(|place| {
+        let counter = memory.word(place)?.checked_sub(1)?;
+        // The address of a function is on the stack as a pointer, and the byte before it is in no function or another.
+        let function = modules::unwind_table(counter)?.function_at(counter)?;
+        function.contains(&(counter + 1)).then_some(Registers { counter, stack: place + 8, ..callee })
+    })
 }
 
 /// The number of the calling thread's stack, from the frame that `registers` are of. This may change `errno`.

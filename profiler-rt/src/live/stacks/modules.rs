@@ -2,7 +2,7 @@
 
 use super::eh_frame::Table;
 use crate::live::base::wire::Sink;
-use crate::live::base::{Arena, Link, Word};
+use crate::live::base::{Arena, Link, Word, os};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use std::ffi::CStr;
 use std::ops::Range;
@@ -147,8 +147,9 @@ pub(super) fn unwind_table(address: u64) -> Option<Table<'static>> {
     lasting().find(|module| module.holds(address))?.unwind_table()
 }
 
-/// Whether `address` is in the stub of a probe, which lies between functions.
-pub fn is_in_stub(address: u64) -> bool {
+/// Whether `address` is in the runtime's own module, and has no rules for unwinding. It is then in the stub of a probe,
+/// which lies between functions, or in a static musl.
+pub fn lacks_rules(address: u64) -> bool {
     let table = lasting().find(|module| module.holds(address) && module.has_runtime()).and_then(Module::unwind_table);
     table.is_some_and(|table| table.function_at(address).is_none())
 }
@@ -184,7 +185,8 @@ fn dump_module(sink: &mut impl Sink, module: &Module) {
     // SAFETY: the call writes within the length that it is given.
     let length = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) };
     sink.more(true);
-    sink.bytes(if module.path.is_empty() { &buffer[..length.max(0) as usize] } else { module.path });
+    let path = if module.path.is_empty() { &buffer[..length.max(0) as usize] } else { module.path };
+    sink.text(&os::path_from(path).display());
     sink.bytes(module.build_id().unwrap_or_default());
     let [start, end] = module.extent();
     sink.numbers([module.bias, start, end, module.has_runtime().into()]);

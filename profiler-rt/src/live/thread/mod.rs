@@ -1,8 +1,26 @@
 //! Which recorder each thread writes to.
 
-#[cfg_attr(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"), path = "current_x86_64.rs")]
-#[cfg_attr(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")), path = "current_portable.rs")]
+#[cfg_attr(
+    all(
+        target_arch = "x86_64",
+        any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+    ),
+    path = "current_x86_64.rs"
+)]
+#[cfg_attr(target_vendor = "apple", path = "current_by_key.rs")]
+#[cfg_attr(
+    not(any(
+        target_vendor = "apple",
+        all(
+            target_arch = "x86_64",
+            any(windows, all(target_os = "linux", any(target_env = "gnu", target_feature = "crt-static")))
+        )
+    )),
+    path = "current_portable.rs"
+)]
 pub mod current;
+#[cfg(all(test, target_os = "linux"))]
+mod current_by_key;
 mod records;
 mod rules;
 mod timers;
@@ -89,6 +107,11 @@ fn attach_record() -> Option<&'static Thread> {
     set_recorder(thread.recorder);
     #[cfg(unix)]
     thread.signal_stack.install(is_sampled());
+    // A library could be unloaded under its handler.
+    #[cfg(target_env = "musl")]
+    if thread.is_main() && os::is_in_main_program() {
+        os::handle_overflow_of_main_thread();
+    }
     os::call_at_thread_exit(ptr::from_ref(thread).cast());
     Some(thread)
 }

@@ -57,11 +57,10 @@ macro_rules! keeping_registers {
             std::arch::naked_asm!(
                 ".cfi_startproc",
                 ".irp register, rax, rcx, rdx, rsi, rdi; push \\register; .cfi_adjust_cfa_offset 8; .endr",
-                "mov rsi, [rip + {recorder}@GOTTPOFF]",
-                "mov rsi, fs:[rsi]",
+                $crate::live::base::spelling::thread_word!("{recorder}"),
                 $($body,)*
                 ".irp register, rdi, rsi, rdx, rcx, rax; pop \\register; .cfi_adjust_cfa_offset -8; .endr",
-                "jmp [rip + {otherwise}@GOTPCREL]",
+                $crate::live::base::spelling::jump!("{otherwise}"),
                 ".cfi_endproc",
                 recorder = sym RECORDER,
                 otherwise = sym $otherwise,

@@ -67,7 +67,7 @@ impl Reading {
 
 /// A module, with what has been added to its addresses, and where it starts and ends.
 fn module(source: &mut Source) -> (Module, [u64; 3]) {
-    let path = String::from_utf8_lossy(source.bytes()).into();
+    let path = source.text();
     let build_id = Module::spell_build_id(source.bytes());
     let [bias, start, end, has_probes] = source.numbers();
     (Module { path, build_id, has_probes: has_probes == 1 }, [bias, start, end])

@@ -73,6 +73,30 @@ pub fn handle_endings(callback: fn(Signal)) {
     }
 }
 
+/// Rust turns a stack overflow into an abort, but not on musl's main thread, whose guard it cannot find: its handler
+/// then only gives the signal up. This has the report made at that point. It must come after Rust's own start-up.
+#[cfg(target_env = "musl")]
+pub fn handle_overflow_of_main_thread() {
+    static EARLIER: OnceLock<Handler> = OnceLock::new();
+    extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
+        EARLIER.get().inspect(|earlier| earlier(number, info, context));
+        if let Some(callback) = CALLBACK.get().filter(|_| disposition(number) == libc::SIG_DFL && has_room_to_report())
+        {
+            callback(Signal { number, is_from_terminal: false });
+        }
+    }
+    let mut current = action(libc::SIGSEGV);
+    if current.sa_flags & libc::SA_SIGINFO != 0 && ![libc::SIG_DFL, libc::SIG_IGN].contains(&current.sa_sigaction) {
+        // SAFETY: with that flag, the handler is a `Handler`, as is the one that takes its place.
+        unsafe {
+            if EARLIER.set(mem::transmute::<sighandler_t, Handler>(current.sa_sigaction)).is_ok() {
+                current.sa_sigaction = handler as Handler as sighandler_t;
+                libc::sigaction(libc::SIGSEGV, &current, ptr::null_mut());
+            }
+        }
+    }
+}
+
 /// Gives the signals back, since this code may be about to be unloaded.
 pub fn stop_handling_endings() {
     for signal in ENDINGS.into_iter().filter(|&signal| disposition(signal) == own_handler()) {

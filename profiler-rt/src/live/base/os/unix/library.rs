@@ -72,3 +72,29 @@ pub fn meeting_place(name: &CStr, bytes: usize) -> Option<NonNull<u8>> {
     }
     NonNull::new(place)
 }
+
+/// Whether this code is part of the executable.
+#[cfg(target_os = "linux")]
+pub fn is_in_main_program() -> bool {
+    #[cfg(target_pointer_width = "32")]
+    type ProgramHeader = libc::Elf32_Phdr;
+    #[cfg(target_pointer_width = "64")]
+    type ProgramHeader = libc::Elf64_Phdr;
+
+    // SAFETY: the kernel's program headers are mapped for as long as the process lives.
+    let (headers, loader) = unsafe {
+        let first = libc::getauxval(libc::AT_PHDR) as *const ProgramHeader;
+        (std::slice::from_raw_parts(first, libc::getauxval(libc::AT_PHNUM) as usize), libc::getauxval(libc::AT_BASE))
+    };
+    // Only a static executable lacks this, and it loads no library.
+    let Some(table) = headers.iter().find(|header| header.p_type == libc::PT_PHDR) else { return true };
+    let own_address = (is_in_main_program as fn() -> bool as usize)
+        .wrapping_sub(headers.as_ptr().addr())
+        .wrapping_add(table.p_vaddr as usize);
+    let holds_us = |header: &ProgramHeader| {
+        header.p_type == libc::PT_LOAD && own_address.wrapping_sub(header.p_vaddr as usize) < header.p_memsz as usize
+    };
+    // If the loader was run by hand, it is the executable.
+    let was_run_directly = loader != 0 || headers.iter().all(|header| header.p_type != libc::PT_INTERP);
+    was_run_directly && headers.iter().any(holds_us)
+}

@@ -76,7 +76,11 @@ pub fn clock_ns(clock: libc::clockid_t) -> u64 {
 }
 
 pub fn monotonic_ns() -> u64 {
-    clock_ns(libc::CLOCK_MONOTONIC)
+    // On macOS that steps by microseconds, which is too coarse for the first estimate of the counter's rate.
+    #[cfg(not(target_vendor = "apple"))]
+    return clock_ns(libc::CLOCK_MONOTONIC);
+    #[cfg(target_vendor = "apple")]
+    return clock_ns(libc::CLOCK_UPTIME_RAW);
 }
 
 /// The CPU time of all this process's threads.

@@ -1,0 +1,55 @@
+//! The registers and the stack of running code, and of a suspended thread, on x86-64 Windows.
+
+use super::unwind::Registers;
+use std::ops::Range;
+use std::ptr;
+use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_READWRITE, VirtualQuery};
+
+/// The registers of the function that this is inlined into. They lead to its callers for as long as it runs.
+#[inline(always)]
+pub fn here() -> Registers {
+    let (counter, stack, frame);
+    // SAFETY: this only copies registers. Without `nostack`, the function's frame is complete by then.
+    unsafe {
+        std::arch::asm!("mov {}, rbp; mov {}, rsp; 2: lea {}, [rip + 2b]", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
+    }
+    Registers { counter, stack, frame, link: None }
+}
+
+/// Reads the stack, so that a wrong address is an error and no crash.
+pub struct Memory {
+    readable: Range<u64>,
+}
+
+impl Memory {
+    pub fn new() -> Memory {
+        Memory { readable: 0..0 }
+    }
+
+    pub fn word(&mut self, address: u64) -> Option<u64> {
+        let place = ptr::with_exposed_provenance::<u64>(address as usize);
+        if !self.readable.contains(&address) {
+            let mut region = MEMORY_BASIC_INFORMATION::default();
+            // SAFETY: the call accepts any address, and writes within the length that it is given.
+            unsafe { VirtualQuery(place.cast(), &mut region, size_of_val(&region)) };
+            // A guard page has another flag too.
+            (region.State == MEM_COMMIT && region.Protect == PAGE_READWRITE).then_some(())?;
+            self.readable = region.BaseAddress as u64..region.BaseAddress as u64 + region.RegionSize as u64;
+        }
+        // SAFETY: the word is aligned, and its page can be read.
+        place.is_aligned().then(|| unsafe { place.read_volatile() })
+    }
+}
+
+/// No part of a stack is known beforehand, as one question to the system covers all of it.
+pub struct OwnStack;
+
+impl OwnStack {
+    pub fn start(&self, _: usize) {}
+
+    pub(super) fn extend_to(&self, _: u64) {}
+
+    pub(super) fn word(&self, _: u64) -> Option<u64> {
+        None
+    }
+}
