@@ -43,9 +43,7 @@ impl Relay {
         let mut signals = SignalsInfo::<WithRawSiginfo>::new(relayed)?;
         let (relay, handle, child) = (Relay(signals.handle()), signals.handle(), child.id() as libc::pid_t);
         std::thread::spawn(move || {
-            // SAFETY: these signals have a sender, which is 0 for the terminal.
-            let is_from_a_process = |info: &libc::siginfo_t| unsafe { info.si_pid() } != 0;
-            for info in signals.forever().filter(is_from_a_process) {
+            for info in signals.forever().filter(|info| !is_from_terminal(info)) {
                 std::thread::sleep(Relay::GRACE);
                 if !handle.is_closed() {
                     // SAFETY: the call takes plain numbers.
@@ -55,6 +53,23 @@ impl Relay {
         });
         Ok(relay)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn is_from_terminal(info: &libc::siginfo_t) -> bool {
+    // SAFETY: these signals have a sender, which is 0 for the terminal.
+    unsafe { info.si_pid() == 0 }
+}
+
+/// macOS names a sender even for the terminal's signals. So a key is assumed if one could have been pressed.
+#[cfg(all(unix, not(target_os = "linux")))]
+fn is_from_terminal(info: &libc::siginfo_t) -> bool {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the calls take plain numbers.
+    let is_in_foreground =
+        |terminal: std::fs::File| unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp() };
+    [libc::SIGINT, libc::SIGQUIT].contains(&info.si_signo)
+        && std::fs::File::open("/dev/tty").is_ok_and(is_in_foreground)
 }
 
 #[cfg(unix)]

@@ -18,6 +18,8 @@ pub struct Mark {
     pub packages: BTreeSet<String>,
     /// Whether it needs the runtime as a shared library. Two Rust dylibs cannot each have their own.
     pub is_dynamic: bool,
+    /// Whether it is for musl as a shared library, which cannot load the probe that static programs have.
+    pub has_shared_musl: bool,
 }
 
 impl Mark {
@@ -32,6 +34,7 @@ impl Mark {
         rustc.values("--extern").filter_map(read).reduce(|sum, mark| Mark {
             packages: &sum.packages | &mark.packages,
             is_dynamic: sum.is_dynamic || mark.is_dynamic,
+            has_shared_musl: sum.has_shared_musl || mark.has_shared_musl,
         })
     }
 

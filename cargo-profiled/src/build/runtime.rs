@@ -72,6 +72,7 @@ impl Runtime {
 pub struct Build<'a> {
     pub rustc: &'a Path,
     pub target: Option<&'a str>,
+    pub has_shared_musl: bool,
     pub extent: Extent,
     /// Where cargo finds the project's registry settings.
     pub directory: &'a Path,
@@ -102,7 +103,10 @@ impl Build<'_> {
     fn place(&self, version: &str) -> Result<PathBuf> {
         let cache = dirs::cache_dir().context("there is no cache directory for the profiler's runtime: set HOME")?;
         let target = self.target.unwrap_or(host(version)?);
-        Ok(cache.join("cargo-profiled").join(digest((version, target, version_variable(self.extent)))).join("runtime"))
+        Ok(cache
+            .join("cargo-profiled")
+            .join(digest((version, target, self.has_shared_musl, version_variable(self.extent))))
+            .join("runtime"))
     }
 
     /// Finds the build in the user's cache, or makes it.
@@ -182,7 +186,8 @@ impl Build<'_> {
             ]);
         }
         cargo.env("RUSTC", self.rustc).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS).env(profiler_report::CARRIED_VARIABLE, "1");
+        let flags = RUSTFLAGS.to_owned() + if self.has_shared_musl { "\x1f-Ctarget-feature=-crt-static" } else { "" };
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).env(profiler_report::CARRIED_VARIABLE, "1");
         cargo.env("CARGO_TARGET_DIR", work.join("target")).env("CARGO_BUILD_BUILD_DIR", work.join("target"));
         let output = cargo.current_dir(directory).stdin(Stdio::null()).output()?;
         if !output.status.success() {

@@ -1,5 +1,6 @@
 //! What the tool tells the copies of itself that cargo runs.
 
+use super::marks::Mark;
 use super::runtime::{Build, Extent, Runtime};
 use crate::base::digest;
 use anyhow::{Result, bail};
@@ -44,13 +45,19 @@ impl Session {
     }
 
     /// The runtime for a compiler and a target. One that cannot be built is tried only once in a run.
-    pub fn runtime(&self, rustc: &Path, target: Option<&str>) -> Result<Runtime> {
+    pub fn runtime(&self, rustc: &Path, target: Option<&str>, mark: &Mark) -> Result<Runtime> {
         let failure = self.scratch.join(format!("failure-{}", digest((rustc, target))));
         if let Ok(cause) = fs::read_to_string(&failure) {
             bail!(cause);
         }
-        let build =
-            Build { rustc, target, extent: self.extent, directory: &self.directory, is_offline: self.is_offline };
+        let build = Build {
+            rustc,
+            target,
+            has_shared_musl: mark.has_shared_musl,
+            extent: self.extent,
+            directory: &self.directory,
+            is_offline: self.is_offline,
+        };
         build.ensure().inspect_err(|error| _ = fs::write(failure, format!("{error:#}")))
     }
 }

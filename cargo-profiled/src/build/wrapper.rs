@@ -61,9 +61,10 @@ fn compile(
         return Ok(rustc.watch_variables(&[&variable]).map(|()| status)?);
     }
 
-    let (status, failure) = match session.runtime(compiler, rustc.values("--target").next()) {
+    let mut mark = inherited.unwrap_or_default();
+    mark.has_shared_musl |= rustc.has_shared_musl();
+    let (status, failure) = match session.runtime(compiler, rustc.values("--target").next(), &mark) {
         Ok(runtime) => {
-            let mut mark = inherited.unwrap_or_default();
             let below = Vec::from_iter(mark.packages.iter().filter(|other| **other != package).cloned());
             mark.packages.extend(selection.is_some().then(|| package.clone()));
             mark.is_dynamic |= rustc.values("--crate-type").any(|kind| kind == "dylib") && rustc.prefers_dynamic();
@@ -103,7 +104,7 @@ fn with_runtime(
     profiled_below: &[String],
 ) -> Result<(ExitStatus, Option<String>)> {
     let mut failure = None;
-    if rustc.is_for_linux() {
+    if rustc.is_sampled() {
         rustc = rustc.with_line_tables();
     }
     if let Some(selection) = selection {
@@ -201,7 +202,7 @@ pub fn rustdoc(session: &Session, arguments: &[OsString]) -> Result<ExitCode> {
     let linked = || {
         let rustdoc = Rustc::parse(vec![session.rustdoc.clone().into()], arguments.iter().cloned()).ok()?;
         let mark = Mark::inherited(&rustdoc).or(rustdoc.extern_name(RUNTIME_LIBRARY).map(|_| Mark::default()))?;
-        let runtime = session.runtime(&session.rustc, rustdoc.values("--target").next()).ok()?;
+        let runtime = session.runtime(&session.rustc, rustdoc.values("--target").next(), &mark).ok()?;
         Some(linked_to(rustdoc, &runtime, &mark, false).0)
     };
     let status = match (!session.is_nested()).then(linked).flatten() {

@@ -189,7 +189,7 @@ impl Rustc {
                 .values("--extern")
                 .any(|dependency| dependency.contains("profiler_rt") && dependency.ends_with(".so"));
         let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
-        let has_entry = self.is_for_linux() && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
+        let has_entry = self.is_for("linux") && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
         if is_static && has_entry && self.values("--crate-type").all(|kind| kind == "bin") {
             // The runtime's reference is weak, and so would not take the real function out of a static C library.
             let options = functions.map(|name| format!(",--wrap={name},--undefined=__wrap_{name},--undefined={name}"));
@@ -218,9 +218,21 @@ impl Rustc {
         self.arguments.iter().any(|(own, _)| own == flag)
     }
 
-    /// Whether the target is Linux, where programs are sampled.
-    pub fn is_for_linux(&self) -> bool {
-        self.values("--target").next().map_or(cfg!(target_os = "linux"), |target| target.contains("linux"))
+    fn is_for(&self, system: &str) -> bool {
+        self.values("--target").next().unwrap_or(env::consts::OS).contains(system)
+    }
+
+    /// Whether it links musl as a shared library, where its target would not by itself.
+    pub fn has_shared_musl(&self) -> bool {
+        self.values("--target").next().map_or(cfg!(target_env = "musl"), |target| target.contains("musl"))
+            && self
+                .values("-C")
+                .any(|setting| setting.starts_with("target-feature=") && setting.contains("-crt-static"))
+    }
+
+    /// Whether programs are sampled on its target.
+    pub fn is_sampled(&self) -> bool {
+        self.is_for("linux") || self.is_for("windows")
     }
 
     /// This call with one more option.
@@ -269,6 +281,15 @@ mod tests {
         assert_eq!(call.input(), Some(Path::new("src/main.rs")));
         assert_eq!(call.dependency_file(), Some("out/app-1f.d".into()));
         assert!(call.generates_code() && !rustc("a.rs --emit dep-info,metadata").generates_code());
+    }
+
+    #[test]
+    fn musl_is_shared_only_if_the_call_says_so() {
+        let calls = ["-musl -Ctarget-feature=+avx,-crt-static", "-musl", "-gnu -C target-feature=-crt-static"];
+        assert_eq!(
+            calls.map(|rest| rustc(&format!("--target x86_64-linux{rest}")).has_shared_musl()),
+            [true, false, false]
+        );
     }
 
     #[test]

@@ -287,7 +287,7 @@ impl<'a> Mirror<'a> {
         let root = || self.copy_of(self.rustc.input().unwrap_or(Path::new("")));
         let input = self.renamed().next().map_or_else(root, |(copy, _)| copy);
         let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
-        rustc = if rustc.is_for_linux() { rustc.with_line_tables() } else { rustc };
+        rustc = if rustc.is_sampled() { rustc.with_line_tables() } else { rustc };
         if self.wraps_c_functions {
             let always = profiler_report::WATCHED_CALLS.split_whitespace().chain(["execvp"]);
             rustc = rustc.wrapping(always.chain(self.choices.samples_every_thread.then_some("pthread_create")));

@@ -6,14 +6,14 @@ use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffs
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::borrow::Cow;
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'u, 'a> = (UnitRef<'u, Reader<'a>>, UnitOffset);
 
 /// A function that is running at an address.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Located {
     /// Demangled. With bare line tables, an inlined function's has no path.
     pub name: String,
@@ -23,6 +23,10 @@ pub struct Located {
     pub file: PathBuf,
     /// Bare line tables lack this.
     pub first_line: Option<u32>,
+    /// For want of that, the least line that it has code on.
+    pub least_line: Option<u32>,
+    /// The length of its code, if it is not inlined and is at its first instruction.
+    pub length_at_start: Option<u64>,
     /// The line that it is at, which may be in a macro in another file.
     pub line: u32,
     pub line_file: PathBuf,
@@ -44,11 +48,20 @@ impl<'a> Sections<'a> {
     }
 
     pub fn build_id(&self) -> String {
+        #[cfg(feature = "windows")]
+        if let object::File::Pe64(file) = &self.file {
+            let (file, optional) = (&file.nt_headers().file_header, &file.nt_headers().optional_header);
+            let fields = [file.time_date_stamp, optional.size_of_image, optional.check_sum];
+            return Module::spell_build_id(
+                fields.map(|field| field.get(object::LittleEndian).to_be_bytes()).as_flattened(),
+            );
+        }
         Module::spell_build_id(self.file.build_id().ok().flatten().unwrap_or_default())
     }
 }
 
 pub struct Binary<'a> {
+    file: &'a object::File<'a>,
     /// Each function's and static's start, end and name, in order.
     symbols: Vec<(u64, u64, &'a str)>,
     dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
@@ -64,27 +77,53 @@ impl<'a> Binary<'a> {
             .filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data));
         let mut symbols: Vec<_> = functions
             .filter_map(|symbol| {
-                Some((symbol.address(), symbol.address().checked_add(symbol.size())?, symbol.name().ok()?))
+                let section = || file.section_by_index(symbol.section_index()?).ok();
+                let end = match symbol.size() {
+                    0 if symbol.kind() == SymbolKind::Text => {
+                        section().map(|own| own.address().wrapping_add(own.size()))
+                    }
+                    size => symbol.address().checked_add(size),
+                };
+                Some((symbol.address(), end?, symbol.name().ok()?))
             })
             .collect();
         // Of several names for one function, the shortest is the one that people know.
         symbols.sort_unstable_by_key(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
+        // Assembly and Windows give no sizes. Such a function goes on to the next symbol, or the end of its section.
+        for index in (1..symbols.len()).rev() {
+            let (start, end, _) = symbols[index];
+            let limit = if start == symbols[index - 1].0 { end } else { start };
+            symbols[index - 1].1 = symbols[index - 1].1.min(limit);
+        }
         let dwarf = Arc::new(dwarf.borrow(|section| Reader::new(section, LittleEndian)));
         let mut headers = dwarf.units();
         let units = std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok()).collect();
-        Ok(Binary { symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
+        Ok(Binary { file, symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
     }
 
-    /// The functions at `address`, innermost first.
-    pub fn locate(&self, address: u64) -> Vec<Located> {
+    /// The functions at each of `offsets`, innermost first. `path` is that of this file.
+    #[cfg_attr(not(feature = "windows"), allow(unused_variables, reason = "only Windows has a second file"))]
+    pub fn locate_all(&self, path: &Path, offsets: &[u64]) -> Result<Vec<Vec<Located>>, Box<dyn Error>> {
+        #[cfg(feature = "windows")]
+        if let Some(database) = self.file.pdb_info()?.filter(|database| !database.path().is_empty()) {
+            return super::pdb::locate_all(path, &database, offsets);
+        }
+        Ok(offsets.iter().map(|offset| self.locate(offset.wrapping_add(self.file.relative_address_base()))).collect())
+    }
+
+    fn locate(&self, address: u64) -> Vec<Located> {
         let mut places = self.inlined(address).unwrap_or_default();
-        if let Some((_, _, symbol)) = self.symbol_at(address) {
+        if let Some((start, end, symbol)) = self.symbol_at(address) {
             match places.last_mut() {
                 // The symbol may be that of an identical function which this one has been merged with.
                 Some(outermost) if has_path(&outermost.name) => {}
                 Some(outermost) => outermost.name = demangled(symbol),
                 None => places.push(Located { name: demangled(symbol), ..Located::default() }),
             }
+            places
+                .last_mut()
+                .into_iter()
+                .for_each(|own| own.length_at_start = (address == start).then_some(end - start));
         }
         places
     }
@@ -99,11 +138,6 @@ impl<'a> Binary<'a> {
         let start = self.symbol_at(address).map_or(u64::MAX, |symbol| symbol.0);
         let from_there = &self.symbols[self.symbols.partition_point(|symbol| symbol.0 < start)..];
         from_there.iter().take_while(move |symbol| symbol.0 == start).map(|symbol| demangled(symbol.2))
-    }
-
-    /// Whether `address` starts a function of at most that many bytes.
-    pub fn starts_function(&self, address: u64, most_bytes: u64) -> bool {
-        self.symbol_at(address).is_some_and(|(start, end, _)| address == start && end - start <= most_bytes)
     }
 
     fn inlined(&self, address: u64) -> Option<Vec<Located>> {
@@ -131,6 +165,7 @@ impl<'a> Binary<'a> {
                 own_name: own_name.unwrap_or_default(),
                 line: line.unwrap_or(0),
                 line_file,
+                ..Located::default()
             })
         };
         Some(std::iter::from_fn(|| frames.next().ok()?).filter_map(place).collect())

@@ -3,6 +3,8 @@
 mod binary;
 mod causes;
 pub mod names;
+#[cfg(feature = "windows")]
+mod pdb;
 mod sites;
 mod types;
 
@@ -50,7 +52,7 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
     }
     let mut failures = Vec::new();
     for (module, mut addresses) in profile.sampling.modules.iter().zip(pending).filter(|(_, list)| !list.is_empty()) {
-        let own_path = PathBuf::from(&module.path);
+        let own_path = local_path(&module.path);
         // Without a build id, nothing but its name says that a copy is this module.
         let may_be_it = |copy: &&PathBuf| !module.build_id.is_empty() || copy.file_name() == own_path.file_name();
         let mut attempts = copies
@@ -79,8 +81,17 @@ fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
     Some(format!("samples are left out: {}{others}", failures.first().filter(|_| profile.sampling.taken > 0)?))
 }
 
+/// On another system, the path of a Windows program is read as Wine spells those of its host.
+fn local_path(path: &str) -> PathBuf {
+    match path.split_at_checked(1).and_then(|(_, rest)| rest.strip_prefix(":\\")) {
+        Some(rest) if !cfg!(windows) => Path::new("/").join(rest.replace('\\', "/")),
+        _ => path.into(),
+    }
+}
+
 fn nameless(module: &Module) -> Frame {
-    let name = Path::new(&module.path).file_name().map_or("no known library".into(), |name| name.to_string_lossy());
+    let path = local_path(&module.path);
+    let name = path.file_name().map_or("no known library".into(), |name| name.to_string_lossy());
     Frame::unprobed(Code::C, format!("(in {name})"))
 }
 
@@ -115,7 +126,8 @@ impl Resolver<'_> {
             return Err(format!("{name} is another build than the one that ran; {HINT}").into());
         }
         let binary = Binary::new(&sections).map_err(|error| format!("{name}: {error}"))?;
-        let located: Vec<Vec<Located>> = addresses.iter().map(|(_, address)| binary.locate(address.offset)).collect();
+        let offsets = Vec::from_iter(addresses.iter().map(|(_, address)| address.offset));
+        let located = binary.locate_all(path, &offsets).map_err(|error| format!("{name}: {error}"))?;
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
@@ -133,7 +145,8 @@ impl Resolver<'_> {
                 self.group(&Vec::from_iter(self.sites.functions(outermost).into_iter().chain(folded)));
             }
             let has_probe = address.frames.first().is_some_and(|frame| frame.function.is_some());
-            if has_probe && self.has_probes && binary.starts_function(address.offset, HARDLY_MORE_THAN_A_PROBE_BYTES) {
+            let length = places.last().and_then(|outermost| outermost.length_at_start);
+            if has_probe && self.has_probes && length.is_some_and(|bytes| bytes <= HARDLY_MORE_THAN_A_PROBE_BYTES) {
                 address.frames.insert(0, Frame::unprobed(Code::Profiler, ""));
             }
             address.frames.extend(address.frames.is_empty().then(|| nameless(module)));

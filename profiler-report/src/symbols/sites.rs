@@ -69,7 +69,10 @@ impl<'a> Sites<'a> {
                             && line < first
                             && (site.short_name.is_some() || site.function.kind == Kind::Async)
                 }
-                None => line <= place.line && site.short_name.is_some_and(|own| own.0 == name || name.is_empty()),
+                None => {
+                    line <= place.least_line.unwrap_or(place.line)
+                        && site.short_name.is_some_and(|own| own.0 == name || name.is_empty())
+                }
             };
             has_name && starts_there && place.file.ends_with(&site.function.file)
         };

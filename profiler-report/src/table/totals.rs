@@ -62,13 +62,17 @@ impl Table<'_> {
         }
     }
 
-    /// Why samples do not rank the table, if there are any.
+    /// Why samples do not rank the table.
     fn sampling_note(&mut self) {
         let Estimates { used, unresolved, .. } = self.estimates;
-        if self.profile.sampling.taken == 0 || !self.style.footer || self.style.clock.is_some() {
+        if !self.style.footer || self.style.clock.is_some() {
             return;
         }
-        if unresolved > used {
+        if self.profile.sampling.taken == 0 {
+            if cfg!(target_vendor = "apple") {
+                self.grid.note("macOS has no samples, so this ranks by measured time, which includes waiting.");
+            }
+        } else if unresolved > used {
             let samples = quantity(unresolved, "sample is", "samples are");
             self.grid.note(format!(
                 "{samples} unresolved: `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves."
@@ -85,7 +89,8 @@ impl Table<'_> {
         self.sampling_note();
         self.lives_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, subtracted_ns, .. } = self.profile;
-        let (whole_ns, whole) = if self.thread_count > 1 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
+        let (whole_ns, whole) =
+            if self.thread_count > 1 && cpu_ns > 0 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
         let share = percent(probe_ns, whole_ns).min(99.0);
         let kept = share - percent(subtracted_ns, whole_ns).min(share);
         let probes = self.style.footer.then(|| match (share, kept) {
