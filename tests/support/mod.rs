@@ -1,7 +1,9 @@
 //! Scratch cargo projects that use this checkout, for the end-to-end tests and the benchmarks.
 #![allow(dead_code, reason = "each test and benchmark uses a part of this")]
 
+pub mod cases;
 pub mod readers;
+pub mod target;
 pub mod timing;
 
 use serde_json::Value;
@@ -202,7 +204,7 @@ impl Project {
         static TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
             let tool = Project::checkout().build("--release -p cargo-profiled").join("cargo-profiled");
             // This builds the full runtime, which would otherwise replace the lean one in the middle of some test.
-            succeed(&mut Project::checkout().command(&tool, "exec -- true"));
+            succeed(&mut Project::checkout().command(&tool, "exec -- cargo -V"));
             tool
         });
         self.command(&*TOOL, &format!("profiled {arguments}"))
@@ -223,9 +225,15 @@ impl Project {
             scratch().join("built").join(self.directory.file_name().unwrap()).join(label.replace([' ', '/'], "_"));
         fs::create_dir_all(&directory).unwrap();
         for message in messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-            if let Some(executable) = message["executable"].as_str().map(Path::new) {
-                // By another process: one that another test forks now would hold the copy open, and it could not be run.
-                succeed(command("cp").arg("-f").arg(executable).arg(&directory));
+            let files = message["filenames"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let for_windows = files.filter(|file| file.ends_with(".pdb") || file.ends_with(".dll"));
+            for file in message["executable"].as_str().into_iter().chain(for_windows).map(Path::new) {
+                if cfg!(unix) {
+                    // By another process: one that another test forks now would hold the copy open, and it could not be run.
+                    succeed(command("cp").arg("-f").arg(file).arg(&directory));
+                } else {
+                    fs::copy(file, directory.join(file.file_name().unwrap())).unwrap();
+                }
             }
         }
         directory

@@ -1,0 +1,58 @@
+//! Another platform beside this one: `.ci/cross/with TARGET cargo bench --bench platforms`.
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use support::target::Target;
+use support::timing::{cpu_ratios, verdict};
+use support::{Project, succeed, with_argument};
+
+const ROUNDS: usize = 5;
+const REPEATS: &str = "300";
+
+fn counted_call(target: &Target) {
+    let built = target.build(&Project::checkout(), "--release -p bench-programs --features profile --bin calls");
+    for line in succeed(&mut target.run(&built, "calls")).stdout.lines() {
+        if let [label @ ("counted" | "swept" | "leaf"), added, reads] = line.split('\t').collect::<Vec<_>>()[..] {
+            let [added, reads] = [added, reads].map(|figure| figure.parse::<f64>().unwrap());
+            let most = if label == "leaf" { 1.15 } else { 0.05 };
+            println!(
+                "{label:10}{added:6.2} ns, {:.3}x two reads  {}",
+                added / reads,
+                verdict(added / reads, most, "x")
+            );
+        }
+    }
+}
+
+/// The five functions that lead a table.
+fn hottest(table: &str) -> Vec<&str> {
+    let rows = table.lines().filter_map(|line| line.split_once(" pulldown_cmark::").map(|row| row.1));
+    rows.take(5).collect()
+}
+
+fn real_crate(target: &Target) {
+    let project = Project::at("platforms");
+    project.copy_edited(&support::checkout().join("benches/workloads"), ".", &|path, text| {
+        if path == "./Cargo.toml" { text + "[workspace]\n" } else { text }
+    });
+    let [own, glibc] = [target, &target.for_comparison()].map(|target| {
+        let plain = target.build(&project, "--release --bin markdown");
+        let build = project.tool("build --release --bin markdown --with-crate pulldown-cmark --skip-crate workloads");
+        let profiled = target.build_with(&project, build, "profiled");
+        let run = |built| with_argument(target.run(built, "markdown"), REPEATS);
+        let [least, slowdown, most] = cpu_ratios(ROUNDS, [run(&plain), run(&profiled)])[1];
+        println!("pulldown-cmark on {}: {slowdown:.2}x the CPU time ({least:.2}-{most:.2})", target.name());
+        let table = succeed(&mut run(&profiled)).stderr;
+        hottest(&table).iter().for_each(|name| println!("  {name}"));
+        (slowdown, table)
+    });
+    println!("slowdown beyond glibc's: {:.2}  {}", own.0 - glibc.0, verdict(own.0 - glibc.0, 0.2, ""));
+    let others = hottest(&glibc.1).iter().filter(|name| !hottest(&own.1).contains(name)).count();
+    println!("of its five hottest, missing here: {others}  {}", verdict(others as f64, 1.0, ""));
+}
+
+fn main() {
+    counted_call(&Target::under_test());
+    real_crate(&Target::under_test());
+}
