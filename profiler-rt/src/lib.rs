@@ -31,7 +31,7 @@
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |
-//! | `PROFILE_SAMPLE` | `0`: do not sample, as [`whole_crate!`] does on Linux; `1`: sample without that too |
+//! | `PROFILE_SAMPLE` | `0`: do not sample, as [`whole_crate!`] does on Linux and Windows; `1`: sample without that too |
 //! | `PROFILE_PATHS` | `1`: count every call path exactly |
 //! | `PROFILE_TRACE` | also write a timeline for Perfetto to this file |
 //! | `PROFILE_INTERVAL` | rewrite those files this often while the program runs, such as `5s` |

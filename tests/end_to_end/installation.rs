@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 const PACKAGES: [&str; 5] =
     ["cargo-profiled", "profiler-instrument", "profiler-report", "profiler-rt", "profiler-rt-macros"];
 
-/// A new repository with the files of this checkout as they are now.
-fn repository(directory: &Path) -> PathBuf {
+/// A new repository with the files of this checkout as they are now, once the shell has run `edit` in it.
+fn repository(directory: &Path, edit: &str) -> PathBuf {
     let copy = directory.join("repository");
-    let script = "mkdir \"$0\" && tar -c --exclude=./target --exclude=./.git . | tar -x -C \"$0\" && cd \"$0\" && git init -q && git add -A \
-                  && git -c user.name=test -c user.email=test@example.invalid commit -qm copy";
-    succeed(command("sh").args(["-c", script]).arg(&copy).current_dir(checkout()));
+    let script = "mkdir \"$0\" && tar -c --exclude=./target --exclude=./.git . | tar -x -C \"$0\" && cd \"$0\" && eval \"$1\" \
+                  && git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm copy";
+    succeed(command("sh").args(["-c", script]).arg(&copy).arg(edit).current_dir(checkout()));
     copy
 }
 
@@ -36,11 +36,24 @@ fn install_and_profile(name: &str, directory: &Path, source: &[&str], dependency
 #[test]
 #[ignore = "needs git, and is slow"]
 fn from_a_git_url() {
+    install_from_git("from-git", "true");
+}
+
+/// Git on Windows checks a link out as a file that holds its target.
+#[test]
+#[ignore = "needs git, and is slow"]
+fn from_a_git_url_without_symbolic_links() {
+    let flatten =
+        r#"for link in $(find . -type l); do to=$(readlink $link) && rm $link && printf %s $to > $link; done"#;
+    install_from_git("from-git-without-links", flatten);
+}
+
+fn install_from_git(name: &str, edit: &str) {
     let directory = empty_directory();
-    let copy = repository(&directory);
+    let copy = repository(&directory, edit);
     let url = format!("file://{}", copy.display());
     let dependency = format!("profiler-rt = {{ git = {url:?} }}");
-    install_and_profile("from-git", &directory, &["--git", &url, "cargo-profiled"], &dependency, || {
+    install_and_profile(name, &directory, &["--git", &url, "cargo-profiled"], &dependency, || {
         fs::remove_dir_all(&copy).unwrap()
     });
 }
@@ -49,7 +62,7 @@ fn from_a_git_url() {
 #[ignore = "needs git, and is slow"]
 fn from_packages() {
     let directory = empty_directory();
-    let copy = Project { directory: repository(&directory) };
+    let copy = Project { directory: repository(&directory, "true") };
     succeed(
         copy.cargo("package --no-verify")
             .args(PACKAGES.map(|name| format!("--package={name}")))

@@ -11,7 +11,7 @@ pub struct Options {
     /// Time functions whose names contain PATTERN (* is any text), however short they are, or `all`
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub time: Vec<String>,
-    /// Sample, as is the default on Linux
+    /// Sample, as is the default on Linux and Windows
     #[arg(long, hide = true, overrides_with = "no_sample")]
     pub sample: bool,
     /// Take no samples, and rank by the elapsed time that probes measure
