@@ -1,7 +1,10 @@
 //! The default report of a whole crate, by both routes.
 
 use crate::support::target::Target;
-use crate::support::{Project, Saved, has_line, profile};
+use crate::support::{Project, Saved, command, has_line, profile, scratch, succeed};
+use std::env;
+use std::ffi::OsStr;
+use std::process::Command;
 
 /// Nearly all of its time is in a function that is too short to time, and is inlined.
 const PROGRAM: &str = r#"
@@ -74,4 +77,38 @@ fn the_feature_finds_the_hot_spot() {
     let (run, saved) =
         profile(&mut target.run(&target.build(&project, "--release --features profile"), "portable-feature"));
     check(&run.stderr, &saved);
+}
+
+/// cargo, the compiler, the macros and the tool are themselves Windows programs here.
+#[test]
+#[ignore = "needs `.ci/cross/as-windows`"]
+fn both_routes_work_on_a_windows_host() {
+    let tool = Target::under_test().build(&Project::checkout(), "-p cargo-profiled").join("cargo-profiled.exe");
+    let plain = Project::plain("windows-tool", "");
+    plain.write("src/main.rs", PROGRAM).write("build.rs", BUILD_SCRIPT);
+    let (run, saved) = profile(&mut under_wine(&plain, tool.as_os_str(), "profiled run --release --alloc"));
+    assert_eq!(run.status.code(), Some(7), "{}", run.stderr);
+    check(&run.stderr, &saved);
+
+    let package = Project::package("windows-feature", "2024", "");
+    package.write("src/main.rs", format!("{PROGRAM}profiler_rt::whole_crate!();")).write("build.rs", BUILD_SCRIPT);
+    let (run, saved) = profile(&mut under_wine(&package, "cargo".as_ref(), "run --release --features profile"));
+    check(&run.stderr, &saved);
+}
+
+/// `program` in the project's directory, with nothing of this system's toolchain but the crates that it has fetched.
+fn under_wine(project: &Project, program: &OsStr, arguments: &str) -> Command {
+    succeed(&mut project.cargo("fetch"));
+    let mut wine = command("wine");
+    wine.arg(program).args(arguments.split(' ')).current_dir(&project.directory);
+    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("CARGO") || name.starts_with("RUST")) {
+        wine.env_remove(name);
+    }
+    let home = env::var_os("CARGO_HOME").map_or_else(|| env::home_dir().unwrap().join(".cargo"), Into::into);
+    let own = scratch().join("windows-host");
+    for (name, path) in [("CARGO_HOME", home), ("CARGO_TARGET_DIR", own.join("target")), ("XDG_CACHE_HOME", own)] {
+        wine.env(name, format!("Z:{}", path.display()).replace('/', "\\"));
+    }
+    wine.env("CARGO_NET_OFFLINE", "true");
+    wine
 }
