@@ -28,7 +28,7 @@ fn main() {
     let ending = std::env::args().nth(1).unwrap();
     if ending == "reload" {
         let sizes = [(); 21].map(|()| (unsafe { libc::dlclose(load_and_call("first", 2)) }, mapped_pages()).1);
-        return println!("{}", sizes[20].saturating_sub(sizes[1]));
+        return sizes.chunks(7).for_each(|sizes| println!("{}", sizes.iter().min().unwrap()));
     }
     let (first, _) = (load_and_call("first", 3), load_and_call("second", 5));
     if ending.contains("unload") {
@@ -90,7 +90,9 @@ fn an_unloaded_library_gives_its_memory_back_and_keeps_its_calls() {
     // The C allocator's caches of small blocks would keep its heap from shrinking.
     let tunables = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0";
     let (Run { stdout, .. }, saved) = profile(host("reload").env("GLIBC_TUNABLES", tunables));
-    let grown_pages: u64 = stdout.trim().parse().unwrap();
-    assert!(grown_pages < 128, "19 more loads took {grown_pages} pages, as much as a recorder or more");
+    let least_pages = Vec::from_iter(stdout.lines().map(|line| line.parse::<i64>().unwrap()));
+    // A leak shows in both steps. A block that lands high in the C heap and keeps that from shrinking shows in one.
+    let growth = (least_pages[1] - least_pages[0]).min(least_pages[2] - least_pages[1]);
+    assert!(growth < 48, "every seven loads take more pages: {least_pages:?}");
     assert_eq!(saved.calls("first::work"), 42);
 }
