@@ -201,3 +201,18 @@ fn cargos_coming_layouts_work_from_an_empty_cache() {
     });
     assert_eq!((calls, cache.join("cargo-profiled").read_dir().unwrap().count()), ([1, 1], 1));
 }
+
+#[test]
+#[ignore = "is slow"]
+fn a_project_that_names_the_runtime_gets_one_report_even_with_lto_and_aborting_panics() {
+    let project = Project::package("annotated", "2021", "[profile.release]\nlto = true\npanic = \"abort\"");
+    project.write("src/main.rs", "profiler_rt::whole_crate!();\nfn swept() {}\n#[profiler_rt::profiled(name = \"start\")]\nfn main() { profiler_rt::span!(\"phase\", swept()) }");
+    for arguments in ["run", "run --features profile"] {
+        let (run, saved) = profile(&mut project.tool(arguments));
+        assert_eq!(["start", "phase", "swept"].map(|name| saved.calls(name)), [1, 1, 1]);
+        assert_eq!(
+            (run.stderr.matches("total runtime").count(), saved.0["processes"].as_array().unwrap().len()),
+            (1, 1)
+        );
+    }
+}

@@ -17,6 +17,7 @@ fn request(address: &str, path: &str) {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn the_async_section_leads_with_what_waited() {
     let file = empty_directory().join("profile.json");
     let mut server = command(Project::checkout().build("--features profile --example server").join("server"));

@@ -139,20 +139,6 @@ fn a_project_that_does_not_compile_shows_its_own_errors() {
     assert_eq!((profiled.status, profiled.stderr), (plain.status, plain.stderr));
 }
 
-#[test]
-fn a_project_that_names_the_runtime_gets_one_report_even_with_lto_and_aborting_panics() {
-    let project = Project::package("annotated", "2021", "[profile.release]\nlto = true\npanic = \"abort\"");
-    project.write("src/main.rs", "profiler_rt::whole_crate!();\nfn swept() {}\n#[profiler_rt::profiled(name = \"start\")]\nfn main() { profiler_rt::span!(\"phase\", swept()) }");
-    for arguments in ["run", "run --features profile"] {
-        let (run, saved) = profile(&mut project.tool(arguments));
-        assert_eq!(["start", "phase", "swept"].map(|name| saved.calls(name)), [1, 1, 1]);
-        assert_eq!(
-            (run.stderr.matches("total runtime").count(), saved.0["processes"].as_array().unwrap().len()),
-            (1, 1)
-        );
-    }
-}
-
 const HOT: &str = "profiler_rt::whole_crate!();
 fn tiny(n: u64) -> u64 { std::hint::black_box(n) }
 fn main() { std::hint::black_box((0..std::env::args().nth(1).unwrap().parse().unwrap()).map(tiny).max()); }";

@@ -105,8 +105,7 @@ fn under_wine(project: &Project, program: &OsStr, arguments: &str) -> Command {
         wine.env_remove(name);
     }
     let home = env::var_os("CARGO_HOME").map_or_else(|| env::home_dir().unwrap().join(".cargo"), Into::into);
-    let own = scratch().join("windows-host");
-    for (name, path) in [("CARGO_HOME", home), ("CARGO_TARGET_DIR", own.join("target")), ("XDG_CACHE_HOME", own)] {
+    for (name, path) in [("CARGO_HOME", home), ("CARGO_TARGET_DIR", scratch().join("windows-host"))] {
         wine.env(name, format!("Z:{}", path.display()).replace('/', "\\"));
     }
     wine.env("CARGO_NET_OFFLINE", "true");

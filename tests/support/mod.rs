@@ -39,6 +39,12 @@ pub fn runtime_dependency() -> String {
 
 /// `program`, with none of the variables that would change a build or a profile.
 pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    // A shell starts background jobs with Ctrl-C ignored, which the programs would inherit.
+    #[cfg(unix)]
+    // SAFETY: the tests have no handler of their own to replace.
+    unsafe {
+        libc::signal(libc::SIGINT, libc::SIG_DFL);
+    }
     let mut command = Command::new(program);
     for (name, _) in env::vars_os() {
         if ["PROFILE", "FLAME_GRAPH", "NO_COLOR", "RUST_BACKTRACE"]
@@ -202,7 +208,16 @@ impl Project {
     /// `cargo profiled`, as this checkout builds it.
     pub fn tool(&self, arguments: &str) -> Command {
         static TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
-            let tool = Project::checkout().build("--release -p cargo-profiled").join("cargo-profiled");
+            // Beside a test, it gets the dependencies that were built for this one, and so takes seconds.
+            let mut build =
+                Project::checkout().cargo("build --workspace --features profile --bin cargo-profiled --test layers");
+            build.env("CARGO_TARGET_DIR", scratch().parent().unwrap());
+            let built = if cfg!(debug_assertions) {
+                Project::checkout().build_with(build, "tool")
+            } else {
+                Project::checkout().build("--release -p cargo-profiled")
+            };
+            let tool = built.join("cargo-profiled");
             // This builds the full runtime, which would otherwise replace the lean one in the middle of some test.
             succeed(&mut Project::checkout().command(&tool, "exec -- cargo -V"));
             tool
