@@ -1,5 +1,5 @@
 //! The unit and integration tests of 100 widely used crates, plainly and under the tool:
-//! `cargo test --test hundred_crates -- --ignored --nocapture`. `CRATES=a,b` tries only those.
+//! `cargo test --release --test hundred_crates -- --ignored --nocapture`. `CRATES=a,b` tries only those.
 //!
 //! They are the first 100 of `hundred_crates.txt` that are not procedural macros, and whose tests, as published, build
 //! with plain cargo, end within the time limit, and have at least one that passes.
