@@ -192,9 +192,11 @@ impl Build<'_> {
         let output = cargo.current_dir(directory).stdin(Stdio::null()).output()?;
         if !output.status.success() {
             let messages = String::from_utf8_lossy(&output.stderr);
-            let from_first_error =
-                messages.lines().skip_while(|line| !line.starts_with("error")).filter(|line| !line.is_empty());
-            bail!("{}", from_first_error.take(4).map(str::trim).collect::<Vec<_>>().join(" "));
+            let from_first_error = messages.lines().skip_while(|line| !line.starts_with("error")).map(str::trim);
+            // A linker's whole command comes before its reason.
+            let telling =
+                from_first_error.filter(|line| line.len() > 1 && !(line.starts_with("= note") && line.len() > 400));
+            bail!("{}", telling.take(4).collect::<Vec<_>>().join(" "));
         }
         let artifact = |message| if let Message::CompilerArtifact(artifact) = message { Some(artifact) } else { None };
         Ok(Message::parse_stream(&output.stdout[..]).flatten().filter_map(artifact).collect())
