@@ -19,6 +19,19 @@ fn stir(mut state: u64) -> u64 {
     state
 }
 
+macro_rules! twist {
+    ($state:expr) => { black_box($state) % 1_000_000_009 * 3 };
+}
+
+/// Some of its lines are above it.
+#[inline(never)]
+fn settle(mut state: u64) -> u64 {
+    for _ in 0..20_000 {
+        state = twist!(state);
+    }
+    state
+}
+
 #[inline(never)]
 fn copy(from: &[u8], to: &mut [u8]) {
     black_box(to).copy_from_slice(from);
@@ -32,6 +45,7 @@ fn main() {
             state = stir(state);
         }
         copy(&from, &mut to);
+        state = settle(state);
     }
     black_box(state);
     idle.join().unwrap();
@@ -53,6 +67,7 @@ fn check(table: &str, saved: &Saved) {
     assert!(rows[0].contains("::stir") && rows[0].contains("3,000,000"), "{table}");
     let share: f64 = rows[0].split('%').next().unwrap().trim_matches([' ', '~']).parse().unwrap();
     assert!(share > 60.0, "{table}");
+    assert!(rows.iter().any(|row| row.contains("::settle")) && !table.contains("settle, "), "{table}");
     // Its time is in the C library, so it is found only by unwinding from there.
     let cpu_ns = |name| saved.function(name)["sampled_self_ns"].as_u64().unwrap();
     assert!(cpu_ns("copy") > 0 && cpu_ns("main::{closure}") < cpu_ns("stir") / 20, "{table}");

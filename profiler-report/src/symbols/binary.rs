@@ -23,8 +23,8 @@ pub struct Located {
     pub file: PathBuf,
     /// Bare line tables lack this.
     pub first_line: Option<u32>,
-    /// For want of that, the least line that it has code on.
-    pub least_line: Option<u32>,
+    /// For want of that, the line of its first instruction that is no probe.
+    pub entry_line: Option<u32>,
     /// The length of its code, if it is not inlined and is at its first instruction.
     pub length_at_start: Option<u64>,
     /// The line that it is at, which may be in a macro in another file.

@@ -126,11 +126,9 @@ impl Reader<'_> {
                     // Nothing says where it is written, and its first line may be that of its probe.
                     let is_a_probe =
                         |line: &LineInfo| file_of(line).is_some_and(|file| runtime_package(&file).is_some());
-                    let home = lines.iter().find(|line| !is_a_probe(line)).or(lines.first());
-                    let own_lines =
-                        lines.iter().filter(|line| Some(line.file_index) == home.map(|home| home.file_index));
-                    let least_line = own_lines.map(|line| line.line_start).min();
-                    let function = Located { least_line, ..named(&procedure.name.to_string(), home.and_then(file_of)) };
+                    let home = lines.iter().find(|line| line.line_start != 0 && !is_a_probe(line)).or(lines.first());
+                    let entry_line = home.map(|line| line.line_start);
+                    let function = Located { entry_line, ..named(&procedure.name.to_string(), home.and_then(file_of)) };
                     for (&offset, places) in found.range_mut(range.clone()) {
                         let line = lines.iter().rfind(|line| self.range(line.offset, 0).start <= offset);
                         let length_at_start = (offset == range.start).then_some(procedure.len.into());

@@ -70,7 +70,7 @@ impl<'a> Sites<'a> {
                             && (site.short_name.is_some() || site.function.kind == Kind::Async)
                 }
                 None => {
-                    line <= place.least_line.unwrap_or(place.line)
+                    line <= place.entry_line.unwrap_or(place.line)
                         && site.short_name.is_some_and(|own| own.0 == name || name.is_empty())
                 }
             };
