@@ -61,8 +61,10 @@ fn counts_are_exact() {
     cases.retain(|case| match case.name.as_str() {
         // musl runs no destructors for the main thread's thread-locals.
         "thread_local_destructor" if target.name().contains("musl") => false,
-        // The signal may land in the allocator, and under qemu no copy of the program can be started.
-        "killed_by_sigint" if target.name().starts_with("aarch64") => false,
+        // Under qemu no copy of a program can be started, which the first does itself and the second may need.
+        "closed_stderr" | "killed_by_sigint" if target.name().starts_with("aarch64") => false,
+        // qemu keeps memory for every thread that there has been.
+        "short_lived_threads_2000" if target.name().starts_with("aarch64") => false,
         _ => !target.is_windows() || !["libc::", "os::unix"].iter().any(|sign| case.source.contains(sign)),
     });
     check_all(&target, "portable", "--keep-going --features profile --release", &cases);
