@@ -47,7 +47,7 @@ fn real_crate(target: &Target) {
         hottest(&table).iter().for_each(|name| println!("  {name}"));
         (slowdown, table)
     });
-    println!("slowdown beyond glibc's: {:.2}  {}", own.0 - glibc.0, verdict(own.0 - glibc.0, 0.2, ""));
+    println!("slowdown beyond glibc's: {:.2}  {}", own.0 - glibc.0, verdict((own.0 - glibc.0).abs(), 0.2, ""));
     let others = hottest(&glibc.1).iter().filter(|name| !hottest(&own.1).contains(name)).count();
     println!("of its five hottest, missing here: {others}  {}", verdict(others as f64, 1.0, ""));
 }
