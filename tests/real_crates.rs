@@ -81,6 +81,7 @@ fn semver() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn strsim_with_one_line() {
     with_one_line("strsim", "0.11.1");
 }

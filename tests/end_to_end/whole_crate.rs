@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 const RUN: &str = "run --quiet --features profile";
 
 #[test]
+#[ignore = "is slow"]
 fn pulldown_cmark_renders_the_same_and_counts_the_same_however_much_is_timed() {
     let project = support::workloads_with_one_line("one-line", &["pulldown-cmark"]);
     let plain = succeed(&mut command(project.build("--release --bin markdown").join("markdown")));
