@@ -94,7 +94,8 @@ mod tests {
 
     #[test]
     fn many_blocks_are_each_found_once_and_their_neighbours_never() {
-        let origin: &Origin = Box::leak(Box::default());
+        static ORIGIN: std::sync::LazyLock<Origin> = std::sync::LazyLock::new(Origin::default);
+        let origin = &*ORIGIN;
         let addresses = || (1..=50_000).map(|number| (number, (1 << 30) + 48 * number as usize));
         assert!(addresses().all(|(bytes, address)| insert(address, Block { origin, weight: 3, bytes, born_at: 0 })));
         for (bytes, address) in addresses() {
