@@ -1,5 +1,6 @@
 //! The registers and the stack of running code, and of code that a signal interrupted.
 
+use super::peek;
 use super::unwind::Registers;
 use crate::live::base::Word;
 use std::arch::asm;
@@ -69,8 +70,7 @@ impl Memory {
             self.readable_page = (std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)).then_some(page);
         }
         // SAFETY: the word is aligned, and its page can be read.
-        self.readable_page
-            .map(|_| unsafe { std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+        self.readable_page.map(|_| unsafe { peek(address) })
     }
 }
 
@@ -105,7 +105,7 @@ impl OwnStack {
     pub(super) fn word(&self, address: u64) -> Option<u64> {
         // SAFETY: the word is aligned, and in pages that last as long as the calling thread.
         ((self.low.get()..self.high.get()).contains(&address) && address.is_multiple_of(8))
-            .then(|| unsafe { std::ptr::with_exposed_provenance::<u64>(address as usize).read_volatile() })
+            .then(|| unsafe { peek(address) })
     }
 }
 

@@ -9,11 +9,13 @@ pub mod machine;
 pub mod modules;
 #[cfg(any(windows, test))]
 mod pdata;
+mod peek;
 mod table;
 mod unwind;
 
 pub use machine::{OwnStack, here};
 pub use modules::{dump as dump_modules, note_those_at_start as start};
+pub use peek::peek;
 pub use table::{StackId, frames, number};
 pub use unwind::Registers;
 

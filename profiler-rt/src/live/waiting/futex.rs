@@ -104,7 +104,7 @@ pub fn wait(thread: &Thread, word: usize, operation: usize, real: impl FnOnce() 
 fn parked_key(word: usize) -> u64 {
     let below = word.wrapping_sub(PARKED_KEY_OFFSET) & !7;
     // SAFETY: it is aligned, and on the page of the word that the caller has just read.
-    let read = || unsafe { std::ptr::with_exposed_provenance::<u64>(below).read_volatile() };
+    let read = || unsafe { stacks::peek(below as u64) };
     let key = if below / 4096 == word / 4096 && word >= 4096 { read() } else { word as u64 };
     Slot::of(word as u64).parked.iter().zip([word as u64, key]).for_each(|(own, value)| own.set(value));
     key

@@ -37,7 +37,7 @@ impl Memory {
             self.readable = region.BaseAddress as u64..region.BaseAddress as u64 + region.RegionSize as u64;
         }
         // SAFETY: the word is aligned, and its page can be read.
-        place.is_aligned().then(|| unsafe { place.read_volatile() })
+        place.is_aligned().then(|| unsafe { super::peek(address) })
     }
 }
 
