@@ -65,7 +65,7 @@ fn exit_is_no_leak_and_a_child_reports_only_its_own() {
 #[ignore = "needs a C compiler and make"]
 fn other_allocators_give_the_same() {
     for feature in ["mimalloc", "tikv-jemallocator"] {
-        let project = Project::copy_of("tests/heap", "heap elsewhere");
+        let project = Project::copy_of("tests/heap", "heap-elsewhere");
         let (run, saved) = profile(&mut crate::tool::with_own_target(
             &project,
             &format!("run -q --alloc --bin library --features {feature}"),
