@@ -129,9 +129,16 @@ impl Build<'_> {
         if place.exists() {
             return Ok(());
         }
+        for (path, text) in SOURCES {
+            fs::create_dir_all(work.join(path).with_file_name(""))?;
+            fs::write(work.join(path), text)?;
+        }
+        // GNU ld refuses the shared library, since rustc lists its thread-local as plain data. Only Rust dylibs need it.
+        let from = |directory| {
+            self.compile(&work, host, directory, true).or_else(|_| self.compile(&work, host, directory, false))
+        };
         // A project may allow only its own vendored crates.
-        let artifacts =
-            self.compile(&work, host, self.directory).or_else(|error| self.compile(&work, host, &work).or(Err(error)));
+        let artifacts = from(self.directory).or_else(|error| from(&work).or(Err(error)));
         let outcome = artifacts.and_then(|artifacts| {
             let draft = Runtime(work.join("kept"));
             keep(&artifacts, &draft.0)?;
@@ -159,11 +166,7 @@ impl Build<'_> {
     }
 
     /// Runs cargo from `directory`, and returns what it made.
-    fn compile(&self, work: &Path, host: &str, directory: &Path) -> Result<Vec<Artifact>> {
-        for (path, text) in SOURCES {
-            fs::create_dir_all(work.join(path).with_file_name(""))?;
-            fs::write(work.join(path), text)?;
-        }
+    fn compile(&self, work: &Path, host: &str, directory: &Path, may_share: bool) -> Result<Vec<Artifact>> {
         let mut cargo = workspace::cargo();
         for (name, _) in env::vars_os() {
             let is_for_the_project =
@@ -177,7 +180,7 @@ impl Build<'_> {
         cargo.args(["rustc", "--profile=probes", "--message-format=json-render-diagnostics", "--color=never"]);
         cargo.args(["--features", feature, "--target", target]).args(self.is_offline.then_some("--offline"));
         cargo.arg("--manifest-path").arg(work.join("profiler-rt/Cargo.toml"));
-        if target == host && target.ends_with("linux-gnu") {
+        if may_share && target == host && target.ends_with("linux-gnu") {
             cargo.args([
                 "--crate-type=rlib,dylib",
                 "--",
