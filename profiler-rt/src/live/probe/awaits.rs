@@ -5,7 +5,7 @@
 
 use crate::live::base::{Word, clock};
 use crate::live::record::{AwaitPlace, Recorder, Site};
-use std::cell::Cell;
+use crate::live::thread;
 
 /// The last `.await` that a future has come to.
 #[derive(Clone, Copy, Default)]
@@ -35,12 +35,13 @@ static LOCKS: [Lock; 256] =
 /// The addresses of names of types, each above the index of its lock.
 static KNOWN_TYPES: [Word; 256] = [const { Word::new(0) }; _];
 
-crate::__profiler_thread_local!(POLLING: Cell<Polling> = Cell::new(Polling { site: 0, mark: Mark { line: 0, lock: 0 }, since: 0 }));
-
 fn replace(change: impl FnOnce(Polling) -> Polling) -> Polling {
-    // SAFETY: it is this thread's, and has no destructor.
-    let cell = unsafe { &*crate::__profiler_address_of!(POLLING) };
-    cell.replace(change(cell.get()))
+    let words = &thread::recorder().executor.polling;
+    let [site, line, lock, since] = words.each_ref().map(Word::get);
+    let old = Polling { site, mark: Mark { line: line as u32, lock: lock as u8 }, since };
+    let Polling { site, mark, since } = change(old);
+    words.iter().zip([site, mark.line.into(), mark.lock.into(), since]).for_each(|(word, own)| word.set(own));
+    old
 }
 
 /// What instrumented code calls on a future before it awaits that.

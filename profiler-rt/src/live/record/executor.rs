@@ -20,6 +20,8 @@ pub struct AwaitPlace {
 pub struct Executor {
     /// How often futures were suspended in each place, and for how many ticks.
     pub awaits: Chains<AwaitPlace, [Counter; 2]>,
+    /// The future that is being polled: its site, the line and the lock of its last `.await`, and since when it has that.
+    pub polling: [Word; 4],
     /// The last async function that was pending with none pending inside it, and when.
     awaited: [Word; 2],
     /// The last check for events, and the one before. Waking up counts as both.
