@@ -12,7 +12,9 @@ fn pulldown_cmark_renders_the_same_and_counts_the_same_however_much_is_timed() {
     let plain = succeed(&mut command(project.build("--release --bin markdown").join("markdown")));
     let profiled = project.build("--release --bin markdown --features profile").join("markdown");
     let (run, saved) = profile(&mut command(&profiled));
-    let (timed_run, all_timed) = profile(command(&profiled).env("PROFILE_TIME", "all"));
+    // The variable reaches the smallest functions only through the build.
+    let mut timed = project.cargo("run --release --bin markdown --features profile");
+    let (timed_run, all_timed) = profile(timed.env("PROFILE_TIME", "all"));
     assert!(plain.stdout.len() > 1_000_000 && run.stdout == plain.stdout && timed_run.stdout == plain.stdout);
     assert!(saved.functions().len() > 150 && saved.functions().iter().any(|function| function["self_ns"].is_null()));
     assert!(all_timed.functions().iter().all(|function| function["timed_calls"] == function["calls"]));
