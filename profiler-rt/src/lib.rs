@@ -30,6 +30,7 @@
 //! | `FLAME_GRAPH_BY` | `time` or `wait`; with a [`CountingAllocator`] also `bytes`, `allocs`, `peak` or `live` |
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
+//! | `PROFILE_COUNT` | when [`whole_crate!`] is built: functions to count however tiny, in the same form |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |
 //! | `PROFILE_SAMPLE` | `0`: do not sample, as [`whole_crate!`] does on Linux and Windows; `1`: sample without that too |
 //! | `PROFILE_PATHS` | `1`: count every call path exactly |

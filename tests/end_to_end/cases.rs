@@ -18,7 +18,7 @@ fn nothing_is_reported_with_the_feature_off() {
     check_all(&Target::host(), "off", "--keep-going", &Case::all());
 }
 
-/// Here the probes are spliced into text, no function insists on being timed, and the small ones have counters.
+/// Here the probes are spliced into text, no function insists on being timed, and the small ones are only counted.
 #[test]
 fn counts_are_exact_with_whole_crate_instead_of_attributes() {
     let mut cases = Case::all();
@@ -28,5 +28,10 @@ fn counts_are_exact_with_whole_crate_instead_of_attributes() {
         let unmarked = case.source.replace("#[profiled]", "").replace("#[profiler_rt::profiled]", "");
         case.source = unmarked + "\n::profiler_rt::whole_crate!();\n";
     }
-    check_all(&Target::host(), "mirror", "--keep-going --features profile --release", &cases);
+    check_all(
+        &Target::host(),
+        "mirror",
+        "--keep-going --features profile --release --config env.PROFILE_COUNT='all'",
+        &cases,
+    );
 }

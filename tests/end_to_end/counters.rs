@@ -1,4 +1,4 @@
-//! Small functions, which have a counter in place of a probe.
+//! Small functions, which are counted and never timed.
 
 use crate::support::{Project, Saved, command, counting, empty_directory, has_line, profile, succeed};
 use std::process::Command;
@@ -8,7 +8,7 @@ const ADVICE: &str = "set it when you build the program too";
 const PROGRAM: &str = r#"
 fn gain(n: u64) -> u64 { n + 1 }
 fn other(n: u64) -> u64 { n + 2 }
-fn doubtful(n: u64) -> u32 { n.isqrt() as u32 }
+fn doubtful(n: u64) -> u64 { std::hint::black_box(n) }
 fn nap() { std::thread::sleep(std::time::Duration::from_millis(2)) }
 fn wrapper() { nap() }
 fn load() -> bool { std::fs::read("Cargo.toml").is_ok() }
@@ -24,8 +24,9 @@ fn is_timed(saved: &Saved, name: &str) -> bool {
 /// `run` is a release build and run of [`PROGRAM`], each time in a new command.
 fn check_which_are_timed(run: &dyn Fn() -> Command) {
     let saved = profile(&mut run()).1;
-    let timed = ["gain", "other", "nap", "wrapper", "load", "run::{closure}"].map(|name| is_timed(&saved, name));
-    assert_eq!((timed, saved.calls("gain")), ([false, false, true, true, true, true], 11));
+    let timed =
+        ["gain", "other", "doubtful", "nap", "wrapper", "load", "run::{closure}"].map(|name| is_timed(&saved, name));
+    assert_eq!((timed, saved.calls("gain")), ([false, false, true, true, true, true, true], 11));
     for (variable, value) in [("PROFILE_TIME", "gain"), ("PROFILE_TRACE", "/dev/null")] {
         let (run, saved) = profile(run().env(variable, value));
         assert!(is_timed(&saved, "gain") && !run.stderr.contains(ADVICE), "{variable}: {}", run.stderr);
@@ -39,7 +40,6 @@ fn under_the_tool_only_quick_functions_lack_a_time_unless_one_is_asked_for() {
     project.write("src/main.rs", format!("{PROGRAM} fn main() {{ run() }}"));
     check_which_are_timed(&|| project.tool("run"));
     assert!(!is_timed(&profile(&mut project.tool("run --time gain")).1, "other"));
-    assert!(is_timed(&profile(&mut project.tool("run --no-sample")).1, "doubtful"));
     succeed(&mut project.tool("run --paths"));
     has_line(&succeed(&mut project.tool("callers gain")).stdout, &["10", "::run"]);
 }
@@ -58,7 +58,7 @@ fn with_the_feature_a_variable_rebuilds_the_crate_or_else_the_program_says_what_
     }
 }
 
-/// Functions that all get a counter, and `all`, which calls each once.
+/// Small functions, and `all`, which calls each once.
 fn many_functions(count: usize) -> String {
     let (functions, list): (String, String) =
         (0..count).map(|n| (format!("fn f{n}(x: u64) -> u64 {{ x ^ {n} }}\n"), format!("f{n},"))).unzip();
@@ -75,7 +75,7 @@ fn counters_take_nothing_from_a_threads_stack() {
     }";
     let project = Project::plain("many-counters", "");
     project.write("src/main.rs", many_functions(2_000) + main);
-    let saved = profile(&mut project.tool("run")).1;
+    let saved = profile(&mut project.tool("run --count all")).1;
     assert!(saved.calls("f1499") == 1 && !is_timed(&saved, "f1499"));
 }
 
@@ -94,7 +94,7 @@ fn a_library_with_many_counters_is_loaded_and_counts_on_its_hosts_threads() {
     let library = "#[unsafe(no_mangle)] extern \"C\" fn get() -> fn(u64) -> u64 { all(); f7 }";
     let project = Project::plain("plugin", "[lib]\ncrate-type = ['cdylib']\n[dependencies]\nlibc = '0.2'");
     project.write("src/lib.rs", many_functions(400) + library).write("src/main.rs", host);
-    succeed(&mut project.tool("build --release --lib"));
+    succeed(&mut project.tool("build --release --lib --count all"));
     let mut run = command(project.build("--release --bin plugin").join("plugin"));
     let saved = profile(run.arg(project.target_directory().join("profiled/release/libplugin.so"))).1;
     assert_eq!((saved.calls("f7"), saved.calls("f399"), is_timed(&saved, "f7")), (3, 1, false));
@@ -105,13 +105,13 @@ fn a_call_that_aborts_in_a_bounds_check_is_counted() {
     let project = Project::plain("aborts", "[profile.release]\npanic = 'abort'");
     let main = "fn main() { for index in 0.. { std::hint::black_box(at(&[1, 2, 3], index)); } }";
     project.write("src/main.rs", format!("fn at(values: &[u8], index: usize) -> u8 {{ values[index] }} {main}"));
-    assert_eq!(profile(&mut project.tool("run")).1.calls("at"), 4);
+    assert_eq!(profile(&mut project.tool("run --count at")).1.calls("at"), 4);
 }
 
 /// Any one of the loops would double the instructions if it were not vectorised. Those stand in for time, as they repeat.
 #[test]
 #[ignore = "needs valgrind"]
-fn vectorised_loops_stay_so_and_are_counted_exactly() {
+fn vectorised_loops_stay_so_and_no_count_is_wrong() {
     let instructions = |program: &std::path::PathBuf, rounds: &str| {
         let mut valgrind = command("valgrind");
         valgrind.args(["--tool=callgrind", "--callgrind-out-file=/dev/null"]).current_dir(empty_directory());
@@ -123,7 +123,9 @@ fn vectorised_loops_stay_so_and_are_counted_exactly() {
         let [plain, profiled] = builds.each_ref().map(|built| instructions(built, "120") - instructions(built, "20"));
         assert!(profiled < 1.5 * plain, "{name}: {profiled} instructions against {plain}");
         let saved = profile(command(&builds[1]).arg("3")).1;
-        let calls = ["brighten", "brighten::{closure}", "count_dark::{closure}"].map(|name| saved.calls(name));
-        assert_eq!(calls, [3, 3 << 16, 3 << 16], "{name}");
+        let calls = ["brighten", "brighten::{closure}", "count_dark::{closure}"]
+            .map(|name| saved.named(name).find_map(|own| own["calls"].as_u64()));
+        let of_closures = (name == "attribute_closures").then_some(3 << 16);
+        assert_eq!(calls, [Some(3), of_closures, of_closures], "{name}");
     }
 }

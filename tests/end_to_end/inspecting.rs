@@ -45,7 +45,7 @@ fn a_bad_file_gets_one_line_from_every_command() {
         ("empty.json", Some(String::new()), "is empty"),
         ("cut.json", Some(good[..100].into()), "is cut off"),
         ("foreign.json", Some("{\"nodes\": []}".into()), "not a profiler-rt profile"),
-        ("later.json", Some(good.replace("\"version\":1", "\"version\":99")), "format version 99"),
+        ("later.json", Some(good.replace("\"version\":2", "\"version\":99")), "format version 99"),
         ("cycle.json", Some(good.replace("\"parent\":null", "\"parent\":0")), "cycle"),
         ("missing.json", None, "No such file"),
     ];
@@ -208,7 +208,7 @@ fn contains(whole: &Value, part: &Value) -> bool {
 #[test]
 fn every_released_format_version_opens_whole() {
     let first_of_each = (1..=profiler_report::json::VERSION).map(|version| (version, ""));
-    for (version, more) in first_of_each.chain([(1, "-with-waits-and-heap")]) {
+    for (version, more) in first_of_each.chain([(1, "-with-waits-and-heap"), (1, "-with-runs")]) {
         let file = checkout().join(format!("tests/fixtures/version-{version}{more}.json"));
         let mut saved = Saved::read(&file).0;
         assert_eq!(saved.as_object_mut().unwrap().remove("version"), Some(version.into()));

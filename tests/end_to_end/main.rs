@@ -31,6 +31,7 @@ mod timeline;
 mod tool;
 mod transparency;
 mod unchanged;
+mod uncounted;
 mod viewers;
 mod waiting;
 mod whole_crate;

@@ -39,7 +39,7 @@ fn paths_are_relative_to_the_starting_directory_and_hold_the_process_id() {
     assert!(
         fs::read_to_string(directory.join("saved.json"))
             .unwrap()
-            .starts_with(r#"{"format":"profiler-rt","version":1,"#)
+            .starts_with(r#"{"format":"profiler-rt","version":2,"#)
     );
     let svg = fs::read_to_string(directory.join("flame.svg")).unwrap();
     assert!(

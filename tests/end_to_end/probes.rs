@@ -36,7 +36,8 @@ fn a_probe_adds_at_most_sixteen_bytes_to_a_frame() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_threads_first_count_keeps_every_register() {
-    assert_eq!(run("registers", "").2.calls("probed"), 2);
+    let (run, saved) = profile(&mut program("registers"));
+    assert_eq!((run.status.code(), saved.calls("probed")), (Some(0), 2), "{}", run.stderr);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn the_feature_finds_the_hot_spot_with_no_option_and_no_tool() {
         let [bimodal, macros] = ["bimodal", "macros"].map(|part| run(part, None));
         assert!(first_row(&bimodal).contains(" 600,000 ") && first_row(&bimodal).contains("::bimodal ("), "{bimodal}");
         assert!(first_row(&macros).contains("<u16 as "), "{macros}");
-        assert!(!run("callers", Some("0")).contains('~') && run("few", None).contains("Times are from probes"));
+        assert!(!run("callers", Some("0")).contains('~') && run("few", None).contains("avg self"));
     }
 }
 

@@ -55,8 +55,9 @@ pub fn with_own_target(project: &Project, arguments: &str) -> std::process::Comm
 #[test]
 fn a_run_keeps_its_arguments_input_output_and_status() {
     let project = workspace("streams");
-    let (run, saved) =
-        profile(project.tool("run -q -- --json").stdin(fs::File::open(project.directory.join("build.rs")).unwrap()));
+    let (run, saved) = profile(
+        project.tool("run -q --count all -- --json").stdin(fs::File::open(project.directory.join("build.rs")).unwrap()),
+    );
     assert_eq!(
         (run.status.code(), run.stdout.as_str()),
         (Some(7), "fn main() { library::shared(); }"),

@@ -33,7 +33,7 @@ fn project(name: &str, attribute: &str) -> Project {
 /// The project for the tool, its plain build, and that with attributes.
 static BUILT: LazyLock<(Project, PathBuf, PathBuf)> = LazyLock::new(|| {
     let (plain, marked) = (project("unchanged", ""), project("unchanged-marked", "#[profiler_rt::profiled]"));
-    succeed(plain.tool("run -q").arg("own: flock"));
+    succeed(plain.tool("run -q --count work").arg("own: flock"));
     let built = plain.build("--release").join("unchanged");
     (plain, built, marked.build("--release --features profile").join("unchanged-marked"))
 });
@@ -55,7 +55,7 @@ fn check(kind: &str, cases: &[(&str, Alone)]) {
         let calls = |saved: Option<Saved>| saved.map(|saved| saved.calls("work"));
         assert!(plain.stderr.is_empty(), "{case}: {}", plain.stderr);
 
-        let (by_tool, saved) = run(BUILT.0.tool("run -q"));
+        let (by_tool, saved) = run(BUILT.0.tool("run -q --count work"));
         is_the_same("under the tool", &by_tool);
         assert_eq!(calls(saved), Some(1_000), "{case}: {}", by_tool.stderr);
 
@@ -113,7 +113,8 @@ fn it_gets_no_signal_that_nobody_sent_and_starts_once() {
 #[test]
 fn a_thread_that_is_cancelled_ends_alone() {
     check("threads", &["pthread_exit", "cancelled in sleep", "cancelled in read"].map(|case| (case, ALL)));
-    let saved = outcome(BUILT.0.tool("run -q"), "threads: cancelled in read", &empty_directory()).1.unwrap();
+    let saved =
+        outcome(BUILT.0.tool("run -q --count work"), "threads: cancelled in read", &empty_directory()).1.unwrap();
     assert!(saved.0["sampling"]["taken"].as_u64() > Some(3), "sampling goes on");
 }
 
@@ -140,7 +141,7 @@ fn calls_are_counted_once_however_a_process_forks_or_ends() {
 #[test]
 fn a_daemon_has_its_calls_saved_when_it_ends() {
     let directory = empty_directory();
-    let (run, saved) = outcome(BUILT.0.tool("run -q"), "processes: daemon", &directory);
+    let (run, saved) = outcome(BUILT.0.tool("run -q --count work"), "processes: daemon", &directory);
     assert!(run.status.success() && run.stderr.contains("profile.late.json"), "{}", run.stderr);
     let late = directory.join("profile.late.json");
     (0..600).take_while(|_| !late.exists()).for_each(|_| std::thread::sleep(Duration::from_millis(50)));
@@ -149,7 +150,8 @@ fn a_daemon_has_its_calls_saved_when_it_ends() {
 
 #[test]
 fn samples_outlast_a_rebuild_of_the_binary() {
-    let (run, saved) = profile(project("unchanged-rebuilt", "").tool("run -q").arg("processes: a rebuild"));
+    let (run, saved) =
+        profile(project("unchanged-rebuilt", "").tool("run -q --count work").arg("processes: a rebuild"));
     assert!(!run.stderr.contains("another build"), "{}", run.stderr);
     let addresses = saved.0["sampling"]["addresses"].as_array().unwrap();
     assert!(addresses.iter().any(|address| address["frames"].to_string().contains("own")), "{}", run.stderr);

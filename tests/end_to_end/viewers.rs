@@ -161,6 +161,11 @@ fn html_is_a_place_to_work_and_to_compare() {
     succeed(tool("diff").arg(&old).arg("--html").arg(&both));
     assert_eq!([node("exploring.cjs", &[&page]), node("comparing.cjs", &[&both])], [true; 2]);
 
+    succeed(tool("run -q --count render --bin server 500 --json").arg(&old));
+    succeed(&mut tool("run -q --count render --bin server 500 stalls"));
+    succeed(tool("diff").arg(&old).arg("--html").arg(&both));
+    assert_eq!(node("comparing.cjs", &[&both, Path::new("counted")]), true);
+
     // Its figures are for one run, and for one call of the function in `--per`.
     succeed(tool("run -q --runs 2 --bin server 500 --json").arg(&old));
     for (per, calls) in [("diff", "\t2,000\t2,000"), ("diff --per server::answer", "\t1\t1\t1\t1")] {

@@ -16,9 +16,14 @@ fn pulldown_cmark_renders_the_same_and_counts_the_same_however_much_is_timed() {
     let mut timed = project.cargo("run --release --bin markdown --features profile");
     let (timed_run, all_timed) = profile(timed.env("PROFILE_TIME", "all"));
     assert!(plain.stdout.len() > 1_000_000 && run.stdout == plain.stdout && timed_run.stdout == plain.stdout);
-    assert!(saved.functions().len() > 150 && saved.functions().iter().any(|function| function["self_ns"].is_null()));
-    assert!(all_timed.functions().iter().all(|function| function["timed_calls"] == function["calls"]));
-    assert_eq!(saved.counts(), all_timed.counts());
+    assert!(
+        2 * saved.counts().len() > all_timed.counts().len()
+            && saved.functions().iter().any(|function| function["self_ns"].is_null())
+    );
+    assert!(all_timed.functions().iter().all(|own| own["calls"].is_null() || own["timed_calls"] == own["calls"]));
+    assert!(support::are_among(&saved.counts(), &all_timed.counts()));
+    let mut counted = project.cargo("run --release --bin markdown --features profile");
+    assert_eq!(profile(counted.env("PROFILE_COUNT", "all")).1.counts(), all_timed.counts());
 }
 
 const AWKWARD_MAIN: &str = r#"#!/usr/bin/env run-cargo-script

@@ -325,6 +325,11 @@ pub fn profile(command: &mut Command) -> (Run, Saved) {
     (run, saved)
 }
 
+/// Whether there are `counts`, and each is also among `all`.
+pub fn are_among(counts: &[(String, u64)], all: &[(String, u64)]) -> bool {
+    !counts.is_empty() && counts.iter().all(|count| all.contains(count))
+}
+
 /// A saved profile, read by another JSON library than the one that wrote it.
 pub struct Saved(pub Value);
 
@@ -351,16 +356,18 @@ impl Saved {
     }
 
     pub fn calls(&self, name: &str) -> u64 {
-        self.named(name).map(|function| function["calls"].as_u64().unwrap()).sum()
+        self.named(name)
+            .map(|function| function["calls"].as_u64().unwrap_or_else(|| panic!("`{name}` is uncounted")))
+            .sum()
     }
 
-    /// Every function's name, line and column, and its calls, in order.
+    /// Every counted function's name, line and column, and its calls, in order.
     pub fn counts(&self) -> Vec<(String, u64)> {
         let entry = |function: &Value| {
             let place = format!("{}:{}:{}", function["name"].as_str().unwrap(), function["line"], function["column"]);
-            (place, function["calls"].as_u64().unwrap())
+            Some((place, function["calls"].as_u64()?))
         };
-        let mut counts: Vec<_> = self.functions().iter().map(entry).collect();
+        let mut counts: Vec<_> = self.functions().iter().filter_map(entry).collect();
         counts.sort();
         counts
     }

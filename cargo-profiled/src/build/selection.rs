@@ -1,10 +1,10 @@
 //! Which code gets probes.
 
-use crate::workspace::{Job, Workspace, crate_spelling};
+use crate::workspace::{Workspace, crate_spelling};
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{CrateType, Package};
+use cargo_metadata::Package;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 
@@ -38,8 +38,6 @@ pub struct Selection {
     pub directories: Vec<PathBuf>,
     pub skipped_crates: Vec<String>,
     pub skipped_paths: Vec<PathBuf>,
-    /// Whether no shared or static library can link them.
-    pub is_only_in_executables: bool,
     pub counts_allocations: bool,
     pub skips_tests: bool,
     /// Whether this is the build without probes of `--two-runs`.
@@ -59,7 +57,7 @@ impl Selection {
 impl CodeOptions {
     /// The variables that say which packages to instrument, and how. A build that `is_plain` has no probes, so
     /// there is nothing to skip in it, and each of its programs must be made to sample.
-    pub fn selections(&self, workspace: &Workspace, job: &Job, is_plain: bool) -> Result<Vec<(String, String)>> {
+    pub fn selections(&self, workspace: &Workspace, is_plain: bool) -> Result<Vec<(String, String)>> {
         let is_named = |package: &Package, name: &String| is_called(package, name) || has_crate(package, name);
         for (option, names) in [("--with-crate", &self.with_crate), ("--skip-crate", &self.skip_crate)] {
             if let Some(unknown) =
@@ -72,9 +70,6 @@ impl CodeOptions {
         let skipped_paths = self.skip_path.iter().map(resolve).collect::<Result<Vec<_>>>()?;
 
         let skipped_crates = if is_plain { &[][..] } else { &self.skip_crate };
-        // Another command may build a package as any kind of library.
-        let (may_know_uses, in_libraries) =
-            (matches!(job, Job::Cargo { .. }) && !is_plain, linked_into_libraries(workspace));
         let mut selections: BTreeMap<String, Selection> = BTreeMap::new();
         for package in &workspace.metadata.packages {
             // A package's first target is its library, whose name may differ from its own.
@@ -96,7 +91,6 @@ impl CodeOptions {
                             .map(|name| crate_spelling(name))
                             .collect(),
                         skipped_paths: skipped_paths.clone(),
-                        is_only_in_executables: may_know_uses && !in_libraries.contains(&package.name.as_str()),
                         counts_allocations: self.alloc && !is_plain,
                         skips_tests: self.skip_tests,
                         is_plain,
@@ -106,23 +100,6 @@ impl CodeOptions {
         }
         selections.into_iter().map(|(name, selection)| Ok((name, serde_json::to_string(&selection)?))).collect()
     }
-}
-
-/// The packages that are a shared or static library or a procedural macro, and all that those depend on.
-fn linked_into_libraries(workspace: &Workspace) -> BTreeSet<&str> {
-    let packages = &workspace.metadata.packages;
-    let is_linked = |kind: &CrateType| !matches!(kind, CrateType::Bin | CrateType::Lib | CrateType::RLib);
-    let is_library = |package: &&Package| package.targets.iter().flat_map(|target| &target.crate_types).any(is_linked);
-    let mut pending = Vec::from_iter(packages.iter().filter(is_library).map(|package| package.name.as_str()));
-    let mut found = BTreeSet::new();
-    while let Some(name) = pending.pop() {
-        if found.insert(name) {
-            let namesakes = packages.iter().filter(|package| package.name == name);
-            pending
-                .extend(namesakes.flat_map(|package| &package.dependencies).map(|dependency| dependency.name.as_str()));
-        }
-    }
-    found
 }
 
 fn is_called(package: &Package, name: &str) -> bool {

@@ -108,9 +108,6 @@ fn with_runtime(
         rustc = rustc.with_line_tables();
     }
     if let Some(selection) = selection {
-        if selection.is_only_in_executables {
-            rustc = rustc.for_executables();
-        }
         let choices = Choices {
             runtime: &runtime_name,
             skipped_paths: &selection.skipped_paths,

@@ -8,8 +8,8 @@ use crate::workspace::Sources;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{duration, printable, quantity, rough_duration};
-use profiler_report::{Function, Kind, LineCost, Profile};
+use profiler_report::text::{duration, printable, rough_duration};
+use profiler_report::{Function, Kind, LineCost, Measure, Profile};
 use std::collections::HashMap;
 
 /// Show a function's source with the CPU time of each line
@@ -37,6 +37,7 @@ impl Annotate {
         if chosen.is_empty() {
             bail!("`{}` is a span, which has no lines of its own: name the function that it is in", self.name);
         }
+        input::warn_of_distortion(&profile, Measure::Cpu);
         self.window.apply(&mut profile)?;
         if profile.usable_samples().next().is_none() {
             bail!("this profile has no samples to go by: they need Linux or Windows, and a run without --no-sample");
@@ -47,7 +48,7 @@ impl Annotate {
         listings.sort_by_key(|&(function, _)| (std::cmp::Reverse(estimates.total_ns[function]), function));
         let sources = Sources::here();
         let listing = |(function, lines): (usize, Lines)| {
-            let calls = quantity(summaries[function].calls, "call", "calls");
+            let calls = summaries[function].calls_phrase();
             let times =
                 format!("~{} with its callees", rough_duration(estimates.total_ns[function], estimates.sample_ns()));
             let source = sources.read(&profile.functions[function].file);

@@ -33,6 +33,7 @@ impl Callers {
     pub fn run(mut self) -> Result<()> {
         let profile = self.input.load_beside(&mut self.name)?;
         let clock = self.clock.of(&profile);
+        input::warn_of_distortion(&profile, clock);
         if self.json {
             let extended = profile.on(clock);
             return figures::print(&figures::callers(
@@ -75,7 +76,7 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
     let (extended, measured) = (profile.on(clock), profile.summaries());
     let (labels, summaries) = (labels(&extended.functions), extended.summaries());
     let mut chosen = chosen(profile, &extended, name)?;
-    chosen.retain(|&function| summaries[function].ran());
+    chosen.retain(|&function| summaries[function].was_seen());
     chosen.sort_by_key(|&function| Reverse((summaries[function].total, summaries[function].calls)));
     let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
     for line in arcs::estimated(profile, &arcs::sampled(profile), &extended) {
@@ -92,9 +93,10 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
         let (own, Summary { total: total_ns, own: self_ns, .. }) = (measured.get(function), summaries[function]);
         // As in the table, it includes the code without probes that the function calls.
         let self_ns = estimates.self_ns.get(function).filter(|_| clock == Measure::Cpu).map_or(self_ns, |&ns| ns);
-        let calls = own.map_or("no probe".into(), |own| quantity(own.calls, "call", "calls"));
+        let calls = own.map_or("no probe".into(), Summary::calls_phrase);
         let times = match own {
             _ if total_ns == 0 && clock == Measure::Cpu => "no samples".into(),
+            Some(own) if total_ns == 0 && own.is_uncounted => "not timed".into(),
             Some(own) if total_ns == 0 && !own.timed => "only counted".into(),
             _ => format!("{} total, {} self", time(total_ns), time(self_ns)),
         };
@@ -124,6 +126,8 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
     if let unplaced @ 1.. = measured.iter().filter(|summary| summary.placed_calls < summary.calls).count() as u64 {
         let functions = quantity(unplaced, "function", "functions");
         grid.text(format!("Calls of {functions} were only counted. Where no sample tells, what they called stands under the nearest timed caller."));
+    }
+    if measured.iter().any(|own| own.is_uncounted || own.placed_calls < own.calls) {
         grid.text("Run with --paths (or PROFILE_PATHS=1) to count every arc exactly.");
     }
     Ok(grid.render().trim_end().to_owned() + "\n")

@@ -31,8 +31,8 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
             json!({"line": own.line, "cpu_ns": own.ns, "call": own.call.as_ref().map(|call| json!({"name": call.0, "cpu_ns": call.1}))})
         });
         Some(json!({
-            "name": function.name, "file": function.file, "line": function.line, "calls": row.calls,
-            "cpu_ns": (cpu.used > 0).then(|| pair(row.self_ns, row.total_ns)),
+            "name": function.name, "file": function.file, "line": function.line, "calls": (!row.is_uncounted).then_some(row.calls),
+            "cpu_ns": (cpu.used > 0).then(|| pair(row.self_ns, row.total_ns)), "cpu_is_bound": row.is_bound,
             "elapsed_ns": summary.timed.then(|| pair(summary.own, summary.total)),
             "blocked_ns": profile.knows_waits().then_some(waiting.stalled_ns[index]),
             "allocations": held(Measure::Allocations), "bytes": held(Measure::Bytes),
@@ -62,7 +62,8 @@ pub fn callers(profile: &Profile, extended: &Profile, clock: Measure, chosen: &[
         .into_iter()
         .filter(|arc| is_chosen(arc.caller) || is_chosen(Some(arc.callee)));
     let all = all.map(|arc| {
-        json!({"caller": place(extended, arc.caller), "callee": place(extended, Some(arc.callee)), "calls": arc.calls + arc.estimated_calls, "exact": arc.estimated_calls == 0 && arc.calls > 0, "ns": arc.amount})
+        let calls = Some(arc.calls + arc.estimated_calls).filter(|&calls| calls > 0);
+        json!({"caller": place(extended, arc.caller), "callee": place(extended, Some(arc.callee)), "calls": calls, "exact": arc.estimated_calls == 0 && arc.calls > 0, "ns": arc.amount})
     });
     json!({"clock": clock.word(), "arcs": Vec::from_iter(all)})
 }

@@ -1,5 +1,6 @@
 //! Which profiles and functions a command is about.
 
+use crate::base::console;
 use crate::saved;
 use crate::saved::runs;
 use crate::workspace::Workspace;
@@ -99,7 +100,25 @@ pub fn functions_called(profile: &Profile, name: &str) -> Result<Vec<usize>> {
         |own: &profiler_report::Function| name.contains(".rs:") && format!("{}:{}", own.file, own.line).ends_with(name);
     let placed = Vec::from_iter((0..profile.functions.len()).filter(|&index| at_place(&profile.functions[index])));
     let found = tests.into_iter().map(passing).chain([placed]).find(|found| !found.is_empty());
-    found.with_context(|| format!("`{name}` is not part of the name of any function that ran"))
+    found.with_context(|| absence(profile, name))
+}
+
+/// Why no function has `patterns` in its name.
+pub fn absence(profile: &Profile, patterns: &str) -> String {
+    if profile.tiny_names().any(|name| pattern::selects(patterns, &name)) {
+        format!(
+            "`{patterns}` names only tiny functions that went uncounted, and no sample fell in them: run with --count"
+        )
+    } else {
+        format!("`{patterns}` is not part of the name of any function that ran")
+    }
+}
+
+/// For views that have no place to say so themselves.
+pub fn warn_of_distortion(profile: &Profile, measure: Measure) {
+    let is_running_time = matches!(measure, Measure::Cpu | Measure::Elapsed);
+    let distortion = is_running_time.then(|| profile.distortion(measure == Measure::Cpu)).flatten();
+    distortion.inspect(|sentence| console::say("warning", sentence));
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{duration, grouped, percent, quantity};
+use profiler_report::text::{UNCOUNTED, duration, grouped, percent, quantity};
 use profiler_report::{Measure, Profile, Summary, Thread};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Write};
@@ -50,8 +50,8 @@ struct Followed {
 
 struct Interval {
     ns: u64,
-    /// By function: its own amount of the measure, if it has one, and calls.
-    rows: Vec<(String, Option<u64>, u64)>,
+    /// By function: its own amount of the measure, and its calls, if it has them.
+    rows: Vec<(String, Option<u64>, Option<u64>)>,
 }
 
 impl Top {
@@ -133,7 +133,7 @@ fn interval(mut earlier: Profile, mut later: Profile, other_processes: &HashSet<
     });
     let row = |(label, (before, now)): (String, (Summary, Summary))| {
         let amount = now.own.saturating_sub(if is_level(measure) { 0 } else { before.own });
-        (label, now.timed.then_some(amount), now.calls.saturating_sub(before.calls))
+        (label, now.timed.then_some(amount), now.count().map(|calls| calls.saturating_sub(before.calls)))
     };
     let rows = labels(&later.functions).into_iter().zip(before.into_iter().zip(now)).map(row).collect();
     Interval { ns: later.wall_ns.saturating_sub(earlier.wall_ns), rows }
@@ -149,14 +149,15 @@ fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> String {
     let mut sums: HashMap<&str, (Option<u64>, f64)> = HashMap::new();
     for interval in intervals {
         let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
-        for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > 0) {
+        for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > Some(0)) {
             let sum = sums.entry(label).or_default();
             *sum = (
                 ns.map(|ns| {
                     sum.0.unwrap_or(0).saturating_add(if is_level(measure) { ns } else { per_second(ns) as u64 })
                 })
                 .or(sum.0),
-                sum.1 + per_second(*calls),
+                // No sum with an unknown count is a number.
+                sum.1 + calls.map_or(f64::NAN, per_second),
             );
         }
     }
@@ -176,7 +177,11 @@ fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> String {
     for &(label, (ns, calls)) in timed.iter().take(limit - counted.len()).chain(counted) {
         let times =
             ns.map_or(["-".into(), "-".into()], |ns| [format!("{:.1}%", percent(ns, whole_ns)), measure.show(ns)]);
-        let rate = if calls > 0.0 && calls < 9.95 { format!("{calls:.1}") } else { grouped(calls.round() as u64) };
+        let rate = match calls {
+            _ if calls.is_nan() => UNCOUNTED.into(),
+            _ if calls > 0.0 && calls < 9.95 => format!("{calls:.1}"),
+            _ => grouped(calls.round() as u64),
+        };
         grid.row(times.into_iter().chain([rate]), label);
     }
     grid.render()

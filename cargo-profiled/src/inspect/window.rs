@@ -77,7 +77,8 @@ impl Window {
             *function = Function {
                 sample_group: function.sample_group.take(),
                 digest: function.digest,
-                timing: Timing::Counted,
+                is_tiny: function.is_tiny,
+                timing: if function.timing == Timing::Uncounted { function.timing } else { Timing::Counted },
                 ..function.place()
             };
         }

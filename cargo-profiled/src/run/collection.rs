@@ -126,7 +126,7 @@ impl Sum {
         let Ok(part) = panic::catch_unwind(|| Profile::merged(dump::profiles(dump))) else {
             return say("warning", "the calls of one process are missing, as what it handed over is damaged");
         };
-        if part.has_calls() {
+        if part.has_figures() {
             self.stretches.push((part.start_ns, part.start_ns.saturating_add(part.wall_ns)));
             self.parts.push(part);
         }

@@ -49,14 +49,15 @@ pub fn run(options: &Options, job: &Job, show: Show) -> Result<ExitCode> {
 
 fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Result<ExitStatus> {
     let request = request(options);
-    let selections = options.code.selections(workspace, job, false)?;
+    let selections = options.code.selections(workspace, false)?;
     let directory = workspace.own_directory();
     fs::create_dir_all(&directory).with_context(|| format!("cannot create {}", directory.display()))?;
     let mut collection = Collection::new(&directory)?;
 
     let mut command = build::command(job, workspace, extent_for(job, workspace), collection.directory())?;
     command.envs(selections.clone());
-    command.env("PROFILE_TIME", &request.time).envs(files_for_program(&request, workspace)?);
+    command.env("PROFILE_TIME", &request.time).env("PROFILE_COUNT", &request.count);
+    command.envs(files_for_program(&request, workspace)?);
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     command.envs((options.no_sample || options.two_runs).then_some(("PROFILE_SAMPLE", "0")));
     let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &mut collection)?;
@@ -65,7 +66,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
             // The second build may take the place of this one.
             collection.resolve(counted);
             command
-                .envs(options.code.selections(workspace, job, true)?)
+                .envs(options.code.selections(workspace, true)?)
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
             let (second_status, sampled) =
@@ -82,7 +83,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     let saved_at =
         request.json_file.clone().filter(|path| !file::is_special(path)).unwrap_or(workspace.latest_profile());
     collection.save_later(&saved_at.with_extension("late.json"));
-    let unwritten = match profile {
+    let unwritten = match profile.filter(Profile::has_figures) {
         Some(profile) => {
             if let Job::Cargo { subcommand: subcommand @ ("test" | "bench"), .. } = job {
                 let _ = Stderr.print(&harness::render(&profile.per_run(), *subcommand == "bench"));
@@ -210,7 +211,7 @@ fn request(options: &Options) -> Request {
         let path = option.cloned().or_else(|| variable(name))?;
         Some(path.to_str().map_or(path.clone(), |text| text.replace("%p", &std::process::id().to_string()).into()))
     };
-    let patterns: Vec<String> = options.time.iter().cloned().chain(env::var("PROFILE_TIME")).collect();
+    let patterns = |given: &[String], name| Vec::from_iter(given.iter().cloned().chain(env::var(name))).join(",");
     Request {
         table_file: path(None, "PROFILE_FILE"),
         flame_file: path(options.flame.as_ref(), "FLAME_GRAPH"),
@@ -218,7 +219,8 @@ fn request(options: &Options) -> Request {
         json_file: path(options.json.as_ref(), "PROFILE_JSON"),
         trace_file: path(options.trace.as_ref(), "PROFILE_TRACE"),
         rows: env::var("PROFILE_ROWS").ok(),
-        time: patterns.join(","),
+        time: patterns(&options.time, "PROFILE_TIME"),
+        count: patterns(&options.count, "PROFILE_COUNT"),
         all_rows: Some("cargo profiled report"),
     }
 }

@@ -11,6 +11,9 @@ pub struct Options {
     /// Time functions whose names contain PATTERN (* is any text), however short they are, or `all`
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub time: Vec<String>,
+    /// Count functions whose names contain PATTERN, however tiny they are, or `all`; this slows their loops
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub count: Vec<String>,
     /// Take no samples, and rank by the elapsed time that probes measure
     #[arg(long, conflicts_with = "two_runs")]
     pub no_sample: bool,

@@ -1,8 +1,9 @@
 //! Finding the same functions in two runs, between which the source may have been edited.
 
 use anyhow::Result;
-use profiler_report::{Function, Profile, Totals};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use profiler_report::symbols::Key;
+use profiler_report::{Function, Profile, SourceFile, Timing, Totals, Uncounted};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 /// The sum of two runs, with the later one's lines. Their processes are paired off, so that a profile that
 /// accumulates still has as many threads as one run.
@@ -44,11 +45,16 @@ fn start_after(later: &mut Profile, earlier: &Profile) {
 /// Gives both profiles the same functions in the same order. Each keeps its own figures.
 pub fn share_functions(old: &mut Profile, new: &mut Profile) {
     let twins = twins(&old.functions, &new.functions);
+    let [of_old, of_new] = [&old.sources, &new.sources].map(|sources| Unprobed::among(sources));
     let mut shared: Vec<Function> = new.functions.iter().map(Function::place).collect();
+    let has_twin = HashSet::<usize>::from_iter(twins.iter().flatten().copied());
+    for (index, function) in new.functions.iter().enumerate().filter(|own| !has_twin.contains(&own.0)) {
+        shared[index] = of_old.stand_in(function);
+    }
     let place = |(function, twin): (&Function, Option<usize>)| {
         let index = twin.unwrap_or_else(|| {
             shared.push(function.place());
-            new.functions.push(function.place());
+            new.functions.push(of_new.stand_in(function));
             shared.len() - 1
         });
         shared[index].add(function);
@@ -57,6 +63,34 @@ pub fn share_functions(old: &mut Profile, new: &mut Profile) {
     let new_index: Vec<usize> = old.functions.iter().zip(twins).map(place).collect();
     old.renumber(|function| new_index[function]);
     old.functions = shared;
+}
+
+/// The functions that a run's build left without a probe: by file, their whole names, or the ends of those in templates.
+struct Unprobed(HashMap<String, HashSet<String>>);
+
+impl Unprobed {
+    fn among(sources: &[SourceFile]) -> Unprobed {
+        let mut files = HashMap::<String, HashSet<String>>::new();
+        for file in sources {
+            let name = |own: &Uncounted| file.name_of(own).unwrap_or_else(|| last_part(&own.name).into());
+            files.entry(portable(&file.file)).or_default().extend(file.uncounted.iter().map(name));
+        }
+        Unprobed(files)
+    }
+
+    /// What the run knows of a `function` of another, which it has not seen: that it was never called, or nothing.
+    fn stand_in(&self, function: &Function) -> Function {
+        let is_unprobed = self.0.get(&portable(&function.file)).is_some_and(|names| {
+            // Only a probe in a template has no digest.
+            let ends = [last_part(&function.name), ""].into_iter().filter(|_| function.digest == 0);
+            function.timing == Timing::Uncounted || ends.chain([&*function.name]).any(|name| names.contains(name))
+        });
+        Function { timing: if is_unprobed { Timing::Uncounted } else { Timing::Timed }, ..function.place() }
+    }
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
 }
 
 /// The start of an absolute path differs between machines, and between versions of a dependency.
@@ -118,6 +152,16 @@ fn twins(old: &[Function], new: &[Function]) -> Vec<Option<usize>> {
             pair(&mut olds, &mut news, false, false);
         }
     }
+    // A template's function is spelt one way by its probe, and another by its symbol.
+    let key = |own: &Function| Some((portable(&own.file), own.line, own.column, Key::all_of(&own.name).next()?));
+    let taken = HashSet::<usize>::from_iter(twins.iter().flatten().copied());
+    let left = (0..new.len()).filter(|index| !taken.contains(index));
+    let mut left = HashMap::<_, usize>::from_iter(left.filter_map(|index| Some((key(&new[index])?, index))));
+    for (function, twin) in old.iter().zip(&mut twins).filter(|own| own.1.is_none()) {
+        let differs =
+            |other: &usize| (function.timing == Timing::Uncounted) != (new[*other].timing == Timing::Uncounted);
+        *twin = key(function).and_then(|key| left.remove(&key)).filter(differs);
+    }
     twins
 }
 
@@ -158,6 +202,27 @@ mod tests {
         let [old, new] = ["/a/src/index/itoa-1.0.1/src/lib.rs", r"C:\b\itoa-1.0.2\src\lib.rs"]
             .map(|file| functions(file, &[("f", 1, 4)]));
         assert_eq!(twins(&old, &new), [Some(0)]);
+    }
+
+    #[test]
+    fn a_count_that_either_run_lacks_is_in_no_sum() {
+        let tiny = |name: &str| Uncounted { name: name.into(), line: 70, column: 1, is_tiny: true };
+        let uncounted = vec![tiny("::unsampled"), tiny("of_template")];
+        let source = SourceFile { file: "src/main.rs".into(), module: "a".into(), uncounted, ..SourceFile::default() };
+        let counted = profile(&["a::kept", "a::unsampled", "a::V::of_template", "a::unused"].map(|name| (name, 3, 9)));
+        let default = Profile { sources: vec![source], ..profile(&[("a::kept", 3, 9)]) };
+        for [earlier, later] in [[&counted, &default], [&default, &counted]] {
+            let sum = add(earlier.clone(), later.clone()).unwrap();
+            assert_eq!(Vec::from_iter(sum.summaries().iter().map(|own| own.count())), [Some(6), None, None, Some(3)]);
+        }
+    }
+
+    #[test]
+    fn a_probe_and_a_symbol_may_spell_one_function_differently() {
+        let old = functions("a.rs", &[("a::<V<T,N> as Mul>::mul", 9, 4), ("a::<W<T,N> as Mul>::mul", 9, 4)]);
+        let mut new = functions("a.rs", &[("a::<W<T, N> as Mul<S>>::mul", 9, 4)]);
+        new[0].timing = Timing::Uncounted;
+        assert_eq!(twins(&old, &new), [None, Some(0)]);
     }
 
     #[test]

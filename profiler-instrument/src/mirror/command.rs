@@ -181,14 +181,6 @@ impl Rustc {
             .replacing("--cap-lints", "allow")
     }
 
-    /// This call for a library that ends up only in executables. Its code then reaches a thread-local in one instruction,
-    /// and not by a call.
-    pub fn for_executables(self) -> Rustc {
-        let is_library = self.values("--crate-type").all(|kind| ["lib", "rlib"].contains(&kind));
-        let is_open = self.optimises() && self.is_for("linux") && self.codegen("relocation-model").is_none();
-        if is_library && is_open { self.with("-C", "relocation-model=pie") } else { self }
-    }
-
     /// Whether it links Rust's own libraries dynamically where it can.
     pub fn prefers_dynamic(&self) -> bool {
         self.values("-C").any(|setting| ["prefer-dynamic", "prefer-dynamic=yes"].contains(&setting))
@@ -203,7 +195,12 @@ impl Rustc {
                 .any(|dependency| dependency.contains("profiler_rt") && dependency.ends_with(".so"));
         let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
         let has_entry = self.is_for("linux") && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
-        if is_static && has_entry && self.links_an_executable() {
+        if is_static
+            && has_entry
+            && (self.links_an_executable() || self.values("--crate-type").any(|kind| kind == "cdylib"))
+        {
+            // A library's own threads may run only functions that have no probe. The rest is its host's business.
+            let functions = functions.filter(|&name| self.links_an_executable() || name == "pthread_create");
             // The runtime's reference is weak, and so would not take the real function out of a static C library.
             let options = functions.map(|name| format!(" --wrap={name} --undefined=__wrap_{name} --undefined={name}"));
             let options = String::from_iter(options);

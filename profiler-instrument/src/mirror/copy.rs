@@ -1,6 +1,7 @@
 //! The instrumented copy of one crate's files.
 
 mod retreat;
+mod sources;
 
 use super::command::Rustc;
 use super::expansion::{self, Expansion};
@@ -11,14 +12,13 @@ use super::tree::{Tree, copy_file};
 use super::{Choices, allocator};
 use crate::sweep::{self, CallGraph, Demand, Findings, Found, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{fs, io};
 
 /// Probes nest macros and futures a little deeper than the crate's author had to allow for.
 const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
-const SAMPLE_VARIABLE: &str = "PROFILE_SAMPLE";
 /// The functions of the C library that the runtime stands in for. Most are those in which a thread may wait.
 const WRAPPED: &str = "execl execle execlp execv execve execvp execvpe fexecve daemon _exit _Exit quick_exit chroot \
     _Fork clone sigaction signal pthread_create pthread_cancel \
@@ -45,6 +45,7 @@ pub struct Mirror<'a> {
     variables: Vec<String>,
     survey: Survey,
     graph: CallGraph,
+    unseen_words: HashSet<String>,
     files: Vec<File>,
     /// Other paths that lead to those.
     aliases: Vec<PathBuf>,
@@ -119,7 +120,7 @@ impl<'a> Mirror<'a> {
         let mut mirror = Mirror {
             rustc,
             choices,
-            demand: Demand::of_this_build(rustc.optimises()),
+            demand: Demand::of_this_build(rustc.optimises(), rustc.is_sampled()),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
             wraps_c_functions: true,
             relative: Tree::new(directory.join("relative"))?,
@@ -129,6 +130,7 @@ impl<'a> Mirror<'a> {
             variables: Vec::new(),
             survey: Survey::default(),
             graph: CallGraph::default(),
+            unseen_words: HashSet::new(),
             files: Vec::new(),
             aliases: Vec::new(),
         };
@@ -170,10 +172,8 @@ impl<'a> Mirror<'a> {
             file.lex(&mut self.survey);
             file.is_quoted = file.code.as_ref().is_some_and(|code| expansion.quotes(&code.text));
         }
-        let is_off = |value: String| ["", "0", "no", "off", "false"].contains(&value.to_lowercase().as_str());
-        let is_sampled = self.rustc.is_sampled() && !std::env::var(SAMPLE_VARIABLE).is_ok_and(is_off);
-        self.graph = CallGraph::of(std::mem::take(&mut self.survey.definitions), is_sampled);
-        self.survey.modules.extend(self.rustc.crate_name().map(String::from));
+        self.graph = CallGraph::of(std::mem::take(&mut self.survey.definitions), self.rustc.links_an_executable());
+        self.unseen_words = self.survey.unseen_words(self.rustc.crate_name().unwrap_or_default());
         self.reads_originals = self.files.iter().any(|file| file.is_quoted && file.code.is_some() && file.path != root);
     }
 
@@ -223,9 +223,9 @@ impl<'a> Mirror<'a> {
         if is_renamed { copy.with_extension("with-probes.rs") } else { copy }
     }
 
-    /// Writes the code that is not up to date.
+    /// Writes the code that is not up to date. The root comes last, as it lists what was found in the others.
     pub fn write(&mut self) -> io::Result<()> {
-        for index in 0..self.files.len() {
+        for index in (0..self.files.len()).rev() {
             let file = &self.files[index];
             if let Some(code) = file.code.as_ref().filter(|_| !file.is_written) {
                 let (text, findings) = self.instrumented(file, code)?;
@@ -246,17 +246,14 @@ impl<'a> Mirror<'a> {
             skips_tests: self.choices.skips_tests,
             graph: &self.graph,
             demand: &self.demand,
-            modules: &self.survey.modules,
+            module: &self.module_of(file),
+            unseen_words: &self.unseen_words,
             may_move: &may_move,
             item_macros: &self.survey.item_macros,
             is_left_out: &is_left_out,
         };
-        let real_path = file.path.canonicalize()?;
-        let is_skipped = !self.choices.has_probes
-            || self.choices.skips_tests && self.survey.is_test_module(&file.path)
-            || self.choices.skipped_paths.iter().any(|skipped| real_path.starts_with(skipped));
         let (rewritten, findings) =
-            if is_skipped { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
+            if self.is_skipped(file) { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
         let mut edits = rewritten.map_or(Vec::new(), |tokens| splice::edits(&code.text, tokens, &findings.removed));
         let directory = std::path::absolute(&file.path)?.with_file_name("");
         let copy_of = |path: &Path| text(&self.copy_of(path));
@@ -273,9 +270,7 @@ impl<'a> Mirror<'a> {
         if is_root {
             // Public, because the probes in exported macros run in other crates.
             text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
-            text += &format!(
-                "crate::{RUNTIME_ALIAS}::__profiler_at_load_time! {{ crate::{RUNTIME_ALIAS}::__private::sample_by_default(); }}\n"
-            );
+            text += &self.sources(&findings);
             if self.wraps_c_functions && self.rustc.links_an_executable() {
                 let names = INTERPOSED[..1 + usize::from(self.choices.counts_allocations)].join(" ");
                 text += &format!("crate::{RUNTIME_ALIAS}::__profiler_interpose!({names});\n");
@@ -284,6 +279,14 @@ impl<'a> Mirror<'a> {
         }
         text.extend(file.is_quoted.then(|| file.stamp()));
         Ok((text, findings))
+    }
+
+    /// Whether the user has left the whole of it out.
+    fn is_skipped(&self, file: &File) -> bool {
+        let is_under = |skipped: &PathBuf| file.path.canonicalize().is_ok_and(|path| path.starts_with(skipped));
+        !self.choices.has_probes
+            || self.choices.skips_tests && self.survey.is_test_module(&file.path)
+            || self.choices.skipped_paths.iter().any(is_under)
     }
 
     /// What the files' paths start with: nothing, `/`, or a drive.
@@ -340,7 +343,7 @@ impl<'a> Mirror<'a> {
         // A redirected `include!` no longer reads its variable.
         listing.extend(self.variables.iter().map(String::as_str));
         fs::write(path, listing)?;
-        self.rustc.watch_variables(&[&sweep::VARIABLES[..], &[SAMPLE_VARIABLE]].concat())
+        self.rustc.watch_variables(&[&sweep::VARIABLES[..], &sweep::COUNTING_VARIABLES].concat())
     }
 }
 

@@ -1,10 +1,10 @@
 //! What must be known of all a crate's files before any one of them is instrumented.
 
 use super::redirect::{start_of, string};
-use crate::sweep::tokens::{each_level, flattened, is_punct, is_word, word};
+use crate::sweep::tokens::{each_level, flattened, is_punct, is_word, word, words};
 use crate::sweep::{Definitions, is_for_tests, takes_only_items};
 use proc_macro2::{TokenStream, TokenTree};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 #[derive(Default)]
@@ -15,7 +15,9 @@ pub struct Survey {
     pub function_macros: HashSet<String>,
     pub definitions: Definitions,
     pub has_recursion_limit: bool,
-    pub modules: HashSet<String>,
+    modules: HashSet<String>,
+    /// The words in the calls of each macro, and whether the crate defines it.
+    macros: HashMap<String, (HashSet<String>, bool)>,
     /// The files of modules that are declared under `#[cfg(test)]`.
     test_modules: HashSet<String>,
     /// The names of the files that `include!` and `#[path]` name.
@@ -42,6 +44,7 @@ impl Survey {
             ("mod", [name, ..]) => self.modules.extend(word(Some(name)).map(|name| name.replace("r#", ""))),
             ("recursion_limit", _) => self.has_recursion_limit = true,
             ("macro_rules", [_, TokenTree::Ident(name), TokenTree::Group(definition), ..]) => {
+                self.macros.entry(name.to_string()).or_default().1 = true;
                 if takes_only_items(definition) {
                     self.item_macros.insert(name.to_string());
                 }
@@ -55,8 +58,29 @@ impl Survey {
                 self.code_files.extend(start_of(path).map(|(start, _)| last_part(&start)));
                 each_level(path.stream(), &mut |tokens| self.code_files.extend(tokens.iter().filter_map(file_name)));
             }
+            (_, [bang, arguments @ TokenTree::Group(_), ..]) if is_punct(Some(bang), '!') => {
+                self.macros.entry(first).or_default().0.extend(words(arguments.clone().into()));
+            }
             _ => {}
         }
+    }
+
+    /// The words that a function's name may get from its module, or from the caller of its template.
+    pub fn unseen_words(&self, crate_name: &str) -> HashSet<String> {
+        let arguments = self.macros.values().filter(|own| own.1).flat_map(|own| &own.0);
+        arguments.chain(&self.modules).cloned().chain([crate_name.into()]).collect()
+    }
+
+    /// The path of the module that the file at `path` is, if it lies where its name says.
+    pub fn module_of(&self, path: &Path, root: &Path, crate_name: &str) -> Option<String> {
+        if path == root {
+            return Some(crate_name.into());
+        }
+        let relative = path.strip_prefix(root.parent()?).ok()?.with_extension("");
+        let parts = Vec::from_iter(relative.iter().map(|part| part.to_string_lossy()).filter(|part| part != "mod"));
+        let is_usual = parts.iter().all(|part| self.modules.contains(&**part))
+            && !self.code_files.contains(&*path.file_name()?.to_string_lossy());
+        is_usual.then(|| format!("{crate_name}::{}", parts.join("::")))
     }
 
     pub fn is_test_module(&self, path: &Path) -> bool {

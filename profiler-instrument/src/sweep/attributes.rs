@@ -11,12 +11,15 @@ pub struct Settings {
     /// Whether it carries `#[profiled]` itself.
     pub is_marked: bool,
     pub skip: bool,
+    pub takes_no_probe: bool,
     pub count: bool,
     pub is_for_tests: bool,
     /// Whether it has an attribute that would not hold for a closure inside it.
     pub needs_own_frame: bool,
     pub is_inline: bool,
     pub is_never_inlined: bool,
+    pub is_cold: bool,
+    pub is_public: bool,
     /// Whether it has a symbol or an ABI for other languages, or is a test. It may then be the body of a thread.
     pub is_called_from_outside: bool,
     pub name: Option<TokenTree>,
@@ -46,10 +49,11 @@ impl Settings {
         let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| arguments.stream());
         match word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref() {
             Some("profiled") => self.add_arguments(arguments.unwrap_or_default()),
-            Some("naked" | "automatically_derived") => self.skip = true,
+            Some("naked" | "automatically_derived") => self.takes_no_probe = true,
             Some("track_caller" | "target_feature") => self.needs_own_frame = true,
             Some("inline") if arguments.as_ref().is_none_or(|how| how.to_string() != "never") => self.is_inline = true,
-            Some("inline" | "cold") => self.is_never_inlined = true,
+            Some("inline") => self.is_never_inlined = true,
+            Some("cold") => (self.is_never_inlined, self.is_cold) = (true, true),
             Some("no_mangle" | "export_name" | "test" | "bench") => self.is_called_from_outside = true,
             // A condition cannot be evaluated here, and is taken to hold.
             Some(wrapper @ ("cfg_attr" | "unsafe")) => {
@@ -65,6 +69,7 @@ impl Settings {
     pub(super) fn applied_to(&self, scope: &Scope, in_file: bool) -> Scope {
         Scope {
             mode: if self.count { Mode::Counted } else { scope.mode },
+            is_marked: scope.is_marked || self.is_marked,
             // An instrumented file always reaches the runtime through its crate's root.
             runtime: self.runtime.clone().filter(|_| !in_file).unwrap_or_else(|| scope.runtime.clone()),
             ..scope.clone()
@@ -109,6 +114,7 @@ impl Header {
                     header.is_const |= qualifier == "const";
                     header.is_async |= qualifier == "async";
                     header.settings.is_called_from_outside |= qualifier == "extern";
+                    header.settings.is_public |= qualifier == "pub";
                     1
                 }
                 Some(TokenTree::Literal(_)) => 1,

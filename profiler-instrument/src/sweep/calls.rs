@@ -1,7 +1,8 @@
 //! The functions of some code, and which of them a call may mean. No type is known here, so that goes by names.
 
 use super::attributes::{Header, Settings};
-use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, word};
+use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, word, words};
+use super::types::Types;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
 
@@ -19,6 +20,8 @@ pub type Owner = Option<String>;
 pub struct Definition {
     pub name: String,
     pub owner: Owner,
+    /// The trait whose method it is, if it is in an impl. That is empty where a template leaves it or the name open.
+    pub implements: Option<String>,
     pub settings: Settings,
     /// What stands between the name and the body.
     pub signature: Vec<TokenTree>,
@@ -26,6 +29,15 @@ pub struct Definition {
 }
 
 impl Definition {
+    pub fn is_macro(&self) -> bool {
+        self.name.ends_with('!')
+    }
+
+    /// Whether it is off the usual path: marked as that, or never to return.
+    pub fn is_cold(&self) -> bool {
+        self.settings.is_cold || is_punct(self.signature.last(), '!')
+    }
+
     /// The keys that calls of it may have.
     pub fn keys(&self) -> Vec<Key> {
         match &self.owner {
@@ -67,7 +79,7 @@ impl Call {
             }
             name => word(Some(name)).filter(|name| !KEYWORDS.contains(&name.as_str()))?,
         };
-        let route = match end - 1 {
+        let route = match end - 1 - usize::from(is_punct(before(tokens, end, 2), '$')) {
             _ if is_macro => return Some(Call { name: name + "!", route: Route::Bare }),
             start if start >= 2 && is_operator(tokens, start - 2, ':', ':') => {
                 let path_end = without_turbofish(tokens, start - 2).unwrap_or(start - 2);
@@ -106,33 +118,59 @@ pub struct Definitions {
     pub all: Vec<Definition>,
     /// How many have each key.
     keys: HashMap<Key, usize>,
+    pub types: Types,
     /// The types, traits, aliases and generic parameters that the code declares.
-    types: HashSet<String>,
+    type_names: HashSet<String>,
+    /// The words in its statics and constants, and in the arguments of macros outside functions.
+    pub loose_words: HashSet<String>,
+    /// The functions that are only a part of generic arithmetic.
+    pub helpers: HashSet<String>,
     /// The functions that its `extern` blocks declare.
     foreign: HashSet<String>,
 }
 
+/// What some code is inside.
+#[derive(Clone, Default)]
+struct Place {
+    owner: Owner,
+    implements: Option<String>,
+    is_in_function: bool,
+}
+
 impl Definitions {
     pub fn add(&mut self, code: TokenStream) {
-        self.add_within(code, &None);
+        self.add_within(code, &Place::default());
     }
 
-    fn add_within(&mut self, code: TokenStream, outer: &Owner) {
+    fn add_within(&mut self, code: TokenStream, outer: &Place) {
         let tokens = Vec::from_iter(code);
         // The next body, and whose the functions in it are.
-        let mut next: Option<(usize, Owner)> = None;
+        let mut next: Option<(usize, Place)> = None;
         for (at, token) in tokens.iter().enumerate() {
             let body = || {
                 let mut header = outside_angles(&tokens, at).take_while(|&index| !is_punct(tokens.get(index), ';'));
                 header.find_map(|index| Some((index, block(tokens.get(index))?)))
             };
+            self.types.note(&tokens[at..], outer.owner.is_some());
+            let is_after = |sign| !outer.is_in_function && next.is_none() && is_punct(before(&tokens, at, 1), sign);
+            if is_after('!') {
+                self.loose_words.extend(words(token.clone().into()));
+            } else if is_after('=') {
+                let value = tokens[at..].iter().take_while(|token| !";,".chars().any(|end| is_punct(Some(token), end)));
+                self.loose_words.extend(words(value.cloned().collect()));
+            }
             match token {
                 TokenTree::Group(inside) => {
                     let own = next.take_if(|(body, _)| *body == at);
-                    self.add_within(inside.stream(), own.as_ref().map_or(outer, |(_, owner)| owner));
+                    self.add_within(inside.stream(), own.as_ref().map_or(outer, |(_, place)| place));
                 }
                 TokenTree::Ident(keyword) if next.is_none() && (keyword == "impl" || keyword == "trait") => {
-                    next = body().map(|(body, _)| (body, owner(keyword == "impl", &tokens[at + 1..body])));
+                    next = body().map(|(body, _)| {
+                        let header = &tokens[at + 1..body];
+                        let divider = outside_angles(header, 0).find(|&index| is_word(header.get(index), "for"));
+                        let implements = divider.and_then(|divider| owner(true, &header[..divider]));
+                        (body, Place { owner: owner(keyword == "impl", header), implements, ..*outer })
+                    });
                 }
                 TokenTree::Ident(keyword) if next.is_none() && (keyword == "fn" || keyword == "macro_rules") => {
                     let is_macro = keyword != "fn";
@@ -140,13 +178,15 @@ impl Definitions {
                     if let Some((name, (end, body))) =
                         word(tokens.get(name_end - 1)).and_then(|name| Some((name, body()?)))
                     {
-                        let (name, owner) = if is_macro { (name + "!", None) } else { (name, outer.clone()) };
+                        let (name, owner) = if is_macro { (name + "!", None) } else { (name, outer.owner.clone()) };
                         let settings = Header::before(&tokens, at, Settings::default()).settings;
                         let signature = tokens[name_end..end].to_vec();
-                        let definition = Definition { name, owner, settings, signature, body };
+                        let is_open = is_punct(tokens.get(at + 1), '$');
+                        let implements = if is_open { Some(String::new()) } else { outer.implements.clone() };
+                        let definition = Definition { name, owner, implements, settings, signature, body };
                         definition.keys().into_iter().for_each(|key| *self.keys.entry(key).or_default() += 1);
                         self.all.push(definition);
-                        next = Some((end, None));
+                        next = Some((end, Place { is_in_function: !is_macro, ..Place::default() }));
                     }
                 }
                 TokenTree::Ident(keyword) if keyword == "extern" => {
@@ -155,7 +195,7 @@ impl Definitions {
                     let declarations = list.windows(2).filter(|pair| is_word(pair.first(), "fn"));
                     self.foreign.extend(declarations.filter_map(|pair| word(pair.last())));
                 }
-                TokenTree::Ident(name) if declares_type(&tokens, at) => _ = self.types.insert(name.to_string()),
+                TokenTree::Ident(name) if declares_type(&tokens, at) => _ = self.type_names.insert(name.to_string()),
                 _ => {}
             }
         }
@@ -164,6 +204,16 @@ impl Definitions {
     /// Whether more than one function has `key`.
     pub fn is_shared(&self, key: &Key) -> bool {
         self.keys.get(key).is_some_and(|&functions| functions > 1)
+    }
+
+    /// Whether an operator, another crate or a template's caller may call `function` by no name that is written here.
+    pub fn may_be_called_unnamed(&self, function: &Definition) -> bool {
+        function.implements.as_ref().is_some_and(|name| !self.type_names.contains(name))
+    }
+
+    /// The key of that method of that type, if it has one.
+    pub fn method(&self, owner: &str, name: &str) -> Option<Key> {
+        Some(format!("{owner}::{name}")).filter(|key| self.keys.contains_key(key))
     }
 
     /// Whether `call` seems to be of a function in another language.
@@ -182,7 +232,7 @@ impl Definitions {
             // A method that has the attribute alone seems to be a free function.
             Route::Own => owner.as_deref().map_or_else(free, of).or_else(method),
             Route::Method => method(),
-            Route::Path(path) if self.types.contains(path) => of(path).or_else(method),
+            Route::Path(path) if self.type_names.contains(path) => of(path).or_else(method),
             Route::Path(path) => of(path).or_else(|| free().filter(|_| !path.starts_with(char::is_uppercase))),
         }
     }

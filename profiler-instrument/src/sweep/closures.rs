@@ -11,7 +11,7 @@ use syn::{Block, Expr, ExprClosure, Stmt};
 const MAX_BARE_COMMAS: usize = 16;
 
 /// The positions of a closure's parts.
-struct Shape {
+struct Parts {
     closing_bar: usize,
     body: usize,
     end: usize,
@@ -20,19 +20,27 @@ struct Shape {
 impl Sweep<'_> {
     /// Whatever starts with the `|` at `at`.
     pub(super) fn closure(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope, starts_expression: bool) -> Step {
-        let Some(Shape { closing_bar, body, end }) = shape(tokens, at, starts_expression) else {
+        let Some(Parts { closing_bar, body, end }) = parts(tokens, at, starts_expression) else {
             return Step::keep(at + 1 + usize::from(is_operator(tokens, at, '|', '|')));
         };
         let place = (tokens[at].span(), tokens[end - 1].span());
         let keyword = before(tokens, at, 1 + usize::from(is_word(before(tokens, at, 1), "move")));
         let keyword = keyword.filter(|_| is_word(keyword, "async"));
-        let (CallGraph { definitions, small, .. }, code) = (self.graph, tokens[body..end].iter().cloned());
-        let mode = scope.mode_with(|| {
-            small.closure(code.collect(), closing_bar > at + 1, &scope.owner, definitions).filter(|_| keyword.is_none())
-        });
-        let site = self.site(&scope.name.of_unnamed("{closure}"), mode, place, scope);
+        let CallGraph { definitions, shapes, .. } = self.graph;
+        let name = scope.name.of_unnamed("{closure}");
+        let site = if keyword.is_some() {
+            self.site(&name, scope.mode, place, scope)
+        } else {
+            let shape = shapes.of_closure(&tokens[at + 1..closing_bar], &tokens[body..end], &scope.inputs, definitions);
+            self.site_by_shape(&name, (shape, scope.is_in_loop), place, scope)
+        };
         let site = site.map(|site| site.with_replies(tokens[body..end].iter().cloned().collect()));
         let scope = &Scope { starts_thread: false, marks_awaits: false, ..scope.clone() };
+        if site.is_none() {
+            let inside = self.scan(tokens[body..end].iter().cloned().collect(), scope, true);
+            let replacement = inside.map(|inside| tokens[at..body].iter().cloned().chain(reassemble(inside)).collect());
+            return Step { end, replacement };
+        }
         let own_block = block(tokens.get(body)).filter(|_| body + 1 == end);
         let block = own_block.unwrap_or_else(|| as_block(&tokens[body..end]));
         let mut parameters = tokens[at + 1..closing_bar].to_vec();
@@ -69,7 +77,7 @@ pub fn may_start_at(tokens: &[TokenTree], mut at: usize, starts_expression: bool
         || matches!(word(Some(previous)).as_deref(), Some("move" | "async" | "return" | "break" | "mut"))
 }
 
-fn shape(tokens: &[TokenTree], at: usize, starts_expression: bool) -> Option<Shape> {
+fn parts(tokens: &[TokenTree], at: usize, starts_expression: bool) -> Option<Parts> {
     let follows_block = block(before(tokens, at, 1)).is_some();
     if !follows_block && !may_start_at(tokens, at, starts_expression) {
         return None;
@@ -90,7 +98,7 @@ fn shape(tokens: &[TokenTree], at: usize, starts_expression: bool) -> Option<Sha
         (closing_bar + 1, end)
     };
     let is_match_arm = is_operator(tokens, end, '=', '>');
-    (!is_match_arm && (!follows_block || is_tail_expression(tokens, at, end))).then_some(Shape {
+    (!is_match_arm && (!follows_block || is_tail_expression(tokens, at, end))).then_some(Parts {
         closing_bar,
         body,
         end,

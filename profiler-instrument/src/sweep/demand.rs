@@ -1,44 +1,54 @@
-//! Which small functions need a probe after all, because of what the build is for.
+//! Which tiny and quick functions need more after all, because of what the build is for.
 
 use std::collections::HashSet;
 use std::env;
 
 /// The runtime's variables that ask for more than a count. A build heeds them too, and is made again if they change.
 pub const VARIABLES: [&str; 3] = ["PROFILE_TIME", "PROFILE_PATHS", "PROFILE_TRACE"];
+/// Those that only the build of a whole crate heeds.
+pub const COUNTING_VARIABLES: [&str; 2] = ["PROFILE_COUNT", "PROFILE_SAMPLE"];
 
-/// The functions that are to have a probe however small they are.
 pub struct Demand {
-    is_for_all: bool,
-    /// The words of each pattern in `PROFILE_TIME`.
-    patterns: Vec<Vec<String>>,
+    /// The functions that are to be timed, and those that are to be counted, however small they are.
+    pub timed: Patterns,
+    pub counted: Patterns,
+    pub optimises: bool,
 }
 
+/// The words of each pattern. One that has none is for all functions.
+pub struct Patterns(Vec<Vec<String>>);
+
 impl Demand {
-    /// Without optimisation a counter saves nothing.
-    pub fn of_this_build(optimises: bool) -> Demand {
-        let [time, paths, trace] = VARIABLES.map(|name| env::var_os(name).unwrap_or_default());
-        let for_patterns = Demand::of_patterns(&time.to_string_lossy());
+    /// Without optimisation no probe spoils a loop, and without samples only probes can name a function.
+    pub fn of_this_build(optimises: bool, can_be_sampled: bool) -> Demand {
+        let text = |name| env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned());
+        let ([time, paths, trace], [count, sample]) = (VARIABLES.map(text), COUNTING_VARIABLES.map(text));
+        let is_off = |value: &String| ["", "0", "no", "off", "false"].contains(&value.to_lowercase().as_str());
+        let needs_frames = paths.is_some_and(|own| !is_off(&own)) || trace.is_some_and(|own| !own.is_empty());
+        let is_sampled = can_be_sampled && !sample.as_ref().is_some_and(is_off);
         Demand {
-            is_for_all: for_patterns.is_for_all || !(optimises && paths.is_empty() && trace.is_empty()),
-            ..for_patterns
+            timed: Patterns::of(if optimises && !needs_frames { time.as_deref().unwrap_or_default() } else { "all" }),
+            counted: Patterns::of(if is_sampled { count.as_deref().unwrap_or_default() } else { "all" }),
+            optimises,
         }
     }
+}
 
-    fn of_patterns(list: &str) -> Demand {
-        let patterns = list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty());
-        let words = |pattern: &str| pattern.split(|sign: char| !sign.is_alphanumeric()).map(String::from).collect();
-        Demand {
-            is_for_all: patterns.clone().any(|pattern| pattern.eq_ignore_ascii_case("all")),
-            patterns: patterns.map(words).collect(),
-        }
-    }
-
-    /// Whether it may be for the function whose name ends in `name`, and starts with some of `modules` if those are known.
-    pub fn may_be_for(&self, name: &str, modules: Option<&HashSet<String>>) -> bool {
-        let may_occur = |word: &String| {
-            name.contains(word) || modules.is_none_or(|modules| modules.iter().any(|module| module.contains(word)))
+impl Patterns {
+    fn of(list: &str) -> Patterns {
+        let words = |pattern: &str| match pattern.eq_ignore_ascii_case("all") {
+            true => Vec::new(),
+            false => pattern.split(|sign: char| !sign.is_alphanumeric() && sign != '_').map(String::from).collect(),
         };
-        self.is_for_all || self.patterns.iter().any(|words| words.iter().all(may_occur))
+        Patterns(list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()).map(words).collect())
+    }
+
+    /// Whether one may match a function, of whose name `known` is a part. The rest is among `others`, if those are known.
+    pub fn may_match(&self, known: &str, others: Option<&HashSet<String>>) -> bool {
+        let may_occur = |word: &String| {
+            known.contains(word) || others.is_none_or(|others| others.iter().any(|other| other.contains(word)))
+        };
+        self.0.iter().any(|words| words.iter().all(may_occur))
     }
 }
 
@@ -49,11 +59,11 @@ mod tests {
     #[test]
     fn a_pattern_reaches_whatever_it_may_match() {
         let modules = HashSet::from(["app".into(), "lexer".into()]);
-        let reaches = |list, modules| Demand::of_patterns(list).may_be_for("::Tree<T>::get_mut", modules);
+        let reaches = |list, modules| Patterns::of(list).may_match("::Tree<T>::get_mut", modules);
         for list in ["ALL", "*", "get", "x, app::lex*::Tree<T>::g", "lexer", "Tr…_mut"] {
             assert!(reaches(list, Some(&modules)), "{list}");
         }
-        for list in ["", " , ", "put", "app::put", "Map::get"] {
+        for list in ["", " , ", "put", "app::put", "Map::get", "app_get"] {
             assert!(!reaches(list, Some(&modules)), "{list}");
         }
         assert!(reaches("put", None) && !reaches("", None));

@@ -3,8 +3,9 @@
 //! A fragment arrives as a group with no delimiters. Once a procedural macro has taken the tokens around it apart, the
 //! compiler ignores that group, and `n * $sum` silently changes its meaning. So such fragments get real delimiters.
 
+use super::calls::KEYWORDS;
 use super::generated;
-use super::tokens::{attribute_end, block, group, is_operator, is_punct, is_word, repetition_end};
+use super::tokens::{attribute_end, before, block, group, is_operator, is_punct, is_word, repetition_end, word};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::{Expr, Pat, Type};
@@ -68,6 +69,7 @@ pub fn outline(tokens: &[TokenTree], keep_repetitions: bool) -> TokenStream {
         let (end, shown) = match &tokens[at] {
             _ if is_punct(tokens.get(at), '$') => match repetition_end(tokens, at) {
                 Some(end) => (end, if keep_repetitions { generated!(x) } else { TokenStream::new() }),
+                None if is_between_operands(tokens, at) => (at + 2, generated!(+)),
                 None => (at + 2, generated!(x)),
             },
             TokenTree::Group(inner) => match inner.delimiter() {
@@ -83,6 +85,16 @@ pub fn outline(tokens: &[TokenTree], keep_repetitions: bool) -> TokenStream {
         at = end;
     }
     outline
+}
+
+/// Whether the template variable at `at` can only be an operator, as in `a $sign b`.
+fn is_between_operands(tokens: &[TokenTree], at: usize) -> bool {
+    let is_operand = |token: Option<&TokenTree>| match word(token) {
+        Some(word) => !KEYWORDS.contains(&word.as_str()) && word != "as",
+        None => group(token, Delimiter::Parenthesis).is_some() || matches!(token, Some(TokenTree::Literal(_))),
+    };
+    let next = tokens.get(at + 2);
+    is_operand(before(tokens, at, 1)) && (is_operand(next) || "$*".chars().any(|sign| is_punct(next, sign)))
 }
 
 /// Whether the token at `at` is a name in edition 2015 that syn takes for a keyword.

@@ -4,10 +4,11 @@ use super::attributes::Header;
 use super::calls::{self, Definition};
 use super::fragments::split_inner_attributes;
 use super::names::Name;
-use super::small::Counter;
+use super::shape::{self, Shape};
 use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, word};
 use super::{CallGraph, Mode, Scope, Step, Sweep, braced, fragments, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
+use std::rc::Rc;
 
 impl Sweep<'_> {
     fn header(&mut self, tokens: &[TokenTree], keyword: usize) -> Header {
@@ -20,28 +21,38 @@ impl Sweep<'_> {
     pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
         let name_end = name_end(tokens, at + 1)?;
         let mut header = self.header(tokens, at);
-        if let Some(template) = outer.template.as_ref().filter(|template| template.is_exported) {
-            header.settings.skip |=
-                !(header.is_const || header.is_async) && template.leaves_open(&tokens[header.start..at]);
-            header.settings.needs_own_frame = true;
-        }
+        let exported = outer.template.as_ref().filter(|template| template.is_exported);
+        header.settings.needs_own_frame |= exported.is_some();
         let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Step::keep(name_end)) };
         let settings = &header.settings;
         if settings.skip {
+            return self.skip(tokens, at, end);
+        }
+        let is_left_open = exported.is_some_and(|template| template.leaves_open(&tokens[header.start..at]));
+        if settings.takes_no_probe || is_left_open && !(header.is_const || header.is_async) {
             return Some(Step::keep(end));
         }
         let name = settings.name.clone().map_or_else(|| outer.name.of_item(&tokens[at + 1..name_end]), Name::given);
-        let CallGraph { definitions, small, cycles } = self.graph;
+        let CallGraph { definitions, shapes, reach, in_handlers, cycles } = self.graph;
         let function = Definition {
             name: tokens[name_end - 1].to_string(),
             owner: outer.owner.clone(),
+            implements: is_punct(tokens.get(at + 1), '$').then(String::new),
             settings: settings.clone(),
             signature: tokens[name_end..body_start].to_vec(),
             body: body.clone(),
         };
-        let is_in_handler = small.is_in_handler(&function);
-        let scope =
-            Scope { name, is_in_handler, marks_awaits: false, ..settings.applied_to(outer, self.file.is_some()) };
+        let reading = shape::read(&function, definitions);
+        let (shape, [is_reached, is_in_loop]) =
+            (shapes.of_function(&reading, definitions), reach.of(&function, &reading.1));
+        let scope = Scope {
+            name,
+            inputs: Rc::new(reading.1),
+            is_in_loop,
+            is_in_handler: function.keys().iter().any(|key| in_handlers.contains(key)),
+            marks_awaits: false,
+            ..settings.applied_to(outer, self.file.is_some())
+        };
         let mode = if settings.is_marked && !settings.count { Mode::Timed } else { scope.mode };
         let (first, last) = (tokens[name_end - 1].span(), tokens[end - 1].span());
         let mut signature = tokens[at..body_start].to_vec();
@@ -49,6 +60,7 @@ impl Sweep<'_> {
             .find(|&index| group(signature.get(index), Delimiter::Parenthesis).is_some());
 
         let new_body = if header.is_const {
+            self.note_uncounted(&scope.name, (first, last), &scope, false);
             self.probed_block(&body, None, &scope)
         } else if let Some(body) = self.async_trait_body(&signature, &body, mode, first, &scope) {
             body
@@ -56,9 +68,12 @@ impl Sweep<'_> {
             self.async_function_body(&mut signature[parameters?..], &body, mode, (first, last), &scope)
         } else {
             let may_loop = cycles.hold(&function, definitions);
-            let counter = || small.function(&function, definitions).filter(|counter| !(counter.is_at_exit && may_loop));
-            let mode = if mode == Mode::Timed { mode } else { scope.mode_with(counter) };
-            let site = self.site(&scope.name, mode, (first, last), &scope).map(|site| site.with_replies(body.stream()));
+            let shape = Shape { may_count_at_exit: shape.may_count_at_exit && !may_loop, ..shape };
+            let site = match mode {
+                Mode::Timed => self.site(&scope.name, mode, (first, last), &scope),
+                _ => self.site_by_shape(&scope.name, (shape, is_reached), (first, last), &scope),
+            };
+            let site = site.map(|site| site.with_replies(body.stream()));
             let signature = &mut signature[parameters.unwrap_or(0)..];
             // A template's caller may add an attribute.
             let has_say_on_inlining =
@@ -72,17 +87,26 @@ impl Sweep<'_> {
                         generated!(#watch #entry.around(#[inline(always)] move || { #returns #statements }))
                     })
                 }
-                // rustc would take the counter for a call.
-                Some(site) if matches!(mode, Mode::Small(Counter { is_leaf: true, .. })) && !has_say_on_inlining => {
+                // rustc would take the count for a call.
+                Some(site) if matches!(site.mode, Mode::Quick(_)) && shape.is_leaf && !has_say_on_inlining => {
                     let probed = self.probed_block(&body, Some(site), &scope);
                     let (attributes, statements) = split_inner_attributes(block(Some(&probed))?.stream());
                     regrouped(&body, generated!(#attributes #![inline] #statements))
+                }
+                None => {
+                    return Some(Step { end, replacement: self.unprobed(&tokens[at..end], body_start - at, &scope) });
                 }
                 site => self.probed_block(&body, site, &scope),
             }
         };
         signature.push(new_body);
         Some(Step { end, replacement: Some(signature) })
+    }
+
+    /// The tokens of a function whose `body` starts there, if anything inside it gets a probe.
+    fn unprobed(&mut self, tokens: &[TokenTree], body: usize, scope: &Scope) -> Option<Vec<TokenTree>> {
+        let inside = self.scan(tokens[body..].iter().cloned().collect(), scope, true)?;
+        Some([&tokens[..body], &inside].concat())
     }
 
     /// Whether the body of the latest site can go into a closure, to keep the tail calls that a guard would follow.
@@ -96,6 +120,9 @@ impl Sweep<'_> {
         let settings = self.header(tokens, at).settings;
         let (body_start, end, body) = body(tokens, at + 1, &Scope { template: None, ..outer.clone() })?;
         if settings.skip {
+            return self.skip(tokens, at, end);
+        }
+        if settings.takes_no_probe {
             return Some(Step::keep(end));
         }
         let (is_impl, header) = (keyword == "impl", &tokens[at + 1..body_start]);
@@ -103,7 +130,9 @@ impl Sweep<'_> {
             "mod" => (Name::of_module(), None),
             _ => (outer.name.of_container(is_impl, header), calls::owner(is_impl, header)),
         };
-        let scope = Scope { name, owner, ..settings.applied_to(outer, self.file.is_some()) };
+        let module = word(header.first()).filter(|_| keyword == "mod").map(|name| format!("::{name}"));
+        let modules = outer.modules.clone() + &module.unwrap_or_default();
+        let scope = Scope { name, modules, owner, ..settings.applied_to(outer, self.file.is_some()) };
         Some(Step::replacing_last(tokens, at, end, self.scan_group(&body, &scope)))
     }
 
@@ -119,7 +148,7 @@ impl Sweep<'_> {
         }
         let end = (name_end..tokens.len()).find(|&index| is_punct(tokens.get(index), ';')).unwrap_or(tokens.len());
         if self.header(tokens, at).settings.skip {
-            return Some(Step::keep(end));
+            return self.skip(tokens, at, end);
         }
         let is_unnamed = is_word(tokens.get(name_start), "_");
         let name = if is_unnamed { outer.name.clone() } else { outer.name.of_item(&tokens[name_start..name_end]) };

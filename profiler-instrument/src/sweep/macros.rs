@@ -154,6 +154,8 @@ impl Sweep<'_> {
                     is_exported(tokens, at) || scope.template.as_ref().is_some_and(|outer| outer.is_exported);
                 let scope = Scope {
                     mode: scope.mode,
+                    is_in_loop: scope.is_in_loop,
+                    is_marked: scope.is_marked,
                     template: Some(Rc::new(Template { kinds, is_exported })),
                     ..Scope::outermost(Name::in_unknown_place(), generated!(#dollar crate::#alias))
                 };

@@ -14,28 +14,32 @@ mod items;
 mod macros;
 mod moved_body;
 mod names;
+mod reach;
 mod replies;
-mod small;
+mod shape;
 mod tail_calls;
 pub(crate) mod tokens;
+mod types;
 mod vocabulary;
 mod work;
 
 pub(crate) use attributes::is_for_tests;
 pub(crate) use calls::Definitions;
-pub(crate) use demand::{Demand, VARIABLES};
+pub(crate) use demand::{COUNTING_VARIABLES, Demand, VARIABLES};
 pub(crate) use macros::{is_exported, takes_only_items};
 
 use attributes::Settings;
-use calls::{Call, Owner};
+use calls::{Call, Key, Owner};
 use macros::Template;
 use names::Name;
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
-use small::{Counter, Small};
+use reach::Reach;
+use shape::{Shape, Shapes};
 use std::collections::HashSet;
 use std::rc::Rc;
 use tail_calls::Cycles;
 use tokens::{is_punct, regrouped, repetition_end};
+use work::Inputs;
 
 /// `quote!` for our own tokens, whose local names the user's code can neither see nor disturb.
 macro_rules! generated {
@@ -53,7 +57,7 @@ pub fn attribute(arguments: TokenStream, item: TokenStream, optimises: bool) -> 
     let scope = Scope::outermost(Name::in_unknown_place(), generated!(::profiler_rt));
     let (whole_item, mut definitions) = (tokens::without_outer_fragment(item.clone()), Definitions::default());
     definitions.add(whole_item.clone());
-    let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(optimises));
+    let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(optimises, false));
     let mut sweep = Sweep { file: None, graph, demand, own_settings: Some(settings), findings: Findings::default() };
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
@@ -62,13 +66,24 @@ pub fn attribute(arguments: TokenStream, item: TokenStream, optimises: bool) -> 
 #[derive(Default)]
 pub(crate) struct CallGraph {
     definitions: Definitions,
-    small: Small,
+    shapes: Shapes,
+    reach: Reach,
+    in_handlers: HashSet<Key>,
     cycles: Cycles,
 }
 
 impl CallGraph {
-    pub fn of(definitions: Definitions, is_sampled: bool) -> CallGraph {
-        CallGraph { small: Small::among(&definitions, is_sampled), cycles: Cycles::among(&definitions), definitions }
+    /// Only a program shows all the loops that may call its functions.
+    pub fn of(mut definitions: Definitions, is_program: bool) -> CallGraph {
+        definitions.helpers = shape::helpers(&definitions);
+        let all = Vec::from_iter(definitions.all.iter().map(|function| shape::read(function, &definitions)));
+        CallGraph {
+            shapes: Shapes::among(&all, &definitions),
+            reach: if is_program { Reach::in_program(&all, &definitions) } else { Reach::default() },
+            in_handlers: reach::from_handlers(&all),
+            cycles: Cycles::among(&definitions),
+            definitions,
+        }
     }
 }
 
@@ -83,8 +98,10 @@ pub(crate) struct SourceFile<'a> {
     pub skips_tests: bool,
     pub graph: &'a CallGraph,
     pub demand: &'a Demand,
-    /// The names of the crate and of all its modules.
-    pub modules: &'a HashSet<String>,
+    /// The path of its module, or nothing if that is unknown.
+    pub module: &'a str,
+    /// The words that a name may have besides those in sight: of modules, and of the arguments of the crate's macros.
+    pub unseen_words: &'a HashSet<String>,
     /// Whether the body of a site's function may be moved into a closure, to keep those.
     pub may_move: &'a dyn Fn(&Found) -> bool,
     /// Whether a site is to go without a probe.
@@ -106,6 +123,7 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
     let alias = Ident::new(RUNTIME_ALIAS, Span::call_site());
     let scope = Scope::outermost(Name::of_module(), generated!(crate::#alias));
     let &SourceFile { graph, demand, .. } = file;
+    let scope = Scope { is_in_loop: graph.reach.is_anywhere(), ..scope };
     let mut sweep = Sweep { file: Some(file), graph, demand, own_settings: None, findings: Findings::default() };
     let rewritten = sweep.scan(tokens, &scope, true).map(TokenStream::from_iter);
     (rewritten, sweep.findings)
@@ -116,7 +134,11 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
 pub(crate) struct Findings {
     /// The sites that got a probe.
     pub sites: Vec<Found>,
-    /// Those of them whose bodies were moved into a closure.
+    /// The functions that did not: the rest of the name after the file's module, and whether it is for being tiny.
+    pub uncounted: Vec<(Found, bool)>,
+    /// The first and last lines of what the user has left out.
+    pub skipped: Vec<[usize; 2]>,
+    /// The sites whose bodies were moved into a closure.
     pub moved: Vec<Found>,
     /// Tokens that were moved away from their place.
     pub removed: Vec<Span>,
@@ -134,13 +156,20 @@ pub(crate) struct Found {
     pub last_line: usize,
 }
 
+impl Found {
+    fn new(name: String, (first, last): (Span, Span)) -> Found {
+        Found { name, line: first.start().line, column: first.start().column + 1, last_line: last.end().line }
+    }
+}
+
 /// When a site's calls are timed. These are the runtime's modes.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Timed,
     Adaptive,
     Counted,
-    Small(Counter),
+    /// Never, by its shape. It says whether a counter may come at the exit.
+    Quick(bool),
 }
 
 /// What the code around some tokens means for their sites.
@@ -152,7 +181,15 @@ struct Scope {
     runtime: TokenStream,
     /// The `macro_rules!` template that they are in.
     template: Option<Rc<Template>>,
+    /// The inline modules around them, each after `::`.
+    modules: String,
     owner: Owner,
+    /// What the function around them has at hand.
+    inputs: Rc<Inputs>,
+    /// Whether a loop over memory may reach their closures.
+    is_in_loop: bool,
+    /// Whether `#[profiled]` asks for all their counts.
+    is_marked: bool,
     /// Whether they are the arguments of a call that starts a thread.
     starts_thread: bool,
     /// Whether they may run in a signal handler.
@@ -168,17 +205,15 @@ impl Scope {
             mode: Mode::Adaptive,
             runtime,
             template: None,
+            modules: String::new(),
             owner: None,
+            inputs: Rc::default(),
+            is_in_loop: false,
+            is_marked: false,
             starts_thread: false,
             is_in_handler: false,
             marks_awaits: false,
         }
-    }
-
-    /// The mode of a function or closure in here, which has that counter if it is small.
-    fn mode_with(&self, counter: impl FnOnce() -> Option<Counter>) -> Mode {
-        let is_open = self.mode == Mode::Adaptive && !self.starts_thread && !self.is_in_handler;
-        is_open.then(counter).flatten().map_or(self.mode, Mode::Small)
     }
 }
 
@@ -202,24 +237,44 @@ impl Step {
 /// The arguments that describe a site to the runtime's macros.
 struct SiteArguments {
     mode: Mode,
-    rest: TokenStream,
+    /// Its name and its place.
+    identity: TokenStream,
+    /// Whether it has a probe only on request.
+    is_tiny: bool,
+    reply_lines: Vec<usize>,
+    /// Whether it has a plain counter if it is never timed, as it does under the attribute.
+    has_counter: bool,
     /// What has cargo build it again when the [`Demand`] changes, unless the mirror sees to that.
     watch: Option<TokenStream>,
 }
 
 impl SiteArguments {
     /// These with the lines on which `body` waits for a reply.
-    fn with_replies(mut self, body: TokenStream) -> Self {
-        let lines = replies::lines(body).into_iter().map(Literal::usize_unsuffixed);
-        self.rest.extend(generated!(#(, #lines)*));
-        self
+    fn with_replies(self, body: TokenStream) -> Self {
+        SiteArguments { reply_lines: replies::lines(body), ..self }
+    }
+
+    /// All that follows the mode.
+    fn rest(&self) -> TokenStream {
+        let (identity, is_tiny) = (&self.identity, self.is_tiny);
+        let lines = self.reply_lines.iter().copied().map(Literal::usize_unsuffixed);
+        generated!(#identity, #is_tiny #(, #lines)*)
     }
 
     /// The `&'static Site` of code of that kind.
     fn reference(&self, kind: TokenStream, scope: &Scope) -> TokenStream {
-        let (runtime, rest) = (&scope.runtime, &self.rest);
-        let mode = if self.mode == Mode::Timed { generated!(Timed) } else { generated!(Adaptive) };
+        let (runtime, rest) = (&scope.runtime, self.rest());
+        let mode = self.mode_name();
         generated!(#runtime::__profiler_site!(#kind #mode #rest))
+    }
+
+    fn mode_name(&self) -> TokenStream {
+        match self.mode {
+            Mode::Timed => generated!(Timed),
+            Mode::Adaptive => generated!(Adaptive),
+            Mode::Counted => generated!(Counted),
+            Mode::Quick(_) => generated!(Quick),
+        }
     }
 
     fn of_future(&self, scope: &Scope) -> TokenStream {
@@ -228,18 +283,19 @@ impl SiteArguments {
 
     /// What starts a function's body, and gives its guard if it has one.
     fn entry(&self, scope: &Scope) -> TokenStream {
-        let (runtime, rest, site) = (&scope.runtime, &self.rest, self.reference(generated!(Function), scope));
+        let (runtime, rest, site) = (&scope.runtime, self.rest(), self.reference(generated!(Function), scope));
+        let mode = self.mode_name();
         match self.mode {
             Mode::Timed => generated!(#runtime::__private::timed(#site)),
             Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
-            Mode::Counted => generated!(#runtime::__profiler_count!(entry Function Counted #rest)),
-            Mode::Small(_) if self.has_guard() => generated!(#runtime::__profiler_count!(exit Function Small #rest)),
-            Mode::Small(_) => generated!(#runtime::__profiler_count!(entry Function Small #rest)),
+            _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
+            _ if self.has_guard() => generated!(#runtime::__profiler_count!(exit Function #mode #rest)),
+            _ => generated!(#runtime::__profiler_count!(entry Function #mode #rest)),
         }
     }
 
     fn has_guard(&self) -> bool {
-        self.has_frame() || matches!(self.mode, Mode::Small(Counter { is_at_exit: true, .. }))
+        self.has_frame() || self.has_counter && self.mode == Mode::Quick(true)
     }
 
     fn has_frame(&self) -> bool {
@@ -340,19 +396,59 @@ impl Sweep<'_> {
         Some(Step { end, replacement })
     }
 
-    /// Registers a site that reaches from the token `first` to `last`, unless it is to go without a probe.
-    fn site(&mut self, name: &Name, mode: Mode, (first, last): (Span, Span), scope: &Scope) -> Option<SiteArguments> {
-        let (line, column) = (first.start().line, first.start().column + 1);
-        let text = name.to_string();
-        let modules = self.file.filter(|_| name.is_in_module() && scope.template.is_none()).map(|file| file.modules);
-        let (runtime, is_small) = (&scope.runtime, matches!(mode, Mode::Small(_)));
-        let mode = if is_small && self.demand.may_be_for(&text, modules) { Mode::Adaptive } else { mode };
-        let variables = VARIABLES.iter();
-        let watch = (is_small && self.file.is_none()).then(|| generated!(#runtime::__profiler_watch!(#(#variables)*);));
+    /// The site of a function or closure of that shape, unless it is to go without a probe.
+    fn site_by_shape(
+        &mut self,
+        name: &Name,
+        (shape, is_in_loop): (Shape, bool),
+        place: (Span, Span),
+        scope: &Scope,
+    ) -> Option<SiteArguments> {
+        if scope.mode != Mode::Adaptive || scope.starts_thread {
+            return self.site(name, scope.mode, place, scope);
+        }
+        let module = self.file.map_or("", |file| file.module);
+        let (known, none) = (format!("{module}{}{name} {}", scope.modules, scope.inputs.name), HashSet::new());
+        let others = self.file.and_then(|file| match &scope.template {
+            None if !module.is_empty() => Some(&none),
+            Some(template) if template.is_exported => None,
+            _ => Some(file.unseen_words),
+        });
+        let is_timed = self.demand.timed.may_match(&known, others);
+        let is_tiny = self.file.is_some() && self.demand.optimises && shape.is_tiny && is_in_loop;
+        if is_tiny && !scope.is_marked && !is_timed && !self.demand.counted.may_match(&known, others) {
+            self.note_uncounted(name, place, scope, true);
+            return None;
+        }
+        let is_quick = shape.is_quick && (self.file.is_some() || !scope.is_in_handler);
+        let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
+        let (runtime, variables) = (&scope.runtime, VARIABLES.iter());
+        let watch = (is_quick && self.file.is_none()).then(|| generated!(#runtime::__profiler_watch!(#(#variables)*);));
+        Some(SiteArguments { watch, is_tiny, ..self.site(name, mode, place, scope)? })
+    }
+
+    /// Of the name of one in a template, only the end is known, if that.
+    fn note_uncounted(&mut self, name: &Name, place: (Span, Span), scope: &Scope, is_tiny: bool) {
+        let name = match scope.template {
+            None => format!("{}{name}", scope.modules),
+            Some(_) if name.to_string().ends_with('}') => "{closure}".into(),
+            Some(_) => scope.inputs.name.clone(),
+        };
+        self.findings.uncounted.push((Found::new(name.replace("r#", ""), place), is_tiny));
+    }
+
+    /// Passes over the tokens of an item that the user has left out.
+    fn skip(&mut self, tokens: &[TokenTree], start: usize, end: usize) -> Option<Step> {
+        self.findings.skipped.push([tokens[start].span().start().line, tokens[end - 1].span().end().line]);
+        Some(Step::keep(end))
+    }
+
+    /// Registers a site that reaches from one token to another, unless the compiler has rejected its probe.
+    fn site(&mut self, name: &Name, mode: Mode, place: (Span, Span), scope: &Scope) -> Option<SiteArguments> {
+        let (found @ Found { line, column, .. }, runtime) = (Found::new(name.to_string(), place), &scope.runtime);
         let file = match self.file {
-            None => first.file(),
+            None => place.0.file(),
             Some(file) => {
-                let found = Found { name: text, line, column, last_line: last.end().line };
                 self.findings.sites.push(Some(found).filter(|found| !(file.is_left_out)(found))?);
                 file.name.to_owned()
             }
@@ -360,7 +456,15 @@ impl Sweep<'_> {
         let name = self.copied(name.arguments(runtime));
         let digest = self.file.filter(|_| scope.template.is_none()).map_or(0, |file| file.digest as usize);
         let [line, column, digest] = [line, column, digest].map(Literal::usize_unsuffixed);
-        Some(SiteArguments { mode, rest: generated!(#name #file, #line, #column, #digest), watch })
+        let identity = generated!(#name #file, #line, #column, #digest);
+        Some(SiteArguments {
+            mode,
+            identity,
+            is_tiny: false,
+            reply_lines: Vec::new(),
+            has_counter: self.file.is_none(),
+            watch: None,
+        })
     }
 
     /// `body` with a probe as its first statement.

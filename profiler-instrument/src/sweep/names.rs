@@ -44,11 +44,6 @@ impl Name {
         Name { base: Base::Text, parts: vec![Part::Literal(literal)] }
     }
 
-    /// Whether all that comes before its text is the path of a module.
-    pub fn is_in_module(&self) -> bool {
-        self.base == Base::Module
-    }
-
     /// The name of the function or constant `item` in here.
     pub fn of_item(&self, item: &[TokenTree]) -> Name {
         if self.base == Base::Module { self.joined(type_text(item)) } else { Name::in_unknown_place() }

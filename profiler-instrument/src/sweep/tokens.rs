@@ -89,6 +89,20 @@ pub fn each_level(stream: TokenStream, visit: &mut dyn FnMut(&[TokenTree])) {
     }
 }
 
+/// Whether `test` holds for some position at some level of `code`.
+pub fn anywhere(code: &[TokenTree], test: impl Fn(&[TokenTree], usize) -> bool) -> bool {
+    let mut is_found = false;
+    each_level(code.iter().cloned().collect(), &mut |tokens| is_found |= (0..tokens.len()).any(|at| test(tokens, at)));
+    is_found
+}
+
+/// The identifiers in `stream`, at any level.
+pub fn words(stream: TokenStream) -> Vec<String> {
+    let mut all = Vec::new();
+    each_level(stream, &mut |tokens| all.extend(tokens.iter().filter_map(|token| word(Some(token)))));
+    all
+}
+
 /// The end of the `#[...]` or `#![...]` that starts at `at`.
 pub fn attribute_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
     let brackets = at + 1 + usize::from(is_punct(tokens.get(at + 1), '!'));

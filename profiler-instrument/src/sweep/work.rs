@@ -1,144 +1,271 @@
-//! What a body does, as far as its words show.
+//! What a body does with the values that it is given, as far as its words show.
 
-use super::calls::{Call, Definition, Definitions, Key, Owner, Route};
-use super::tokens::{before, group, is_operator, is_punct, is_word, word};
-use super::vocabulary::{FAILURES, LOOPING, QUICK, QUICK_TO_MAKE, SLOW, SLOW_PATHS, has};
+use super::calls::{Call, Definition, Definitions, KEYWORDS, Key, Owner, Route};
+use super::tokens::{anywhere, before, group, is_operator, is_punct, is_word, outside_angles, word};
+use super::types::{Content, Type, Types, members};
+use super::vocabulary::{
+    ARRAY_TYPES, BULK_CALLS, BULK_MODULES, ELEMENTS, FAILURES, ITERATING, NUMBER_TYPES, QUICK, has,
+};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-/// A range that ends at a literal up to this is likely to be unrolled.
-const LONGEST_SHORT_RANGE: u64 = 64;
+/// What the code in a function has at hand. Its closures have the same.
+#[derive(Default)]
+pub struct Inputs {
+    /// The name of the function, unless a template leaves that open.
+    pub name: String,
+    pub owner: Owner,
+    parameters: HashMap<String, Type>,
+    /// That of the heaviest among those and the result.
+    pub content: Content,
+    /// Whether its parameters name text, a collection or a file themselves, and whether its result does, or may fail.
+    pub takes_bulk: bool,
+    pub gives_bulk: bool,
+    /// Whether it takes only numbers and gives nothing, and so is there for some effect on the world.
+    pub is_for_effect: bool,
+    pub is_inline: bool,
+    /// Whether it is made to be inlined, for values that hold no pointer. Generic arithmetic loops over their parts.
+    pub is_arithmetic: bool,
+}
 
-/// How long a loop or a call runs.
+impl Inputs {
+    pub fn has_self(&self) -> bool {
+        self.parameters.contains_key("self")
+    }
+
+    pub fn of(function: &Definition, definitions: &Definitions) -> Inputs {
+        let types = &definitions.types;
+        let (signature, owner) = (&function.signature[..], function.owner.as_deref().unwrap_or_default());
+        let list =
+            outside_angles(signature, 0).find_map(|at| Some((at, group(signature.get(at), Delimiter::Parenthesis)?)));
+        let Some((at, list)) = list else { return Inputs::default() };
+        let end =
+            (at..signature.len()).find(|&index| is_word(signature.get(index), "where")).unwrap_or(signature.len());
+        let result = &signature[at + 1..end];
+        let parameters = HashMap::from_iter(members(&Vec::from_iter(list.stream())).into_iter().map(|(name, kind)| {
+            match kind.last().filter(|last| is_word(Some(last), "self")) {
+                Some(last) => ("self".into(), types.of(&[proc_macro2::Ident::new("Self", last.span()).into()], owner)),
+                None => (name, types.of(&kind, owner)),
+            }
+        }));
+        let content =
+            parameters.values().map(|own: &Type| own.content).fold(types.of(result, owner).content, Content::max);
+        let takes_bulk =
+            [&signature[..=at], &signature[end..]].iter().any(|part| names(part, |name| types.is_bulk(name)));
+        let gives_bulk =
+            names(result, |name| types.is_bulk(name) || has(ARRAY_TYPES, if name == "Self" { owner } else { name }));
+        let is_for_effect = result.is_empty() && content == Content::Number && !list.to_string().contains('&');
+        let (owner, is_inline) = (function.owner.clone(), function.settings.is_inline);
+        let name = if function.implements.as_deref() == Some("") { String::new() } else { function.name.clone() };
+        let is_arithmetic = is_inline && (Content::Plain..=Content::Unknown).contains(&content)
+            || definitions.helpers.contains(&function.name) && owner.is_none();
+        Inputs { is_arithmetic, name, owner, parameters, content, takes_bulk, gives_bulk, is_for_effect, is_inline }
+    }
+}
+
+/// Whether `code` has a word that passes `test`. What a template calls its variables means nothing.
+pub fn names(code: &[TokenTree], test: impl Fn(&str) -> bool) -> bool {
+    let is_written = |tokens: &[TokenTree], at| !is_punct(before(tokens, at, 1), '$');
+    anywhere(code, |tokens, at| word(tokens.get(at)).is_some_and(|name| test(&name)) && is_written(tokens, at))
+}
+
+/// How long the longest loop runs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Length {
+pub enum Loops {
+    /// It has none, or only those that are unrolled.
     #[default]
     Short,
-    /// It goes through a collection or up to a constant, which may be three or a million.
-    Unknown,
-    /// It waits, does I/O, allocates, or loops for as long as it takes.
-    Long,
+    /// Through the parts of some value.
+    OverValue,
+    /// For as long as it takes.
+    Open,
 }
 
 #[derive(Default)]
 pub struct Work {
-    /// That of its longest part, its own callees aside.
-    pub length: Length,
+    pub loops: Loops,
+    /// Whether it works on text, a collection or a file, beyond reaching an element.
+    pub is_bulky: bool,
     pub own_callees: HashSet<Key>,
+    /// Those of them that it gives an array or a collection.
+    pub bulk_callees: HashSet<Key>,
     pub calls_unknown: bool,
-    /// It passes the call on to a namesake in the same code, which has its own time if it is slow.
-    pub delegates: bool,
-    /// It has a string or a `black_box`, as no inner loop does.
-    pub is_no_arithmetic: bool,
+    /// Whether one of those calls is not of a method, and so may be about anything.
+    pub calls_unknown_function: bool,
     pub indexes: bool,
     pub tokens: usize,
 }
 
 impl Work {
-    /// Whether all that it calls is known, so that it cannot wait for ever, or end the program but by a panic.
-    pub fn is_known(&self) -> bool {
-        !self.calls_unknown && !self.delegates
-    }
-
-    pub fn of(function: &Definition, definitions: &Definitions) -> Work {
-        Work::of_code(function.body.stream(), &function.name, &function.owner, definitions)
-    }
-
-    pub fn of_code(code: TokenStream, own_name: &str, owner: &Owner, definitions: &Definitions) -> Work {
-        let mut reader = Reader { work: Work::default(), own_name, owner, definitions };
+    pub fn of(code: TokenStream, inputs: &Inputs, definitions: &Definitions) -> Work {
+        let mut reader = Reader { work: Work::default(), inputs, definitions, lets_bulk_go: false, hidden: Vec::new() };
         reader.read(code);
-        reader.work
+        let Reader { work, lets_bulk_go, .. } = reader;
+        let bulk_callees = if lets_bulk_go { work.own_callees.clone() } else { work.bulk_callees };
+        Work { bulk_callees, is_bulky: work.is_bulky || lets_bulk_go && work.calls_unknown, ..work }
     }
 }
 
 struct Reader<'a> {
     work: Work,
-    own_name: &'a str,
-    owner: &'a Owner,
+    inputs: &'a Inputs,
     definitions: &'a Definitions,
+    /// Whether an array or a collection is passed on or given another name, so that any call may get it.
+    lets_bulk_go: bool,
+    /// The parameters whose names a `let` has taken.
+    hidden: Vec<String>,
 }
 
 impl Reader<'_> {
     fn read(&mut self, code: TokenStream) {
-        let tokens = Vec::from_iter(code);
+        let (tokens, types) = (Vec::from_iter(code), &self.definitions.types);
         self.work.tokens += tokens.len();
+        // The types that methods are called on, by the positions of their arguments.
+        let mut receivers = HashMap::new();
+        let (outer_hidden, mut declared) = (self.hidden.len(), None);
         for (at, token) in tokens.iter().enumerate() {
-            let length = match token {
-                TokenTree::Ident(word) if word == "while" || word == "loop" || word == "await" => Length::Long,
-                TokenTree::Ident(word) if word == "in" => range_length(&tokens[at + 1..]).unwrap_or(Length::Unknown),
-                TokenTree::Group(inside) if !is_punct(before(&tokens, at, 1), '#') => self.group(&tokens, at, inside),
-                TokenTree::Literal(literal) => {
-                    self.work.is_no_arithmetic |= literal.to_string().ends_with(['"', '#']);
-                    Length::Short
+            let loops = match token {
+                TokenTree::Ident(_) if is_punct(before(&tokens, at, 1), '$') => Loops::Short,
+                TokenTree::Ident(name) if is_word(before(&tokens, at, 1), "let") => {
+                    declared = Some(name.to_string()).filter(|name| self.inputs.parameters.contains_key(name));
+                    Loops::Short
                 }
-                _ => Length::Short,
+                TokenTree::Punct(sign) if sign.as_char() == ';' => {
+                    self.hidden.extend(declared.take().filter(|name| !self.hidden.contains(name)));
+                    Loops::Short
+                }
+                TokenTree::Ident(word) if word == "while" || word == "loop" || word == "await" => Loops::Open,
+                TokenTree::Ident(word) if word == "in" => range(&tokens[at + 1..], types).unwrap_or(Loops::OverValue),
+                TokenTree::Ident(name) => {
+                    let (name, starts_path) = (name.to_string(), is_operator(&tokens, at + 1, ':', ':'));
+                    self.work.is_bulky |=
+                        starts_path && (has(BULK_MODULES, &name) || has(ARRAY_TYPES, &name) || types.is_bulk(&name));
+                    let is_member = is_punct(before(&tokens, at, 1), '.') && !is_punct(before(&tokens, at, 2), '.');
+                    let parameter = self.parameter(&name).filter(|_| !is_member && !starts_path).cloned();
+                    receivers.extend(parameter.and_then(|kind| self.follow(&tokens, at + 1, kind)));
+                    Loops::Short
+                }
+                TokenTree::Group(inside) if !is_punct(before(&tokens, at, 1), '#') => {
+                    self.group(&tokens, at, inside, receivers.get(&at))
+                }
+                TokenTree::Literal(literal) => {
+                    self.work.is_bulky |= literal.to_string().ends_with(['"', '#']);
+                    Loops::Short
+                }
+                _ => Loops::Short,
             };
-            self.work.length = self.work.length.max(length);
+            self.work.loops = self.work.loops.max(loops);
         }
+        self.hidden.truncate(outer_hidden);
     }
 
-    fn group(&mut self, tokens: &[TokenTree], at: usize, inside: &Group) -> Length {
+    fn parameter(&self, name: &String) -> Option<&Type> {
+        self.inputs.parameters.get(name).filter(|_| !self.hidden.contains(name))
+    }
+
+    /// Goes through the fields of a value from `at` on. If a method is called next, returns where, and on what.
+    fn follow(&mut self, tokens: &[TokenTree], mut at: usize, mut kind: Type) -> Option<(usize, Type)> {
+        while is_punct(tokens.get(at), '.') && !is_punct(tokens.get(at + 1), '.') {
+            at += usize::from(is_punct(tokens.get(at + 1), '$'));
+            if is_operator(tokens, at + 2, ':', ':') || group(tokens.get(at + 2), Delimiter::Parenthesis).is_some() {
+                let arguments =
+                    (at..tokens.len()).find(|&own| group(tokens.get(own), Delimiter::Parenthesis).is_some());
+                return Some((arguments?, kind));
+            }
+            (kind, at) = (self.definitions.types.field(&kind, &tokens.get(at + 1)?.to_string()), at + 2);
+        }
+        let index = group(tokens.get(at), Delimiter::Bracket).map(|index| Vec::from_iter(index.stream()));
+        // A window of a fixed length is as good as an element.
+        let is_element =
+            index.is_some_and(|index| dots(&index).is_none() || matches!(index.last(), Some(TokenTree::Literal(_))));
+        self.lets_bulk_go |= kind.content == Content::Bulk || self.is_container(&kind) && !is_element;
+        None
+    }
+
+    fn group(&mut self, tokens: &[TokenTree], at: usize, inside: &Group, receiver: Option<&Type>) -> Loops {
         let call = Call::at(tokens, at);
         if call.as_ref().is_some_and(|call| has(FAILURES, &call.name)) {
-            return Length::Short;
+            return Loops::Short;
         }
         self.read(inside.stream());
         let is_iterated = is_punct(tokens.get(at + 1), '.') && !is_word(tokens.get(at + 2), "contains");
         let asks_range = |call: &Call| {
-            call.name == "contains"
-                && group(before(tokens, at, 3), Delimiter::Parenthesis)
-                    .is_some_and(|range| range.to_string().contains(".."))
+            let range = group(before(tokens, at, 3), Delimiter::Parenthesis);
+            call.name == "contains" && range.is_some_and(|range| dots(&Vec::from_iter(range.stream())).is_some())
         };
         match (call, inside.delimiter()) {
             (Some(call), _) if asks_range(&call) => {}
-            (Some(call), _) => return self.call(&call, inside.stream().is_empty()),
-            (_, Delimiter::Bracket) => self.work.indexes |= ends_value(before(tokens, at, 1)),
+            (Some(call), _) => return self.call(&call, receiver, inside),
+            (_, Delimiter::Bracket) => self.work.indexes |= is_index(tokens, at),
             (_, Delimiter::Parenthesis) if is_iterated => {
-                return range_length(&Vec::from_iter(inside.stream())).unwrap_or_default();
+                return range(&Vec::from_iter(inside.stream()), &self.definitions.types).unwrap_or_default();
             }
             _ => {}
         }
-        Length::Short
+        Loops::Short
     }
 
-    fn call(&mut self, call: &Call, has_no_arguments: bool) -> Length {
-        let name = call.name.as_str();
-        self.work.is_no_arithmetic |= name == "black_box";
-        // `self.0.step()` in `step` is mostly another type's, and `x.len()` mostly that of the standard library.
-        let is_likely_another = match &call.route {
-            Route::Path(path) if has(SLOW_PATHS, path) => return Length::Long,
-            Route::Path(_) => name == self.own_name,
-            Route::Method => name == self.own_name || has(QUICK, name),
-            _ => false,
-        };
-        match self.definitions.resolve(call, self.owner) {
-            Some(key) if !is_likely_another => _ = self.work.own_callees.insert(key),
-            _ if name.starts_with(char::is_uppercase) => {}
-            _ if has(LOOPING, name) || has_no_arguments && ["max", "min"].contains(&name) => return Length::Unknown,
-            _ if has(SLOW, name) || self.definitions.is_foreign(call) => return Length::Long,
-            _ if has(QUICK, name) => {}
-            Some(key) if self.definitions.is_shared(&key) => self.work.delegates = true,
-            _ if matches!(&call.route, Route::Path(path) if name == "new" && has(QUICK_TO_MAKE, path)) => {}
-            _ => self.work.calls_unknown = true,
+    /// Whether a value is a collection, or may be one that this code has built on a pointer.
+    fn is_container(&self, kind: &Type) -> bool {
+        kind.content >= Content::Array
+            || kind.content == Content::Pointer && kind.name.is_some() && !self.inputs.is_inline
+    }
+
+    fn call(&mut self, call: &Call, receiver: Option<&Type>, arguments: &Group) -> Loops {
+        let (name, content) = (call.name.as_str(), receiver.map(|own| own.content));
+        let is_on_bulk = content >= Some(Content::Array);
+        let arguments = Vec::from_iter(arguments.stream());
+        let whole_values = arguments.split(|token| is_punct(Some(token), ',')).filter_map(|argument| match argument {
+            [name] => self.parameter(&name.to_string()),
+            _ => None,
+        });
+        let gives_container = receiver.into_iter().chain(whole_values).any(|own| self.is_container(own));
+        let of_receiver = receiver.and_then(|own| self.definitions.method(own.name.as_ref()?, name));
+        // `x.len()` is mostly that of the standard library, as is any method of its numbers, pointers and collections.
+        let is_on_standard = receiver.is_some_and(|own| own.name.is_none() && own.content != Content::Unknown);
+        let is_standard = call.route == Route::Method && (has(QUICK, name) || has(ELEMENTS, name) || is_on_standard);
+        match of_receiver.or_else(|| self.definitions.resolve(call, &self.inputs.owner).filter(|_| !is_standard)) {
+            Some(key) => {
+                // It passes text or a collection on to itself, or to a namesake in another crate.
+                let is_own_type =
+                    key.split_once("::").is_none_or(|parts| Some(parts.0) == self.inputs.owner.as_deref());
+                let is_own_name = name == self.inputs.name && is_own_type && !self.definitions.is_shared(&key);
+                self.work.is_bulky |= is_own_name && (gives_container || has(BULK_CALLS, name));
+                self.work.bulk_callees.extend(gives_container.then(|| key.clone()));
+                self.work.own_callees.insert(key);
+            }
+            None if name.starts_with(char::is_uppercase) || has(QUICK, name) => {}
+            None if content == Some(Content::Array) && has(ELEMENTS, name) => {}
+            None if matches!(&call.route, Route::Path(path) if has(NUMBER_TYPES, path)) => {}
+            None if is_on_bulk || has(BULK_CALLS, name) || self.definitions.is_foreign(call) => {
+                self.work.is_bulky = true
+            }
+            None => {
+                self.work.calls_unknown = true;
+                self.work.calls_unknown_function |= call.route != Route::Method;
+            }
         }
-        Length::Short
+        if has(ITERATING, name) { Loops::OverValue } else { Loops::Short }
     }
 }
 
-fn ends_value(token: Option<&TokenTree>) -> bool {
-    let is_keyword = |word: String| super::calls::KEYWORDS.contains(&word.as_str());
-    token.is_some_and(|token| !matches!(token, TokenTree::Punct(_))) && !word(token).is_some_and(is_keyword)
+/// Whether the token at `at` is the brackets of `value[..]`.
+pub fn is_index(tokens: &[TokenTree], at: usize) -> bool {
+    let previous = before(tokens, at, 1);
+    group(tokens.get(at), Delimiter::Bracket).is_some()
+        && previous.is_some_and(|token| !matches!(token, TokenTree::Punct(_)))
+        && !word(previous).is_some_and(|word| KEYWORDS.contains(&word.as_str()))
+}
+
+/// Where the `..` is of the range that `tokens` start with, if they do.
+pub fn dots(tokens: &[TokenTree]) -> Option<usize> {
+    let head = tokens.iter().take_while(|token| group(Some(token), Delimiter::Brace).is_none()).count();
+    (0..head).find(|&at| is_operator(tokens, at, '.', '.'))
 }
 
 /// For how long the range is gone through that `tokens` start with, if they do.
-fn range_length(tokens: &[TokenTree]) -> Option<Length> {
-    let head = tokens.iter().take_while(|token| group(Some(token), Delimiter::Brace).is_none()).count();
-    let dots = (0..head).find(|&at| is_operator(tokens, at, '.', '.'))?;
-    let end = tokens.get(dots + 2 + usize::from(is_punct(tokens.get(dots + 2), '=')));
-    let end = end.map(ToString::to_string).unwrap_or_default().replace('_', "");
-    Some(match end.split(|sign: char| !sign.is_ascii_digit()).next()?.parse::<u64>() {
-        Ok(..=LONGEST_SHORT_RANGE) => Length::Short,
-        Err(_) if end.starts_with(char::is_uppercase) => Length::Unknown,
-        _ => Length::Long,
-    })
+fn range(tokens: &[TokenTree], types: &Types) -> Option<Loops> {
+    let end = tokens[dots(tokens)?..].split(|token| group(Some(token), Delimiter::Brace).is_some()).next()?;
+    let is_short = is_punct(before(end, end.len(), 2), '$') || end.last().is_some_and(|last| types.is_short(last));
+    Some(if is_short { Loops::Short } else { Loops::Open })
 }

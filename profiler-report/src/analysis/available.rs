@@ -4,13 +4,18 @@ use crate::model::{Measure, Profile};
 
 /// With fewer samples than this, even a share of a half is uncertain by a third of itself.
 const ENOUGH_SAMPLES: usize = 30;
+/// A run of this much CPU time is due that many from the slowest timer.
+const ENOUGH_CPU_NS: u64 = 120_000_000;
 
 impl Profile {
     /// CPU time if there are enough samples to rank by, and otherwise elapsed time.
     pub fn default_measure(&self) -> Measure {
+        let is_long = self.cpu_ns.saturating_mul(self.mean_of.max(1)) >= ENOUGH_CPU_NS;
         // Where waits are known, so is the CPU time of timed calls, and that has made up for missing samples.
-        let least = if self.knows_waits() && self.plain_cpu_ns == 0 { 1 } else { ENOUGH_SAMPLES };
-        if self.usable_samples().nth(least - 1).is_some() { Measure::Cpu } else { Measure::Elapsed }
+        let least = if is_long && self.knows_waits() && self.plain_cpu_ns == 0 { 1 } else { ENOUGH_SAMPLES };
+        let has_enough =
+            (is_long || self.sampling.taken >= least as u64) && self.usable_samples().nth(least - 1).is_some();
+        if has_enough { Measure::Cpu } else { Measure::Elapsed }
     }
 
     /// Why it has nothing of `measure`, if so.

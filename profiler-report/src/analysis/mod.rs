@@ -2,6 +2,7 @@
 
 mod available;
 mod cpu;
+mod distortion;
 mod heap;
 mod lines;
 #[cfg(feature = "symbols")]

@@ -4,6 +4,7 @@ use super::{Estimates, LineCost, Memory, Waiting};
 use crate::base::{Interner, OrderBy};
 use crate::model::{Profile, Summary, labels};
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 /// What a profile says. Each list is in the order of its functions.
 pub struct Analysis<'a> {
@@ -19,6 +20,8 @@ pub struct Analysis<'a> {
     pub lines: Vec<Vec<LineCost>>,
     /// The crate without probes whose calls take the most of it.
     pub(crate) dependency: Option<(&'a str, u64)>,
+    /// The functions whose CPU time is only an upper bound.
+    pub distorted: HashSet<usize>,
     /// Time blocked.
     pub waiting: Waiting,
     /// The heap.
@@ -36,8 +39,12 @@ pub struct Row {
     pub self_ns: u64,
     /// The same with them.
     pub total_ns: u64,
-    /// Exact.
+    /// Those of its functions that have a count.
     pub calls: u64,
+    /// Whether any has none.
+    pub is_uncounted: bool,
+    /// Whether its times are only upper bounds.
+    pub is_bound: bool,
     /// Time blocked, and not idle.
     pub blocked_ns: u64,
 }
@@ -54,6 +61,7 @@ impl<'a> Analysis<'a> {
             cpu,
             lines: profile.lines_of(&calls),
             dependency: profile.costliest_dependency(&calls),
+            distorted: profile.distorted(),
             waiting: profile.waiting(),
             memory: profile.memory(),
         }
@@ -62,7 +70,7 @@ impl<'a> Analysis<'a> {
     /// The rows that have a function which `is_wanted`, by falling self time.
     pub fn rows(&self, is_wanted: &dyn Fn(Option<usize>) -> bool) -> Vec<Row> {
         let mut order = Vec::from_iter(
-            (0..self.labels.len()).filter(|&own| self.summaries[own].ran() || self.cpu.total_ns[own] > 0),
+            (0..self.labels.len()).filter(|&own| self.summaries[own].was_seen() || self.cpu.total_ns[own] > 0),
         );
         // The first of a group has its samples, and gives it its name.
         order.order_by(|&index| Reverse(self.cpu.total_ns[index]));
@@ -78,6 +86,8 @@ impl<'a> Analysis<'a> {
             row.total_ns = row.total_ns.max(self.cpu.total_ns[index]).max(row.self_ns);
             row.blocked_ns += self.waiting.stalled_ns[index];
             row.calls = row.calls.saturating_add(self.summaries[index].calls);
+            row.is_uncounted |= self.summaries[index].is_uncounted;
+            row.is_bound |= self.distorted.contains(&index);
             *is_selected |= is_wanted(Some(index));
         }
         let outside_ns = self.cpu.whole_ns - self.cpu.self_ns.iter().sum::<u64>();

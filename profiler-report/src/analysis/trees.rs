@@ -43,6 +43,7 @@ impl Profile {
         threads
             .iter()
             .flat_map(|thread| &thread.nodes)
+            .filter(|node| self.functions.get(node.function).is_none_or(|own| own.timing != Timing::Uncounted))
             .for_each(|node| functions[node.function].timing = Timing::Timed);
         let sampling = Sampling { taken: self.sampling.taken, ..Default::default() };
         Profile { functions, threads, sampling, ..self.header() }

@@ -91,11 +91,7 @@ pub(crate) fn as_written(symbol: &str) -> String {
     let name = without_arguments(symbol);
     let parts = Vec::from_iter(split(&name, "::").into_iter().filter(|part| !part.starts_with('{') && *part != "<>"));
     let [.., owner, function] = parts[..] else { return last_identifier(&name).into() };
-    let owner = inside_brackets(owner).map_or(owner, |inside| inside.trim_start_matches("impl "));
-    let (kind, of) = match (&split(owner, " as ")[..], &split(owner, " for ")[..]) {
-        (&[kind, of], _) | (_, &[of, kind]) => (kind, of),
-        _ => (owner, owner),
-    };
+    let [kind, of] = type_and_trait(inside_brackets(owner).unwrap_or(owner));
     // An iterator's type is a tower of adapters, and one letter is a parameter.
     let owner = match last_identifier(kind) {
         _ if kind.starts_with('[') && kind == of => "slice",
@@ -103,6 +99,60 @@ pub(crate) fn as_written(symbol: &str) -> String {
         _ => last_identifier(of),
     };
     format!("{owner}::{}", last_identifier(function))
+}
+
+/// A symbol as a probe in `module` would spell it. `own_name` has the generic arguments of its instance, if any.
+#[cfg(feature = "symbols")]
+pub(crate) fn as_row(symbol: &str, own_name: &str, module: &str) -> String {
+    let argument = own_name.split_once('<').map(|(_, rest)| rest.split([',', '<', '>']).next().unwrap_or_default());
+    // A generic function is one row, and only v0 symbols name its instance.
+    let is_instance = argument.is_some_and(|argument| symbol.contains(argument));
+    let symbol = if is_instance { without_arguments(symbol).replace("<>", "<_>") } else { symbol.into() };
+    let mut parts = Vec::<String>::new();
+    for (position, part) in split(&symbol, "::").into_iter().enumerate().filter(|own| own.1 != "_") {
+        match inside_brackets(part) {
+            _ if part.starts_with('{') => parts.push("{closure}".into()),
+            Some(inside) if position == 0 || inside.starts_with("impl ") => {
+                let [kind, of] = type_and_trait(inside);
+                parts.extend((position == 0).then(|| home(kind, module).into()));
+                let [kind, of] = [kind, of].map(short_type);
+                parts.push(if kind == of { kind } else { format!("<{kind} as {of}>") });
+            }
+            Some(_) => {}
+            None => parts.push(part.into()),
+        }
+    }
+    parts.dedup_by(|inner, outer| inner == outer && inner.starts_with('{'));
+    parts.join("::")
+}
+
+/// The module of a type, if that is in the crate of `module`, which may only have a macro's template; or else `module`.
+#[cfg(feature = "symbols")]
+fn home<'a>(kind: &'a str, module: &'a str) -> &'a str {
+    let path = kind.trim_start_matches('&').trim_start_matches("mut ").split('<').next().unwrap_or_default();
+    let own = path.rsplit_once("::").map(|(own, _)| own.trim_end_matches("::_"));
+    own.filter(|own| module.is_empty() || crate_of(own) == crate_of(module)).unwrap_or(module)
+}
+
+/// A type without its paths. One that a derive has declared inside an impl keeps the name of that impl's.
+#[cfg(feature = "symbols")]
+fn short_type(name: &str) -> String {
+    let parts = split(name, "::");
+    match (parts.iter().find_map(|part| inside_brackets(part)), &parts[..]) {
+        (Some(outer), [_, .., own]) if !own.starts_with('<') => {
+            format!("{}::{}", without_paths(type_and_trait(outer)[0]), without_paths(own))
+        }
+        _ => without_paths(name),
+    }
+}
+
+/// Those of `A as B` or `impl B for A`. An inherent impl has its type twice.
+fn type_and_trait(header: &str) -> [&str; 2] {
+    let header = header.trim_start_matches("impl ");
+    match (&split(header, " as ")[..], &split(header, " for ")[..]) {
+        (&[kind, of], _) | (_, &[of, kind]) => [kind, of],
+        _ => [header; 2],
+    }
 }
 
 /// `label`, which is a name and then its location in parentheses, in `room` characters if that can be done. It loses its
@@ -132,6 +182,20 @@ pub(crate) fn fitted(label: &str, room: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(feature = "symbols")]
+    fn a_symbol_is_spelt_as_its_probe_would_have() {
+        for (symbol, own_name, row) in [
+            ("<app::grid::Cell as core::cmp::PartialEq>::eq", "eq", "app::grid::<Cell as PartialEq>::eq"),
+            ("<u8 as app::Bound>::step", "step", "app::home::<u8 as Bound>::step"),
+            ("app::ops::<impl core::ops::Add for app::V>::add", "add", "app::ops::<V as Add>::add"),
+            ("app::run::{{closure}}::{{closure}}", "{closure#0}", "app::run::{closure}"),
+            ("<app::V<f32>>::dot", "dot<f32>", "app::V<_>::dot"),
+        ] {
+            assert_eq!(as_row(symbol, own_name, "app::home"), row);
+        }
+    }
 
     #[test]
     fn a_label_gives_up_its_least_useful_parts_first() {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+/// What stands for the calls of a function that has no probe.
+pub const UNCOUNTED: &str = "uncounted";
 const TIME_UNITS: [&str; 4] = ["ns", "µs", "ms", "s"];
 
 /// `1234567` as `1,234,567`.

@@ -2,7 +2,7 @@
 
 use crate::base::text::printable;
 use crate::base::{file, pattern};
-use crate::model::{Measure, Profile};
+use crate::model::{Measure, Profile, Timing};
 use crate::saved::json;
 use crate::views::{table, timeline};
 use std::path::{Path, PathBuf};
@@ -23,10 +23,12 @@ pub struct Request {
     pub trace_file: Option<PathBuf>,
     /// `PROFILE_ROWS`
     pub rows: Option<String>,
-    /// What shows the rest of the report, if not `PROFILE_ROWS`.
+    /// What shows the rest of the report, if the tool prints it.
     pub all_rows: Option<&'static str>,
     /// `PROFILE_TIME`, of which each pattern should match something.
     pub time: String,
+    /// `PROFILE_COUNT`, likewise.
+    pub count: String,
 }
 
 impl Request {
@@ -58,7 +60,8 @@ impl Request {
             self.rows.as_deref().is_none_or(|rows| rows.trim().is_empty()),
         );
         let style = table::Style { rows, is_brief, colour, ..Default::default() };
-        table::render(&profile.per_run(), table::Style { all_rows: self.all_rows.unwrap_or(style.all_rows), ..style })
+        let of_tool = self.all_rows.map(|all_rows| table::Style { all_rows, count_all: table::COUNT_ALL, ..style });
+        table::render(&profile.per_run(), of_tool.unwrap_or(style))
     }
 
     /// The number of rows, or a complaint about it.
@@ -109,7 +112,8 @@ impl Outputs {
         stdout: &dyn Console,
         stderr: &dyn Console,
     ) -> Vec<PathBuf> {
-        let mut complaints = unmatched_patterns(&request.time, profile);
+        let mut complaints = unmatched_patterns("PROFILE_TIME", &request.time, profile);
+        complaints.extend(unmatched_patterns("PROFILE_COUNT", &request.count, profile));
         complaints.extend(request.rows().err().into_iter().chain(request.flame_measure().err()));
         complaints.extend(timeline::dropped_note(profile).filter(|_| request.trace_file.is_some()));
         let mut failures = self.write_profile(profile, request);
@@ -185,10 +189,20 @@ pub fn wants_colour(console: &dyn Console) -> bool {
         && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
 }
 
-fn unmatched_patterns(patterns: &str, profile: &Profile) -> Vec<String> {
-    let is_unmatched = |one: &&str| !profile.functions.iter().any(|function| pattern::matches(one, &function.name));
-    let complain = |one| format!("PROFILE_TIME: `{one}` is not part of the name of any function that ran");
-    pattern::split(patterns).filter(is_unmatched).map(complain).collect()
+fn unmatched_patterns(variable: &str, patterns: &str, profile: &Profile) -> Vec<String> {
+    let complain = |one| {
+        let mut functions = profile.functions.iter().filter(|own| pattern::matches(one, &own.name)).peekable();
+        let fault = match functions.peek() {
+            // The program itself says that its build did not get the variable.
+            _ if profile.tiny_names().any(|name| pattern::matches(one, &name)) => None,
+            None => Some("is not part of the name of any function that ran"),
+            Some(_) => functions.all(|own| own.timing == Timing::Uncounted).then_some(
+                "names only what can have no probe: a `const fn`, a derived impl, or what a procedural macro wrote",
+            ),
+        };
+        Some(format!("{variable}: `{one}` {}", fault?))
+    };
+    pattern::split(patterns).filter_map(complain).collect()
 }
 
 #[cfg(feature = "flame")]

@@ -16,10 +16,10 @@ pub const CARRIED_VARIABLE: &str = "CARGO_PROFILED_CARRIED";
 pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";
 
 /// Names that directory. The number, here and in [`SOCKET_PREFIX`], is to change whenever the dump does.
-pub const DIRECTORY_VARIABLE: &str = "CARGO_PROFILED_RUN_1";
+pub const DIRECTORY_VARIABLE: &str = "CARGO_PROFILED_RUN_2";
 /// With the tool's process id, this is the name of its abstract socket. It answers with the mailbox's descriptor, and
 /// with `NAME=value` and a zero byte for each of [`VARIABLES`] that is set.
-pub const SOCKET_PREFIX: &str = "cargo-profiled-1-";
+pub const SOCKET_PREFIX: &str = "cargo-profiled-2-";
 /// What a process takes from its run if it has lost its environment.
 pub const VARIABLES: [&str; 6] =
     ["PROFILE", "PROFILE_PATHS", "PROFILE_SAMPLE", "PROFILE_TIME", "PROFILE_TRACE", ONLY_SAMPLES_VARIABLE];

@@ -10,7 +10,9 @@ use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, S
 use crate::base::Interner;
 use crate::dump::SiteKind;
 use crate::dump::Source;
-use crate::model::{Durations, Function, Futures, Kind, Node, Profile, SlowCall, Thread, Track, Untimed};
+use crate::model::{
+    Durations, Function, Futures, Kind, Node, Profile, SlowCall, SourceFile, Thread, Track, Uncounted, Untimed,
+};
 use crate::saved::json;
 use std::collections::HashMap;
 
@@ -56,12 +58,23 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     reading.waits(&mut source);
     reading.heap(&mut source);
     reading.modules(&mut source);
+    reading.profile.sources = source.list(source_file);
     reading.profile.threads.retain(|thread| {
         let has_lists = !(thread.nodes.is_empty() && thread.untimed.is_empty() && thread.samples.is_empty());
         has_lists || thread.allocations + thread.paused_ns > 0 || !thread.blocks.is_empty()
     });
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
-    [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_calls)).collect()
+    [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_figures)).collect()
+}
+
+fn source_file(source: &mut Source) -> SourceFile {
+    let ([directory, file, module], [digest]) = ([(); 3].map(|()| source.text()), source.numbers());
+    let uncounted = source.list(|source| {
+        let (name, [line, column, is_tiny]) = (source.text(), source.numbers());
+        Uncounted { name, line: line as u32, column: column as u32, is_tiny: is_tiny == 1 }
+    });
+    let skipped = source.list(|source| source.numbers::<2>().into());
+    SourceFile { directory, file, module, digest: digest as u32, uncounted, skipped }
 }
 
 struct Reading {
@@ -112,7 +125,7 @@ impl Reading {
     /// Adds the site's function, unless it has nothing to show or is the site of pauses.
     fn stats(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
         let (name, file) = (source.text(), source.text());
-        let SiteRecord { key: site, id, line, column, kind, timing, digest } = SiteRecord::read(source);
+        let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
         let reply_lines = source.list(|source| source.numbers::<1>()[0] as u32);
         let stats @ StatsRecord { fast_calls, completed, cancelled, polls, .. } = StatsRecord::read(source);
         let histogram = source.list(|source| source.numbers::<2>());
@@ -145,6 +158,7 @@ impl Reading {
             reply_lines,
             timing,
             digest,
+            is_tiny,
             abandoned_calls: stats.abandoned,
             durations,
             futures,

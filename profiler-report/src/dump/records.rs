@@ -118,7 +118,7 @@ record!(NodeRecord {
 
 record!(
     /// It follows the site's name and file.
-    SiteRecord { key: u64, id: u32, line: u32, column: u32, kind: SiteKind, timing: Timing, digest: u32, }
+    SiteRecord { key: u64, id: u32, line: u32, column: u32, kind: SiteKind, timing: Timing, digest: u32, is_tiny: bool, }
 );
 
 record!(

@@ -1,7 +1,7 @@
 //! The names of functions as reports show them.
 
-use super::Function;
-use crate::base::text::printable;
+use super::{Function, Timing};
+use crate::base::text::{UNCOUNTED, printable};
 use std::collections::HashMap;
 
 /// A file of a crate from a registry, from that crate's directory on.
@@ -41,6 +41,15 @@ pub fn distinct_names(functions: &[Function]) -> Vec<String> {
         _ => format!("{} ({location})", printable(name)).trim_start().into(),
     };
     functions.map(name).collect()
+}
+
+/// The same for formats in which every function has a number of calls. The name of one that has no count says so.
+pub fn names_with_marks(functions: &[Function]) -> Vec<String> {
+    let mark = |(name, own): (String, &Function)| match own.timing {
+        Timing::Uncounted => format!("{name} [{UNCOUNTED}]"),
+        _ => name,
+    };
+    distinct_names(functions).into_iter().zip(functions).map(mark).collect()
 }
 
 #[cfg(test)]

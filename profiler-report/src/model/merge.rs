@@ -53,11 +53,15 @@ impl Profile {
             sum.threads.append(&mut part.threads);
             sum.tracks.append(&mut part.tracks);
             sum.awaits.append(&mut part.awaits);
+            sum.sources.append(&mut part.sources);
         }
         sum.children_cpu_ns = unprofiled_children_ns(processes);
         sum.tracks = timeline::joined(sum.tracks);
         sum.awaits = super::waits::join_awaits(sum.awaits);
+        sum.join_sources();
         sum.fold(&sum.too_short());
+        let is_counted = |entry: &Untimed| sum.functions[entry.function].timing != Timing::Uncounted;
+        sum.threads.iter_mut().for_each(|thread| thread.untimed.retain(is_counted));
         sum.keep_slowest();
         sum.sampling = sum.sampling.only_for(&mut sum.threads);
         sum
@@ -107,17 +111,18 @@ impl Profile {
         index
     }
 
-    /// Which functions lose their times: the short ones, unless their timed calls are nearly all of their calls or of
+    /// Which functions lose their times: the uncounted ones; and the short ones, unless their timed calls are nearly all of their calls or of
     /// their time. A time that covers less would mislead, whereas the caller's stays true with the whole of it.
     fn too_short(&self) -> Vec<bool> {
-        if self.functions.iter().all(|function| function.timing != Timing::Short) {
+        if self.functions.iter().all(|function| ![Timing::Short, Timing::Uncounted].contains(&function.timing)) {
             return vec![false; self.functions.len()];
         }
         let judged = self.functions.iter().zip(self.summaries()).map(|(function, summary)| {
             let many_times_untimed = (summary.calls - summary.timed_calls).saturating_mul(9);
-            function.timing == Timing::Short
-                && summary.timed_calls < many_times_untimed
-                && summary.total < many_times_untimed.saturating_mul(UNTIMED_CALL_NS)
+            function.timing == Timing::Uncounted
+                || function.timing == Timing::Short
+                    && summary.timed_calls < many_times_untimed
+                    && summary.total < many_times_untimed.saturating_mul(UNTIMED_CALL_NS)
         });
         judged.collect()
     }

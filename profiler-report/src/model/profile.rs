@@ -1,6 +1,9 @@
 //! The data that every output is written from.
 
-use crate::model::{Await, Blocks, Durations, Futures, Heap, Interval, Life, Sample, Sampling, SlowCall, Track, Wait};
+use crate::model::{
+    Address, Await, Blocks, Durations, Futures, Heap, Interval, Life, Sample, Sampling, SlowCall, SourceFile, Track,
+    Wait,
+};
 
 /// What one or more processes recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +38,8 @@ pub struct Profile {
     pub heap: Heap,
     /// Everything that ran. Threads refer to these by index.
     pub functions: Vec<Function>,
+    /// The files of the crates that were instrumented as a whole.
+    pub sources: Vec<SourceFile>,
     /// The call trees.
     pub threads: Vec<Thread>,
     /// Where futures were suspended.
@@ -77,6 +82,8 @@ pub struct Function {
     pub timing: Timing,
     /// That of its file as it was compiled, or 0.
     pub digest: u32,
+    /// Whether it has a probe although it is tiny, which may have slowed a loop around it.
+    pub is_tiny: bool,
     /// A label that it has in common with the functions whose samples cannot be told from its own, if there are any.
     pub sample_group: Option<String>,
     /// Timed calls that were left by `longjmp` or by a switch of stacks, and so were charged for too long.
@@ -100,6 +107,7 @@ impl Function {
             reply_lines: Vec::new(),
             timing: Timing::Timed,
             digest: 0,
+            is_tiny: false,
             sample_group: None,
             abandoned_calls: 0,
             durations,
@@ -117,6 +125,7 @@ impl Function {
         self.timing = self.timing.max(other.timing);
         self.reply_lines = other.reply_lines.clone();
         self.digest = other.digest;
+        self.is_tiny |= other.is_tiny;
         self.sample_group = self.sample_group.take().or_else(|| other.sample_group.clone());
         self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
         self.durations.add(&other.durations);
@@ -148,6 +157,8 @@ pub enum Timing {
     Short,
     /// It was slow at the end or for long, so its times are kept even if it was also short at times.
     Slow,
+    /// It had no probe, so only stacks know of it, and nothing knows how often it was called.
+    Uncounted,
 }
 
 /// The calls of one thread, or of several that were merged.
@@ -224,6 +235,13 @@ impl Profile {
         })
     }
 
+    /// Whether any call was recorded, or any sample that may be of a function without a probe.
+    pub fn has_figures(&self) -> bool {
+        let is_open = |address: &Address| address.frames.is_empty() && !self.sources.is_empty();
+        let has_samples = self.threads.iter().any(|thread| !thread.samples.is_empty());
+        self.has_calls() || has_samples && (!self.functions.is_empty() || self.sampling.addresses.iter().any(is_open))
+    }
+
     /// Whether any allocation was counted.
     pub fn has_allocations(&self) -> bool {
         self.threads.iter().any(|thread| thread.allocations > 0 || thread.nodes.iter().any(|node| node.allocations > 0))
@@ -237,6 +255,7 @@ impl Profile {
             processes: self.processes.clone(),
             runs: self.runs.clone(),
             heap: self.heap.clone(),
+            sources: self.sources.clone(),
             functions,
             threads,
             awaits,

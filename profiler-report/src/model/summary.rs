@@ -1,13 +1,16 @@
 //! Per-function figures, derived from the call trees.
 
+use crate::base::text::{UNCOUNTED, grouped, quantity};
 use crate::model::Visit;
-use crate::model::{Profile, Thread, Timing};
+use crate::model::{Function, Profile, Thread, Timing};
 
 /// The figures of one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    /// All calls.
+    /// All calls, or 0 if it is uncounted.
     pub calls: u64,
+    /// Whether nothing knows how often it was called.
+    pub is_uncounted: bool,
     /// Those whose paths are known.
     pub placed_calls: u64,
     /// The calls that the times cover.
@@ -29,14 +32,43 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Whether there is anything to show of it.
+    /// Whether its probe has anything to show.
     pub fn ran(&self) -> bool {
         self.timed || self.calls > 0
+    }
+
+    /// Whether it has, or it has no probe and is in some stack.
+    pub fn was_seen(&self) -> bool {
+        self.ran() || self.is_uncounted
+    }
+
+    /// Its calls as a table has them.
+    pub fn calls_text(&self) -> String {
+        calls_text(self.calls, self.is_uncounted)
+    }
+
+    /// Its number of calls, if that is known.
+    pub fn count(&self) -> Option<u64> {
+        (!self.is_uncounted).then_some(self.calls)
+    }
+
+    /// The same in a sentence.
+    pub fn calls_phrase(&self) -> String {
+        self.count().map_or(UNCOUNTED.into(), |calls| quantity(calls, "call", "calls"))
     }
 
     /// Whether the times cover only some of the calls.
     pub fn is_partial(&self) -> bool {
         self.timed && self.timed_calls < self.calls
+    }
+}
+
+/// The `calls` of one or more functions, of which any may be uncounted.
+pub(crate) fn calls_text(calls: u64, is_any_uncounted: bool) -> String {
+    match (calls, is_any_uncounted) {
+        (0, true) => UNCOUNTED.into(),
+        (_, true) => format!("≥{}", grouped(calls)),
+        (_, false) => grouped(calls),
     }
 }
 
@@ -48,7 +80,8 @@ impl Profile {
 
     /// The figures of each function in some of this profile's threads.
     pub(crate) fn summaries_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Summary> {
-        let mut summaries = vec![Summary::default(); self.functions.len()];
+        let empty = |own: &Function| Summary { is_uncounted: own.timing == Timing::Uncounted, ..Summary::default() };
+        let mut summaries = Vec::from_iter(self.functions.iter().map(empty));
         let mut open_frames = vec![0usize; self.functions.len()];
         for thread in threads {
             let inclusive = thread.inclusive_costs();

@@ -2,7 +2,7 @@
 //! [`VERSION`].
 
 use super::checks;
-use super::records::{Await, Futures, Heap, Kind, Run, Sampling, Saved, Thread, Timing, Track, object};
+use super::records::{Await, Futures, Heap, Kind, Run, Sampling, Saved, SourceFile, Thread, Timing, Track, object};
 use crate::model::{self, Durations, Function, Profile};
 use crate::saved::Totals;
 use miniserde::{Deserialize, Serialize};
@@ -10,8 +10,8 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 
 const FORMAT: &str = "profiler-rt";
-/// The version of the format that this release writes.
-pub const VERSION: u64 = 1;
+/// The version of the format that this release writes. The first is the same but that every function has a count.
+pub const VERSION: u64 = 2;
 /// Longer input is refused. A million call paths take about 100 MB.
 const MAX_INPUT_BYTES: u64 = 2 << 30;
 
@@ -42,6 +42,7 @@ object! {
         live_bytes: Option<u64>,
         heap: Option<Heap>,
         functions: Vec<FunctionRecord>,
+        sources: Option<Vec<SourceFile>>,
         threads: Vec<Thread>,
         awaits: Option<Vec<Await>>,
         sampling: Sampling,
@@ -58,9 +59,10 @@ object! {
         column: u32,
         kind: Kind,
         digest: Option<u32>,
+        tiny: Option<bool>,
         reply_lines: Option<Vec<u32>>,
         verdict: Timing,
-        calls: u64,
+        calls: Option<u64>,
         timed_calls: u64,
         requested: Option<bool>,
         sample_group: Option<String>,
@@ -103,6 +105,7 @@ pub fn render(profile: &Profile) -> String {
         column: function.column,
         kind: Saved::save(&function.kind),
         digest: Some(function.digest),
+        tiny: Some(function.is_tiny),
         reply_lines: Some(function.reply_lines),
         // The first release has no such verdict.
         verdict: Saved::save(if function.timing == model::Timing::Requested {
@@ -110,7 +113,7 @@ pub fn render(profile: &Profile) -> String {
         } else {
             &function.timing
         }),
-        calls: summary.calls,
+        calls: summary.count(),
         timed_calls: summary.timed_calls,
         requested: Some(function.timing == model::Timing::Requested),
         sample_group: function.sample_group,
@@ -158,6 +161,7 @@ pub fn render(profile: &Profile) -> String {
         live_bytes: if_known(memory.whole.live_bytes),
         heap: profile.knows_heap().then(|| Saved::save(&profile.heap)),
         functions: records.collect(),
+        sources: Some(Saved::save(&profile.sources)),
         threads: Saved::save(&profile.threads),
         awaits: Some(Saved::save(&profile.awaits)),
         sampling: Saved::save(&profile.sampling),
@@ -272,6 +276,7 @@ fn parse(text: &str) -> io::Result<Profile> {
             reply_lines: record.reply_lines.unwrap_or_default(),
             timing: if is_requested { model::Timing::Requested.max(verdict) } else { verdict },
             digest: record.digest.unwrap_or(0),
+            is_tiny: record.tiny.unwrap_or(false),
             sample_group: record.sample_group,
             abandoned_calls,
             durations,
@@ -294,6 +299,7 @@ fn parse(text: &str) -> io::Result<Profile> {
         resident_bytes: document.peak_resident_bytes.unwrap_or(0),
         heap: document.heap.load().unwrap_or_default(),
         functions: functions.collect(),
+        sources: document.sources.load().unwrap_or_default(),
         threads: document.threads.load(),
         awaits: document.awaits.load().unwrap_or_default(),
         sampling: document.sampling.load(),
@@ -318,10 +324,8 @@ fn fault_in(_: &str) -> String {
 fn check_header(format: &str, version: u64) -> io::Result<()> {
     match version {
         _ if format != FORMAT => Err(foreign()),
-        VERSION => Ok(()),
-        _ => {
-            Err(invalid(format!("the profile has format version {version}, and this release reads version {VERSION}")))
-        }
+        1..=VERSION => Ok(()),
+        _ => Err(invalid(format!("the profile has format version {version}, and this release reads up to {VERSION}"))),
     }
 }
 

@@ -112,7 +112,9 @@ macro_rules! words {
 type Slice = (Option<usize>, (u64, u64));
 
 words!(Kind { "function" = Function, "async" = Async, "span" = Span });
-words!(Timing { "timed" = Timed, "requested" = Requested, "counted" = Counted, "short" = Short, "slow" = Slow });
+words!(Timing {
+    "timed" = Timed, "requested" = Requested, "counted" = Counted, "short" = Short, "slow" = Slow, "uncounted" = Uncounted
+});
 words!(Code { "own" = Own, "std" = Std, "dependency" = Dependency, "c" = C, "profiler" = Profiler });
 words!(Cause {
     "lock" = Lock, "channel" = Channel, "full channel" = FullChannel, "join" = Join, "sleep" = Sleep, "file" = File,
@@ -127,6 +129,17 @@ record!(Futures {
     busy_ns: u64 = busy_ns,
     suspended_ns: u64 = suspended_ns,
 });
+
+record!(SourceFile {
+    directory: String = directory,
+    file: String = file,
+    module: String = module,
+    digest: u32 = digest,
+    uncounted: Vec<Uncounted> = uncounted,
+    skipped: Vec<(u64, u64)> = skipped,
+});
+
+record!(Uncounted { name: String = name, line: u32 = line, column: u32 = column, tiny: bool = is_tiny });
 
 record!(Thread {
     process: u32 = process,

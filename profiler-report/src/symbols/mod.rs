@@ -6,6 +6,7 @@ mod keys;
 mod located;
 #[cfg(feature = "windows")]
 mod pdb;
+mod rows;
 mod sites;
 mod types;
 
@@ -16,7 +17,7 @@ use crate::base::names;
 use binary::{Binary, Sections};
 use causes::Clue;
 use located::{Located, runtime_package};
-use sites::Sites;
+use rows::{Candidates, Rows};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::error::Error;
@@ -34,11 +35,14 @@ const PASSING_ON: [&str; 9] =
 
 /// Resolves the addresses that are unresolved, and says why any still are.
 pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
-    let crates = profile.functions.iter().map(|function| names::crate_of(&function.name)).collect();
+    let candidates = Candidates::of(profile);
+    let named = profile.functions.iter().map(|function| &function.name);
     let resolver = Resolver {
-        sites: Sites::new(&profile.functions, &profile.summaries()),
-        crates,
-        has_probes: profile.plain_cpu_ns == 0,
+        rows: Rows::new(&candidates, &profile.sources),
+        crates: named
+            .chain(profile.sources.iter().map(|file| &file.module))
+            .map(|name| names::crate_of(name))
+            .collect(),
         grouped: RefCell::default(),
         clues: RefCell::default(),
         hints: RefCell::default(),
@@ -67,12 +71,14 @@ pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<Strin
     }
     let (grouped, clues, hints) =
         (resolver.grouped.into_inner(), resolver.clues.into_inner(), resolver.hints.into_inner());
+    let mut functions = resolver.rows.into_functions();
+    for (function, first) in grouped {
+        let Function { name, line, column, .. } = &functions[first];
+        functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
+    }
+    rows::keep_those_seen(profile, functions);
     types::name_blocks(profile, &hints);
     causes::refine(profile, &clues);
-    for (function, first) in grouped {
-        let Function { name, line, column, .. } = &profile.functions[first];
-        profile.functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
-    }
     let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
     // Without samples of time, the table says what is missing.
     Some(format!("samples are left out: {}{others}", failures.first().filter(|_| profile.sampling.taken > 0)?))
@@ -93,11 +99,9 @@ fn nameless(module: &Module) -> Frame {
 }
 
 struct Resolver<'a> {
-    sites: Sites<'a>,
+    rows: Rows<'a>,
     /// Those that have probes.
     crates: HashSet<&'a str>,
-    /// Whether the build that was sampled has them too.
-    has_probes: bool,
     /// The functions whose samples could not be told from another's, each with the first of its group.
     grouped: RefCell<HashMap<usize, usize>>,
     /// For each address, what the code there says that is inside its functions with probes.
@@ -128,18 +132,18 @@ impl Resolver<'_> {
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
-        if module.has_probes && is_stripped && places().all(|place| self.sites.functions(place).is_empty()) {
+        if module.has_probes && is_stripped && places().all(|place| self.rows.functions(place).is_empty()) {
             return Err(format!("{name} has no line tables: add `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip it").into());
         }
         for ((index, address), places) in addresses.iter_mut().zip(located) {
             address.frames = self.frames(&places);
-            let inside = places.iter().take_while(|place| self.sites.functions(place).is_empty());
+            let inside = places.iter().take_while(|place| self.rows.functions(place).is_empty());
             self.hints.borrow_mut().insert(*index, inside.clone().filter_map(Hint::at).collect());
             self.clues.borrow_mut().insert(*index, inside.filter_map(Clue::at).collect());
-            // Probes differ, so only functions without them are ever folded into one.
-            if let Some(outermost) = places.last().filter(|_| !self.has_probes) {
-                let folded = binary.names_at(address.offset).filter_map(|name| self.sites.only_one_called(&name));
-                self.group(&Vec::from_iter(self.sites.functions(outermost).into_iter().chain(folded)));
+            // Functions without probes may have the same machine code, and be folded into one.
+            if let Some(outermost) = places.last() {
+                let folded = binary.names_at(address.offset).filter_map(|name| self.rows.only_one_called(&name));
+                self.group(&Vec::from_iter(self.rows.functions(outermost).into_iter().chain(folded)));
             }
             address.frames.extend(address.frames.is_empty().then(|| nameless(module)));
         }
@@ -178,7 +182,7 @@ impl Resolver<'_> {
     }
 
     fn function(&self, place: &Located) -> Option<usize> {
-        let candidates = self.sites.functions(place);
+        let candidates = self.rows.functions(place);
         self.group(&candidates);
         candidates.first().copied()
     }

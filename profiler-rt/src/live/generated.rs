@@ -3,11 +3,12 @@
 pub use super::base::{Notice, address_of};
 pub use super::heap::{DEFAULT_ALLOCATOR, DefaultAllocator};
 pub use super::probe::{
-    Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, mark_await, named_span, span,
-    timed,
+    Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, counted, mark_await, named_span,
+    span, timed,
 };
-pub use super::process::lifecycle::sample_by_default;
+pub use super::process::lifecycle::add_whole_crate;
 pub use super::record::{Counted, Listing, Mode, Name, Site, SiteKind, SiteState};
+pub use super::report::Sources;
 pub use super::thread::announce;
 pub use core::any::type_name_of_val;
 pub use core::sync::atomic::AtomicU64;
@@ -36,7 +37,7 @@ macro_rules! __profiler_site {
         }
         $crate::__private::Name::Anchored(__profiler_anchor, $crate::__private::concat!($($part)*))
     }};
-    (@value $kind:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr, $digest:expr $(, $reply_line:expr)*) => {
+    (@value $kind:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr, $digest:expr, $is_tiny:expr $(, $reply_line:expr)*) => {
         $crate::__private::Site {
             state: $crate::__private::SiteState::NEW,
             mode: $crate::__private::Mode::$mode,
@@ -44,6 +45,7 @@ macro_rules! __profiler_site {
             line: $line,
             column: $column,
             digest: $digest,
+            is_tiny: $is_tiny,
             reply_lines: &[$($reply_line),*],
             file: $file,
             name: $crate::__profiler_site!(@name $base $parts),
@@ -108,7 +110,7 @@ macro_rules! __profiler_arguments {
 #[macro_export]
 macro_rules! __span {
     (site, $name:expr) => {
-        $crate::__profiler_site!(Span Timed text [$name] ::core::file!(), ::core::line!(), ::core::column!(), 0)
+        $crate::__profiler_site!(Span Timed text [$name] ::core::file!(), ::core::line!(), ::core::column!(), 0, false)
     };
     (literal, $name:expr) => {
         $crate::__private::span($crate::__span!(site, $name))
@@ -123,6 +125,18 @@ macro_rules! __span {
 macro_rules! __whole_crate {
     () => {
         $crate::__private::instrument_crate!($crate);
+    };
+}
+
+/// Tells the runtime of a crate that is instrumented as a whole.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_whole_crate {
+    ($directory:expr, $files:expr) => {
+        $crate::__profiler_at_load_time! {
+            static SOURCES: $crate::__private::Sources = $crate::__private::Sources::new($directory, $files);
+            $crate::__private::add_whole_crate(&SOURCES);
+        }
     };
 }
 

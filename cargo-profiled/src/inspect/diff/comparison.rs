@@ -62,6 +62,8 @@ pub struct Row {
     pub label: String,
     pub ran: [bool; 2],
     pub is_timed: bool,
+    /// Whether either run lacks its count. Its calls are then left out of both.
+    pub is_uncounted: bool,
     figures: [[f64; 2]; Figure::ALL.len()],
 }
 
@@ -79,6 +81,7 @@ pub struct Comparison {
     pub cpu: Explanation,
     pub plain: Option<Plain>,
     knows_cpu: bool,
+    are_profiled: bool,
     knows_calls: bool,
     pub rows: Vec<Row>,
     pub total: Row,
@@ -86,6 +89,8 @@ pub struct Comparison {
     pub work: [f64; 2],
     /// The function whose calls those are, and whether it has times.
     pub per: Option<(String, bool)>,
+    /// Whether any function may have made calls that are in no figure.
+    pub has_uncounted: bool,
     /// How many functions are left out as no part of that work.
     pub left_out: usize,
     counted_allocations: [bool; 2],
@@ -102,7 +107,7 @@ impl Comparison {
         let [old, new] = profiles.each_ref().map(|profile| profile.summaries());
         let waits = profiles.each_ref().map(|profile| profile.waiting().stalled_ns);
         let memories = profiles.each_ref().map(|profile| profile.memory());
-        let is_untimed = |summary: &Summary| summary.timed_calls < summary.calls;
+        let is_untimed = |summary: &Summary| summary.is_uncounted || summary.timed_calls < summary.calls;
         let folded: Vec<bool> = old.iter().zip(&new).map(|(old, new)| is_untimed(old) || is_untimed(new)).collect();
         profiles.iter_mut().for_each(|profile| profile.fold(&folded));
         let profiles = profiles.each_ref();
@@ -118,9 +123,12 @@ impl Comparison {
             let [old, new] = both(function);
             let is_rare = old.calls < work[0] && new.calls < work[1];
             let is_fixed = old.calls == new.calls && work[0] != work[1];
-            under_unit
-                .as_ref()
-                .is_none_or(|under| under[function] || !(is_fixed || is_rare && (old.timed || new.timed)))
+            under_unit.as_ref().is_none_or(|under| {
+                under[function]
+                    || old.is_uncounted
+                    || new.is_uncounted
+                    || !(is_fixed || is_rare && (old.timed || new.timed))
+            })
         };
 
         let work = work.map(|calls| calls as f64);
@@ -128,10 +136,16 @@ impl Comparison {
             [Measure::Peak, Measure::Live].map(|measure| blocks.map(|own| own.figure(measure) as f64))
         };
         let row = |label: String, pair: [Summary; 2], wait: [u64; 2], [peak, live]: [[f64; 2]; 2]| {
-            let spent = [pair.map(|row| row.calls), pair.map(|row| row.own), pair.map(|row| row.allocations), wait];
+            let is_uncounted = pair.iter().any(|row| row.is_uncounted);
+            let spent = [
+                pair.map(|row| if is_uncounted { 0 } else { row.calls }),
+                pair.map(|row| row.own),
+                pair.map(|row| row.allocations),
+                wait,
+            ];
             let [calls, time, allocations, wait] = spent.map(|[old, new]| [old as f64 / work[0], new as f64 / work[1]]);
-            let (ran, is_timed) = (pair.map(|summary| summary.ran()), pair.iter().any(|summary| summary.timed));
-            Row { label, ran, is_timed, figures: [calls, time, allocations, wait, peak, live, [0.0; 2]] }
+            let (ran, is_timed) = (pair.map(|summary| summary.was_seen()), pair.iter().any(|summary| summary.timed));
+            Row { label, ran, is_timed, is_uncounted, figures: [calls, time, allocations, wait, peak, live, [0.0; 2]] }
         };
         let functions = labels(&profiles[1].functions).into_iter().enumerate();
         let mut rows: Vec<Row> = functions
@@ -158,12 +172,14 @@ impl Comparison {
         Ok(Comparison {
             cpu: Explanation::new(originals, work, plain.map(|plain| plain.verdicts[0])),
             knows_cpu: plain.is_some() || profiles.iter().all(|profile| profile.cpu_ns > 0),
+            are_profiled: originals.iter().all(|profile| profile.has_figures()),
             knows_calls: profiles.iter().all(|profile| profile.has_calls()),
             plain,
-            total: Row { label: "total".into(), ran: [true; 2], is_timed: true, figures: sums },
+            total: Row { label: "total".into(), ran: [true; 2], is_timed: true, is_uncounted: false, figures: sums },
             rows,
             work,
             per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
+            has_uncounted: originals.iter().any(|profile| profile.has_uncounted()),
             left_out,
             counted_allocations: profiles.map(Profile::has_allocations),
             know_heaps: profiles.iter().all(|profile| profile.knows_heap()),
@@ -176,8 +192,8 @@ impl Comparison {
     pub fn lacks(&self, figure: Figure) -> Option<String> {
         match (figure, &self.per) {
             (Figure::Cpu, _) => (!self.knows_cpu).then(|| "both profiles must have their CPU time".into()),
-            _ if !self.knows_calls => Some("both runs must have been profiled".into()),
-            (Figure::Calls, _) => None,
+            _ if !self.are_profiled => Some("both runs must have been profiled".into()),
+            (Figure::Calls, _) => (!self.knows_calls).then(|| "both runs must have counted a call".into()),
             (Figure::Time, None) if self.total.pair(figure).contains(&0.0) => {
                 Some("both runs must have timed a call".into())
             }
@@ -229,6 +245,9 @@ fn unit_of_work(profile: &Profile, name: &str, both: impl Fn(usize) -> [Summary;
         let labels = labels(&profile.functions);
         bail!("`{name}` names {} functions, such as {} and {}", found.len(), labels[found[0]], labels[found[1]]);
     };
+    if let Some(side) = both(unit).iter().position(|summary| summary.is_uncounted) {
+        bail!("`{name}` went uncounted in the {} run: name it with --count", ["old", "new"][side]);
+    }
     if let Some(side) = both(unit).iter().position(|summary| summary.calls == 0) {
         bail!("`{name}` was not called in the {} run", ["old", "new"][side]);
     }

@@ -2,7 +2,7 @@
 
 use super::verdict::{self, Side, Verdict};
 use profiler_report::grid::Grid;
-use profiler_report::text::{duration, grouped, rough_time};
+use profiler_report::text::{UNCOUNTED, duration, grouped, rough_time};
 use profiler_report::{Analysis, Measure, Profile};
 
 /// Among hundreds of functions, some move by twice their standard deviation in any two runs.
@@ -19,7 +19,8 @@ const DOUBT_PER_CALL_NS: [f64; 2] = [0.3, 2.0];
 pub struct Change {
     pub label: String,
     pub ns: [f64; 2],
-    pub calls: [f64; 2],
+    /// `None` if it went uncounted.
+    pub calls: [Option<f64>; 2],
     /// Where most of its time is, on the side that has more.
     pub hot_spot: Option<String>,
 }
@@ -28,6 +29,8 @@ pub struct Explanation {
     pub verdict: Verdict,
     /// `None` if neither has enough samples.
     pub changes: Option<Vec<Change>>,
+    /// Why the times of either are too long, if they are.
+    pub distortion: Option<&'static str>,
     /// The CPU time that the functions of each side share.
     pub own_ns: [f64; 2],
     /// What one sample stands for, in the same terms.
@@ -82,11 +85,13 @@ impl Explanation {
         let change = |(index, label): (usize, &String)| {
             let ns = [0, 1].map(|side| sides[side].cpu.self_ns[index] as f64 * factors[side]);
             let variance: f64 = (0..2).map(|side| (ns[side] + sample_ns[side]) * sample_ns[side]).sum();
-            let calls = [0, 1].map(|side| sides[side].summaries[index].calls as f64 / work[side]);
+            let calls = [0, 1].map(|side| Some(sides[side].summaries[index].count()? as f64 / work[side]));
             // Where the whole is sure to have changed, less is asked of what moved with exact calls or with the plain builds.
             let (is_clear, has_grown) = (verdict.is_clear(), ns[1] > ns[0]);
             let deviations = match is_clear {
-                true if calls[0] != calls[1] && (calls[1] > calls[0]) == has_grown => DEVIATIONS / 4.0,
+                true if calls[0].zip(calls[1]).is_some_and(|(old, new)| old != new && (new > old) == has_grown) => {
+                    DEVIATIONS / 4.0
+                }
                 true if plain.is_some() && (verdict.ratio[0] > 1.0) == has_grown => DEVIATIONS / 2.0,
                 _ => DEVIATIONS,
             };
@@ -107,7 +112,7 @@ impl Explanation {
             changes.push(Change {
                 label: "child processes without probes".into(),
                 ns,
-                calls: [0.0; 2],
+                calls: [Some(0.0); 2],
                 hot_spot: None,
             });
         }
@@ -116,6 +121,9 @@ impl Explanation {
         let is_sampled = profiles.iter().any(|profile| profile.default_measure() == Measure::Cpu);
         Explanation {
             changes: is_sampled.then_some(changes),
+            distortion: profiles
+                .iter()
+                .find_map(|own| own.distortion(own.plain_cpu_ns > 0 || own.default_measure() == Measure::Cpu)),
             own_ns,
             sample_ns: sample_ns[0].max(sample_ns[1]),
             verdict,
@@ -135,12 +143,14 @@ impl Explanation {
                 "One run cannot show its own noise, so that of a shared machine is assumed. `--runs 10` measures it.",
             );
         }
+        self.distortion.inspect(|sentence| grid.text(sentence));
         let Some(changes) = &self.changes else { return };
         if changes.is_empty() {
             return grid.note("No function's CPU time changed by more than the noise.");
         }
         grid.heading(["change", "old CPU", "new CPU", "calls", "per call", "because it is"], "function");
-        for Change { label, ns, calls, hot_spot } in changes.iter().take(rows) {
+        for Change { label, ns, calls: counts, hot_spot } in changes.iter().take(rows) {
+            let calls = &counts.map(Option::unwrap_or_default);
             let time = |ns: f64, step: f64| if ns > 0.0 { rough_time(ns, step) } else { "-".into() };
             let (growth, per_call) = (ns[1] - ns[0], [0, 1].map(|side| ns[side] / calls[side]));
             let (of_calls, of_each) = (calls[1] / calls[0], per_call[1] / per_call[0]);
@@ -148,7 +158,7 @@ impl Explanation {
                 of_calls.ln().abs() > of_each.ln().abs() || of_calls.ln().abs() > 0.7 && !of_each.is_normal(),
                 growth > 0.0,
             ) {
-                _ if *calls == [0.0; 2] => "",
+                _ if *calls == [0.0; 2] || counts.contains(&None) => "",
                 _ if calls[0] == 0.0 => "new",
                 _ if calls[1] == 0.0 => "gone",
                 (true, true) => "called more",
@@ -156,16 +166,28 @@ impl Explanation {
                 (false, true) => "slower",
                 (false, false) => "faster",
             };
-            let count = |calls: f64| {
-                if calls < 9.95 && calls.fract() > 0.0 { format!("{calls:.1}") } else { grouped(calls.round() as u64) }
+            let count = |calls: Option<f64>| match calls {
+                None => UNCOUNTED.into(),
+                Some(calls) if calls < 9.95 && calls.fract() > 0.0 => format!("{calls:.1}"),
+                Some(calls) => grouped(calls.round() as u64),
             };
             let each = [0, 1].map(|side| {
                 if calls[side] > 0.0 { time(per_call[side], self.sample_ns / calls[side]) } else { "-".into() }
             });
-            let calls = if calls[0] == calls[1] { count(calls[0]) } else { calls.map(count).join(" to ") };
+            let calls = if counts[0] == counts[1] { count(counts[0]) } else { counts.map(count).join(" to ") };
             let [old, new] = ns.map(|ns| time(ns, self.sample_ns));
             let growth = format!("{}{}", if growth > 0.0 { '+' } else { '-' }, duration(growth.abs() as u64));
-            grid.row([growth, old, new, calls, each.join(" to "), reason.into()], label);
+            grid.row(
+                [
+                    growth,
+                    old,
+                    new,
+                    calls,
+                    if *counts == [None; 2] { "-".into() } else { each.join(" to ") },
+                    reason.into(),
+                ],
+                label,
+            );
             hot_spot.iter().for_each(|words| _ = grid.row([""; 6], &format!("  mostly {words}")));
         }
         grid.note_hidden(changes.len(), rows);

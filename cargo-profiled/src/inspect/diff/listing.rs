@@ -32,11 +32,16 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
     }
     // Elapsed time is as noisy as the machine is busy.
     let has_time = !cpu.is_by_samples() || limits.iter().any(|limit| limit.figure == Figure::Time);
+    let mut has_calls = false;
     for figure in Figure::ALL
         .into_iter()
         .filter(|&figure| comparison.lacks(figure).is_none() && (figure != Figure::Time || has_time))
     {
-        section(&mut grid, comparison, figure, rows);
+        has_calls |= section(&mut grid, comparison, figure, rows) && figure == Figure::Calls;
+    }
+    let shows_calls = has_calls || limits.iter().any(|limit| limit.figure == Figure::Calls);
+    if comparison.has_uncounted && shows_calls {
+        grid.text(format!("Calls leave out what went uncounted in either run: {} counts it.", quoted("--count all")));
     }
     if *left_out > 0 {
         let functions = quantity(*left_out as u64, "function is", "functions are");
@@ -76,8 +81,9 @@ pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
     let figures =
         || Figure::ALL.into_iter().filter(|&figure| figure != Figure::Cpu && comparison.lacks(figure).is_none());
     let row = |row: &Row| {
+        let pair = |figure| (figure != Figure::Calls || !row.is_uncounted).then(|| row.pair(figure));
         Value::from_iter(
-            figures().map(|figure| (figure.name(), json!(row.pair(figure)))).chain([("function", json!(row.label))]),
+            figures().map(|figure| (figure.name(), json!(pair(figure)))).chain([("function", json!(row.label))]),
         )
     };
     let limits = limits.iter().map(|&limit| {
@@ -87,13 +93,13 @@ pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
     json!({
         "verdict": cpu.verdict.word().to_lowercase(), "cpu_ns": change(&cpu.verdict),
         "elapsed_ns": plain.map(|own| change(&own.verdicts[1])), "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),
-        "output_differs": plain.map(|own| own.output_differs),
+        "output_differs": plain.map(|own| own.output_differs), "cpu_is_bound": cpu.distortion.is_some(),
         "explanation": Vec::from_iter(explained), "functions": Vec::from_iter(rows.iter().map(row)), "limits": Vec::from_iter(limits),
     })
 }
 
-/// The functions in which one figure has changed by more than its noise, if there are any.
-fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize) {
+/// The functions in which one figure has changed by more than its noise, and whether there are any.
+fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize) -> bool {
     let total = &comparison.total;
     let least = |row: &Row| match figure {
         Figure::Time | Figure::Wait => {
@@ -109,7 +115,7 @@ fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize
     let mut changed = Vec::from_iter(comparison.rows.iter().filter(has_changed));
     changed.sort_by(|left, right| right.growth(figure).abs().total_cmp(&left.growth(figure).abs()));
     if changed.is_empty() && !has_changed(&total) {
-        return;
+        return false;
     }
     let name = if figure == Figure::Time { "elapsed" } else { figure.name() };
     grid.text("");
@@ -119,6 +125,7 @@ fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize
         grid.row(cells(row, figure), &row.label);
     }
     grid.note_hidden(changed.len(), rows);
+    true
 }
 
 /// The old value, the new one and the change.

@@ -2,7 +2,7 @@
 
 use crate::analysis::arcs::{self, Arc};
 use anyhow::Result;
-use profiler_report::distinct_names;
+use profiler_report::names_with_marks;
 use profiler_report::text::printable;
 use profiler_report::{Profile, Summary};
 use std::collections::{BTreeMap, HashMap};
@@ -28,7 +28,7 @@ impl<'a> Numbered<'a> {
 pub fn render(profile: &Profile) -> Result<String> {
     let (tree, count) = (profile.combined_tree(), profile.functions.len());
     let mut summaries = profile.summaries();
-    let mut places: Vec<(String, String, u32)> = (profile.functions.iter().zip(distinct_names(&profile.functions)))
+    let mut places: Vec<(String, String, u32)> = (profile.functions.iter().zip(names_with_marks(&profile.functions)))
         .map(|(function, name)| (name, printable(function.file.trim()), function.line))
         .collect();
     places.extend(STAND_INS.map(|name| (name.into(), String::new(), 0)));

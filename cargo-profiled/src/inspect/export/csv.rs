@@ -11,7 +11,7 @@ const COLUMNS: &str = "name,file,line,column,calls,timed_calls,self_ns,total_ns,
 
 pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
     let (estimates, waiting, knows_waits) = (profile.estimates(), profile.waiting(), profile.knows_waits());
-    let mut rows: Vec<_> = profile.summaries().into_iter().enumerate().filter(|(_, row)| row.ran()).collect();
+    let mut rows: Vec<_> = profile.summaries().into_iter().enumerate().filter(|(_, row)| row.was_seen()).collect();
     rows.sort_by_key(|&(index, row)| {
         Reverse((if clock == Measure::Cpu { estimates.self_ns[index] } else { row.own }, row.calls))
     });
@@ -23,7 +23,7 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
         let (own, total) = (&memory.own[index], &memory.total[index]);
         table.serialize((
             [cell(&function.name), cell(&function.file)],
-            (function.line, function.column, row.calls, row.timed_calls),
+            (function.line, function.column, row.count(), row.timed_calls),
             [row.own, row.total].map(|ns| row.timed.then_some(ns)),
             [own.allocations, own.bytes, total.allocations, total.bytes],
             [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use message::{Function, Location, Mapping, Pair, Sample};
-use profiler_report::distinct_names;
+use profiler_report::names_with_marks;
 use profiler_report::text::printable;
 use profiler_report::{Measure, Profile};
 use prost::Message;
@@ -70,7 +70,7 @@ pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
         has_files: true,
         has_lines: true,
     });
-    for ((function, name), id) in profile.functions.iter().zip(distinct_names(&profile.functions)).zip(1..) {
+    for ((function, name), id) in profile.functions.iter().zip(names_with_marks(&profile.functions)).zip(1..) {
         let line = function.line.into();
         file.locations.push(Location { id, mapping: 1, lines: vec![Pair(id, line)] });
         file.functions.push(Function { id, name: string(&name), file: string(&printable(&function.file)), line });

@@ -3,7 +3,7 @@
 use profiler_report::grid::Grid;
 use profiler_report::table::{Order, Style};
 use profiler_report::text::{grouped, percent, printable, quantity, size};
-use profiler_report::{Function, Kind, Measure, Profile, Summary, Thread, pattern};
+use profiler_report::{Function, Kind, Measure, Profile, Summary, Thread, Timing, pattern};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -45,6 +45,7 @@ fn subset(profile: &Profile, mut threads: Vec<Thread>) -> Profile {
         start_ns: profile.start_ns,
         heap: profile.heap.clone(),
         mean_of: profile.mean_of,
+        plain_cpu_ns: profile.plain_cpu_ns,
         ..Profile::default()
     };
     let (mut functions, mut new_index) = (Vec::new(), HashMap::new());
@@ -84,9 +85,13 @@ pub fn by_module(mut profile: Profile) -> Profile {
         };
         Function::new(name.unwrap_or_else(|| function.file.clone()), String::new(), 0, 0, Kind::Function)
     };
+    let uncounted = profile.functions.iter().filter(|own| own.timing == Timing::Uncounted);
+    let uncounted = HashSet::<String>::from_iter(uncounted.map(|own| module(own).name));
     profile.functions = profile.functions.iter().map(module).collect();
     let mut profile = Profile::merged([profile]);
     profile.fold(&Vec::from_iter(profile.functions.iter().map(|module| module.name == LEAF)));
+    let lacking = profile.functions.iter_mut().filter(|module| uncounted.contains(&module.name));
+    lacking.for_each(|module| module.timing = Timing::Uncounted);
     profile
 }
 
@@ -122,7 +127,7 @@ pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String
     grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
         let times = [format!("{:.1}%", percent(row.own, whole)), measure.show(row.own), measure.show(row.total)];
-        let counts = [grouped(row.calls), grouped(row.allocations), size(row.bytes)];
+        let counts = [row.calls_text(), grouped(row.allocations), size(row.bytes)];
         let times = times.map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }
@@ -134,6 +139,9 @@ pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String
     grid.text(format!("{all}, {} {what}", measure.show(whole)));
     if measure == Measure::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
         grid.text("The time of calls that were only counted is in their callers' modules.");
+    }
+    if profile.has_uncounted() {
+        grid.text("Calls leave out the functions that went uncounted.");
     }
     grid.note_hidden(rows.len(), style.rows);
     grid.render()

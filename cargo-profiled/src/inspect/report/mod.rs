@@ -4,7 +4,7 @@ pub mod groups;
 pub mod tree;
 
 use super::export::html::{PageOptions, Subject};
-use super::input::{ClockChoice, Input};
+use super::input::{self, ClockChoice, Input};
 use super::window::Window;
 use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
@@ -125,11 +125,14 @@ impl Report {
         let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
         let mut names = profile.functions.iter().map(|function| &function.name).chain(symbols);
         if !filter.is_empty() && !names.any(|name| pattern::selects(&filter, name)) {
-            bail!("--filter: `{filter}` is not part of the name of any function that ran");
+            bail!("--filter: {}", input::absence(&profile, &filter));
         }
         let samples_alone = self.window.picks_samples();
         let clock = if samples_alone { Measure::Cpu } else { self.clock.of(&profile) };
         let measure = by_measure.filter(|_| !samples_alone).unwrap_or(clock);
+        if self.tree || self.by == Some(Grouping::Module) {
+            input::warn_of_distortion(&profile, measure);
+        }
         self.window.apply(&mut profile)?;
         if self.json {
             return super::figures::print(&super::figures::report(&profile, &filter));
@@ -147,6 +150,7 @@ impl Report {
             order,
             filter: &filter,
             all_rows: "--rows all",
+            count_all: table::COUNT_ALL,
             footer: true,
         };
         let render = |profile: &Profile, footer: bool| match self.by {

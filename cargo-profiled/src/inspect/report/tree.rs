@@ -2,7 +2,7 @@
 
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{grouped, percent, quantity};
+use profiler_report::text::{UNCOUNTED, grouped, percent, quantity};
 use profiler_report::{Measure, Node, Profile, pattern};
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -63,7 +63,8 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
             // Calls that were only counted may have taken this path too.
             let is_exact =
                 measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
-            let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { "-".into() };
+            let unknown = if summaries[node.function].is_uncounted { UNCOUNTED } else { "-" };
+            let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { unknown.into() };
             grid.row(
                 [format!("{:.1}%", percent(*total, whole)), measure.show(*total), measure.show(node.cost), calls],
                 &format!("{indent}{level}{}{mark}", labels[node.function]),

@@ -5,7 +5,7 @@ use crate::analysis::FEW_SAMPLES;
 use crate::analysis::Row;
 use crate::base::OrderBy;
 use crate::base::text::{duration, grouped, percent, printable, quantity, rough_duration, rough_time};
-use crate::model::Profile;
+use crate::model::{Profile, calls_text};
 use std::cmp::Reverse;
 
 /// A first report leaves out the rows under this share.
@@ -40,7 +40,8 @@ impl Table<'_> {
         );
         let mut shown = 0;
         for row in &rows {
-            let is_hot = shown < HOT_SPOTS.0 && percent(row.self_ns, whole_ns) >= HOT_SPOTS.1;
+            let share = if row.is_bound { 0.0 } else { percent(row.self_ns, whole_ns) };
+            let is_hot = shown < HOT_SPOTS.0 && share >= HOT_SPOTS.1;
             let mut details = Vec::from_iter(analysis.hot_spot(row.function).filter(|_| is_hot));
             let own =
                 row.function.and_then(|function| instances.get(function)).filter(|_| is_hot).into_iter().flatten();
@@ -53,7 +54,7 @@ impl Table<'_> {
             let others =
                 if row.others > 0 { format!(" and {} more like it", grouped(row.others)) } else { String::new() };
             let line = self.grid.row(cells.clone(), analysis.label(row.function)).between("", &others);
-            line.hot_if(percent(row.self_ns, whole_ns) >= HOT_PERCENT);
+            line.hot_if(share >= HOT_PERCENT);
             for (words, ns) in details {
                 self.grid
                     .row(cells.iter().map(|_| ""), &words)
@@ -67,17 +68,23 @@ impl Table<'_> {
         all - shown
     }
 
-    fn cells(&self, &Row { self_ns, total_ns, calls, .. }: &Row) -> [String; 5] {
-        let sample_ns = self.analysis.cpu.sample_ns();
-        let has_average = calls > 0 && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
+    fn cells(&self, &Row { self_ns, total_ns, calls, is_uncounted, is_bound, .. }: &Row) -> [String; 5] {
+        let (sample_ns, has_bounds) = (self.analysis.cpu.sample_ns(), !self.analysis.distorted.is_empty());
+        let has_average = calls > 0 && !is_uncounted && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
         let average =
             if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
+        let at_most = |text: String, is_so: bool| if is_so && text != "-" { format!("≤{text}") } else { text };
         [
-            self.share(self_ns),
-            self.time(self_ns),
-            self.time(total_ns),
-            if calls > 0 { grouped(calls) } else { "-".into() },
-            average,
+            match self.share(self_ns) {
+                share if is_bound || has_bounds && share.starts_with('<') => "-".into(),
+                // The whole is too long.
+                share if has_bounds => share.replace('~', "≥"),
+                share => share,
+            },
+            at_most(self.time(self_ns), is_bound),
+            at_most(self.time(total_ns), is_bound || has_bounds && total_ns > self_ns),
+            if calls > 0 || is_uncounted { calls_text(calls, is_uncounted) } else { "-".into() },
+            at_most(average, is_bound),
         ]
     }
 
@@ -116,6 +123,9 @@ impl Table<'_> {
             let (name, share) = (printable(name), percent(ns, cpu.whole_ns));
             self.grid.note(format!("{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it, or --with-crate, adds them."));
         }
+        if !self.analysis.distorted.is_empty() {
+            self.grid.text("≤: counts in tiny functions slowed these loops. For true times, leave them uncounted, or use --two-runs.");
+        }
         self.warnings();
         let samples = (cpu.whole_ns as f64 / cpu.sample_ns()).max(1.0);
         let margin = quantity((196.0 * (0.2 * 0.8 / samples).sqrt()).ceil() as u64, "point", "points");
@@ -125,8 +135,9 @@ impl Table<'_> {
             }
             taken => format!("By {}, a share may be off by {margin}.", quantity(taken, "sample", "samples")),
         };
-        let has_calls = self.analysis.summaries.iter().any(|own| own.calls > 0);
-        self.last_line(&if has_calls { format!("Calls are exact. {basis}") } else { basis }, hidden_rows);
+        let exact = if self.analysis.summaries.iter().any(|own| own.calls > 0) { "Calls are exact. " } else { "" };
+        let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
+        self.last_line(&format!("{}{basis}", if uncounted.is_some() { "" } else { exact }), hidden_rows);
     }
 
     /// Where all of the CPU time went, in percentages that add up to 100.
@@ -192,6 +203,7 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
             let one = crate::model::Sample { stack: sample.sampling.stacks.len() - 1, ..sample.threads[0].samples[0] };
             sample.threads[0].samples.push(one);
         }
+        sample.sampling.taken = sample.threads[0].samples.len() as u64;
         let table = render(&sample, Style { is_brief: true, ..Style::default() });
         assert!(table.starts_with("    wait") && table.lines().count() <= 25, "{table}");
         assert!(table.ends_with(" smaller rows and more: PROFILE_ROWS=all\n"), "{table}");
@@ -206,6 +218,19 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
             table.contains("~67%  20.0 µs  20.0 µs        205     98 ns  outer (src/main.rs:3) and 1 more like it"),
             "{table}"
         );
+    }
+
+    #[test]
+    fn an_uncounted_function_keeps_its_time_and_one_that_is_counted_on_request_gets_a_bound() {
+        let mut sample = enough();
+        sample.functions[3].is_tiny = true;
+        let table = render(&sample, Style::default());
+        assert!(table.contains("     -  ≤15.0 µs  ≤15.0 µs        200    ≤75 ns  inner"), "{table}");
+        assert!(table.contains("  ≥17%    5.0 µs  ≤30.0 µs          1    5.0 µs  main"), "{table}");
+        (sample.functions[3].is_tiny, sample.functions[3].timing) = (false, crate::model::Timing::Uncounted);
+        let table = render(&Profile::merged([sample]), Style::default());
+        assert!(table.contains("  ~50%  15.0 µs  15.0 µs  uncounted         -  inner"), "{table}");
+        assert!(table.contains("4 functions, 7 calls counted,"), "{table}");
     }
 
     #[test]

@@ -18,6 +18,8 @@ use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
 pub const DEFAULT_ROWS: usize = 30;
+/// What has the tool count every function.
+pub const COUNT_ALL: &str = "use `--count all`";
 /// The lines of the first report, less those on memory, and its most rows of functions.
 const BRIEF_LINES: usize = 25;
 const BRIEF_ROWS: usize = 12;
@@ -43,6 +45,8 @@ pub struct Style<'a> {
     pub filter: &'a str,
     /// What the user is to say to see hidden rows.
     pub all_rows: &'a str,
+    /// What the user is to do to have every function counted.
+    pub count_all: &'a str,
     /// Whether to end with what holds for the whole run.
     pub footer: bool,
 }
@@ -58,6 +62,7 @@ impl Default for Style<'_> {
             order,
             filter: "",
             all_rows,
+            count_all: "build with PROFILE_COUNT=all",
             footer: true,
         }
     }
@@ -203,7 +208,8 @@ impl<'p> Table<'p> {
         let Analysis { labels, waiting, .. } = self.analysis;
         let rows =
             (0..labels.len()).map(|function| Row { function, label: &labels[function], summary: summaries[function] });
-        let mut rows = Vec::from_iter(rows.filter(|row| row.summary.ran() && self.selects(Some(row.function))));
+        let is_listed = |own: &Summary| own.ran() || own.is_uncounted && !self.style.is_brief;
+        let mut rows = Vec::from_iter(rows.filter(|row| is_listed(&row.summary) && self.selects(Some(row.function))));
         rows.order_by(|&Row { function, label, mut summary }| {
             summary.own = summary.own.saturating_sub(waiting.measured_idle_ns[function]);
             let first = if order == Order::Wait {
@@ -225,7 +231,7 @@ impl<'p> Table<'p> {
         let whole_ns = self.profile.whole_cost();
         for row @ &Row { summary, .. } in rows {
             if !summary.timed {
-                self.counted_row(row, " [only counted]");
+                self.counted_row(row, if summary.is_uncounted { "" } else { " [only counted]" });
                 continue;
             }
             let average = summary.own.checked_div(summary.timed_calls).map_or("-".into(), duration);
@@ -250,13 +256,17 @@ impl<'p> Table<'p> {
             return;
         }
         let all_short = rows.iter().all(|row| self.profile.functions[row.function].timing == Timing::Short);
-        let reason = if all_short { "Too short to time, so only counted" } else { "Only counted" };
+        let reason = match all_short {
+            true => "Too short to time, so only counted",
+            false if rows.iter().any(|row| row.summary.is_uncounted) => "Not timed",
+            false => "Only counted",
+        };
         self.grid.title(&format!("{reason}; their time is in their callers':"));
         rows.iter().for_each(|row| self.counted_row(row, ""));
     }
 
     fn counted_row(&mut self, row: &Row, mark: &str) {
-        let cells = ["", "", "", &grouped(row.summary.calls), ""].map(String::from);
+        let cells = ["", "", "", &row.summary.calls_text(), ""].map(String::from);
         let cells = cells.into_iter().chain(self.wait_cell(self.analysis.waiting.stalled_ns[row.function]));
         self.grid.row(cells, row.label).between("", mark);
     }

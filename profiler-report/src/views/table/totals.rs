@@ -24,10 +24,11 @@ impl Table<'_> {
     pub(super) fn totals(&mut self, more: String) {
         let (summaries, &Profile { wall_ns, cpu_ns, children_cpu_ns, resident_bytes, mean_of, .. }) =
             (&self.analysis.summaries, self.profile);
-        let functions = summaries.iter().filter(|summary| summary.ran()).count() as u64;
+        let functions = summaries.iter().filter(|summary| summary.was_seen()).count() as u64;
         let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
         let calls = quantity(sum(summaries.iter().map(|summary| summary.calls)), "call", "calls");
-        let mut line = format!("{}, {calls}{more}", quantity(functions, one, many));
+        let counted = if self.profile.has_uncounted() { " counted" } else { "" };
+        let mut line = format!("{}, {calls}{counted}{more}", quantity(functions, one, many));
         // A selection of samples has no counts.
         if functions == 0 && !more.is_empty() {
             line = more.trim_start_matches(", ").into();
@@ -46,6 +47,13 @@ impl Table<'_> {
         if let paused_ns @ 1.. = sum(self.profile.threads.iter().map(|thread| thread.paused_ns)) {
             self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
         }
+    }
+
+    /// How many functions have no count for being tiny, if any, and how to get them.
+    pub(super) fn uncounted_clause(&self) -> Option<String> {
+        let tiny = Some(self.profile.tiny_functions()).filter(|&tiny| tiny > 0 && self.style.footer)?;
+        let functions = quantity(tiny, "tiny function", "tiny functions");
+        Some(format!("{functions} went uncounted: for the calls, {}.", self.style.count_all))
     }
 
     fn abandoned_note(&mut self) {
@@ -107,6 +115,8 @@ impl Table<'_> {
             }
         });
         probes.inspect(|sentence| self.grid.note(sentence));
+        self.profile.distortion(false).inspect(|sentence| self.grid.text(sentence));
+        self.uncounted_clause().inspect(|clause| self.grid.note(clause));
         self.warnings();
         hidden(hidden_rows, self.style.all_rows).inspect(|sentence| self.grid.note(sentence));
     }

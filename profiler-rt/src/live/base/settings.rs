@@ -3,6 +3,7 @@
 use super::{Arena, Link, ShortText, os};
 use profiler_report::deliver::means_on;
 use profiler_report::{ONLY_SAMPLES_VARIABLE, handover, pattern};
+use std::fmt::Display;
 use std::path::Path;
 
 /// Whether this is the runtime that the tool carries. The name is the value of `CARRIED_VARIABLE`.
@@ -30,6 +31,7 @@ static DEFAULTS: Settings = Settings {
     flame_by: None,
     rows: None,
     time: None,
+    count: None,
     interval: None,
     stderr: None,
     stdout: None,
@@ -59,6 +61,7 @@ pub struct Settings {
     pub flame_by: Value,
     pub rows: Value,
     time: Value,
+    count: Value,
     pub interval: Value,
     /// What the standard streams were open on.
     pub stderr: Option<os::FileId>,
@@ -118,6 +121,7 @@ pub fn load() -> &'static Settings {
         flame_by: value("FLAME_GRAPH_BY"),
         rows: value("PROFILE_ROWS"),
         time: value("PROFILE_TIME"),
+        count: value("PROFILE_COUNT"),
         interval: value("PROFILE_INTERVAL"),
         stderr: os::Stream::Stderr.file_id(),
         stdout: os::Stream::Stdout.file_id(),
@@ -143,17 +147,28 @@ impl Settings {
         str::from_utf8(self.time.unwrap_or_default()).unwrap_or("\u{fffd}")
     }
 
-    /// Whether the user wants more of the function `name` than its number of calls.
-    pub fn wants_frames_of(&self, name: &dyn std::fmt::Display) -> bool {
+    /// The patterns of `PROFILE_COUNT`, which only a build can obey.
+    pub fn count(&self) -> &'static str {
+        str::from_utf8(self.count.unwrap_or_default()).unwrap_or("\u{fffd}")
+    }
+
+    /// Whether the user wants the number of calls of the function `name`, or more.
+    pub fn wants_probe_in(&self, name: &dyn Display) -> bool {
+        self.wants_frames_of(name) || pattern::split(self.count()).any(|one| matches(one, name))
+    }
+
+    /// Whether the user wants more of it than that.
+    pub fn wants_frames_of(&self, name: &dyn Display) -> bool {
         self.counts_paths || self.trace_file.is_some() || self.insists_on(name)
     }
 
-    pub fn insists_on(&self, name: &dyn std::fmt::Display) -> bool {
-        /// By itself, so that a probe on a small stack has no room to find for the name unless there is a pattern.
-        #[inline(never)]
-        fn matches(one: &str, name: &dyn std::fmt::Display) -> bool {
-            pattern::matches(one, ShortText::<1024>::of(name).as_str())
-        }
+    pub fn insists_on(&self, name: &dyn Display) -> bool {
         pattern::split(self.time()).any(|one| matches(one, name))
     }
+}
+
+/// By itself, so that a probe on a small stack has no room to find for the name unless there is a pattern.
+#[inline(never)]
+fn matches(one: &str, name: &dyn Display) -> bool {
+    pattern::matches(one, ShortText::<1024>::of(name).as_str())
 }

@@ -39,7 +39,7 @@ fn measure(recorder: &'static Recorder) -> Costs {
     let timed_call = || drop(super::timed(&TIMED));
     let inside = median(|| recorder.nodes().next().map_or(0, |node| node.stopwatch.ticks(0)), timed_call);
     let timed = median(clock::now, timed_call);
-    let counted = median(clock::now, || _ = std::hint::black_box(thread::ready().recorder.count(&DEMOTED)));
+    let counted = median(clock::now, || _ = std::hint::black_box(super::is_counted(&DEMOTED)));
     let _outermost = super::timed(&TIMED);
     let recursive = median(clock::now, timed_call);
     Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted }

@@ -17,7 +17,7 @@ pub use tag::{HeldTag, hold_tag};
 
 use crate::live::base::clock;
 use crate::live::record::{Entry, Node, Recorder, Site};
-use crate::live::thread::{self, Ready};
+use crate::live::thread;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Leaves a frame when dropped.
@@ -26,15 +26,34 @@ pub struct Frame<const IS_ADAPTIVE: bool>(Option<&'static Node>);
 /// Enters a site that is always timed.
 #[inline(always)]
 pub fn timed(site: &'static Site) -> Frame<false> {
-    let Ready { recorder, step } = thread::ready();
-    Frame(if step == 0 || site.is_off() { None } else { enter_timed(site, stack_pointer(), recorder) })
+    Frame(if site.is_off() { None } else { enter_timed(site, stack_pointer()) })
 }
 
 /// Counts a call of a site that may be demoted, and enters it unless it is.
 #[inline(always)]
 pub fn adaptive(site: &'static Site) -> Frame<true> {
-    let recorder = thread::ready().recorder;
-    Frame(if recorder.count(site) { None } else { enter_uncounted(site, stack_pointer(), recorder) })
+    Frame(if is_counted(site) { None } else { enter_uncounted(site, stack_pointer()) })
+}
+
+/// Counts a call of a site that is never timed.
+#[inline(always)]
+pub fn counted(site: &'static Site) {
+    if !is_counted(site) {
+        count_slowly(site);
+    }
+}
+
+/// Counts a call by the quickest way, and says whether that was all that it needs.
+#[inline(always)]
+fn is_counted(site: &Site) -> bool {
+    // SAFETY: only `prepare` writes the distance.
+    unsafe { thread::current::at_hand(&site.state.distance) }.is_some_and(|recorder| recorder.count(site))
+}
+
+/// The thread's recorder, unless it was not at hand, and has now counted the call as [`is_counted`] would have.
+#[inline(always)]
+fn recorder_unless_counted(site: &Site) -> Option<&'static Recorder> {
+    Some(thread::recorder()).filter(|recorder| thread::current::prepare(&site.state.distance) || !recorder.count(site))
 }
 
 impl<const IS_ADAPTIVE: bool> Drop for Frame<IS_ADAPTIVE> {
@@ -84,21 +103,23 @@ fn stack_pointer() -> usize {
 // These are `extern "C"` so that callers know that they cannot unwind.
 
 #[inline(never)]
-extern "C" fn enter_timed(
-    site: &'static Site,
-    stack_pointer: usize,
-    recorder: &'static Recorder,
-) -> Option<&'static Node> {
-    enter(recorder, site, Entry::Call, stack_pointer)
+extern "C" fn enter_timed(site: &'static Site, stack_pointer: usize) -> Option<&'static Node> {
+    enter(thread::recorder(), site, Entry::Call, stack_pointer)
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn enter_uncounted(
-    site: &'static Site,
-    stack_pointer: usize,
-    recorder: &'static Recorder,
-) -> Option<&'static Node> {
+extern "C" fn count_slowly(site: &'static Site) {
+    let Some(recorder) = recorder_unless_counted(site).and_then(|_| thread::attach_named()) else { return };
+    if recorder.has_interrupted_a_count() || !recorder.count_and_allow(site) {
+        site.count_stray();
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn enter_uncounted(site: &'static Site, stack_pointer: usize) -> Option<&'static Node> {
+    let recorder = recorder_unless_counted(site)?;
     if site.is_off() || recorder.has_interrupted_a_count() || recorder.is_word_high(site) {
         return enter_unusually(site, Entry::AdaptiveCall, stack_pointer);
     }
@@ -149,7 +170,7 @@ fn enter(
 
 #[inline(never)]
 extern "C" fn enter_unusually(site: &'static Site, entry: Entry, stack_pointer: usize) -> Option<&'static Node> {
-    let recorder = thread::attach()?;
+    let recorder = thread::attach_named()?;
     thread::run_deferred_job(recorder);
     let may_claim = entry != Entry::AdaptiveCall || !recorder.has_interrupted_a_count();
     let Some(parent) = may_claim.then(|| recorder.claim()).flatten() else {

@@ -127,7 +127,7 @@ pub fn rewrite_files() {
     #[cfg(unix)]
     shared_state::gather(|member| member.peek, |message| profiles.extend(profiler_report::dump::profiles(message)));
     let profile = Profile::merged(profiles);
-    if profile.has_calls() {
+    if profile.has_figures() {
         shared_state::with_outputs(|outputs| {
             // A report since the peek has put these calls among the outputs already.
             if !has_ended() && reports == shared_state::reports() {

@@ -6,9 +6,9 @@ use super::{endings, forks};
 #[cfg(unix)]
 use crate::live::base::memory;
 use crate::live::base::{os, settings};
+use crate::live::report::{Sources, session, shared_state};
 #[cfg(unix)]
 use crate::live::report::{mailbox, shared_state::Member};
-use crate::live::report::{session, shared_state};
 use crate::live::{heap, sampling, thread, waiting};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,8 +29,9 @@ fn start_once() {
 }
 
 /// Each crate that is instrumented as a whole calls this at load time, before or after the runtime's own constructor.
-pub fn sample_by_default() {
+pub fn add_whole_crate(sources: &'static Sources) {
     start_once();
+    sources.list();
     // cargo sets these for build scripts and for the compiler, which may load such a crate with a macro.
     let is_part_of_a_build =
         ["CARGO_CFG_TARGET_ARCH", "CARGO_CRATE_NAME"].iter().any(|name| os::with_variable(name, |_| ()).is_some());
@@ -101,7 +102,7 @@ extern "C" fn free_if_unloaded() {
         && !os::may_be_in_handler()
         && os::is_being_unloaded()
     {
-        thread::current::set_recorder(&thread::MUTED);
+        thread::set_recorder(&thread::MUTED);
         sampling::stop_all();
         thread::free_signal_stacks();
         session::end();
@@ -109,6 +110,7 @@ extern "C" fn free_if_unloaded() {
         settings::forget();
         // SAFETY: no other thread can be running code that is being unloaded, and this one is muted.
         unsafe { memory::release_all() };
+        thread::current::end();
         // Freeing the last report's large blocks has raised the size that glibc lets a heap keep unused.
         #[cfg(target_env = "gnu")]
         // SAFETY: it only gives free pages back.

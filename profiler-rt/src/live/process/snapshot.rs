@@ -30,7 +30,8 @@ impl Drop for Snapshot {
 pub fn snapshot() -> Snapshot {
     control::own_work(|| {
         let profile = control::peek();
-        let rows = profile.functions.iter().zip(profile.summaries()).map(|(function, summary)| Function {
+        let counted = profile.functions.iter().zip(profile.summaries()).filter(|(_, summary)| !summary.is_uncounted);
+        let rows = counted.map(|(function, summary)| Function {
             name: function.name.clone(),
             file: function.file.clone(),
             line: function.line,

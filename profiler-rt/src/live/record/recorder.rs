@@ -29,6 +29,8 @@ const NODES_FOR_EVERY_SITE: u64 = 4;
 /// A word that has risen past this is set back, long before it would wrap round and seem to be a quota.
 const HIGHEST_WORD: i32 = 1 << 30;
 const JITTER_FACTOR: u64 = 6_364_136_223_846_793_005;
+/// The quota of a site that is never timed.
+const LONGEST_QUOTA: u64 = 1 << 30;
 const STATS_PER_PAGE: usize = 512;
 
 /// How a frame is entered.
@@ -117,16 +119,16 @@ impl Recorder {
     #[inline(always)]
     pub fn count(&self, site: &Site) -> bool {
         // SAFETY: a site's slot is below `MAX_SITES`. A signal cannot split the instruction, and only this thread writes
-        // the words; those of a closed recorder mean nothing. They are no memory that the user's code could see.
+        // the words; those of a closed recorder mean nothing.
         unsafe {
             std::arch::asm!(
-                "inc dword ptr [{recorder} + 4 * {slot} + {words}]",
+                "add dword ptr [{recorder} + 4 * {slot} + {words}], 1",
                 "jns {has_run_out}",
                 recorder = in(reg) ptr::from_ref(self).expose_provenance(),
                 slot = in(reg) site.slot(),
                 words = const std::mem::offset_of!(Recorder, words),
                 has_run_out = label { return false },
-                options(nomem, nostack),
+                options(nostack),
             );
         }
         true
@@ -148,6 +150,20 @@ impl Recorder {
         compiler_fence(SeqCst);
         self.is_counting.store(false, Relaxed);
         count < 0
+    }
+
+    /// Counts a call of a site that is never timed, and lets the next ones take the fast path. It fails where
+    /// [`claim`](Self::claim) does, and past the limit on sites.
+    pub fn count_and_allow(&'static self, site: &'static Site) -> bool {
+        let Some(current) = self.claim() else { return false };
+        self.rewind_word(site);
+        let found = self.stats(site.register(), site).zip(self.rules.get());
+        if let Some((stats, rules)) = found.filter(|_| !site.is_off()) {
+            stats.refused.total.add(1);
+            stats.allow(LONGEST_QUOTA, rules);
+        }
+        self.release(current);
+        found.is_some()
     }
 
     /// Whether this is a signal handler inside [`count`](Self::count), and so must leave the words alone.
@@ -295,7 +311,7 @@ impl Recorder {
         link.get().or_else(|| {
             let rules = self.rules.get()?;
             let timing = match site.mode {
-                Mode::Counted | Mode::Small => Timing::Counted,
+                Mode::Counted | Mode::Quick => Timing::Counted,
                 Mode::Adaptive if (rules.insists_on)(site) => Timing::Requested,
                 Mode::Adaptive if rules.counts_paths && site.kind == SiteKind::Function => Timing::Counted,
                 Mode::Adaptive => Timing::Timed,

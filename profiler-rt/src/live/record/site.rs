@@ -4,7 +4,7 @@ use super::name::Name;
 use crate::live::base::{Link, Settle};
 use profiler_report::dump::SiteKind;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU32, AtomicU64};
 
 /// Sites that run after this many others are counted, and not timed.
 pub const MAX_SITES: usize = 1 << 17;
@@ -29,7 +29,7 @@ pub enum Mode {
     /// Never, as the source asks.
     Counted,
     /// Never, as its body is too quick for that.
-    Small,
+    Quick,
 }
 
 /// One instrumented function, closure, async block or span.
@@ -44,6 +44,8 @@ pub struct Site {
     pub column: u32,
     /// That of its file, or 0.
     pub digest: u32,
+    /// Whether its probe may slow a loop, and is there only on request.
+    pub is_tiny: bool,
     /// Where it waits for the reply to a request of its own.
     pub reply_lines: &'static [u32],
     pub file: &'static str,
@@ -55,6 +57,8 @@ pub struct SiteState {
     /// Which of a recorder's words counts its calls.
     slot: AtomicU32,
     id: AtomicU32,
+    /// What its probe finds the thread's recorder by, or 0.
+    pub(crate) distance: AtomicIsize,
     /// Calls that no recorder could take: from a signal handler inside a probe, or with no memory to be had.
     strays: AtomicU64,
     next: Link<Site>,
@@ -66,7 +70,13 @@ impl SiteState {
     pub const NEW: SiteState = SiteState::with_id(NEW_SLOT);
 
     const fn with_id(id: u32) -> Self {
-        SiteState { slot: AtomicU32::new(id), id: AtomicU32::new(id), strays: AtomicU64::new(0), next: Link::none() }
+        SiteState {
+            slot: AtomicU32::new(id),
+            id: AtomicU32::new(id),
+            distance: AtomicIsize::new(0),
+            strays: AtomicU64::new(0),
+            next: Link::none(),
+        }
     }
 }
 
@@ -80,6 +90,7 @@ impl Site {
             line: 0,
             column: 0,
             digest: 0,
+            is_tiny: false,
             reply_lines: &[],
             file: "",
             name: Name::Text(name),

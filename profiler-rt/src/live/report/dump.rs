@@ -15,7 +15,7 @@ static BUILT_WITH_COUNTERS: Notice = Notice::new(
      set it when you build the program too",
 );
 
-/// A dump that is being written: a header, a list of threads, the awaits, the samples, the waits, the heap, the modules, and a list of profiles from elsewhere.
+/// A dump that is being written: a header, a list of threads, the awaits, the samples, the waits, the heap, the modules, the sources, and a list of profiles from elsewhere.
 pub struct Dump<'a, S> {
     pub sink: &'a mut S,
     pub now: u64,
@@ -132,10 +132,10 @@ fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64)) {
 fn write_site(sink: &mut impl Sink, site: &Site, stats: Option<&SiteStats>) {
     let timing = match site.mode {
         Mode::Counted => Timing::Counted,
-        Mode::Small => Timing::Short,
+        Mode::Quick => Timing::Short,
         Mode::Timed | Mode::Adaptive => stats.map_or(Timing::Timed, SiteStats::outcome),
     };
-    if site.mode == Mode::Small && settings::get().wants_frames_of(&site.name) {
+    if site.mode == Mode::Quick && settings::get().wants_frames_of(&site.name) {
         BUILT_WITH_COUNTERS.post();
     }
     sink.text(&site.name);
@@ -148,6 +148,7 @@ fn write_site(sink: &mut impl Sink, site: &Site, stats: Option<&SiteStats>) {
         kind: site.kind,
         timing,
         digest: site.digest,
+        is_tiny: site.is_tiny,
     }
     .write(sink);
     sink.list(site.reply_lines, |sink, &line| sink.numbers([line.into()]));

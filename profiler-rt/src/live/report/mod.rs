@@ -6,6 +6,9 @@ pub mod mailbox;
 pub mod output;
 pub mod session;
 pub mod shared_state;
+mod sources;
+
+pub use sources::Sources;
 
 #[cfg(test)]
 mod model_test;

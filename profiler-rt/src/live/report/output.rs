@@ -26,14 +26,14 @@ static SEEDED_THREAD: Word = Word::new(0);
 #[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn seed_hash_tables() {
     std::hint::black_box(std::hash::RandomState::new());
-    SEEDED_THREAD.set(thread::current::slot().addr() as u64);
+    SEEDED_THREAD.set(thread::current::identity() as u64);
 }
 
 /// Leaves a dump in the directory of `cargo profiled`, or else writes every output that a sandbox allows.
 pub fn write(dump: &[u8]) {
     let (_broken_pipes, rights) = (os::IgnoredWriteSignals::new(), Rights::current());
     let hand_over = |directory| rights.have(FOR_FILES) && handover::leave(os::path_from(directory), dump).is_ok();
-    let has_seed = rights.have(&[Right::GetRandom]) || SEEDED_THREAD.get() == thread::current::slot().addr() as u64;
+    let has_seed = rights.have(&[Right::GetRandom]) || SEEDED_THREAD.get() == thread::current::identity() as u64;
     if !(rights.have(FOR_A_TABLE) && has_seed)
         || is_part_of_a_build()
         || settings::get().collection.is_some_and(hand_over)
@@ -44,10 +44,11 @@ pub fn write(dump: &[u8]) {
         return NO_TOOL.post();
     }
     let (mut profile, mut request) = (Profile::merged(dump::profiles(dump)), request());
-    if profile.has_calls() {
-        let complaint = rights.have(FOR_FILES).then(|| profile.resolve_samples(&[])).flatten();
+    let may_resolve = profile.has_figures() && rights.have(FOR_FILES);
+    let complaint = may_resolve.then(|| profile.resolve_samples(&[])).flatten();
+    if profile.has_figures() {
         if !rights.have(FOR_FILES) {
-            request = Request { rows: request.rows, time: request.time, ..Request::default() };
+            request = Request { rows: request.rows, time: request.time, count: request.count, ..Request::default() };
         }
         shared_state::with_outputs(|outputs| {
             outputs.write(&profile, &request, &Stream::Stdout, &Stream::Stderr);
@@ -87,6 +88,7 @@ fn request() -> Request {
         rows: settings.rows.map(|raw| String::from_utf8_lossy(raw).into()),
         trace_file: settings.trace_file.map(path),
         time: settings.time().into(),
+        count: settings.count().into(),
         all_rows: None,
         flame_by: String::from_utf8_lossy(settings.flame_by.unwrap_or_default()).into(),
     }

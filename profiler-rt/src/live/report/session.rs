@@ -1,7 +1,7 @@
 //! The whole process's profile. Operations on it take turns under one lock, which no probe ever needs.
 
 use super::dump::Dump;
-use super::{mailbox, output};
+use super::{mailbox, output, sources};
 use crate::live::base::{Buffer, Ledger, Link, Settle, Word, clock, os};
 use crate::live::probe::{calibrate, calibrate::Costs};
 use crate::live::{heap, record, sampling, stacks, thread, waiting};
@@ -116,10 +116,13 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     }
     dump.strays(record::sites(), heap::stray_allocations(settle));
     dump.awaits(thread::all().map(|thread| thread.recorder));
+    // Most forked children are too short for samples, and their parent has the same list.
+    let needs_sources = !mailbox::is_child() || sampling::taken() > 0;
     sampling::dump(sink, settle);
     waiting::dump(sink, settle);
     heap::dump(sink, settle);
     stacks::dump_modules(sink, mailbox::is_child());
+    sources::dump(sink, needs_sources);
 }
 
 fn scale() -> ScaleRecord {
@@ -131,7 +134,12 @@ fn scale() -> ScaleRecord {
 /// Whether a report might have anything to say. A program for which it has not should not even see an allocation.
 pub fn may_have_calls() -> bool {
     let may_have_counted = record::Counted::newest().is_some() && thread::all().next().is_some();
-    record::sites().next().is_some() || may_have_counted || SESSION.get().is_some() || mailbox::has_mail()
+    let may_have_sampled = sources::any() && sampling::taken() > 0;
+    record::sites().next().is_some()
+        || may_have_counted
+        || may_have_sampled
+        || SESSION.get().is_some()
+        || mailbox::has_mail()
 }
 
 /// Drains everything into `sink`, and lets `add_others` append dumps. The calling thread must not hold the lock.
@@ -163,7 +171,7 @@ impl Session {
             .received
             .iter()
             .flat_map(|message| profiler_report::dump::profiles(message))
-            .filter(Profile::has_calls);
+            .filter(Profile::has_figures);
         Profile::merged([own].into_iter().chain(received))
     }
 

@@ -10,7 +10,7 @@ mod timer;
 #[cfg(test)]
 mod weight;
 
-pub use store::{dump, forget};
+pub use store::{dump, forget, taken};
 
 use crate::live::base::os::{self, Right, Rights};
 use crate::live::base::{Notice, clock, settings};

@@ -23,6 +23,10 @@ pub fn finish() {}
 
 pub fn forget() {}
 
+pub fn taken() -> u64 {
+    0
+}
+
 pub fn dump(sink: &mut impl Sink, _: Settle) {
     sink.numbers([0]);
     sink.more(false);

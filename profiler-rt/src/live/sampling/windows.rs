@@ -4,7 +4,7 @@ mod period;
 mod store;
 mod weight;
 
-pub use store::{dump, forget};
+pub use store::{dump, forget, taken};
 
 use crate::live::base::{Notice, os};
 use crate::live::record::{Recorder, is_enabled};
@@ -55,6 +55,9 @@ pub fn start() {
         }
         thread::SAMPLER.set(Some(&Watcher { ticked: |_| {}, attached, ending }));
         thread::all().find(|thread| ptr::eq(thread.recorder, thread::recorder())).map(attached);
+        // A thread may run only functions that have no probe.
+        os::install_thread_start_hook(thread::attach_new);
+        thread::attach();
     }
 }
 

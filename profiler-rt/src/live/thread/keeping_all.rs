@@ -1,6 +1,5 @@
 //! Getting a thread ready from the middle of the user's code on x86-64, with every register kept: general, x87, vector and mask.
 
-use super::Ready;
 use std::arch::naked_asm;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicU32;
@@ -13,11 +12,11 @@ const LEGACY_BYTES: u32 = 512;
 /// How much stack the state takes, or 0 until that is known.
 static STATE_BYTES: AtomicU32 = AtomicU32::new(0);
 
-extern "sysv64" fn in_rust(answer: &mut MaybeUninit<Ready>) {
+extern "sysv64" fn in_rust(answer: &mut MaybeUninit<u64>) {
     answer.write(super::get_ready());
 }
 
-/// Leaves a [`Ready`] in the two words above its return address.
+/// Leaves the step in the word above its return address.
 #[unsafe(naked)]
 pub unsafe extern "C" fn get_ready() {
     naked_asm!(

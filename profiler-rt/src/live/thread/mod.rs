@@ -1,6 +1,15 @@
 //! Which recorder each thread writes to.
 
 mod counts;
+#[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "current/linux.rs")]
+#[cfg_attr(all(windows, target_arch = "x86_64"), path = "current/windows.rs")]
+#[cfg_attr(
+    not(any(
+        all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
+        all(windows, target_arch = "x86_64")
+    )),
+    path = "current/portable.rs"
+)]
 pub mod current;
 #[cfg(target_arch = "x86_64")]
 mod keeping_all;
@@ -11,7 +20,7 @@ mod timers;
 pub mod waits;
 
 pub use current::recorder;
-pub use ready::{Ready, ready};
+pub use ready::ready;
 #[cfg(unix)]
 pub use records::keep_only_this_thread;
 pub use records::{Thread, all};
@@ -20,7 +29,6 @@ pub use timers::Timers;
 
 use crate::live::base::{Link, Word, clock, os, settings};
 use crate::live::record::{self, Counted, Recorder};
-use current::set_recorder;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, fence};
@@ -67,6 +75,7 @@ pub fn start() -> bool {
     if let Err(state) = STATE.compare_exchange(NOT_STARTED, STARTING, Acquire, Acquire) {
         return state == STARTED;
     }
+    current::start();
     clock::start(|| {
         #[cfg(unix)]
         os::note_process();
@@ -79,6 +88,15 @@ pub fn start() -> bool {
     });
     STATE.store(STARTED, Release);
     true
+}
+
+/// Sends the calling thread's probes and counters to `recorder`.
+pub fn set_recorder(recorder: &'static Recorder) {
+    current::set(recorder);
+    // Without counters, a library is to touch no thread-local.
+    if Counted::newest().is_some() {
+        ready::follow(recorder);
+    }
 }
 
 /// The calling thread's recorder, which it gets now if it had none. That is still a closed one if there was no
@@ -100,8 +118,17 @@ pub fn attach_new() {
     }
 }
 
+/// The same as [`attach`], for a probe or a counter. The thread has named itself by then.
+pub fn attach_named() -> Option<&'static Recorder> {
+    #[cfg(any(target_os = "linux", windows))]
+    if !recorder().enters_quickly.load(Relaxed) {
+        os::keeping_errno(settle_name);
+    }
+    attach()
+}
+
 /// Lets go of a provisional record that is for threads of another name. Nothing has kept its address yet.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 fn settle_name() {
     if let Some(thread) = own().filter(|thread| ptr::eq(thread.recorder, recorder()))
         && thread.is_provisional.swap(false, Relaxed)
@@ -122,10 +149,9 @@ fn lacks_recorder() -> bool {
 
 /// The rare path of [`ready`].
 #[cold]
-pub extern "C" fn get_ready() -> Ready {
-    #[cfg(target_os = "linux")]
-    os::keeping_errno(settle_name);
-    let Some(recorder) = attach() else { return Ready { recorder: &MUTED, step: 0 } };
+pub extern "C" fn get_ready() -> u64 {
+    let Some(recorder) = attach_named() else { return 0 };
+    ready::follow(recorder);
     #[cfg(target_os = "linux")]
     let known = own;
     #[cfg(not(target_os = "linux"))]
@@ -137,7 +163,7 @@ pub extern "C" fn get_ready() -> Ready {
         thread.holding(|| locate_counters(thread));
     }
     // With no memory for a recorder, the counters still count, and a later try finds them.
-    Ready { recorder, step: 1 }
+    1
 }
 
 fn locate_counters(thread: &Thread) -> bool {
@@ -196,7 +222,7 @@ fn attach_record() -> Option<&'static Thread> {
 }
 
 /// The calling thread's record, even while it is muted.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 pub fn own() -> Option<&'static Thread> {
     // SAFETY: the token is null, or the `&'static Thread` that `attach` registered.
     unsafe { os::thread_exit_token().cast::<Thread>().as_ref() }
@@ -207,6 +233,8 @@ extern "C" fn on_thread_exit(token: *mut std::ffi::c_void) {
     // SAFETY: the token is the `&'static Thread` that `attach` registered.
     let thread = unsafe { &*token.cast::<Thread>() };
     if !thread.has_waited_a_round.swap(true, Relaxed) {
+        // The C library has cleared the key that a library keeps it under.
+        current::set(thread.recorder);
         // The program's own destructors run in this round, which may also be the last.
         thread.holding(|| thread.counts.withdraw());
         os::call_at_thread_exit(token);

@@ -1,18 +1,23 @@
-//! Making sure, at the start of a probe or a counter, that the runtime knows of the thread.
+//! Making sure, at the start of a counter, that the runtime knows of the thread. Probes do not use this.
 //!
 //! A branch to a call would keep every loop around it from being vectorised. So the test is one `asm!` that is declared
-//! pure, which the optimiser takes out of loops, and merges with those of the functions that it inlines. That holds
-//! since a thread gets the same answer each time, unless the profiler's own code is on its stack.
+//! pure, which the optimiser takes out of loops, and merges with those of the functions that it inlines. That goes beyond
+//! Rust's rules. It rests on a thread getting the same answer each time, unless the profiler's own code is on its stack.
 
-use super::current;
+use super::UNATTACHED;
 use crate::live::record::Recorder;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// What a thread needs to record its calls.
-#[repr(C)]
-pub struct Ready {
-    pub recorder: &'static Recorder,
-    /// What a call adds to its counter: 1, or 0 while the thread is muted. Using it keeps the test from being removed.
-    pub step: u64,
+// A copy of the thread's recorder, at an address that the optimiser may keep.
+crate::__profiler_thread_local!(RECORDER: AtomicPtr<Recorder> = AtomicPtr::new((&raw const UNATTACHED).cast_mut()));
+
+/// Has the calling thread's counters go by `recorder`.
+#[inline(never)]
+pub fn follow(recorder: &'static Recorder) {
+    let slot = crate::__profiler_address_of!(RECORDER);
+    // SAFETY: it is this thread's, and has no destructor.
+    unsafe { (*slot).store(std::ptr::from_ref(recorder).cast_mut(), Relaxed) };
 }
 
 /// Only ELF can have the rare path after the end of the function.
@@ -29,55 +34,46 @@ macro_rules! if_zero {
     };
 }
 
-#[cfg(target_arch = "x86_64")]
+/// What a call adds to its counter: 1, or 0 while the thread is muted. Using it keeps the test from being removed.
 #[inline(always)]
 #[allow(clippy::pointers_in_nomem_asm_block, reason = "what it reads gives the same answer each time")]
-pub fn ready() -> Ready {
-    let (recorder, step): (*const Recorder, u64);
+pub fn ready() -> u64 {
+    let slot = crate::__profiler_address_of!(RECORDER);
+    let step: u64;
     // SAFETY: the slot holds a `&'static Recorder`, which starts with its step. The call changes no register but the
-    // flags, leaves a `Ready` in place of the two words below it, and does not unwind.
+    // flags, leaves the step in place of the word below it, and does not unwind.
+    #[cfg(target_arch = "x86_64")]
     unsafe {
         std::arch::asm!(
-            "mov {recorder}, [{recorder}]",
-            "mov {step}, [{recorder}]",
+            "mov {step}, [{step}]",
+            "mov {step}, [{step}]",
             "test {step}, {step}",
-            if_zero!("push rax; push rax; call {get_ready}; pop {recorder}; pop {step}"),
-            recorder = inout(reg) current::slot() => recorder,
-            step = out(reg) step,
+            if_zero!("push rax; call {get_ready}; pop {step}"),
+            step = inout(reg) slot => step,
             get_ready = sym super::keeping_all::get_ready,
             options(pure, nomem),
         );
-        Ready { recorder: &*recorder, step }
     }
-}
-
-#[cfg(target_arch = "aarch64")]
-#[inline(always)]
-#[allow(clippy::pointers_in_nomem_asm_block, reason = "what it reads gives the same answer each time")]
-pub fn ready() -> Ready {
-    let (recorder, step): (*const Recorder, u64);
-    // SAFETY: the slot holds a `&'static Recorder`, which starts with its step. The call returns its two words in the
-    // same registers, and does not unwind.
+    // SAFETY: the same, but that the call returns the step.
+    #[cfg(target_arch = "aarch64")]
     unsafe {
         std::arch::asm!(
             "ldr x0, [x0]",
-            "ldr x1, [x0]",
-            "cbnz x1, 2f",
+            "ldr x0, [x0]",
+            "cbnz x0, 2f",
             "bl {get_ready}",
             "2:",
-            inout("x0") current::slot() => recorder,
-            out("x1") step,
+            inout("x0") slot => step,
             get_ready = sym super::get_ready,
             clobber_abi("C"),
             options(pure, nomem),
         );
-        Ready { recorder: &*recorder, step }
     }
-}
-
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-#[inline(always)]
-pub fn ready() -> Ready {
-    let recorder = current::recorder();
-    if recorder.step.get() == 0 { super::get_ready() } else { Ready { recorder, step: 1 } }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    {
+        // SAFETY: the slot is this thread's, and holds a `&'static Recorder`.
+        let recorder = unsafe { &*(*slot).load(Relaxed) };
+        step = if recorder.step.get() == 0 { super::get_ready() } else { 1 };
+    }
+    step
 }

@@ -81,7 +81,7 @@ impl Thread {
     }
 
     /// Gives it the calling thread's name, unless it is shared by name. Says whether it now has that.
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", windows))]
     pub fn follow_name(&self) -> bool {
         let name = os::thread_name();
         if self.id < SEPARATE_THREADS && self.count.get() == 1 {

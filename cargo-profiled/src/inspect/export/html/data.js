@@ -8,9 +8,10 @@
  * @property {string} location
  * @property {[string, number] | null} hotSpot Where most of its CPU time is, in words, and that line.
  * @property {boolean} hasChanged Whether its source is no longer that of the run.
- * @property {boolean} hasProbe
+ * @property {boolean} isFunction
  * @property {boolean} isMeasured Whether probes gave it its elapsed time.
  * @property {boolean} isPlaced Whether the paths of all its calls are known.
+ * @property {[boolean, boolean]} isUncounted Whether it has no count: in this profile, and in any older one.
  * @property {string} note
  * @property {number | null} p99
  * @property {number | null} listing An index into the listings.

@@ -10,7 +10,7 @@ use profiler_report::distinct_names;
 use profiler_report::locations;
 use profiler_report::names;
 use profiler_report::text::{duration, grouped, percent, printable, quantity, size};
-use profiler_report::{Analysis, Estimates, Function, Kind, Measure, Profile, Summary, table};
+use profiler_report::{Analysis, Estimates, Function, Kind, Measure, Profile, Summary, Timing, table};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -39,9 +39,10 @@ struct Row {
     location: String,
     hot_spot: Option<(String, u32)>,
     has_changed: bool,
-    has_probe: bool,
+    is_function: bool,
     is_measured: bool,
     is_placed: bool,
+    is_uncounted: [bool; 2],
     note: String,
     p99: Option<u64>,
     listing: Option<usize>,
@@ -127,6 +128,8 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         location,
         hot_spot: hot_spot(index),
         has_changed: changed.contains(&index),
+        is_uncounted: [0, 1]
+            .map(|side| sides.get(side).is_some_and(|own| own.functions[index].timing == Timing::Uncounted)),
         listing: of_function.get(index).copied().flatten(),
         ..row(function, &summaries[index])
     });
@@ -141,6 +144,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
     let style = table::Style {
         clock: (subject.clock != profile.default_measure()).then_some(subject.clock),
         all_rows: "Functions",
+        count_all: table::COUNT_ALL,
         ..Default::default()
     };
     let data = Data {
@@ -245,7 +249,7 @@ fn row(function: &Function, summary: &Summary) -> Row {
     );
     Row {
         name: printable(&function.name),
-        has_probe: true,
+        is_function: true,
         is_measured: summary.timed,
         is_placed: summary.placed_calls == summary.calls,
         note: notes.join(", "),
@@ -256,13 +260,16 @@ fn row(function: &Function, summary: &Summary) -> Row {
 
 fn headline(profile: &Profile, summaries: &[Summary]) -> String {
     let calls = quantity(summaries.iter().map(|summary| summary.calls).sum(), "call", "calls");
+    let counted = if profile.has_uncounted() { " counted" } else { "" };
+    let distortion = profile.distortion(profile.default_measure() == Measure::Cpu);
     let runs = if profile.mean_of > 1 { format!("; the mean of {} runs", profile.mean_of) } else { String::new() };
     let resident = (profile.resident_bytes > 0).then(|| format!(", {} peak resident", size(profile.resident_bytes)));
     format!(
-        "{calls}, {} runtime, {} CPU time{}{runs}. ~ marks estimates.",
+        "{calls}{counted}, {} runtime, {} CPU time{}{runs}. ~ marks estimates.{}",
         duration(profile.wall_ns),
         duration(profile.cpu_ns),
-        resident.unwrap_or_default()
+        resident.unwrap_or_default(),
+        distortion.map_or(String::new(), |sentence| format!(" {sentence}"))
     )
 }
 

@@ -48,7 +48,7 @@ function sourceTable({ lines, costs }, hotLine) {
 
 /** @param {number} row */
 export function detailView(row) {
-  const { name, key, location, note, listing, hasProbe, hasChanged, hotSpot, isPlaced } = data.rows[row];
+  const { name, key, location, note, listing, isFunction, hasChanged, hotSpot, isPlaced, isUncounted } = data.rows[row];
   /** @param {Measure} measure */
   const figures = measure => {
     const { rowOwn, rowTotal } = sums(measure);
@@ -59,12 +59,13 @@ export function detailView(row) {
   const focus = element("button", { id: "focus", onclick: () => go({ focus: key, zoom: "", toggled: "" }) }, "Focus");
   const noSource = hasChanged ? "Its source has changed since the run, so no costs are shown against it." : "Its source is not in this page.";
   return [
-    element("header", {}, element("h2", {}, name), ...hasProbe && row !== focusedRow() ? [focus] : [], close),
+    element("header", {}, element("h2", {}, name), ...isFunction && row !== focusedRow() ? [focus] : [], close),
     remark([location, note && note + scope()].filter(Boolean).join(" · ")),
     ...arcsTable(row, true),
-    ...hasProbe && !isPlaced ? [remark("It was only counted, so its callers are known only from samples. --paths counts every arc.")] : [],
+    ...isFunction && !isPlaced ? [remark("It was only counted, so its callers are known only from samples. --paths counts every arc.")] : [],
+    ...isUncounted[0] ? [remark("It went uncounted, and is known only from its place in stacks.")] : [],
     element("dl", {}, ...data.measures.flatMap(figures)),
-    ...listing !== null && !hasChanged ? [sourceTable(data.listings[listing], hotSpot?.[1] ?? 0)] : hasProbe ? [remark(noSource)] : [],
+    ...listing !== null && !hasChanged ? [sourceTable(data.listings[listing], hotSpot?.[1] ?? 0)] : isFunction ? [remark(noSource)] : [],
     ...arcsTable(row, false),
   ];
 }

@@ -32,10 +32,10 @@ function crumbs(zoom) {
  * @param {number} growth Its change as a share of its width, if two profiles are compared.
  */
 function colour(node, growth) {
-  const { name, hasProbe } = rowAt(node), hash = hashOf(name);
+  const { name, isFunction } = rowAt(node), hash = hashOf(name);
   if (isSearching()) return node > 0 && foundRows()[currentTree().nodeRows[node]] ? "hsl(48 100% 62%)" : "hsl(220 8% 84%)";
   if (data.isComparison) return `hsl(${growth > 0 ? 4 : 212} ${Math.min(90, 180 * Math.abs(growth))}% ${86 - Math.min(14, 28 * Math.abs(growth))}%)`;
-  return hasProbe ? `hsl(${14 + hash % 30} 90% ${70 + (hash >>> 8) % 9}%)` : `hsl(200 26% ${76 + hash % 8}%)`;
+  return isFunction ? `hsl(${14 + hash % 30} 90% ${70 + (hash >>> 8) % 9}%)` : `hsl(200 26% ${76 + hash % 8}%)`;
 }
 
 export function flameView() {

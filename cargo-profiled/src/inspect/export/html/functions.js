@@ -70,13 +70,23 @@ function sortingHeading(id, sortedBy) {
   return element("th", { ariaSort }, element("button", { id: `sort ${id}`, onclick }, id));
 }
 
+/**
+ * What stands for a value that `row` lacks.
+ * @param {Column} column
+ * @param {number} row
+ */
+function blank(column, row) {
+  return data.rows[row].isUncounted[["calls", "old calls"].indexOf(column.id)] ? "uncounted" : "";
+}
+
 export function functionsView() {
   const all = columnsOf(currentMeasure()), found = foundRows();
-  const isListed = (/** @type {number} */ row) => found[row] && (data.rows[row].hasProbe || isSearching());
-  const rows = [...data.rows.keys()].filter(row => isListed(row) && all.some(column => column.id !== "p99" && column.value(row)));
+  const isListed = (/** @type {number} */ row) => found[row] && (data.rows[row].isFunction || isSearching());
+  const hasCell = (/** @type {Column} */ column, /** @type {number} */ row) => column.value(row) || !isNarrowed() && blank(column, row);
+  const rows = [...data.rows.keys()].filter(row => isListed(row) && all.some(column => column.id !== "p99" && hasCell(column, row)));
   if (rows.length === 0) return [remark(isSearching() ? nothingFound() : "Nothing ran here.")];
 
-  const columns = all.filter(column => rows.some(column.value)), calls = rowCalls();
+  const columns = all.filter(column => rows.some(row => column.value(row) || blank(column, row))), calls = rowCalls();
   const sorting = columns.find(column => column.id === state.sort) ?? columns[0], isByName = state.sort === "function";
   const direction = state.order === "reversed" ? -1 : 1, keys = data.rows.map((_, row) => Math.abs(sorting.value(row)));
   rows.sort(isByName
@@ -86,7 +96,7 @@ export function functionsView() {
   const shown = rows.slice(0, Number(state.rows) || ROWS_AT_FIRST);
   const { rowOwn, total } = sums(currentMeasure()), hasHotSpots = currentMeasure().id === "CPU" && !isNarrowed();
   const lines = shown.map(row => {
-    const cells = columns.map(column => column.value(row) ? column.show(column.value(row), row) : cell(""));
+    const cells = columns.map(column => column.value(row) ? column.show(column.value(row), row) : cell(blank(column, row)));
     const name = nameCell(row), { hotSpot } = data.rows[row];
     if (hotSpot && hasHotSpots && rowOwn[row] >= LEAST_HOT_SHARE * total[0]) name.append(element("div", { className: "spot" }, quiet(hotSpot[0])));
     const line = activeLine(`row ${row}`, [name, ...cells], () => choose(row));

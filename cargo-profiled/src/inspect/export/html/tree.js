@@ -51,7 +51,7 @@ function buildTree(focus) {
       continue;
     }
     isOutermost[node] = Number(openRows[nodeRows[node]]++ === 0);
-    if (node > 0 && !data.rows[nodeRows[node]].hasProbe) owners[node] = owners[parents[node]];
+    if (node > 0 && !data.rows[nodeRows[node]].isFunction) owners[node] = owners[parents[node]];
     pending.push(~node);
     for (const child of children[node]) pending.push(child);
   }

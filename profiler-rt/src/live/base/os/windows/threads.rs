@@ -13,6 +13,7 @@ use windows_sys::Win32::System::Threading::{
 
 pub const THREAD_NAME_BYTES: usize = 64;
 
+static THREAD_START: OnceLock<fn()> = OnceLock::new();
 static THREAD_EXIT: OnceLock<extern "C" fn(*mut c_void)> = OnceLock::new();
 /// The slot that has each thread's token.
 static TOKEN_SLOT: AtomicU32 = AtomicU32::new(TLS_OUT_OF_INDEXES);
@@ -64,9 +65,10 @@ pub fn thread_id() -> u32 {
     unsafe { GetCurrentThreadId() }
 }
 
-/// Starts a thread, and says whether it did.
+/// Starts a thread that the hooks take for ended, and says whether it did.
 pub fn spawn_thread(run: extern "C" fn(*mut c_void) -> *mut c_void) -> bool {
     unsafe extern "system" fn start(run: *mut c_void) -> u32 {
+        note_thread_exit();
         // SAFETY: this is the function that was passed below.
         unsafe { std::mem::transmute::<*mut c_void, extern "C" fn(*mut c_void) -> *mut c_void>(run)(ptr::null_mut()) };
         0
@@ -78,28 +80,43 @@ pub fn spawn_thread(run: extern "C" fn(*mut c_void) -> *mut c_void) -> bool {
     }
 }
 
-/// The loader calls this for every thread that ends, and for the process. Its section sorts after that of Rust's
+/// The loader calls this for every thread that starts or ends, and for the process. Its section sorts after that of Rust's
 /// thread-local destructors.
 #[used]
 #[unsafe(link_section = ".CRT$XLY")]
 static TLS_CALLBACK: extern "system" fn(*mut c_void, u32, *mut c_void) = {
     extern "system" fn callback(_module: *mut c_void, reason: u32, _reserved: *mut c_void) {
         const PROCESS_DETACH: u32 = 0;
+        const THREAD_ATTACH: u32 = 2;
         const THREAD_DETACH: u32 = 3;
-        match (reason, THREAD_EXIT.get()) {
+        match (reason, THREAD_START.get()) {
             (PROCESS_DETACH, _) => super::dying::detach(),
-            (THREAD_DETACH, Some(hook)) => {
-                // SAFETY: the call fails harmlessly once the slot has been given back.
-                while let Some(token) = NonNull::new(unsafe { TlsGetValue(TOKEN_SLOT.load(Relaxed)) }) {
-                    call_at_thread_exit(ptr::null());
-                    hook(token.as_ptr());
-                }
-            }
+            (THREAD_ATTACH, Some(hook)) => hook(),
+            (THREAD_DETACH, _) => note_thread_exit(),
             _ => {}
         }
     }
     callback
 };
+
+fn note_thread_exit() {
+    while let Some((hook, token)) = THREAD_EXIT.get().zip(NonNull::new(thread_exit_token().cast_mut())) {
+        call_at_thread_exit(ptr::null());
+        hook(token.as_ptr());
+    }
+}
+
+/// Has each new thread run `hook` first.
+#[allow(dead_code, reason = "not every processor is sampled")]
+pub fn install_thread_start_hook(hook: fn()) {
+    THREAD_START.get_or_init(|| hook);
+}
+
+/// What the calling thread passed to [`call_at_thread_exit`], or null.
+pub fn thread_exit_token() -> *const c_void {
+    // SAFETY: the call fails harmlessly once the slot has been given back.
+    unsafe { TlsGetValue(TOKEN_SLOT.load(Relaxed)) }
+}
 
 /// `hook` gets the token that the thread passed to [`call_at_thread_exit`].
 pub fn install_thread_exit_hook(hook: extern "C" fn(*mut c_void)) {

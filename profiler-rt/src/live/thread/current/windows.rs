@@ -1,0 +1,63 @@
+//! The calling thread's recorder on Windows for x86-64.
+//!
+//! Assembly finds it, as the compiler would keep its address while a fiber moves to another thread, and as
+//! `thread_local!` allocates on windows-gnu.
+
+use crate::live::record::Recorder;
+use crate::live::thread::UNATTACHED;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicIsize, AtomicPtr};
+
+/// A thread-local by virtue of its section.
+#[unsafe(link_section = ".tls$")]
+static RECORDER: AtomicPtr<Recorder> = AtomicPtr::new((&raw const UNATTACHED).cast_mut());
+
+pub fn start() {}
+
+/// Where the calling thread keeps it. That lasts until the thread has ended.
+#[inline(always)]
+pub fn slot() -> *const AtomicPtr<Recorder> {
+    let slot;
+    // SAFETY: the thread's record points to its thread-locals, of which the loader has said which block is ours.
+    unsafe {
+        std::arch::asm!(
+            "mov {index:e}, dword ptr [rip + _tls_index]",
+            "mov {slot}, qword ptr gs:[0x58]",
+            "mov {slot}, qword ptr [{slot} + 8 * {index}]",
+            "lea {slot}, [{slot} + {recorder}@SECREL32]",
+            recorder = sym RECORDER,
+            index = out(reg) _,
+            slot = out(reg) slot,
+            options(readonly, nostack, preserves_flags),
+        );
+    }
+    slot
+}
+
+#[inline(always)]
+pub fn prepare(_: &AtomicIsize) -> bool {
+    true
+}
+
+/// # Safety
+/// There is no condition here.
+#[inline(always)]
+pub unsafe fn at_hand(_: &AtomicIsize) -> Option<&'static Recorder> {
+    Some(recorder())
+}
+
+#[inline(always)]
+pub fn recorder() -> &'static Recorder {
+    // SAFETY: the slot is this thread's, and always holds a `&'static Recorder`.
+    unsafe { &*(*slot()).load(Relaxed) }
+}
+
+pub fn set(recorder: &'static Recorder) {
+    // SAFETY: the slot is this thread's.
+    unsafe { (*slot()).store(std::ptr::from_ref(recorder).cast_mut(), Relaxed) };
+}
+
+/// What tells this thread from the others.
+pub fn identity() -> usize {
+    slot().addr()
+}
