@@ -1,10 +1,11 @@
 //! Our ranking of every function beside perf's of the plain build.
 
+use crate::coverage::{self, Coverage};
 use crate::perf::{self, Place};
 use crate::support::timing::judged;
 use crate::support::{self, Project, Saved, command, succeed};
 use crate::workloads::{self, CONFIGURATION, Kind, Workload};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
@@ -23,6 +24,8 @@ pub struct Subject {
     plain: PathBuf,
     by_tool: PathBuf,
     by_macro: Option<PathBuf>,
+    counting_all: Option<PathBuf>,
+    is_parser: bool,
     /// It lacks the program's arguments.
     two_runs: Command,
 }
@@ -30,7 +33,7 @@ pub struct Subject {
 impl Subject {
     pub fn of(workload: &Workload) -> Subject {
         let (project, Workload { package, program, .. }) = (workloads::project("accuracy", CONFIGURATION), workload);
-        let by_macro = (workload.kind == Kind::CallHeavy).then(|| {
+        let by_macro = (workload.kind == Kind::Parser).then(|| {
             let one_line = workloads::with_one_line("accuracy-one-line");
             workload.plain_build(one_line.write(".cargo/config.toml", CONFIGURATION), " --features profile")
         });
@@ -40,6 +43,8 @@ impl Subject {
             plain: workload.plain_build(&project, ""),
             by_tool: workload.profiled_build(&project, ""),
             by_macro,
+            counting_all: Some(workload.build_with(&project, "PROFILE_COUNT", "all")),
+            is_parser: workload.kind == Kind::Parser,
             two_runs: project.tool(&format!(
                 "run --bin {program} --with-crate {package} --skip-crate workloads --two-runs --runs 3 --"
             )),
@@ -71,6 +76,8 @@ impl Subject {
             plain: project.build("--release").join("hexyl"),
             by_tool: project.build_with(project.tool("build --release"), "profiled").join("hexyl"),
             by_macro: Some(project.build("--release --features profile").join("hexyl")),
+            counting_all: None,
+            is_parser: false,
             two_runs: project.tool("run --two-runs --runs 3 --"),
         }
     }
@@ -81,26 +88,33 @@ impl Subject {
         run
     }
 
-    /// perf's samples go to the innermost of the `known` functions, inlined frames included.
-    fn perfs_shares(&self, known: &Shares) -> Shares {
+    /// perf's samples go to the crate's innermost function, inlined frames included. Beside the shares that they give
+    /// comes each function's time in one run, with its callees'.
+    fn by_perf(&self) -> (Shares, Shares) {
         let is_own = |place: &&Place| {
-            [format!("/{}-", self.package), format!("/{}/", self.package)].iter().any(|part| place.file.contains(part))
+            let ends = place.file.split('/').filter_map(|directory| directory.strip_prefix(self.package));
+            ends.into_iter().any(|end| end.is_empty() || end.starts_with('-') && end[1..].starts_with(char::is_numeric))
         };
-        let (mut shares, mut samples) = (Shares::new(), 0);
+        let (mut shares, mut total_ns, mut samples, mut runs) = (Shares::new(), Shares::new(), 0, 0.0);
         while samples < LEAST_SAMPLES {
             for stack in perf::sample(&self.plain, &self.arguments) {
-                let innermost = stack.iter().filter(is_own).map(portable).find(|place| known.contains_key(place));
-                samples += u64::from(innermost.is_some());
-                innermost.into_iter().for_each(|place| *shares.entry(place).or_default() += 1.0);
+                let own = || stack.iter().filter(is_own).map(portable);
+                samples += u64::from(own().next().is_some());
+                own().take(1).for_each(|place| *shares.entry(place).or_default() += 1.0);
+                BTreeSet::from_iter(own())
+                    .into_iter()
+                    .for_each(|place| *total_ns.entry(place).or_default() += perf::SAMPLE_NS);
             }
+            runs += 1.0;
             assert!(samples > 0, "perf placed no sample in the crate");
         }
-        normalised(shares)
+        total_ns.values_mut().for_each(|ns| *ns /= runs);
+        (normalised(shares), total_ns)
     }
 }
 
 /// The copies of a crate are in different directories.
-fn portable(place: &Place) -> Place {
+pub fn portable(place: &Place) -> Place {
     Place { file: place.file[place.file.rfind("src/").unwrap_or(0)..].into(), ..*place }
 }
 
@@ -117,13 +131,7 @@ fn our_shares(command: &mut Command, least_samples: u64) -> Shares {
         let saved: Saved = support::profile(command).1;
         samples += saved.0["sampling"]["taken"].as_u64().filter(|&taken| taken > 0).expect("no sample was taken");
         for function in saved.functions() {
-            let is_closure = function["name"].as_str().unwrap().ends_with('}');
-            let place = Place {
-                file: function["file"].as_str().unwrap().into(),
-                line: function["line"].as_u64().unwrap(),
-                is_closure,
-            };
-            *times.entry(portable(&place)).or_default() += function["sampled_self_ns"].as_f64().unwrap();
+            *times.entry(coverage::place(function)).or_default() += function["sampled_self_ns"].as_f64().unwrap();
         }
     }
     normalised(times)
@@ -170,10 +178,10 @@ fn beside_busy_loops<T>(work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Prints a subject's row, and returns its agreements by the two routes.
-fn measure(mut subject: Subject, has: &dyn Fn(&str) -> bool) -> Vec<f64> {
+/// Prints a subject's row, and returns its agreements by the two routes, and what it counts.
+fn measure(subject: &mut Subject, has: &dyn Fn(&str) -> bool) -> (f64, Option<f64>, Option<Coverage>) {
     let ours = our_shares(&mut subject.run(&subject.by_tool), LEAST_SAMPLES);
-    let perfs = subject.perfs_shares(&ours);
+    let (perfs, total_ns) = subject.by_perf();
     let by_macro =
         subject.by_macro.as_ref().map(|built| agreement(&our_shares(&mut subject.run(built), LEAST_SAMPLES), &perfs));
     print!(
@@ -185,7 +193,7 @@ fn measure(mut subject: Subject, has: &dyn Fn(&str) -> bool) -> Vec<f64> {
     let (first, lead) = leader(&perfs);
     print!("{:>12}", if lead >= 10.0 { judged(leader(&ours).0 == first) } else { "no lead" });
     if !has("--quick") {
-        let again = subject.perfs_shares(&ours);
+        let again = subject.by_perf().0;
         let mut refused = subject.run(&subject.by_tool);
         let refused = our_shares(support::forbid(&mut refused, [libc::SYS_perf_event_open; 2]), LEAST_SAMPLES);
         let two_runs = our_shares(subject.two_runs.args(&subject.arguments).stdout(Stdio::null()), LEAST_SAMPLES);
@@ -216,7 +224,10 @@ fn measure(mut subject: Subject, has: &dyn Fn(&str) -> bool) -> Vec<f64> {
     {
         println!("    ours {our:4.1}%  perf {perfs:4.1}%  {file}:{line}");
     }
-    [agreement(&ours, &perfs)].into_iter().chain(by_macro).collect()
+    let saved = |program| support::profile(&mut subject.run(program)).1;
+    let coverage =
+        subject.counting_all.as_ref().map(|all| Coverage::of(&saved(&subject.by_tool), &saved(all), &total_ns));
+    (agreement(&ours, &perfs), by_macro, coverage)
 }
 
 pub fn compare(subjects: impl Iterator<Item = Subject>, has: &dyn Fn(&str) -> bool) {
@@ -226,9 +237,22 @@ pub fn compare(subjects: impl Iterator<Item = Subject>, has: &dyn Fn(&str) -> bo
         "{:17}the tool  whole_crate!  same first  no events  --two-runs  perf again  moved, busy  the same five on top",
         ""
     );
-    let all = Vec::from_iter(subjects.flat_map(|subject| measure(subject, has)));
-    let (mean, least) = (all.iter().sum::<f64>() / all.len() as f64, all.iter().copied().fold(100.0, f64::min));
-    for (label, figure, target) in [("mean", mean, 85.0), ("least", least, 78.0)] {
-        println!("by default, both routes, {label}: {figure:.1}%  {target}% {}", judged(figure >= target));
+    let all = Vec::from_iter(subjects.map(|mut subject| (measure(&mut subject, has), subject)));
+    let by_tool = Vec::from_iter(all.iter().filter(|own| own.1.counting_all.is_some()).map(|own| own.0.0));
+    let by_macro = Vec::from_iter(all.iter().filter_map(|own| own.0.1));
+    let mean = |all: &[f64]| all.iter().sum::<f64>() / all.len() as f64;
+    for (label, figure, target) in [
+        ("the tool, mean of the crates", mean(&by_tool), 88.0),
+        ("whole_crate!, mean", mean(&by_macro), 85.0),
+        (
+            "either route, the least",
+            all.iter().map(|own| own.0.0).chain(by_macro.iter().copied()).fold(100.0, f64::min),
+            80.0,
+        ),
+    ] {
+        println!("{label:32}{figure:.1}%  {target}% {}", judged(figure >= target));
     }
+    println!("Counts. Targets: half of the functions that ran in a parser, and all that take over 100 ns a call");
+    println!("{:20}counted         slow, uncounted", "");
+    all.iter().for_each(|(own, subject)| own.2.iter().for_each(|own| own.print(subject.package, subject.is_parser)));
 }

@@ -29,11 +29,13 @@ fn measure([project, one_line]: [&Project; 2], workload: &Workload) -> [f64; 5] 
     let mut runs = [&plain, &default, &default].map(|built| workload.run(built));
     runs[2].env("PROFILE_SAMPLE", "0");
     let [_, default_ratios, [_, unsampled, _]] = cpu_ratios(ROUNDS, runs);
-    let probed = workload.build_for_paths(project);
-    let mut runs = [&plain, &probed].map(|built| workload.run(built));
+    let probed = workload.build_with(project, "PROFILE_PATHS", "1");
+    // With every call path counted, a numeric crate takes hundreds of times as long.
+    let repeats = workload.repeats / if workload.kind == Kind::Numeric { 50 } else { 1 };
+    let mut runs = [&plain, &probed].map(|built| support::with_argument(command(built), &repeats.to_string()));
     runs[1].env("PROFILE_PATHS", "1");
     let paths = cpu_ratios(1, runs)[1][1];
-    let marked = (workload.kind == Kind::CallHeavy)
+    let marked = (workload.kind == Kind::Parser)
         .then(|| ["", " --features profile"].map(|more| workload.plain_build(one_line, more)));
     let marked_ratios = marked
         .as_ref()
@@ -44,7 +46,7 @@ fn measure([project, one_line]: [&Project; 2], workload: &Workload) -> [f64; 5] 
         |program: &Path, time| support::profile(command(program).arg("3").env("PROFILE_TIME", time)).1.counts();
     let all_timed = counts(&probed, "all");
     let others = [&default].into_iter().chain(marked.as_ref().map(|builds| &builds[1]));
-    let are_equal = judged(others.map(|built| counts(built, "")).all(|counts| counts == all_timed));
+    let are_equal = judged(others.map(|built| counts(built, "")).all(|counts| support::are_among(&counts, &all_timed)));
 
     let cell = |[least, median, most]: [f64; 3]| {
         if median.is_nan() { String::new() } else { format!("{median:.2}x ({least:.2}-{most:.2})") }
@@ -65,15 +67,16 @@ pub fn real_crates(chosen: &[&Workload]) {
     let figures = |kind: Option<Kind>, column: usize| {
         all.iter().filter(move |row| kind.is_none_or(|kind| kind == row.0)).map(move |row| row.1[column])
     };
-    let heavy = Some(Kind::CallHeavy);
-    let mean = |column| figures(heavy, column).product::<f64>().powf(1.0 / figures(heavy, column).count() as f64);
+    let parsers = Some(Kind::Parser);
+    let mean = |kind, column| figures(kind, column).product::<f64>().powf(1.0 / figures(kind, column).count() as f64);
     let worst = |kind, column| figures(kind, column).fold(0.0, f64::max);
     for (label, figure, target) in [
-        ("the tool, geometric mean of the call-heavy crates", mean(0), 1.3),
-        ("the tool, the worst of them", worst(heavy, 0), 1.6),
+        ("the tool, geometric mean", mean(None, 0), 1.2),
+        ("the tool, the worst crate", worst(None, 0), 1.45),
+        ("the tool, geometric mean of the parsers", mean(parsers, 0), 1.3),
         ("the tool, the worst numeric crate", worst(Some(Kind::Numeric), 0), 1.25),
-        ("whole_crate!, geometric mean", mean(1), 1.3),
-        ("whole_crate!, the worst crate", worst(heavy, 1), 1.6),
+        ("whole_crate!, geometric mean of the parsers", mean(parsers, 1), 1.3),
+        ("whole_crate!, the worst parser", worst(parsers, 1), 1.45),
         ("--paths, the worst crate", worst(None, 2), 4.0),
         ("building, the worst crate", worst(None, 3), 1.6),
     ] {
@@ -84,8 +87,13 @@ pub fn real_crates(chosen: &[&Workload]) {
 
 /// Programs whose loops are vectorised around small functions, by the tool and by the attribute.
 pub fn vector_loops() {
-    for name in ["vector_loops", "attribute_closures"] {
-        let runs = support::counting::builds(name).map(|built| support::with_argument(command(built), "8000"));
+    for (name, rounds) in [
+        ("vector_loops", "8000"),
+        ("field_loops", "100000"),
+        ("vector_traits", "100000"),
+        ("attribute_closures", "8000"),
+    ] {
+        let runs = support::counting::builds(name).map(|built| support::with_argument(command(built), rounds));
         let slowdown = cpu_ratios(ROUNDS, runs)[1][1];
         println!("{name:52}{slowdown:.2}x  {}", verdict(slowdown, 1.25, "x"));
     }
@@ -102,13 +110,15 @@ pub fn many_functions() {
     let project = Project::plain("fifty-thousand", "");
     project
         .write("src/main.rs", format!("{functions}static ALL: &[fn(u64) -> u64] = &[{list}];\nfn main() {{ {main} }}"));
-    let builds = [project.cargo("build --release"), project.tool("build --release")];
-    let [(plain, plain_bytes), (profiled, bytes)] = build_costs(&project, "fifty-thousand", builds);
-    let saved = support::profile(&mut command(project.target_directory().join("profiled/release/fifty-thousand"))).1;
-    assert_eq!(saved.calls("f49999"), 1, "they are counted on a thread with a small stack");
-    let (label, ratio) = (
-        format!("building 50,000 functions, in {:.1} GB against {:.1}", bytes / 1e9, plain_bytes / 1e9),
-        profiled / plain,
-    );
-    println!("{label:52}{ratio:.2}x  {}", verdict(ratio, 3.0, "x"));
+    for count in ["", "all"] {
+        let mut builds = [project.cargo("build --release"), project.tool("build --release")];
+        builds[1].env("PROFILE_COUNT", count);
+        let [(plain, plain_bytes), (profiled, bytes)] = build_costs(&project, "fifty-thousand", builds);
+        let saved =
+            support::profile(&mut command(project.target_directory().join("profiled/release/fifty-thousand"))).1;
+        assert!(count.is_empty() || saved.calls("f49999") == 1, "they are counted on a thread with a small stack");
+        let what = if count.is_empty() { "functions" } else { "with counts" };
+        let label = format!("building 50,000 {what}, in {:.1} GB against {:.1}", bytes / 1e9, plain_bytes / 1e9);
+        println!("{label:52}{:.2}x  {}", profiled / plain, verdict(profiled / plain, 3.0, "x"));
+    }
 }

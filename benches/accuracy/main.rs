@@ -5,6 +5,7 @@
 
 mod agreement;
 mod cost;
+mod coverage;
 mod perf;
 #[path = "../../tests/support/mod.rs"]
 mod support;

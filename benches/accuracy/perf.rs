@@ -6,6 +6,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
+/// What one sample stands for.
+pub const SAMPLE_NS: f64 = 250_000.0;
+
 /// Where a function starts.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
@@ -23,7 +26,7 @@ pub fn sample(program: &Path, arguments: &[String]) -> Vec<Vec<Place>> {
         perf
     };
     succeed(
-        perf("record -o perf.data -q -N -e cpu-clock -F 4000 -m 64M --call-graph dwarf,8192")
+        perf(&format!("record -o perf.data -q -N -e cpu-clock -c {SAMPLE_NS} -m 64M --call-graph dwarf,8192"))
             .arg(program)
             .args(arguments)
             .stdout(std::process::Stdio::null()),

@@ -14,22 +14,24 @@ pub struct Workload {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// It counts towards the mean slowdown. The others would only flatter that.
-    CallHeavy,
+    /// It makes many short calls, and is also built with `whole_crate!`.
+    Parser,
     /// Its hot loops are vectorised.
     Numeric,
     Other,
 }
 
-pub const WORKLOADS: [Workload; 10] = [
-    Workload { package: "pulldown-cmark", program: "markdown", repeats: 130, kind: Kind::CallHeavy },
-    Workload { package: "serde_json", program: "json", repeats: 80, kind: Kind::CallHeavy },
-    Workload { package: "regex-syntax", program: "patterns", repeats: 50, kind: Kind::CallHeavy },
-    Workload { package: "xmlparser", program: "xml", repeats: 300, kind: Kind::CallHeavy },
-    Workload { package: "evalexpr", program: "formulas", repeats: 1_400, kind: Kind::CallHeavy },
+pub const WORKLOADS: [Workload; 12] = [
+    Workload { package: "pulldown-cmark", program: "markdown", repeats: 130, kind: Kind::Parser },
+    Workload { package: "serde_json", program: "json", repeats: 80, kind: Kind::Parser },
+    Workload { package: "regex-syntax", program: "patterns", repeats: 50, kind: Kind::Parser },
+    Workload { package: "xmlparser", program: "xml", repeats: 300, kind: Kind::Parser },
+    Workload { package: "evalexpr", program: "formulas", repeats: 1_400, kind: Kind::Parser },
     Workload { package: "resize", program: "scale", repeats: 100, kind: Kind::Numeric },
     Workload { package: "adler2", program: "checksum", repeats: 3_000, kind: Kind::Numeric },
     Workload { package: "ndarray", program: "arrays", repeats: 20_000, kind: Kind::Numeric },
+    Workload { package: "cgmath", program: "particles", repeats: 30_000, kind: Kind::Numeric },
+    Workload { package: "nalgebra", program: "bodies", repeats: 8_000, kind: Kind::Numeric },
     Workload { package: "miniz_oxide", program: "compress", repeats: 16, kind: Kind::Other },
     Workload { package: "rayon", program: "parallel", repeats: 60, kind: Kind::Other },
 ];
@@ -38,11 +40,10 @@ pub const WORKLOADS: [Workload; 10] = [
 pub const CONFIGURATION: &str =
     "build.rustflags = ['-Clink-arg=-Wl,--no-rosegment']\nprofile.release.debug = 'limited'";
 
-/// The workloads, with `whole_crate!` in each call-heavy crate.
+/// The workloads, with `whole_crate!` in each parser.
 pub fn with_one_line(name: &str) -> Project {
-    let call_heavy =
-        WORKLOADS.iter().filter(|workload| workload.kind == Kind::CallHeavy).map(|workload| workload.package);
-    support::workloads_with_one_line(name, &Vec::from_iter(call_heavy))
+    let parsers = WORKLOADS.iter().filter(|workload| workload.kind == Kind::Parser).map(|workload| workload.package);
+    support::workloads_with_one_line(name, &Vec::from_iter(parsers))
 }
 
 /// A copy of the workloads, with this configuration for cargo.
@@ -73,11 +74,11 @@ impl Workload {
         project.build_with(self.profiled_command(project, more), &format!("profiled{more}")).join(self.program)
     }
 
-    /// The build in which every function has a probe.
-    pub fn build_for_paths(&self, project: &Project) -> PathBuf {
+    /// A build in which every function has a probe, as `variable` asks with that value.
+    pub fn build_with(&self, project: &Project, variable: &str, value: &str) -> PathBuf {
         let mut build = self.profiled_command(project, "");
-        build.env("PROFILE_PATHS", "1");
-        project.build_with(build, "for paths").join(self.program)
+        build.env(variable, value);
+        project.build_with(build, variable).join(self.program)
     }
 
     pub fn run(&self, program: &Path) -> Command {
