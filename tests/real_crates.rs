@@ -41,7 +41,7 @@ fn compare(name: &str, mut plain: std::process::Command, mut profiled: std::proc
     );
     assert!(results(&plain).len() > 10 && saved.functions().len() > 10);
     assert_eq!(results(&profiled), results(&plain));
-    let omissions = profiled.stderr.matches("not profiled").count();
+    let omissions = profiled.stderr.matches("not profiled").chain(profiled.stderr.matches("not counted")).count();
     println!("{name}: {} tests, {} functions, {omissions} omissions", results(&plain).len(), saved.functions().len());
 }
 

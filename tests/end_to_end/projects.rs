@@ -87,7 +87,7 @@ fn a_test_that_a_cfg_empties_builds_in_silence() {
     let project = fresh("emptied", "", "fn main() {}\n#[test] fn kept() {}");
     project.write("tests/gone.rs", format!("#![cfg(any())]\n#[test] fn gone() {{}}\n// {}", std::process::id()));
     let run = succeed(&mut project.tool("test -q"));
-    assert!(run.stderr.contains("emptied::kept") && !run.stderr.contains("not profiled"), "{}", run.stderr);
+    assert!(run.stderr.contains("emptied::kept") && !run.stderr.contains("warning: not "), "{}", run.stderr);
 }
 
 #[test]

@@ -114,11 +114,11 @@ fn what_cannot_have_a_probe_is_named_and_the_rest_is_profiled() {
     let (run, saved) = profile(&mut project.cargo("run --features profile"));
     assert_eq!(saved.calls("main"), 1);
     assert!(
-        run.stderr.contains("not profiled: src/main.rs:3: this function does not compile with a probe"),
+        run.stderr.contains("not counted: src/main.rs:3: this function does not compile with a probe"),
         "{}",
         run.stderr
     );
-    assert!(run.stderr.contains("not profiled: src/main.rs:7: functions inside `forward!`"), "{}", run.stderr);
+    assert!(run.stderr.contains("not counted: src/main.rs:7: functions inside `forward!`"), "{}", run.stderr);
 }
 
 #[test]

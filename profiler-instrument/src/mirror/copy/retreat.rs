@@ -56,18 +56,19 @@ impl Mirror<'_> {
     pub fn warnings(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for file @ File { name, .. } in &self.files {
-            lines.extend(file.omission.map(|reason| format!("{name}: {reason}")));
+            lines.extend(file.omission.map(|reason| format!("not profiled: {name}: {reason}")));
             for (site, reason) in &file.left_out {
                 let site_name = site.name.trim_start_matches("::");
                 let what = if site_name.is_empty() { "this function".into() } else { format!("`{site_name}`") };
-                lines.push(format!("{name}:{}: {what} does not compile with a probe ({reason})", site.line));
+                let line = site.line;
+                lines.push(format!("not counted: {name}:{line}: {what} does not compile with a probe ({reason})"));
             }
             for (callee, line) in
                 file.findings.hidden.iter().filter(|(callee, _)| !self.survey.function_macros.contains(callee))
             {
-                lines.push(format!("{name}:{line}: functions inside `{callee}!` are left as they are"));
+                lines.push(format!("not counted: {name}:{line}: functions inside `{callee}!` get no probes"));
             }
         }
-        lines.into_iter().map(|omission| format!("not profiled: {omission}")).collect()
+        lines
     }
 }
