@@ -168,3 +168,14 @@ fn a_2015_library_exports_probed_macros_and_keeps_its_tests_and_lints() {
     assert!(succeed(&mut project.cargo("test --doc --features profile")).stdout.contains("1 passed"));
     assert!(succeed(&mut project.cargo("check --features profile")).stderr.contains("`unused` is never used"));
 }
+
+#[test]
+fn a_tail_call_in_edition_2015_still_becomes_a_loop() {
+    let project = Project::at("old-tail-call");
+    project.write("Cargo.toml", "[workspace]\n[package]\nname = \"old\"\nedition = \"2015\"").write(
+        "src/main.rs",
+        "fn down(n: u64, sum: u64) -> u64 { if n == 0 { sum } else { down(n - 1, sum.rotate_left(3) ^ n) } }
+        fn main() { println!(\"{}\", down(std::hint::black_box(5_000_000), 0)); }",
+    );
+    assert_eq!(profile(&mut project.tool("run")).1.calls("down"), 5_000_001);
+}

@@ -58,7 +58,7 @@ impl Sweep<'_> {
         // `!` needs no coercion, and returning a value of it would raise `unreachable_code`.
         let fix_type = (!returns_never).then(|| {
             generated! {
-                if let ::core::option::Option::Some(__profiler_value) = __profiler_returns.value() {
+                if let #runtime::__private::Some(__profiler_value) = __profiler_returns.value() {
                     return __profiler_value;
                 }
             }

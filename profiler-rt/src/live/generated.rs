@@ -11,6 +11,7 @@ pub use super::record::{Counted, Listing, Mode, Name, Site, SiteKind, SiteState}
 pub use super::report::Sources;
 pub use super::thread::announce;
 pub use core::any::type_name_of_val;
+pub use core::option::Option::Some;
 pub use core::sync::atomic::AtomicU64;
 pub use core::{cfg, concat, module_path, option_env, stringify};
 pub use profiler_rt_macros::instrument_crate;
