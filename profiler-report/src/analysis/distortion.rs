@@ -54,7 +54,7 @@ impl Profile {
             let ns = tiny.map(|(_, Summary { calls, .. })| calls).fold(0, u64::saturating_add);
             percent(ns, self.cpu_ns) >= OF_RUN_PERCENT
         };
-        is_distorted.then_some("Counts in tiny functions slowed their loops, so these times are only upper bounds.")
+        is_distorted.then_some("Counts in tiny functions may have slowed their loops, so these times are upper bounds.")
     }
 }
 

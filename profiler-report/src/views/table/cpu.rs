@@ -124,7 +124,7 @@ impl Table<'_> {
             self.grid.note(format!("{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it, or --with-crate, adds them."));
         }
         if !self.analysis.distorted.is_empty() {
-            self.grid.text("≤: counts in tiny functions slowed these loops. For true times, leave them uncounted, or use --two-runs.");
+            self.grid.text("≤: counts in tiny functions may have slowed these loops. For true times, leave them uncounted, or use --two-runs.");
         }
         self.warnings();
         let samples = (cpu.whole_ns as f64 / cpu.sample_ns()).max(1.0);
