@@ -123,6 +123,9 @@ pub fn attach_named() -> Option<&'static Recorder> {
     #[cfg(any(target_os = "linux", windows))]
     if !recorder().enters_quickly.load(Relaxed) {
         os::keeping_errno(settle_name);
+        // A sampled main thread was attached too early for this.
+        #[cfg(target_env = "musl")]
+        os::keeping_errno(watch_for_overflow);
     }
     attach()
 }
@@ -213,12 +216,17 @@ fn attach_record() -> Option<&'static Thread> {
     set_recorder(thread.recorder);
     #[cfg(unix)]
     thread.signal_stack.install(false);
-    // A library could be unloaded under its handler.
     #[cfg(target_env = "musl")]
-    if thread.is_main() && os::is_in_main_program() {
+    watch_for_overflow();
+    Some(thread)
+}
+
+/// A library could be unloaded under its handler, and so has none.
+#[cfg(target_env = "musl")]
+fn watch_for_overflow() {
+    if own().is_some_and(Thread::is_main) && os::is_in_main_program() {
         os::handle_overflow_of_main_thread();
     }
-    Some(thread)
 }
 
 /// The calling thread's record, even while it is muted.
