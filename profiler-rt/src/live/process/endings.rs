@@ -132,9 +132,12 @@ fn report(ending: Ending) {
     if session::may_have_calls() || is_for_all {
         thread::muted(|| {
             let mut dump = Buffer::new();
-            session::drain_without_allocating(&mut dump, |append| {
+            let messages = session::drain_without_allocating(&mut dump, |append| {
                 is_for_all.then(|| shared_state::gather(|member| member.drain, append));
             });
+            if may_allocate {
+                drop(std::mem::ManuallyDrop::into_inner(messages));
+            }
             if !mailbox::post(dump.written()) {
                 write(dump.written(), may_allocate, ending);
             }
@@ -165,6 +168,6 @@ fn write(dump: &[u8], may_allocate: bool, ending: Ending) {
 pub extern "C" fn drain_for_neighbour(buffer: &mut Buffer) {
     interval::finish();
     mailbox::close();
-    thread::muted(|| session::drain_without_allocating(buffer, |_| {}));
+    thread::muted(|| _ = session::drain_without_allocating(buffer, |_| {}));
     mailbox::note_delivery();
 }

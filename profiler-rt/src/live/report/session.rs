@@ -143,8 +143,12 @@ pub fn may_have_calls() -> bool {
 }
 
 /// Drains everything into `sink`, and lets `add_others` append dumps. The calling thread must not hold the lock.
+/// Returns what is left to free, for a caller that may.
 #[cfg(unix)]
-pub fn drain_without_allocating(sink: &mut impl Sink, add_others: impl FnOnce(&mut dyn FnMut(&[u8]))) {
+pub fn drain_without_allocating(
+    sink: &mut impl Sink,
+    add_others: impl FnOnce(&mut dyn FnMut(&[u8])),
+) -> std::mem::ManuallyDrop<Vec<Vec<u8>>> {
     // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
     // calls in its hands, it is better to go without what other processes have sent than without everything.
     let mut locked = SESSION.get().and_then(|session| {
@@ -153,7 +157,7 @@ pub fn drain_without_allocating(sink: &mut impl Sink, add_others: impl FnOnce(&m
             .find_map(|_| session.try_lock().inspect_err(|_| os::nap()).ok())
     });
     let mut unused = Session::default();
-    std::mem::forget(locked.as_deref_mut().unwrap_or(&mut unused).drain(sink, add_others));
+    std::mem::ManuallyDrop::new(locked.as_deref_mut().unwrap_or(&mut unused).drain(sink, add_others))
 }
 
 impl Session {
