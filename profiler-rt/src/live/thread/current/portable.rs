@@ -24,9 +24,14 @@ pub unsafe fn at_hand(_: &AtomicIsize) -> Option<&'static Recorder> {
     Some(recorder())
 }
 
+#[inline(always)]
+pub fn recorder() -> &'static Recorder {
+    looked_up()
+}
+
 /// Inlined, it would keep the thread-local's address while a coroutine moves to another thread.
 #[inline(never)]
-pub extern "C" fn recorder() -> &'static Recorder {
+extern "C" fn looked_up() -> &'static Recorder {
     // SAFETY: it always holds a `&'static Recorder`.
     unsafe { &*RECORDER.with(|slot| slot.load(Relaxed)) }
 }

@@ -33,10 +33,10 @@ unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::
     type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     // SAFETY: the address is null or that function's, and the caller vouches for the pointers.
     unsafe {
-        let real: Option<Sigaction> = None;
+        let real: Sigaction = libc::sigaction;
         #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-        let real = real.or(mem::transmute::<usize, Option<Sigaction>>(super::real!("sigaction", usize)));
-        may(Right::SetHandlers).then(|| real.unwrap_or(libc::sigaction)(signal, new, old));
+        let real = mem::transmute::<usize, Option<Sigaction>>(super::real!("sigaction", usize)).unwrap_or(real);
+        may(Right::SetHandlers).then(|| real(signal, new, old));
     }
 }
 
