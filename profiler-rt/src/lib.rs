@@ -98,6 +98,8 @@ pub use backend::profiled;
 
 /// Profiles every function of the crate. Write `profiler_rt::whole_crate!();` once, in `main.rs` or `lib.rs`.
 ///
+/// In an optimised build that is sampled, tiny functions get times but no count, unless `PROFILE_COUNT` names them.
+///
 /// While profiling is on, the crate is compiled from an instrumented copy of its files, and its lints are not shown.
 /// This relies on procedural macros running in the compiler's own process, which Rust does not promise. A build that
 /// cannot be instrumented says so.

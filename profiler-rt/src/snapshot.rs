@@ -15,7 +15,7 @@ pub fn snapshot() -> Profile {
 pub struct Profile(backend::Snapshot);
 
 impl Profile {
-    /// Everything that ran, by falling self time, then by falling number of calls.
+    /// Everything that was counted, by falling self time, then by falling number of calls.
     pub fn functions(&self) -> &[Function] {
         self.0.functions()
     }
