@@ -17,6 +17,7 @@ mod names;
 mod reach;
 mod replies;
 mod shape;
+mod sites;
 mod tail_calls;
 pub(crate) mod tokens;
 mod types;
@@ -32,9 +33,10 @@ use attributes::Settings;
 use calls::{Call, Key, Owner};
 use macros::Template;
 use names::Name;
-use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use reach::Reach;
-use shape::{Shape, Shapes};
+use shape::Shapes;
+use sites::SiteArguments;
 use std::collections::HashSet;
 use std::rc::Rc;
 use tail_calls::Cycles;
@@ -234,75 +236,6 @@ impl Step {
     }
 }
 
-/// The arguments that describe a site to the runtime's macros.
-struct SiteArguments {
-    mode: Mode,
-    /// Its name and its place.
-    identity: TokenStream,
-    /// Whether it has a probe only on request.
-    is_tiny: bool,
-    reply_lines: Vec<usize>,
-    /// Whether it has a plain counter if it is never timed, as it does under the attribute.
-    has_counter: bool,
-    /// What has cargo build it again when the [`Demand`] changes, unless the mirror sees to that.
-    watch: Option<TokenStream>,
-}
-
-impl SiteArguments {
-    /// These with the lines on which `body` waits for a reply.
-    fn with_replies(self, body: TokenStream) -> Self {
-        SiteArguments { reply_lines: replies::lines(body), ..self }
-    }
-
-    /// All that follows the mode.
-    fn rest(&self) -> TokenStream {
-        let (identity, is_tiny) = (&self.identity, self.is_tiny);
-        let lines = self.reply_lines.iter().copied().map(Literal::usize_unsuffixed);
-        generated!(#identity, #is_tiny #(, #lines)*)
-    }
-
-    /// The `&'static Site` of code of that kind.
-    fn reference(&self, kind: TokenStream, scope: &Scope) -> TokenStream {
-        let (runtime, rest) = (&scope.runtime, self.rest());
-        let mode = self.mode_name();
-        generated!(#runtime::__profiler_site!(#kind #mode #rest))
-    }
-
-    fn mode_name(&self) -> TokenStream {
-        match self.mode {
-            Mode::Timed => generated!(Timed),
-            Mode::Adaptive => generated!(Adaptive),
-            Mode::Counted => generated!(Counted),
-            Mode::Quick(_) => generated!(Quick),
-        }
-    }
-
-    fn of_future(&self, scope: &Scope) -> TokenStream {
-        self.reference(generated!(Async), scope)
-    }
-
-    /// What starts a function's body, and gives its guard if it has one.
-    fn entry(&self, scope: &Scope) -> TokenStream {
-        let (runtime, rest, site) = (&scope.runtime, self.rest(), self.reference(generated!(Function), scope));
-        let mode = self.mode_name();
-        match self.mode {
-            Mode::Timed => generated!(#runtime::__private::timed(#site)),
-            Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
-            _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
-            _ if self.has_guard() => generated!(#runtime::__profiler_count!(exit Function #mode #rest)),
-            _ => generated!(#runtime::__profiler_count!(entry Function #mode #rest)),
-        }
-    }
-
-    fn has_guard(&self) -> bool {
-        self.has_frame() || self.has_counter && self.mode == Mode::Quick(true)
-    }
-
-    fn has_frame(&self) -> bool {
-        matches!(self.mode, Mode::Timed | Mode::Adaptive)
-    }
-}
-
 struct Sweep<'a> {
     /// `None` in the attribute.
     file: Option<&'a SourceFile<'a>>,
@@ -396,96 +329,15 @@ impl Sweep<'_> {
         Some(Step { end, replacement })
     }
 
-    /// The site of a function or closure of that shape, unless it is to go without a probe.
-    fn site_by_shape(
-        &mut self,
-        name: &Name,
-        (shape, is_in_loop): (Shape, bool),
-        place: (Span, Span),
-        scope: &Scope,
-    ) -> Option<SiteArguments> {
-        if scope.mode != Mode::Adaptive || scope.starts_thread {
-            return self.site(name, scope.mode, place, scope);
-        }
-        let module = self.file.map_or("", |file| file.module);
-        let (known, none) = (format!("{module}{}{name} {}", scope.modules, scope.inputs.name), HashSet::new());
-        let others = self.file.and_then(|file| match &scope.template {
-            None if !module.is_empty() => Some(&none),
-            Some(template) if template.is_exported => None,
-            _ => Some(file.unseen_words),
-        });
-        let is_timed = self.demand.timed.may_match(&known, others);
-        let is_tiny = self.file.is_some() && self.demand.optimises && shape.is_tiny && is_in_loop;
-        if is_tiny && !scope.is_marked && !is_timed && !self.demand.counted.may_match(&known, others) {
-            self.note_uncounted(name, place, scope, true);
-            return None;
-        }
-        let is_quick = shape.is_quick && (self.file.is_some() || !scope.is_in_handler);
-        let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
-        let (runtime, variables) = (&scope.runtime, VARIABLES.iter());
-        let watch = (is_quick && self.file.is_none()).then(|| generated!(#runtime::__profiler_watch!(#(#variables)*);));
-        Some(SiteArguments { watch, is_tiny, ..self.site(name, mode, place, scope)? })
-    }
-
-    /// Of the name of one in a template, only the end is known, if that.
-    fn note_uncounted(&mut self, name: &Name, place: (Span, Span), scope: &Scope, is_tiny: bool) {
-        let name = match scope.template {
-            None => format!("{}{name}", scope.modules),
-            Some(_) if name.to_string().ends_with('}') => "{closure}".into(),
-            Some(_) => scope.inputs.name.clone(),
-        };
-        self.findings.uncounted.push((Found::new(name.replace("r#", ""), place), is_tiny));
-    }
-
     /// Passes over the tokens of an item that the user has left out.
     fn skip(&mut self, tokens: &[TokenTree], start: usize, end: usize) -> Option<Step> {
         self.findings.skipped.push([tokens[start].span().start().line, tokens[end - 1].span().end().line]);
         Some(Step::keep(end))
     }
 
-    /// Registers a site that reaches from one token to another, unless the compiler has rejected its probe.
-    fn site(&mut self, name: &Name, mode: Mode, place: (Span, Span), scope: &Scope) -> Option<SiteArguments> {
-        let (found @ Found { line, column, .. }, runtime) = (Found::new(name.to_string(), place), &scope.runtime);
-        let file = match self.file {
-            None => place.0.file(),
-            Some(file) => {
-                self.findings.sites.push(Some(found).filter(|found| !(file.is_left_out)(found))?);
-                file.name.to_owned()
-            }
-        };
-        let name = self.copied(name.arguments(runtime));
-        let digest = self.file.filter(|_| scope.template.is_none()).map_or(0, |file| file.digest as usize);
-        let [line, column, digest] = [line, column, digest].map(Literal::usize_unsuffixed);
-        let identity = generated!(#name #file, #line, #column, #digest);
-        Some(SiteArguments {
-            mode,
-            identity,
-            is_tiny: false,
-            reply_lines: Vec::new(),
-            has_counter: self.file.is_none(),
-            watch: None,
-        })
-    }
-
-    /// `body` with a probe as its first statement.
-    fn probed_block(&mut self, body: &Group, site: Option<SiteArguments>, scope: &Scope) -> TokenTree {
-        let (attributes, statements) = fragments::split_inner_attributes(self.contents(body, scope));
-        let probe = site.map(|site| probe_statement(&site, scope));
-        regrouped(body, generated!(#attributes #probe #statements))
-    }
-
     /// The user's tokens, for use in a second place. In a file they lose their spans, which mark what is in place.
     fn copied(&self, stream: TokenStream) -> TokenStream {
         if self.file.is_some() { tokens::without_spans(stream) } else { stream }
-    }
-}
-
-fn probe_statement(site: &SiteArguments, scope: &Scope) -> TokenStream {
-    let (entry, watch) = (site.entry(scope), &site.watch);
-    if site.has_guard() {
-        generated!(#watch let __profiler_frame = #entry;)
-    } else {
-        generated!(#watch let () = #entry;)
     }
 }
 

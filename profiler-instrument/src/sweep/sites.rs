@@ -1,0 +1,166 @@
+//! What each site gets, and the code for that.
+
+use super::names::Name;
+use super::shape::Shape;
+use super::tokens::regrouped;
+use super::{Found, Mode, Scope, Sweep, VARIABLES, fragments, generated, replies};
+use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
+use std::collections::HashSet;
+
+/// The arguments that describe a site to the runtime's macros.
+pub(super) struct SiteArguments {
+    pub mode: Mode,
+    /// Its name and its place.
+    identity: TokenStream,
+    /// Whether it has a probe only on request.
+    is_tiny: bool,
+    reply_lines: Vec<usize>,
+    /// Whether it has a plain counter if it is never timed, as it does under the attribute.
+    has_counter: bool,
+    /// What has cargo build it again when the [`Demand`] changes, unless the mirror sees to that.
+    pub watch: Option<TokenStream>,
+}
+
+impl SiteArguments {
+    /// These with the lines on which `body` waits for a reply.
+    pub(super) fn with_replies(self, body: TokenStream) -> Self {
+        SiteArguments { reply_lines: replies::lines(body), ..self }
+    }
+
+    /// All that follows the mode.
+    fn rest(&self) -> TokenStream {
+        let (identity, is_tiny) = (&self.identity, self.is_tiny);
+        let lines = self.reply_lines.iter().copied().map(Literal::usize_unsuffixed);
+        generated!(#identity, #is_tiny #(, #lines)*)
+    }
+
+    /// The `&'static Site` of code of that kind.
+    fn reference(&self, kind: TokenStream, scope: &Scope) -> TokenStream {
+        let (runtime, rest) = (&scope.runtime, self.rest());
+        let mode = self.mode_name();
+        generated!(#runtime::__profiler_site!(#kind #mode #rest))
+    }
+
+    fn mode_name(&self) -> TokenStream {
+        match self.mode {
+            Mode::Timed => generated!(Timed),
+            Mode::Adaptive => generated!(Adaptive),
+            Mode::Counted => generated!(Counted),
+            Mode::Quick(_) => generated!(Quick),
+        }
+    }
+
+    pub(super) fn of_future(&self, scope: &Scope) -> TokenStream {
+        self.reference(generated!(Async), scope)
+    }
+
+    /// What starts a function's body, and gives its guard if it has one.
+    pub(super) fn entry(&self, scope: &Scope) -> TokenStream {
+        let (runtime, rest, site) = (&scope.runtime, self.rest(), self.reference(generated!(Function), scope));
+        let mode = self.mode_name();
+        match self.mode {
+            Mode::Timed => generated!(#runtime::__private::timed(#site)),
+            Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
+            _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
+            _ if self.has_guard() => generated!(#runtime::__profiler_count!(exit Function #mode #rest)),
+            _ => generated!(#runtime::__profiler_count!(entry Function #mode #rest)),
+        }
+    }
+
+    fn has_guard(&self) -> bool {
+        self.has_frame() || self.has_counter && self.mode == Mode::Quick(true)
+    }
+
+    pub(super) fn has_frame(&self) -> bool {
+        matches!(self.mode, Mode::Timed | Mode::Adaptive)
+    }
+}
+
+impl Sweep<'_> {
+    /// The site of a function or closure of that shape, unless it is to go without a probe.
+    pub(super) fn site_by_shape(
+        &mut self,
+        name: &Name,
+        (shape, is_in_loop): (Shape, bool),
+        place: (Span, Span),
+        scope: &Scope,
+    ) -> Option<SiteArguments> {
+        if scope.mode != Mode::Adaptive || scope.starts_thread {
+            return self.site(name, scope.mode, place, scope);
+        }
+        let module = self.file.map_or("", |file| file.module);
+        let (known, none) = (format!("{module}{}{name} {}", scope.modules, scope.inputs.name), HashSet::new());
+        let others = self.file.and_then(|file| match &scope.template {
+            None if !module.is_empty() => Some(&none),
+            Some(template) if template.is_exported => None,
+            _ => Some(file.unseen_words),
+        });
+        let is_timed = self.demand.timed.may_match(&known, others);
+        let is_tiny = self.file.is_some() && self.demand.optimises && shape.is_tiny && is_in_loop;
+        if is_tiny && !scope.is_marked && !is_timed && !self.demand.counted.may_match(&known, others) {
+            self.note_uncounted(name, place, scope, true);
+            return None;
+        }
+        let is_quick = shape.is_quick && (self.file.is_some() || !scope.is_in_handler);
+        let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
+        let (runtime, variables) = (&scope.runtime, VARIABLES.iter());
+        let watch = (is_quick && self.file.is_none()).then(|| generated!(#runtime::__profiler_watch!(#(#variables)*);));
+        Some(SiteArguments { watch, is_tiny, ..self.site(name, mode, place, scope)? })
+    }
+
+    /// Of the name of one in a template, only the end is known, if that.
+    pub(super) fn note_uncounted(&mut self, name: &Name, place: (Span, Span), scope: &Scope, is_tiny: bool) {
+        let name = match scope.template {
+            None => format!("{}{name}", scope.modules),
+            Some(_) if name.to_string().ends_with('}') => "{closure}".into(),
+            Some(_) => scope.inputs.name.clone(),
+        };
+        self.findings.uncounted.push((Found::new(name.replace("r#", ""), place), is_tiny));
+    }
+
+    /// Registers a site that reaches from one token to another, unless the compiler has rejected its probe.
+    pub(super) fn site(
+        &mut self,
+        name: &Name,
+        mode: Mode,
+        place: (Span, Span),
+        scope: &Scope,
+    ) -> Option<SiteArguments> {
+        let (found @ Found { line, column, .. }, runtime) = (Found::new(name.to_string(), place), &scope.runtime);
+        let file = match self.file {
+            None => place.0.file(),
+            Some(file) => {
+                self.findings.sites.push(Some(found).filter(|found| !(file.is_left_out)(found))?);
+                file.name.to_owned()
+            }
+        };
+        let name = self.copied(name.arguments(runtime));
+        let digest = self.file.filter(|_| scope.template.is_none()).map_or(0, |file| file.digest as usize);
+        let [line, column, digest] = [line, column, digest].map(Literal::usize_unsuffixed);
+        let identity = generated!(#name #file, #line, #column, #digest);
+        Some(SiteArguments {
+            mode,
+            identity,
+            is_tiny: false,
+            reply_lines: Vec::new(),
+            has_counter: self.file.is_none(),
+            watch: None,
+        })
+    }
+
+    /// `body` with a probe as its first statement.
+    pub(super) fn probed_block(&mut self, body: &Group, site: Option<SiteArguments>, scope: &Scope) -> TokenTree {
+        let (attributes, statements) = fragments::split_inner_attributes(self.contents(body, scope));
+        let probe = site.map(|site| probe_statement(&site, scope));
+        regrouped(body, generated!(#attributes #probe #statements))
+    }
+}
+
+fn probe_statement(site: &SiteArguments, scope: &Scope) -> TokenStream {
+    let (entry, watch) = (site.entry(scope), &site.watch);
+    if site.has_guard() {
+        generated!(#watch let __profiler_frame = #entry;)
+    } else {
+        generated!(#watch let () = #entry;)
+    }
+}
