@@ -40,6 +40,7 @@ fn under_the_tool_only_quick_functions_lack_a_time_unless_one_is_asked_for() {
     project.write("src/main.rs", format!("{PROGRAM} fn main() {{ run() }}"));
     check_which_are_timed(&|| project.tool("run"));
     assert!(!is_timed(&profile(&mut project.tool("run --time gain")).1, "other"));
+    assert!(is_timed(&profile(&mut project.tool("run --no-sample")).1, "doubtful"));
     succeed(&mut project.tool("run --paths"));
     has_line(&succeed(&mut project.tool("callers gain")).stdout, &["10", "::run"]);
 }
@@ -128,4 +129,7 @@ fn vectorised_loops_stay_so_and_no_count_is_wrong() {
         let of_closures = (name == "attribute_closures").then_some(3 << 16);
         assert_eq!(calls, [Some(3), of_closures, of_closures], "{name}");
     }
+    let saved = profile(&mut counting::project("vector_loops").tool("run --count all 3")).1;
+    let calls = ["brighten", "brighten::{closure}", "count_dark::{closure}"].map(|name| saved.calls(name));
+    assert_eq!(calls, [3, 3 << 16, 3 << 16]);
 }

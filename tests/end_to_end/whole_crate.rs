@@ -20,6 +20,10 @@ fn pulldown_cmark_renders_the_same_and_counts_the_same_however_much_is_timed() {
         2 * saved.counts().len() > all_timed.counts().len()
             && saved.functions().iter().any(|function| function["self_ns"].is_null())
     );
+    assert!(all_timed.counts().len() > 150);
+    let mut unprobed =
+        all_timed.0["sources"].as_array().unwrap().iter().flat_map(|own| own["uncounted"].as_array().unwrap());
+    assert!(unprobed.all(|own| own["tiny"] == false), "only what can have no probe is uncounted");
     assert!(all_timed.functions().iter().all(|own| own["calls"].is_null() || own["timed_calls"] == own["calls"]));
     assert!(support::are_among(&saved.counts(), &all_timed.counts()));
     let mut counted = project.cargo("run --release --bin markdown --features profile");
