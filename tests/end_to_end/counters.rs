@@ -68,6 +68,13 @@ fn many_functions(count: usize) -> String {
     )
 }
 
+/// The same under the attribute, which gives each a thread-local counter if it is only ever called by name.
+fn many_marked_functions(count: usize) -> String {
+    let (functions, calls): (String, String) =
+        (0..count).map(|n| (format!("pub fn f{n}(x: u64) -> u64 {{ x ^ {n} }}\n"), format!("f{n}(0);"))).unzip();
+    format!("#[profiler_rt::profiled] mod marked {{ {functions} pub fn all() {{ {calls} }} }} pub use marked::*;\n")
+}
+
 #[test]
 fn counters_take_nothing_from_a_threads_stack() {
     let main = "fn main() {
@@ -77,6 +84,13 @@ fn counters_take_nothing_from_a_threads_stack() {
     let project = Project::plain("many-counters", "");
     project.write("src/main.rs", many_functions(2_000) + main);
     let saved = profile(&mut project.tool("run --count all")).1;
+    assert!(saved.calls("f1499") == 1 && !is_timed(&saved, "f1499"));
+
+    // The tool gives marked functions probes, unless it leaves their crate to the attribute.
+    let project = Project::package("many-marked-counters", "2024", "[lib]\nname = 'marked_library'");
+    project.write("src/lib.rs", many_marked_functions(2_000));
+    project.write("src/main.rs", format!("use marked_library::all; {main}"));
+    let saved = profile(&mut project.tool("run --skip-crate marked_library")).1;
     assert!(saved.calls("f1499") == 1 && !is_timed(&saved, "f1499"));
 }
 
@@ -96,9 +110,18 @@ fn a_library_with_many_counters_is_loaded_and_counts_on_its_hosts_threads() {
     let project = Project::plain("plugin", "[lib]\ncrate-type = ['cdylib']\n[dependencies]\nlibc = '0.2'");
     project.write("src/lib.rs", many_functions(400) + library).write("src/main.rs", host);
     succeed(&mut project.tool("build --release --lib --count all"));
-    let mut run = command(project.build("--release --bin plugin").join("plugin"));
-    let saved = profile(run.arg(project.target_directory().join("profiled/release/libplugin.so"))).1;
-    assert_eq!((saved.calls("f7"), saved.calls("f399"), is_timed(&saved, "f7")), (3, 1, false));
+    let host = project.build("--release --bin plugin").join("plugin");
+
+    let by_attribute = Project::package("marked-plugin", "2024", "[lib]\ncrate-type = ['cdylib']");
+    by_attribute.write("src/lib.rs", many_marked_functions(400) + library);
+    succeed(&mut by_attribute.cargo("build --release --features profile"));
+    for library in [
+        project.target_directory().join("profiled/release/libplugin.so"),
+        by_attribute.target_directory().join("release/libmarked_plugin.so"),
+    ] {
+        let saved = profile(command(&host).arg(library)).1;
+        assert_eq!((saved.calls("f7"), saved.calls("f399"), is_timed(&saved, "f7")), (3, 1, false));
+    }
 }
 
 #[test]

@@ -252,6 +252,15 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
     }
 
     #[test]
+    fn few_samples_beside_measured_times_claim_no_margin() {
+        let table = render(&crate::examples::blocked(), Style { clock: Some(Measure::Cpu), ..Style::default() });
+        assert!(
+            table.contains("Calls are exact. Times are from probes and 6 samples.") && !table.contains("off by"),
+            "{table}"
+        );
+    }
+
+    #[test]
     fn too_few_samples_leave_the_ranking_to_measured_time() {
         let expected = " self%     self    total      calls  avg self  function
  62.5%   250 ns   250 ns          1    250 ns  phase (src/main.rs:2)
