@@ -1,4 +1,6 @@
-//! Learning of a thread's end, while its thread-locals are still there. Nothing here allocates.
+//! Learning of a thread's end, while its thread-locals are still there.
+//!
+//! Nothing here allocates while the key is among glibc's first 32. An executable's is, as it is taken before `main`.
 
 use std::ffi::c_void;
 use std::ptr;
