@@ -7,8 +7,12 @@ use std::fs;
 /// Calls by a function's file, whether it is a closure, and its line.
 type Counts = BTreeMap<(String, bool, u64), u64>;
 
+/// callgrind runs one round, and we run enough to be sampled, as a real program is.
+const ROUNDS: u64 = 300;
+
 const PROGRAM: &str = r#"fn main() {
-    for pattern in [r"^(?i)(?<word>[a-z&&[^aeiou]]+?)\b{start}|\x{1F600}{2,5}$", r"(?x) \d{4} - \p{Greek}* # note", r"(?-u)[[:alpha:]]\W(", "ab|ac|ad"] {
+    let patterns = [r"^(?i)(?<word>[a-z&&[^aeiou]]+?)\b{start}|\x{1F600}{2,5}$", r"(?x) \d{4} - \p{Greek}* # note", r"(?-u)[[:alpha:]]\W(", "ab|ac|ad"];
+    for pattern in patterns.repeat(std::env::args().nth(1).unwrap().parse().unwrap()) {
         println!("{:?}", regex_syntax::parse(pattern).map(|parsed| parsed.to_string()).map_err(|error| error.to_string()));
     }
 }"#;
@@ -44,23 +48,25 @@ fn counts_equal_callgrinds_on_an_unoptimised_build() {
     valgrind
         .args(["--tool=callgrind", "--compress-strings=no", "--compress-pos=no"])
         .arg(format!("--callgrind-out-file={}", output.display()));
-    succeed(valgrind.arg(project.build("--quiet").join("counted")));
+    succeed(valgrind.arg(project.build("--quiet").join("counted")).arg("1"));
     let theirs = callgrind_counts(&fs::read_to_string(output).unwrap());
 
+    let arguments = format!("run --profile dev --with-crate regex-syntax --skip-crate counted {ROUNDS}");
     let mut ours = Counts::new();
-    for function in
-        profile(&mut project.tool("run --profile dev --with-crate regex-syntax --skip-crate counted")).1.functions()
-    {
-        let place = (
-            function["file"].as_str().unwrap().into(),
-            function["name"].as_str().unwrap().ends_with('}'),
-            function["line"].as_u64().unwrap(),
-        );
-        *ours.entry(place).or_default() += function["calls"].as_u64().unwrap();
+    for function in profile(&mut project.tool(&arguments)).1.functions() {
+        let (file, line) = (function["file"].as_str().unwrap(), function["line"].as_u64().unwrap());
+        if let Some(calls) = function["calls"].as_u64() {
+            *ours.entry((file.into(), function["name"].as_str().unwrap().ends_with('}'), line)).or_default() += calls;
+        } else {
+            // What can have no probe has a row if a sample finds it.
+            let source = fs::read_to_string(file).unwrap();
+            let text = source.lines().nth(line as usize - 1).unwrap();
+            assert!(text.contains("#[derive(") || text.contains("const fn "), "uncounted: {function}");
+        }
     }
     // callgrind gives the line of the first instruction, which is in the body if the function has no prologue.
-    let their_calls = |place: &(String, bool, u64)| theirs.range(place..).next().map(|(_, calls)| calls);
-    let differing: Vec<_> = ours.iter().filter(|(place, calls)| their_calls(place) != Some(calls)).collect();
+    let their_calls = |place: &(String, bool, u64)| theirs.range(place..).next().map(|(_, calls)| ROUNDS * calls);
+    let differing: Vec<_> = ours.iter().filter(|&(place, &calls)| their_calls(place) != Some(calls)).collect();
     assert!(ours.len() > 250 && differing.is_empty(), "{} of {} differ: {differing:#?}", differing.len(), ours.len());
     println!("{} functions, {} calls", ours.len(), ours.values().sum::<u64>());
 }
