@@ -3,6 +3,7 @@
 //! A case starts with what must hold, and then has these lines:
 //!
 //! - `//! calls: NAME N`: the exact count of the functions whose name is NAME, or ends in `::` and NAME.
+//! - `//! uncounted: NAME`: those functions have no count. A sample may still give them a row.
 //! - `//! edition: YEAR`, unless it is 2021.
 //! - `//! exit: CODE` or `//! exit: SIGNAL`, unless it is 0.
 //! - `//! needs: CRATES`, for the reader.
@@ -54,6 +55,10 @@ impl Case {
             {
                 faults.push(format!("{}: {name} has {calls} calls, not {expected}", self.name));
             }
+        }
+        for name in self.header("uncounted") {
+            let counted = saved.iter().flat_map(|saved| saved.named(name)).filter(|own| !own["calls"].is_null());
+            faults.extend(counted.map(|own| format!("{}: {name} has a count of {}", self.name, own["calls"])));
         }
         faults
     }
