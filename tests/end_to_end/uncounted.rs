@@ -51,7 +51,18 @@ fn counts_on_request_are_exact_and_the_times_that_they_spoil_are_bounds() {
     has_line(table, &["≤", "655,360,000", "Track::masked::{closure}"]);
     has_line(table, &["≥", "Track::digest"]);
     assert!(!table.contains("uncounted:") && !table.lines().any(|line| line.contains('~') && line.contains("(src/")));
-    has_line(&succeed(&mut view("export --format folded", &[file])).stderr, &["upper bounds"]);
+    has_line(&succeed(&mut view("export --format folded", &[file])).stderr, &["not those of a plain run"]);
+    // The default run has no probe in these loops, and so their true times.
+    let [truth, bounds] = [&FIELD_LOOPS[0].0, file].map(|file| text("report --json", &[file]));
+    let [truth, bounds] = [truth, bounds].map(|json| Saved(serde_json::from_str(&json).unwrap()));
+    assert!(truth.functions().len() >= 5);
+    for truth in truth.functions().iter().filter(|own| own["name"] != "field_loops::Track::digest") {
+        let bound = bounds.function(truth["name"].as_str().unwrap());
+        for figure in if truth["name"] == "field_loops::main" { &["total"][..] } else { &["self", "total"] } {
+            let [truth_ns, bound_ns] = [truth, bound].map(|own| own["cpu_ns"][figure].as_u64().unwrap());
+            assert!(bound["cpu_is_bound"] == true && bound_ns >= truth_ns, "{bound} against {truth}");
+        }
+    }
 }
 
 #[test]

@@ -32,7 +32,8 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
         });
         Some(json!({
             "name": function.name, "file": function.file, "line": function.line, "calls": (!row.is_uncounted).then_some(row.calls),
-            "cpu_ns": (cpu.used > 0).then(|| pair(row.self_ns, row.total_ns)), "cpu_is_bound": row.is_bound,
+            "cpu_ns": (cpu.used > 0).then(|| pair(row.self_bound.unwrap_or(row.self_ns), row.total_bound.unwrap_or(row.total_ns))),
+            "cpu_is_bound": row.total_bound.is_some(),
             "elapsed_ns": summary.timed.then(|| pair(summary.own, summary.total)),
             "blocked_ns": profile.knows_waits().then_some(waiting.stalled_ns[index]),
             "allocations": held(Measure::Allocations), "bytes": held(Measure::Bytes),

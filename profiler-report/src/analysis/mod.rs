@@ -16,6 +16,7 @@ mod waits;
 mod weights;
 
 pub use cpu::{Estimates, Unprobed};
+pub use distortion::Bounds;
 pub use heap::Memory;
 pub use lines::LineCost;
 pub use ranking::{Analysis, Row};

@@ -1,10 +1,9 @@
 //! Every figure of every function, and their rows by CPU time.
 
-use super::{Estimates, LineCost, Memory, Waiting};
+use super::{Bounds, Estimates, LineCost, Memory, Waiting};
 use crate::base::{Interner, OrderBy};
 use crate::model::{Profile, Summary, labels};
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// What a profile says. Each list is in the order of its functions.
 pub struct Analysis<'a> {
@@ -20,8 +19,8 @@ pub struct Analysis<'a> {
     pub lines: Vec<Vec<LineCost>>,
     /// The crate without probes whose calls take the most of it.
     pub(crate) dependency: Option<(&'a str, u64)>,
-    /// The functions whose CPU time is only an upper bound.
-    pub distorted: HashSet<usize>,
+    /// What stands for CPU times that counts have distorted, if they have any.
+    pub bounds: Option<Bounds>,
     /// Time blocked.
     pub waiting: Waiting,
     /// The heap.
@@ -43,8 +42,10 @@ pub struct Row {
     pub calls: u64,
     /// Whether any has none.
     pub is_uncounted: bool,
-    /// Whether its times are only upper bounds.
-    pub is_bound: bool,
+    /// The most that `self_ns` truly is, if counts have distorted it.
+    pub self_bound: Option<u64>,
+    /// The same for `total_ns`.
+    pub total_bound: Option<u64>,
     /// Time blocked, and not idle.
     pub blocked_ns: u64,
 }
@@ -61,7 +62,7 @@ impl<'a> Analysis<'a> {
             cpu,
             lines: profile.lines_of(&calls),
             dependency: profile.costliest_dependency(&calls),
-            distorted: profile.distorted(),
+            bounds: profile.bounds(),
             waiting: profile.waiting(),
             memory: profile.memory(),
         }
@@ -87,7 +88,10 @@ impl<'a> Analysis<'a> {
             row.blocked_ns += self.waiting.stalled_ns[index];
             row.calls = row.calls.saturating_add(self.summaries[index].calls);
             row.is_uncounted |= self.summaries[index].is_uncounted;
-            row.is_bound |= self.distorted.contains(&index);
+            if let Some(bounds) = &self.bounds {
+                row.self_bound = row.self_bound.max(bounds.self_ns.get(&index).copied());
+                row.total_bound = row.total_bound.max(bounds.total_ns.get(&index).copied());
+            }
             *is_selected |= is_wanted(Some(index));
         }
         let outside_ns = self.cpu.whole_ns - self.cpu.self_ns.iter().sum::<u64>();

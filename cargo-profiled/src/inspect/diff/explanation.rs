@@ -29,7 +29,7 @@ pub struct Explanation {
     pub verdict: Verdict,
     /// `None` if neither has enough samples.
     pub changes: Option<Vec<Change>>,
-    /// Why the times of either are too long, if they are.
+    /// Why the times of either are not true, if they are not.
     pub distortion: Option<&'static str>,
     /// The CPU time that the functions of each side share.
     pub own_ns: [f64; 2],

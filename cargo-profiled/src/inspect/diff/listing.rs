@@ -93,7 +93,7 @@ pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
     json!({
         "verdict": cpu.verdict.word().to_lowercase(), "cpu_ns": change(&cpu.verdict),
         "elapsed_ns": plain.map(|own| change(&own.verdicts[1])), "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),
-        "output_differs": plain.map(|own| own.output_differs), "cpu_is_bound": cpu.distortion.is_some(),
+        "output_differs": plain.map(|own| own.output_differs), "cpu_is_distorted": cpu.distortion.is_some(),
         "explanation": Vec::from_iter(explained), "functions": Vec::from_iter(rows.iter().map(row)), "limits": Vec::from_iter(limits),
     })
 }

@@ -29,7 +29,7 @@ impl Table<'_> {
             _ => (Reverse(0), ""),
         });
         let all = rows.len();
-        rows.retain(|row| !is_brief || percent(row.total_ns, whole_ns) >= LEAST_PERCENT);
+        rows.retain(|row| !is_brief || percent(row.total_bound.unwrap_or(row.total_ns), whole_ns) >= LEAST_PERCENT);
         rows.truncate(if is_brief { BRIEF_ROWS } else { self.style.rows });
         let instances = if is_brief { Vec::new() } else { self.profile.instances() };
         let has_wait = self.waits_matter() && !is_brief;
@@ -40,7 +40,7 @@ impl Table<'_> {
         );
         let mut shown = 0;
         for row in &rows {
-            let share = if row.is_bound { 0.0 } else { percent(row.self_ns, whole_ns) };
+            let share = if row.self_bound.is_some() { 0.0 } else { percent(row.self_ns, whole_ns) };
             let is_hot = shown < HOT_SPOTS.0 && share >= HOT_SPOTS.1;
             let mut details = Vec::from_iter(analysis.hot_spot(row.function).filter(|_| is_hot));
             let own =
@@ -56,9 +56,9 @@ impl Table<'_> {
             let line = self.grid.row(cells.clone(), analysis.label(row.function)).between("", &others);
             line.hot_if(share >= HOT_PERCENT);
             for (words, ns) in details {
-                self.grid
-                    .row(cells.iter().map(|_| ""), &words)
-                    .between(&format!("  {:.0}% ", percent(ns, whole_ns)), "");
+                let least = if analysis.bounds.is_some() { "≥" } else { "" };
+                let share = format!("  {least}{:.0}% ", percent(ns, self.shared_ns()));
+                self.grid.row(cells.iter().map(|_| ""), &words).between(&share, "");
             }
             shown += 1;
         }
@@ -68,24 +68,25 @@ impl Table<'_> {
         all - shown
     }
 
-    fn cells(&self, &Row { self_ns, total_ns, calls, is_uncounted, is_bound, .. }: &Row) -> [String; 5] {
-        let (sample_ns, has_bounds) = (self.analysis.cpu.sample_ns(), !self.analysis.distorted.is_empty());
+    fn cells(&self, &Row { self_ns, total_ns, calls, is_uncounted, self_bound, total_bound, .. }: &Row) -> [String; 5] {
+        let (self_ns, total_ns) = (self_bound.unwrap_or(self_ns), total_bound.unwrap_or(total_ns));
+        let sample_ns = self.analysis.cpu.sample_ns();
         let has_average = calls > 0 && !is_uncounted && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
         let average =
             if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
         let at_most = |text: String, is_so: bool| if is_so && text != "-" { format!("≤{text}") } else { text };
         [
-            match self.share(self_ns) {
-                share if is_bound || has_bounds && share.starts_with('<') => "-".into(),
-                // The whole is too long.
-                share if has_bounds => share.replace('~', "≥"),
-                share => share,
-            },
-            at_most(self.time(self_ns), is_bound),
-            at_most(self.time(total_ns), is_bound || has_bounds && total_ns > self_ns),
+            if self_bound.is_some() { "-".into() } else { self.share(self_ns) },
+            at_most(self.time(self_ns), self_bound.is_some()),
+            at_most(self.time(total_ns), total_bound.is_some()),
             if calls > 0 || is_uncounted { calls_text(calls, is_uncounted) } else { "-".into() },
-            at_most(average, is_bound),
+            at_most(average, self_bound.is_some()),
         ]
+    }
+
+    /// What shares are of. With bounds it is too long, and so they are the least that they can be.
+    fn shared_ns(&self) -> u64 {
+        self.analysis.bounds.as_ref().map_or(self.analysis.cpu.whole_ns, |bounds| bounds.whole_ns)
     }
 
     pub(super) fn time(&self, ns: u64) -> String {
@@ -96,10 +97,12 @@ impl Table<'_> {
     pub(super) fn share(&self, ns: u64) -> String {
         let has_decimal = self.analysis.cpu.sample_ns() <= self.analysis.cpu.whole_ns as f64 / 1_000.0;
         let least = if has_decimal { 0.1 } else { 1.0 };
-        match percent(ns, self.analysis.cpu.whole_ns) {
+        let (mark, small) =
+            if self.analysis.bounds.is_some() { ('≥', "-".into()) } else { ('~', format!("<{least}%")) };
+        match percent(ns, self.shared_ns()) {
             0.0 => "-".into(),
-            share if share < least / 2.0 => format!("<{least}%"),
-            share => format!("~{share:.*}%", usize::from(has_decimal && share < 99.95)),
+            share if share < least / 2.0 => small,
+            share => format!("{mark}{share:.*}%", usize::from(has_decimal && share < 99.95)),
         }
     }
 
@@ -118,13 +121,14 @@ impl Table<'_> {
             self.grid.note(self.account());
         }
         self.lives_note();
-        let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, cpu.whole_ns) >= 60.0;
+        let shared_ns = self.shared_ns();
+        let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, shared_ns) >= 60.0;
         if let Some((name, ns)) = self.analysis.dependency.filter(is_most) {
-            let (name, share) = (printable(name), percent(ns, cpu.whole_ns));
+            let (name, share) = (printable(name), percent(ns, shared_ns));
             self.grid.note(format!("{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it, or --with-crate, adds them."));
         }
-        if !self.analysis.distorted.is_empty() {
-            self.grid.text("≤: counts in tiny functions may have slowed these loops. For true times, leave them uncounted, or use --two-runs.");
+        if self.analysis.bounds.is_some() {
+            self.grid.text("≤: whole loops, which counts in tiny functions may have slowed. For true times, count fewer, or use --two-runs.");
         }
         self.warnings();
         let samples = (cpu.whole_ns as f64 / cpu.sample_ns()).max(1.0);
@@ -149,7 +153,8 @@ impl Table<'_> {
         let places = ["in the functions above", "outside them", "in probes", "not sampled"];
         let parts = (0..4).map(|part| (ends[part] - if part == 0 { 0 } else { ends[part - 1] }, places[part]));
         let parts = Vec::from_iter(parts.filter(|part| part.0 > 0).map(|(share, place)| format!("{share}% {place}")));
-        format!("Of the CPU time: {}. Shares above leave out the probes.", parts.join(", "))
+        let shares = if self.analysis.bounds.is_some() { "" } else { " Shares above leave out the probes." };
+        format!("Of the CPU time: {}.{shares}", parts.join(", "))
     }
 }
 
@@ -225,8 +230,8 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
         let mut sample = enough();
         sample.functions[3].is_tiny = true;
         let table = render(&sample, Style::default());
-        assert!(table.contains("     -  ≤15.0 µs  ≤15.0 µs        200    ≤75 ns  inner"), "{table}");
-        assert!(table.contains("  ≥17%    5.0 µs  ≤30.0 µs          1    5.0 µs  main"), "{table}");
+        assert!(table.contains("     -  ≤25.0 µs  ≤25.0 µs        200   ≤125 ns  inner"), "{table}");
+        assert!(table.contains("  ≥14%    5.0 µs  ≤35.0 µs          1    5.0 µs  main"), "{table}");
         (sample.functions[3].is_tiny, sample.functions[3].timing) = (false, crate::model::Timing::Uncounted);
         let table = render(&Profile::merged([sample]), Style::default());
         assert!(table.contains("  ~50%  15.0 µs  15.0 µs  uncounted         -  inner"), "{table}");
