@@ -145,7 +145,7 @@ fn html() {
 #[test]
 #[ignore = "needs Node.js and Chromium"]
 fn html_is_a_place_to_work_and_to_compare() {
-    let (project, directory) = (Project::copy_of("tests/waiting", "waiting"), empty_directory());
+    let ((project, _turn), directory) = (crate::waiting::project(), empty_directory());
     let [old, page, bare, both] = ["old.json", "page.html", "bare.html", "both.html"].map(|name| directory.join(name));
     let tool = |arguments: &str| project.tool(arguments);
     succeed(tool("run -q --alloc --bin server 500 --json").arg(&old));

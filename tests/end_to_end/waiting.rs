@@ -2,10 +2,18 @@
 
 use crate::support::{Project, Run, Saved, empty_directory, has_line, succeed};
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// The project, for one test at a time: a run replaces its binaries and its latest profile.
+pub fn project() -> (Project, MutexGuard<'static, ()>) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    (Project::copy_of("tests/waiting", "waiting"), turn)
+}
 
 /// Runs a program under the tool, and returns a way to inspect its profile too.
 fn run(arguments: &str) -> (Run, Saved, impl Fn(&str) -> String + use<>) {
-    let (project, file) = (Project::copy_of("tests/waiting", "waiting"), empty_directory().join("profile.json"));
+    let ((project, _turn), file) = (project(), empty_directory().join("profile.json"));
     let run =
         succeed(project.tool(&format!("run -q {arguments}")).env("PROFILE_JSON", &file).env("PROFILE_ROWS", "all"));
     let inspect = |file: PathBuf| move |arguments: &str| succeed(project.tool(arguments).arg(&file)).stdout;
