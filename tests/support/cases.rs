@@ -85,6 +85,12 @@ pub fn check_all(target: &Target, variant: &str, arguments: &str, cases: &[Case]
         for case in &cases {
             project.write(&format!("src/bin/{}.rs", program_name(case)), &case.source);
         }
+        // The project outlives a run, and another target's programs may not build for this one.
+        for path in fs::read_dir(project.directory.join("src/bin")).unwrap().map(|entry| entry.unwrap().path()) {
+            if !cases.iter().any(|case| path.file_stem().unwrap() == program_name(case).as_str()) {
+                fs::remove_file(path).unwrap();
+            }
+        }
         let built = target.build(&project, arguments);
         faults.extend(
             cases.iter().flat_map(|case| case.check(target.run(&built, &program_name(case)), variant != "off")),
