@@ -32,6 +32,23 @@ fn a_reader_never_sees_calls_that_were_only_allowed() {
 }
 
 #[test]
+fn nor_those_of_a_quota_that_was_taken_back_for_a_while() {
+    loom::model(|| {
+        let shared = Arc::new((quota::Quota::default(), AtomicI32::new(0)));
+        assert!(shared.0.allow(&shared.1, 100));
+        shared.1.fetch_add(1, Release);
+        let own = shared.clone();
+        let owner = thread::spawn(move || {
+            let (quota, word) = &*own;
+            assert!(quota.revoke(word) == 99 && quota.allow(word, 100));
+        });
+        assert!(shared.0.used(&shared.1) <= 1);
+        owner.join().unwrap();
+        assert_eq!(shared.0.used(&shared.1), 1);
+    });
+}
+
+#[test]
 fn a_call_that_is_ending_is_never_seen_twice() {
     loom::model(|| {
         let watch = Arc::new(stopwatch::Stopwatch::new());

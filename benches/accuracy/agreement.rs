@@ -11,11 +11,11 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-const LEAST_SAMPLES: u64 = 4_000;
+pub const LEAST_SAMPLES: u64 = 4_000;
 const RUNS_FOR_STABILITY: usize = 20;
 
 /// Each function's share of the time.
-type Shares = BTreeMap<Place, f64>;
+pub type Shares = BTreeMap<Place, f64>;
 
 /// A program, built in every way.
 pub struct Subject {
@@ -91,10 +91,7 @@ impl Subject {
     /// perf's samples go to the crate's innermost function, inlined frames included. Beside the shares that they give
     /// comes each function's time in one run, with its callees'.
     fn by_perf(&self) -> (Shares, Shares) {
-        let is_own = |place: &&Place| {
-            let ends = place.file.split('/').filter_map(|directory| directory.strip_prefix(self.package));
-            ends.into_iter().any(|end| end.is_empty() || end.starts_with('-') && end[1..].starts_with(char::is_numeric))
-        };
+        let is_own = |place: &&Place| place.is_in(self.package);
         let (mut shares, mut total_ns, mut samples, mut runs) = (Shares::new(), Shares::new(), 0, 0.0);
         while samples < LEAST_SAMPLES {
             for stack in perf::sample(&self.plain, &self.arguments) {
@@ -118,14 +115,14 @@ pub fn portable(place: &Place) -> Place {
     Place { file: place.file[place.file.rfind("src/").unwrap_or(0)..].into(), ..*place }
 }
 
-fn normalised(mut times: Shares) -> Shares {
+pub fn normalised(mut times: Shares) -> Shares {
     let whole: f64 = times.values().sum();
     times.values_mut().for_each(|time| *time /= whole / 100.0);
     times
 }
 
 /// The shares in as many runs of `command` as give that many samples.
-fn our_shares(command: &mut Command, least_samples: u64) -> Shares {
+pub fn our_shares(command: &mut Command, least_samples: u64) -> Shares {
     let (mut times, mut samples) = (Shares::new(), 0);
     while samples < least_samples {
         let saved: Saved = support::profile(command).1;
@@ -141,7 +138,7 @@ fn pairs<'a>(left: &'a Shares, right: &'a Shares) -> impl Iterator<Item = (&'a P
     left.iter().map(|(place, &share)| (place, share, right.get(place).copied().unwrap_or(0.0)))
 }
 
-fn agreement(left: &Shares, right: &Shares) -> f64 {
+pub fn agreement(left: &Shares, right: &Shares) -> f64 {
     pairs(left, right).map(|(_, left, right)| left.min(right)).sum()
 }
 
@@ -155,7 +152,7 @@ fn top_five(shares: &Shares) -> (Vec<&Place>, f64) {
 }
 
 /// The hottest function, and by how many points it leads.
-fn leader(shares: &Shares) -> (&Place, f64) {
+pub fn leader(shares: &Shares) -> (&Place, f64) {
     let mut ranked = Vec::from_iter(shares);
     ranked.sort_by(|left, right| right.1.total_cmp(left.1));
     (ranked[0].0, ranked[0].1 - ranked.get(1).map_or(0.0, |second| *second.1))

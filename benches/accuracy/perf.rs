@@ -17,6 +17,13 @@ pub struct Place {
     pub is_closure: bool,
 }
 
+impl Place {
+    pub fn is_in(&self, package: &str) -> bool {
+        let mut ends = self.file.split('/').filter_map(|directory| directory.strip_prefix(package));
+        ends.any(|end| end.is_empty() || end.starts_with('-') && end[1..].starts_with(char::is_numeric))
+    }
+}
+
 /// One stack for each sample, innermost function first.
 pub fn sample(program: &Path, arguments: &[String]) -> Vec<Vec<Place>> {
     let directory = empty_directory();

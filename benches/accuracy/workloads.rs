@@ -40,10 +40,18 @@ pub const WORKLOADS: [Workload; 12] = [
 pub const CONFIGURATION: &str =
     "build.rustflags = ['-Clink-arg=-Wl,--no-rosegment']\nprofile.release.debug = 'limited'";
 
+fn parsers() -> Vec<&'static str> {
+    WORKLOADS.iter().filter(|workload| workload.kind == Kind::Parser).map(|workload| workload.package).collect()
+}
+
 /// The workloads, with `whole_crate!` in each parser.
 pub fn with_one_line(name: &str) -> Project {
-    let parsers = WORKLOADS.iter().filter(|workload| workload.kind == Kind::Parser).map(|workload| workload.package);
-    support::workloads_with_one_line(name, &Vec::from_iter(parsers))
+    support::workloads_with_one_line(name, &parsers())
+}
+
+/// The same with the attribute on every impl.
+pub fn with_attributes(name: &str) -> Project {
+    support::workloads_with_attributes(name, &parsers())
 }
 
 /// A copy of the workloads, with this configuration for cargo.

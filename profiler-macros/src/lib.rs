@@ -11,10 +11,13 @@ use proc_macro::TokenStream;
 #[allow(missing_docs, reason = "documented where it is re-exported")]
 #[proc_macro_attribute]
 pub fn profiled(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    static OPTIMISES: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| whole_crate::real_build().is_some_and(|rustc| rustc.optimises()));
+    use profiler_instrument::sweep::{self, Build};
+    static BUILD: std::sync::LazyLock<Option<Build>> = std::sync::LazyLock::new(|| {
+        let rustc = whole_crate::real_build()?;
+        Some(Build { optimises: rustc.optimises(), has_line_tables: rustc.has_line_tables() })
+    });
     match check::attribute(&arguments, &item) {
-        Ok(()) => profiler_instrument::sweep::attribute(arguments.into(), item.into(), *OPTIMISES).into(),
+        Ok(()) => sweep::attribute(arguments.into(), item.into(), BUILD.unwrap_or_default()).into(),
         Err(error) => [error, item].into_iter().collect(),
     }
 }

@@ -273,6 +273,21 @@ pub fn registry_source(name: &str, version: &str) -> PathBuf {
 
 /// The workloads on copies of `crates`, each of which has been given the feature and `whole_crate!();`.
 pub fn workloads_with_one_line(name: &str, crates: &[&str]) -> Project {
+    let edit = |path: &str, text| if path == "/src/lib.rs" { text + "profiler_rt::whole_crate!();\n" } else { text };
+    workloads_on_copies(name, crates, &edit)
+}
+
+/// The same with the attribute on every impl. No line changes its number.
+pub fn workloads_with_attributes(name: &str, crates: &[&str]) -> Project {
+    let mark = |line: &str| {
+        let is_impl = ["impl ", "impl<", "unsafe impl"].iter().any(|start| line.trim_start().starts_with(start));
+        format!("{}{line}\n", if is_impl { "#[profiler_rt::profiled] " } else { "" })
+    };
+    workloads_on_copies(name, crates, &|_, text| text.lines().map(mark).collect())
+}
+
+/// The Rust files of `crates` pass through `edit`, with their paths.
+fn workloads_on_copies(name: &str, crates: &[&str], edit: &dyn Fn(&str, String) -> String) -> Project {
     let (project, workloads) = (Project::at(name), checkout().join("benches/workloads"));
     let manifest = fs::read_to_string(workloads.join("Cargo.toml")).unwrap();
     let (mut features, mut patches) = (Vec::new(), String::new());
@@ -280,7 +295,7 @@ pub fn workloads_with_one_line(name: &str, crates: &[&str]) -> Project {
         let requirement = manifest.lines().find(|line| line.starts_with(name)).unwrap().split_once("\"=").unwrap().1;
         let source = registry_source(name, requirement.split('"').next().unwrap());
         project.copy_edited(&source, name, &|path, text| match &path[name.len()..] {
-            "/src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
+            path if path.ends_with(".rs") => edit(path, text),
             "/Cargo.toml" => {
                 let text = if text.contains("[features]") { text } else { text + "\n[features]\n" };
                 let with_feature = text.replace("[features]", "[features]\nprofile = [\"profiler-rt/enabled\"]");

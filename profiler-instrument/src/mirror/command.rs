@@ -119,6 +119,13 @@ impl Rustc {
         self.codegen("opt-level").map_or(self.has_flag("-O"), |level| level != "0")
     }
 
+    /// Whether its machine code will come with the lines that it is from.
+    pub fn has_line_tables(&self) -> bool {
+        let is_off = |level| ["0", "none", "line-directives-only"].contains(&level);
+        self.codegen("debuginfo").map_or(self.has_flag("-g"), |level| !is_off(level))
+            && self.codegen("strip").is_none_or(|what| what == "none")
+    }
+
     /// Whether the crate ends up as a program or a C library, with no other Rust crate on top of it.
     pub(super) fn links_a_program(&self) -> bool {
         self.values("--crate-type").all(|kind| ["bin", "cdylib", "staticlib"].contains(&kind))

@@ -36,7 +36,7 @@ impl Sweep<'_> {
         };
         let site = site.map(|site| site.with_replies(tokens[body..end].iter().cloned().collect()));
         let scope = &Scope { starts_thread: false, marks_awaits: false, ..scope.clone() };
-        if site.is_none() {
+        if site.is_none() && self.file.is_some() {
             let inside = self.scan(tokens[body..end].iter().cloned().collect(), scope, true);
             let replacement = inside.map(|inside| tokens[at..body].iter().cloned().chain(reassemble(inside)).collect());
             return Step { end, replacement };
@@ -53,6 +53,7 @@ impl Sweep<'_> {
                 site,
                 scope,
             ),
+            (_, None) => self.block_after(self.listing(&name, scope, place.0), &block, scope),
             (_, site) => self.probed_block(&block, site, scope),
         };
         let replacement = [&tokens[at..=at], &parameters, &tokens[closing_bar..body], &[new_body]].concat();

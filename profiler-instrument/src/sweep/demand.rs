@@ -5,13 +5,15 @@ use std::env;
 
 /// The runtime's variables that ask for more than a count. A build heeds them too, and is made again if they change.
 pub const VARIABLES: [&str; 3] = ["PROFILE_TIME", "PROFILE_PATHS", "PROFILE_TRACE"];
-/// Those that only the build of a whole crate heeds.
+/// Those that say which tiny functions are counted.
 pub const COUNTING_VARIABLES: [&str; 2] = ["PROFILE_COUNT", "PROFILE_SAMPLE"];
 
 pub struct Demand {
     /// The functions that are to be timed, and those that are to be counted, however small they are.
     pub timed: Patterns,
     pub counted: Patterns,
+    /// Whether the other tiny ones go uncounted even under `#[profiled]`.
+    pub counts_none: bool,
     pub optimises: bool,
 }
 
@@ -26,9 +28,13 @@ impl Demand {
         let is_off = |value: &String| ["", "0", "no", "off", "false"].contains(&value.to_lowercase().as_str());
         let needs_frames = paths.is_some_and(|own| !is_off(&own)) || trace.is_some_and(|own| !own.is_empty());
         let is_sampled = can_be_sampled && !sample.as_ref().is_some_and(is_off);
+        let (none, others): (Vec<_>, Vec<_>) =
+            count.as_deref().unwrap_or_default().split(',').partition(|own| own.trim().eq_ignore_ascii_case("none"));
+        let count = if is_sampled || !none.is_empty() { others.join(",") } else { "all".into() };
         Demand {
             timed: Patterns::of(if optimises && !needs_frames { time.as_deref().unwrap_or_default() } else { "all" }),
-            counted: Patterns::of(if is_sampled { count.as_deref().unwrap_or_default() } else { "all" }),
+            counted: Patterns::of(&count),
+            counts_none: !none.is_empty(),
             optimises,
         }
     }

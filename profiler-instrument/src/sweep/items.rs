@@ -6,7 +6,7 @@ use super::fragments::split_inner_attributes;
 use super::names::Name;
 use super::shape::{self, Shape};
 use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, word};
-use super::{CallGraph, Mode, Scope, Step, Sweep, braced, fragments, generated, moved_body};
+use super::{CallGraph, Mode, Scope, SiteArguments, Step, Sweep, braced, fragments, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::rc::Rc;
 
@@ -78,20 +78,25 @@ impl Sweep<'_> {
             // A template's caller may add an attribute.
             let has_say_on_inlining =
                 settings.is_inline || tokens[header.start..at].iter().any(|token| token.to_string().contains('$'));
+            let is_small = |site: &SiteArguments| {
+                matches!(site.mode, Mode::Quick(_)) || site.mode == Mode::Adaptive && scope.is_marked && shape.is_quick
+            };
             match site {
                 Some(site) if site.has_frame() && may_loop && !settings.needs_own_frame && self.may_move(signature) => {
                     self.findings.moved.extend(self.findings.sites.last().cloned());
                     let (entry, inner) = (site.entry(&scope), self.inner_of_function(signature));
-                    let watch = &site.watch;
                     self.moved_body(&body, inner, &scope, |returns, statements| {
-                        generated!(#watch #entry.around(#[inline(always)] move || { #returns #statements }))
+                        generated!(#entry.around(#[inline(always)] move || { #returns #statements }))
                     })
                 }
                 // rustc would take the count for a call.
-                Some(site) if matches!(site.mode, Mode::Quick(_)) && shape.is_leaf && !has_say_on_inlining => {
+                Some(site) if is_small(&site) && shape.is_leaf && !has_say_on_inlining => {
                     let probed = self.probed_block(&body, Some(site), &scope);
                     let (attributes, statements) = split_inner_attributes(block(Some(&probed))?.stream());
                     regrouped(&body, generated!(#attributes #![inline] #statements))
+                }
+                None if self.file.is_none() => {
+                    self.block_after(self.listing(&scope.name, &scope, first), &body, &scope)
                 }
                 None => {
                     return Some(Step { end, replacement: self.unprobed(&tokens[at..end], body_start - at, &scope) });

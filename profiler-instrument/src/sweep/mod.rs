@@ -49,18 +49,28 @@ macro_rules! generated {
 }
 use generated;
 
+/// What the attribute needs to know of the compiler's options.
+#[derive(Clone, Copy, Default)]
+pub struct Build {
+    /// Whether the code is optimised.
+    pub optimises: bool,
+    /// Whether samples can be traced to it.
+    pub has_line_tables: bool,
+}
+
 /// Expands `#[profiled(arguments)] item`. The arguments and the item's kind have been checked.
-pub fn attribute(arguments: TokenStream, item: TokenStream, optimises: bool) -> TokenStream {
+pub fn attribute(arguments: TokenStream, item: TokenStream, build: Build) -> TokenStream {
     // An attribute further out, or the mirror, has already been here, and has heeded these options.
     if item.to_string().contains("__profiler_") {
         return item;
     }
     let settings = Settings::of_arguments(arguments);
-    let scope = Scope::outermost(Name::in_unknown_place(), generated!(::profiler_rt));
+    let scope = Scope { is_in_loop: true, ..Scope::outermost(Name::in_unknown_place(), generated!(::profiler_rt)) };
     let (whole_item, mut definitions) = (tokens::without_outer_fragment(item.clone()), Definitions::default());
     definitions.add(whole_item.clone());
-    let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(optimises, false));
-    let mut sweep = Sweep { file: None, graph, demand, own_settings: Some(settings), findings: Findings::default() };
+    let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(build.optimises, false));
+    let (own_settings, findings, has_line_tables) = (Some(settings), Findings::default(), build.has_line_tables);
+    let mut sweep = Sweep { file: None, graph, demand, has_line_tables, own_settings, findings };
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
 
@@ -126,7 +136,14 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
     let scope = Scope::outermost(Name::of_module(), generated!(crate::#alias));
     let &SourceFile { graph, demand, .. } = file;
     let scope = Scope { is_in_loop: graph.reach.is_anywhere(), ..scope };
-    let mut sweep = Sweep { file: Some(file), graph, demand, own_settings: None, findings: Findings::default() };
+    let mut sweep = Sweep {
+        file: Some(file),
+        graph,
+        demand,
+        has_line_tables: true,
+        own_settings: None,
+        findings: Findings::default(),
+    };
     let rewritten = sweep.scan(tokens, &scope, true).map(TokenStream::from_iter);
     (rewritten, sweep.findings)
 }
@@ -241,6 +258,7 @@ struct Sweep<'a> {
     file: Option<&'a SourceFile<'a>>,
     graph: &'a CallGraph,
     demand: &'a Demand,
+    has_line_tables: bool,
     /// The settings of the attribute that is being expanded, until its item takes them.
     own_settings: Option<Settings>,
     findings: Findings,

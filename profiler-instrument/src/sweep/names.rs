@@ -79,6 +79,11 @@ impl Name {
         if self.base == Base::Module { self.joined(parts) } else { Name::of_module().joined(parts) }
     }
 
+    /// Whether all of it is known, given the path of its module.
+    pub fn is_after_module(&self) -> bool {
+        self.base == Base::Module
+    }
+
     /// The name of a closure or async block in here.
     pub fn of_unnamed(&self, label: &str) -> Name {
         self.joined(text(label))

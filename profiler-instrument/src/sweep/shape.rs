@@ -4,6 +4,7 @@
 //! from being vectorised, which makes the times untrue. So a function is tiny unless its shape shows otherwise.
 //!
 //! A *quick* one is counted and never timed. A wrong yes costs its elapsed time, so there the burden is the other way round.
+//! A function under `#[profiled]` may have no samples to make up for that, so no name counts as evidence there.
 
 use super::calls::{Definition, Definitions, Key};
 use super::tokens::{anywhere, is_punct};
@@ -19,6 +20,8 @@ const MOST_TOKENS: usize = 250;
 pub struct Shape {
     pub is_tiny: bool,
     pub is_quick: bool,
+    /// It is quick, and that rests on no guess from a name.
+    pub is_surely_quick: bool,
     /// It checks bounds, and can end only by returning or by a panic.
     pub may_count_at_exit: bool,
     /// rustc is likely to have inlined it into other crates unasked, as it does a short function with no call left.
@@ -34,6 +37,8 @@ pub struct Shapes {
     quick: HashMap<Key, bool>,
     /// Those that only quick functions have, which call nothing unknown. Each says whether they check bounds.
     sure: HashMap<Key, bool>,
+    /// Those that only surely quick functions have.
+    beyond_doubt: HashMap<Key, bool>,
 }
 
 /// A function, with what it has at hand and what it does.
@@ -52,11 +57,14 @@ impl Shapes {
             large: spread(all, definitions),
             quick: prove(all, may_be_quick, false),
             sure: prove(all, is_sure, true),
+            beyond_doubt: prove(all, |own| is_open(own.0) && is_beyond_doubt(&own.2), true),
         }
     }
 
     pub fn of_function(&self, reading @ (_, inputs, work): &Reading, definitions: &Definitions) -> Shape {
-        self.with_callees(inputs, work, may_be_tiny(reading, definitions), may_be_quick(reading))
+        let shape = self.with_callees(inputs, work, may_be_tiny(reading, definitions), may_be_quick(reading));
+        let has_sure_callees = work.own_callees.iter().all(|key| self.beyond_doubt.contains_key(key));
+        Shape { is_surely_quick: is_open(reading.0) && is_beyond_doubt(work) && has_sure_callees, ..shape }
     }
 
     /// A closure that takes something is mostly the body of a loop, and one that takes nothing a job.
@@ -71,7 +79,10 @@ impl Shapes {
         let is_light = is_light(inputs, &work);
         let may_fail = work.calls_unknown && anywhere(body, |tokens, at| is_punct(tokens.get(at), '?'));
         let is_tiny = is_light && !may_fail && !names(parameters, |name| definitions.types.is_bulk(name));
-        self.with_callees(inputs, &work, is_tiny, is_light && !(parameters.is_empty() && work.calls_unknown))
+        let shape =
+            self.with_callees(inputs, &work, is_tiny, is_light && !(parameters.is_empty() && work.calls_unknown));
+        // The types that it is given are not written, and its time stays with the function that it is a part of.
+        Shape { is_surely_quick: shape.is_quick, ..shape }
     }
 
     fn with_callees(&self, inputs: &Inputs, work: &Work, is_tiny: bool, is_quick: bool) -> Shape {
@@ -82,6 +93,7 @@ impl Shapes {
         Shape {
             is_tiny: is_tiny && (inputs.is_arithmetic || !work.own_callees.iter().any(is_large)),
             is_quick: is_quick && work.own_callees.iter().all(|key| self.quick.contains_key(key)),
+            is_surely_quick: false,
             may_count_at_exit: checks_bounds && !work.calls_unknown,
             is_leaf: !work.calls_unknown && work.loops == Loops::Short && work.tokens <= MOST_TOKENS,
         }
@@ -105,6 +117,11 @@ pub fn helpers(definitions: &Definitions) -> HashSet<String> {
 fn is_light(inputs: &Inputs, work: &Work) -> bool {
     let longest = if inputs.content == Content::Plain { Loops::OverValue } else { Loops::Short };
     !work.is_bulky && (inputs.is_arithmetic || work.loops <= longest && work.tokens <= MOST_TOKENS)
+}
+
+/// Whether a body is surely quick as long as its callees are.
+fn is_beyond_doubt(work: &Work) -> bool {
+    !work.is_in_doubt && !work.is_bulky && work.loops == Loops::Short && work.tokens <= MOST_TOKENS
 }
 
 /// Whether its attributes and its name leave its probe to its shape.
@@ -273,6 +290,38 @@ mod tests {
             ["fn f() -> u64 { other::crunch() }", "impl Client { fn f(&self, id: u32) -> Row { self.pool.query(id) } }"]
         {
             assert!(!shape(code).is_quick, "{code}");
+        }
+    }
+
+    #[test]
+    fn no_name_makes_a_function_surely_quick() {
+        let methods =
+            ["is_ready()", "len()", "max()", "as_json()", "borrow_book(id)", "rotate_logs()", "at(0)", "expect(id)"];
+        let bodies = methods.map(|call| format!("self.pool.{call}")).into_iter().chain(
+            [
+                "other::min(id, 1)",
+                "other::gain(id)",
+                "id.is_prime()",
+                "assert!(self.pool.ping())",
+                "unsafe { Sleep(id) }",
+                "for _ in 0..ROUNDS { self.sum += 1 }",
+                "self.g()",
+            ]
+            .map(String::from),
+        );
+        for body in bodies {
+            let code = format!(
+                "impl Client {{ #[inline] fn f(&self, id: u32) {{ {body} }} fn g(&self) {{ self.pool.len() }} }}"
+            );
+            assert!(!shape(&code).is_surely_quick, "{body}");
+        }
+        for code in [
+            "fn f(x: u8) -> Option<u8> { Some(twice!(gain(x)).saturating_add(x.min(x))) }",
+            "impl Grid { fn f(&self) -> usize { self.0.len() + usize::from(self.at(0)) } }",
+            "impl Unseen { fn f(self, o: Self) -> Self { Unseen((self.0 * o.0).sqrt().max(0.0)) } }",
+            "fn f(v: &[u8], n: usize) -> u8 { assert!(n < v.len(), \"{}\", slow()); v[n] }",
+        ] {
+            assert!(shape(code).is_surely_quick, "{code}");
         }
     }
 

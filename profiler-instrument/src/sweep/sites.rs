@@ -3,7 +3,7 @@
 use super::names::Name;
 use super::shape::Shape;
 use super::tokens::regrouped;
-use super::{Found, Mode, Scope, Sweep, VARIABLES, fragments, generated, replies};
+use super::{COUNTING_VARIABLES, Found, Mode, Scope, Sweep, VARIABLES, fragments, generated, replies};
 use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
 use std::collections::HashSet;
 
@@ -12,13 +12,13 @@ pub(super) struct SiteArguments {
     pub mode: Mode,
     /// Its name and its place.
     identity: TokenStream,
-    /// Whether it has a probe only on request.
+    /// Whether its count may slow a loop.
     is_tiny: bool,
     reply_lines: Vec<usize>,
     /// Whether it has a plain counter if it is never timed, as it does under the attribute.
     has_counter: bool,
-    /// What has cargo build it again when the [`Demand`] changes, unless the mirror sees to that.
-    pub watch: Option<TokenStream>,
+    /// The items that go with it under the attribute. The mirror has its own ways to start samples and to follow variables.
+    items: TokenStream,
 }
 
 impl SiteArguments {
@@ -38,7 +38,12 @@ impl SiteArguments {
     fn reference(&self, kind: TokenStream, scope: &Scope) -> TokenStream {
         let (runtime, rest) = (&scope.runtime, self.rest());
         let mode = self.mode_name();
-        generated!(#runtime::__profiler_site!(#kind #mode #rest))
+        self.with_items(generated!(#runtime::__profiler_site!(#kind #mode #rest)))
+    }
+
+    fn with_items(&self, expression: TokenStream) -> TokenStream {
+        let items = &self.items;
+        if items.is_empty() { expression } else { generated!({ #items #expression }) }
     }
 
     fn mode_name(&self) -> TokenStream {
@@ -62,8 +67,10 @@ impl SiteArguments {
             Mode::Timed => generated!(#runtime::__private::timed(#site)),
             Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
             _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
-            _ if self.has_guard() => generated!(#runtime::__profiler_count!(exit Function #mode #rest)),
-            _ => generated!(#runtime::__profiler_count!(entry Function #mode #rest)),
+            _ if self.has_guard() => {
+                self.with_items(generated!(#runtime::__profiler_count!(exit Function #mode #rest)))
+            }
+            _ => self.with_items(generated!(#runtime::__profiler_count!(entry Function #mode #rest))),
         }
     }
 
@@ -96,16 +103,42 @@ impl Sweep<'_> {
             _ => Some(file.unseen_words),
         });
         let is_timed = self.demand.timed.may_match(&known, others);
-        let is_tiny = self.file.is_some() && self.demand.optimises && shape.is_tiny && is_in_loop;
-        if is_tiny && !scope.is_marked && !is_timed && !self.demand.counted.may_match(&known, others) {
+        let is_tiny = self.demand.optimises && shape.is_tiny && is_in_loop;
+        let is_counted = scope.is_marked && !self.demand.counts_none || self.demand.counted.may_match(&known, others);
+        if is_tiny && !is_timed && !is_counted {
             self.note_uncounted(name, place, scope, true);
             return None;
         }
-        let is_quick = shape.is_quick && (self.file.is_some() || !scope.is_in_handler);
+        let is_quick = if scope.is_marked { shape.is_surely_quick } else { shape.is_quick };
+        let is_quick = is_quick && (self.file.is_some() || !scope.is_in_handler);
         let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
-        let (runtime, variables) = (&scope.runtime, VARIABLES.iter());
-        let watch = (is_quick && self.file.is_none()).then(|| generated!(#runtime::__profiler_watch!(#(#variables)*);));
-        Some(SiteArguments { watch, is_tiny, ..self.site(name, mode, place, scope)? })
+        let mut site = SiteArguments { is_tiny, ..self.site(name, mode, place, scope)? };
+        site.items.extend((self.file.is_none() && (is_quick || is_tiny)).then(|| watch(scope)));
+        Some(site)
+    }
+
+    /// What has the program sampled under the attribute, or its report say why it is not.
+    fn start_of_samples(&self, scope: &Scope) -> TokenStream {
+        let (runtime, has_line_tables) = (&scope.runtime, self.has_line_tables);
+        if self.file.is_some() {
+            TokenStream::new()
+        } else {
+            generated!(#runtime::__profiler_marked!(#has_line_tables);)
+        }
+    }
+
+    /// The items that list the function that has just gone without a probe, unless the mirror sees to that.
+    pub(super) fn listing(&self, name: &Name, scope: &Scope, first: Span) -> Option<TokenStream> {
+        let (Found { line, column, name: end, .. }, _) =
+            self.findings.uncounted.last().filter(|_| self.file.is_none())?;
+        let name = if name.is_after_module() {
+            name.to_string().replace("r#", "")
+        } else {
+            end.trim_start_matches(':').into()
+        };
+        let ([line, column], file) = ([*line, *column].map(Literal::usize_unsuffixed), first.file());
+        let (runtime, start, watch) = (&scope.runtime, self.start_of_samples(scope), watch(scope));
+        Some(generated!(#start #watch #runtime::__profiler_uncounted!(#name, #file, #line, #column);))
     }
 
     /// Of the name of one in a template, only the end is known, if that.
@@ -144,23 +177,29 @@ impl Sweep<'_> {
             is_tiny: false,
             reply_lines: Vec::new(),
             has_counter: self.file.is_none(),
-            watch: None,
+            items: self.start_of_samples(scope),
         })
     }
 
     /// `body` with a probe as its first statement.
     pub(super) fn probed_block(&mut self, body: &Group, site: Option<SiteArguments>, scope: &Scope) -> TokenTree {
+        self.block_after(site.map(|site| probe_statement(&site, scope)), body, scope)
+    }
+
+    /// `body` with `start` before its own statements.
+    pub(super) fn block_after(&mut self, start: Option<TokenStream>, body: &Group, scope: &Scope) -> TokenTree {
         let (attributes, statements) = fragments::split_inner_attributes(self.contents(body, scope));
-        let probe = site.map(|site| probe_statement(&site, scope));
-        regrouped(body, generated!(#attributes #probe #statements))
+        regrouped(body, generated!(#attributes #start #statements))
     }
 }
 
+/// What has cargo build the crate again when the [`Demand`](super::Demand) changes.
+fn watch(scope: &Scope) -> TokenStream {
+    let (runtime, variables) = (&scope.runtime, VARIABLES.iter().chain(&COUNTING_VARIABLES[..1]));
+    generated!(#runtime::__profiler_watch!(#(#variables)*);)
+}
+
 fn probe_statement(site: &SiteArguments, scope: &Scope) -> TokenStream {
-    let (entry, watch) = (site.entry(scope), &site.watch);
-    if site.has_guard() {
-        generated!(#watch let __profiler_frame = #entry;)
-    } else {
-        generated!(#watch let () = #entry;)
-    }
+    let entry = site.entry(scope);
+    if site.has_guard() { generated!(let __profiler_frame = #entry;) } else { generated!(let () = #entry;) }
 }

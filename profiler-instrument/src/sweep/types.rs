@@ -31,6 +31,8 @@ pub struct Type {
     pub content: Content,
     /// Its name, if the code declares it.
     pub name: Option<String>,
+    /// Whether it is a slice, an array or text of the standard library.
+    pub is_sequence: bool,
 }
 
 /// A field, a parameter or an element of a tuple: its name or its position, and its type as it is written.
@@ -87,15 +89,18 @@ impl Types {
     pub fn of(&self, tokens: &[TokenTree], owner: &str) -> Type {
         let last = outside_angles(tokens, 0).filter_map(|index| word(tokens.get(index))).last();
         let is_pointer = last.as_ref().is_some_and(|name| has(POINTER_TYPES, name));
+        let is_sequence = group(tokens.last(), Delimiter::Bracket).is_some()
+            || last.as_ref().is_some_and(|name| has(ARRAY_TYPES, name) || name == "str" || name == "String");
         let last = if is_pointer { tokens.iter().rev().find_map(|token| word(Some(token))) } else { last };
         let name = last.map(|name| if name == "Self" { owner.into() } else { name });
-        Type { content: self.content(tokens, owner, 0), name: name.filter(|name| self.members.contains_key(name)) }
+        let name = name.filter(|name| self.members.contains_key(name));
+        Type { content: self.content(tokens, owner, 0), is_sequence: is_sequence && name.is_none(), name }
     }
 
     pub fn field(&self, of: &Type, field: &str) -> Type {
         let owner = of.name.as_deref().unwrap_or_default();
         let found = self.members.get(owner).and_then(|all| all.iter().find(|own| own.0 == field));
-        found.map_or(Type { content: of.content, name: None }, |own| self.of(&own.1, owner))
+        found.map_or(Type { content: of.content, ..Type::default() }, |own| self.of(&own.1, owner))
     }
 
     fn content(&self, tokens: &[TokenTree], owner: &str, level: usize) -> Content {

@@ -25,11 +25,22 @@ pub const BULK_MODULES: &str = "env fs io libc net process thread";
 /// They start or end a loop.
 pub const ITERATING: &str = "fold for_each into_iter iter iter_mut";
 
-/// They take a few instructions, whatever they are called on.
+/// They mostly take a few instructions, whatever they are called on.
 pub const QUICK: &str = "abs as_* borrow* checked_* clamp copied count_ones get_unchecked* is_* len matches! max min pow* \
     rotate_* saturating_* sqrt unwrap unwrap_or wrapping_*";
 
-/// So do these on an array.
+/// They are operators under another spelling, and are taken for those of numbers as `+` is.
+pub const OPERATORS: &str = "abs checked_add checked_mul checked_sub count_ones mul_add overflowing_* saturating_* sqrt \
+    wrapping_*";
+
+/// These are sure to be as quick on a number.
+pub const OF_NUMBERS: &str = "abs_diff ceil checked_div clamp floor is_ascii* is_nan leading_zeros max min pow powi \
+    rotate_left rotate_right round to_ascii_lowercase to_ascii_uppercase to_bits trailing_zeros";
+
+/// And these on text or an array of the standard library.
+pub const OF_SEQUENCES: &str = "as_bytes as_mut_ptr as_ptr first get get_mut get_unchecked* is_empty last len swap";
+
+/// Those that are likely to be quick on an array of any kind.
 pub const ELEMENTS: &str = "first* get get_mut index* last* swap";
 
 /// Their arguments are no part of an optimised program that goes on.

@@ -4,7 +4,8 @@ use super::calls::{Call, Definition, Definitions, KEYWORDS, Key, Owner, Route};
 use super::tokens::{anywhere, before, group, is_operator, is_punct, is_word, outside_angles, word};
 use super::types::{Content, Type, Types, members};
 use super::vocabulary::{
-    ARRAY_TYPES, BULK_CALLS, BULK_MODULES, ELEMENTS, FAILURES, ITERATING, NUMBER_TYPES, QUICK, has,
+    ARRAY_TYPES, BULK_CALLS, BULK_MODULES, ELEMENTS, FAILURES, ITERATING, NUMBER_TYPES, OF_NUMBERS, OF_SEQUENCES,
+    OPERATORS, QUICK, has,
 };
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
@@ -24,6 +25,8 @@ pub struct Inputs {
     /// Whether it takes only numbers and gives nothing, and so is there for some effect on the world.
     pub is_for_effect: bool,
     pub is_inline: bool,
+    /// Whether its body has an `unsafe` block.
+    is_unsafe: bool,
     /// Whether it is made to be inlined, for values that hold no pointer. Generic arithmetic loops over their parts.
     pub is_arithmetic: bool,
 }
@@ -59,7 +62,19 @@ impl Inputs {
         let name = if function.implements.as_deref() == Some("") { String::new() } else { function.name.clone() };
         let is_arithmetic = is_inline && (Content::Plain..=Content::Unknown).contains(&content)
             || definitions.helpers.contains(&function.name) && owner.is_none();
-        Inputs { is_arithmetic, name, owner, parameters, content, takes_bulk, gives_bulk, is_for_effect, is_inline }
+        let is_unsafe = names(&[function.body.clone().into()], |word| word == "unsafe");
+        Inputs {
+            is_unsafe,
+            is_arithmetic,
+            name,
+            owner,
+            parameters,
+            content,
+            takes_bulk,
+            gives_bulk,
+            is_for_effect,
+            is_inline,
+        }
     }
 }
 
@@ -92,6 +107,8 @@ pub struct Work {
     pub calls_unknown: bool,
     /// Whether one of those calls is not of a method, and so may be about anything.
     pub calls_unknown_function: bool,
+    /// Whether it has any loop, or a call of which only the name suggests what it is.
+    pub is_in_doubt: bool,
     pub indexes: bool,
     pub tokens: usize,
 }
@@ -135,7 +152,10 @@ impl Reader<'_> {
                     Loops::Short
                 }
                 TokenTree::Ident(word) if word == "while" || word == "loop" || word == "await" => Loops::Open,
-                TokenTree::Ident(word) if word == "in" => range(&tokens[at + 1..], types).unwrap_or(Loops::OverValue),
+                TokenTree::Ident(word) if word == "in" => {
+                    self.work.is_in_doubt = true;
+                    range(&tokens[at + 1..], types).unwrap_or(Loops::OverValue)
+                }
                 TokenTree::Ident(name) => {
                     let (name, starts_path) = (name.to_string(), is_operator(&tokens, at + 1, ':', ':'));
                     self.work.is_bulky |=
@@ -184,7 +204,13 @@ impl Reader<'_> {
 
     fn group(&mut self, tokens: &[TokenTree], at: usize, inside: &Group, receiver: Option<&Type>) -> Loops {
         let call = Call::at(tokens, at);
-        if call.as_ref().is_some_and(|call| has(FAILURES, &call.name)) {
+        if let Some(call) = call.as_ref().filter(|call| has(FAILURES, &call.name)) {
+            // A release build still works out what is asserted, and any type may have an `expect`.
+            let condition = inside.stream().into_iter().take_while(|token| !is_punct(Some(token), ','));
+            let asserted = if call.name == "assert!" { condition.collect() } else { inside.stream() };
+            let has_work = |work: Work| work.is_in_doubt || !work.own_callees.is_empty();
+            self.work.is_in_doubt |= !call.name.ends_with('!')
+                || call.name.starts_with("assert") && has_work(Work::of(asserted, self.inputs, self.definitions));
             return Loops::Short;
         }
         self.read(inside.stream());
@@ -211,6 +237,25 @@ impl Reader<'_> {
             || kind.content == Content::Pointer && kind.name.is_some() && !self.inputs.is_inline
     }
 
+    /// Whether a call of other code is quick by more than its name.
+    fn is_surely_quick(&self, call: &Call, receiver: Option<&Type>, arguments: &[TokenTree]) -> bool {
+        let name = call.name.as_str();
+        let is_number = |token: &TokenTree| token.to_string().starts_with(char::is_numeric);
+        match &call.route {
+            Route::Path(path) if has(NUMBER_TYPES, path) => true,
+            Route::Bare if has("Err Ok Self Some matches!", name) => true,
+            // A struct or a variant, unless it may be a function of Windows.
+            Route::Bare | Route::Path(_) | Route::Own if name.starts_with(char::is_uppercase) => !self.inputs.is_unsafe,
+            Route::Method | Route::Own => {
+                has(OPERATORS, name)
+                    || has("clamp max min", name) && arguments.last().is_some_and(is_number)
+                    || has(OF_NUMBERS, name) && receiver.is_some_and(|own| own.content == Content::Number)
+                    || has(OF_SEQUENCES, name) && receiver.is_some_and(|own| own.is_sequence)
+            }
+            _ => false,
+        }
+    }
+
     fn call(&mut self, call: &Call, receiver: Option<&Type>, arguments: &Group) -> Loops {
         let (name, content) = (call.name.as_str(), receiver.map(|own| own.content));
         let is_on_bulk = content >= Some(Content::Array);
@@ -224,7 +269,13 @@ impl Reader<'_> {
         // `x.len()` is mostly that of the standard library, as is any method of its numbers, pointers and collections.
         let is_on_standard = receiver.is_some_and(|own| own.name.is_none() && own.content != Content::Unknown);
         let is_standard = call.route == Route::Method && (has(QUICK, name) || has(ELEMENTS, name) || is_on_standard);
-        match of_receiver.or_else(|| self.definitions.resolve(call, &self.inputs.owner).filter(|_| !is_standard)) {
+        let is_typed = of_receiver.is_some();
+        let key = of_receiver.or_else(|| self.definitions.resolve(call, &self.inputs.owner).filter(|_| !is_standard));
+        self.work.is_in_doubt |= match &key {
+            Some(key) => !is_typed && (key.starts_with('.') || call.route != Route::Bare && !key.contains("::")),
+            None => !self.is_surely_quick(call, receiver, &arguments),
+        };
+        match key {
             Some(key) => {
                 // It passes text or a collection on to itself, or to a namesake in another crate.
                 let is_own_type =

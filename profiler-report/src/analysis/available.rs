@@ -15,7 +15,9 @@ impl Profile {
         let least = if is_long && self.knows_waits() && self.plain_cpu_ns == 0 { 1 } else { ENOUGH_SAMPLES };
         let has_enough =
             (is_long || self.sampling.taken >= least as u64) && self.usable_samples().nth(least - 1).is_some();
-        if has_enough { Measure::Cpu } else { Measure::Elapsed }
+        // What has no line tables would seem to take no time.
+        let misses_some = self.lacks_line_tables && self.is_by_attributes();
+        if has_enough && !misses_some { Measure::Cpu } else { Measure::Elapsed }
     }
 
     /// Why it has nothing of `measure`, if so.

@@ -2,7 +2,7 @@
 
 use crate::base::OrderBy;
 use crate::model::path;
-use crate::model::{Code, Frame, Profile, Sample, Thread};
+use crate::model::{Code, Frame, Profile, Sample, Thread, Timing};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -89,6 +89,33 @@ impl Profile {
         inside.truncate(end.unwrap_or(inside.len()));
         inside.dedup();
         Ok(Spot { timed: path(thread, sample.node).next(), inside, unprobed })
+    }
+
+    /// For each function, by how much its elapsed self time exceeds the samples in it, where that cannot be chance and no
+    /// list of waits explains it. What is estimated counts with the frame that it ran in, as its samples do.
+    pub(crate) fn off_cpu_ns(&self, cpu: &Estimates) -> Vec<u64> {
+        let mut times = vec![(0, 0); self.functions.len()];
+        for thread in self.threads.iter().filter(|_| cpu.used > 0 && !self.knows_waits()) {
+            let mut hosts = Vec::<Option<usize>>::new();
+            for node in &thread.nodes {
+                let is_estimated = self.functions[node.function].timing == Timing::Estimated;
+                hosts.push(if is_estimated {
+                    node.parent.and_then(|parent| hosts[parent])
+                } else {
+                    Some(node.function)
+                });
+                hosts[hosts.len() - 1].inspect(|&host| times[host].0 += node.cost);
+            }
+            for sample in &thread.samples {
+                sample.node.and_then(|node| hosts[node]).inspect(|&host| times[host].1 += sample.ns);
+            }
+        }
+        let excess = |(elapsed_ns, sampled_ns): (u64, u64)| {
+            let ns = elapsed_ns.saturating_sub(sampled_ns);
+            let is_clear = ns >= elapsed_ns / 5 && (ns as f64).powi(2) > 9.0 * cpu.sample_ns() * elapsed_ns as f64;
+            if is_clear { ns } else { 0 }
+        };
+        times.into_iter().map(excess).collect()
     }
 
     /// What the samples say.

@@ -12,16 +12,26 @@ use std::collections::{HashMap, HashSet};
 const OF_CALLER_PERCENT: f64 = 20.0;
 /// Nothing is doubted unless all that would be has this share of the run.
 const OF_RUN_PERCENT: f64 = 5.0;
+/// Counts of the attribute, which are cheaper, are doubted only in a loop of this many rounds that takes no longer than this for each.
+const LEAST_ROUNDS: u64 = 64;
+const MOST_NS_A_COUNT: u64 = 3;
+
+/// Whether a function that took `ns` in its `own_calls` may be a long loop around little but functions with these `calls`.
+fn may_be_tight_loop(ns: u64, own_calls: u64, calls: impl Iterator<Item = u64>) -> bool {
+    let in_every_round = calls.filter(|calls| calls / LEAST_ROUNDS >= own_calls.max(1));
+    in_every_round.fold(0, u64::saturating_add).saturating_mul(MOST_NS_A_COUNT) >= ns.max(1)
+}
 
 /// The time of a function, with the tiny and uncounted functions that may be part of its loops, and all their probes.
 #[derive(Default)]
 struct Loops {
     ns: u64,
     tiny_ns: u64,
-    members: HashSet<usize>,
+    /// Each with the time for which it was running here.
+    members: HashMap<usize, u64>,
 }
 
-/// Upper bounds on CPU times, for the functions that have no better figure.
+/// Upper bounds on times, for the functions that have no better figure.
 #[derive(Debug, Default, PartialEq)]
 pub struct Bounds {
     /// For those in a doubted loop.
@@ -45,13 +55,13 @@ impl Profile {
             bounds.whole_ns += sample.ns;
             for &function in HashSet::<_>::from_iter(&running) {
                 match loops {
-                    Some(loops) if loops.members.contains(&function) => {}
+                    Some(loops) if loops.members.contains_key(&function) => {}
                     Some(_) => *bounds.total_ns.entry(function).or_default() += sample.ns,
                     None => elsewhere[function][usize::from(function != running[0])] += sample.ns,
                 }
             }
         }
-        for (member, ns) in doubted.values().flat_map(|own| own.members.iter().map(|&member| (member, own.ns))) {
+        for (member, ns) in doubted.values().flat_map(|own| own.members.keys().map(|&member| (member, own.ns))) {
             *bounds.self_ns.entry(member).or_insert(elsewhere[member][0]) += ns;
             *bounds.total_ns.entry(member).or_default() += ns;
         }
@@ -81,18 +91,53 @@ impl Profile {
             loops.ns += sample.ns;
             loops.tiny_ns +=
                 if running[..inside].iter().any(|&own| self.functions[own].is_tiny) { sample.ns } else { 0 };
-            loops.members.extend(running.iter().take(inside + 1));
+            running.iter().take(inside + 1).for_each(|&own| *loops.members.entry(own).or_default() += sample.ns);
         }
         let whole_ns = all.values().map(|own| own.ns).sum();
+        let (summaries, mut everywhere) = (self.summaries(), vec![0; self.functions.len()]);
+        all.values().flat_map(|own| &own.members).for_each(|(&member, ns)| everywhere[member] += ns);
+        let is_tight = |host: Option<usize>, loops: &Loops| {
+            let tiny = loops.members.iter().filter(|own| self.functions[*own.0].is_tiny);
+            let calls =
+                tiny.map(|(&own, &ns)| (summaries[own].calls as f64 * ns as f64 / everywhere[own] as f64) as u64);
+            may_be_tight_loop(loops.ns, host.map_or(0, |host| summaries[host].calls), calls)
+        };
         all.retain(|_, own| percent(own.tiny_ns, own.ns) >= OF_CALLER_PERCENT && own.tiny_ns >= whole_ns / 100);
+        all.retain(|&host, own| !self.is_by_attributes() || is_tight(host, own));
         let matters = percent(all.values().map(|own| own.ns).sum(), whole_ns) >= OF_RUN_PERCENT;
         if matters { all } else { HashMap::new() }
+    }
+
+    /// The elapsed times that are themselves only bounds. Nothing tells who called a counted function, so it may have
+    /// been any, but that a closure belongs to the function that it is written in.
+    pub(super) fn elapsed_bounds(&self, summaries: &[Summary]) -> Option<Bounds> {
+        let all = || self.functions.iter().zip(summaries);
+        let timed = HashSet::<&str>::from_iter(all().filter(|own| own.1.timed).map(|own| &*own.0.name));
+        let tiny =
+            Vec::from_iter(all().filter(|(own, summary)| own.is_tiny && !summary.timed).map(|(own, summary)| {
+                (own.name.strip_suffix("::{closure}").filter(|host| timed.contains(host)), summary.calls)
+            }));
+        let mut bounds = Bounds { whole_ns: self.whole_cost(), ..Bounds::default() };
+        for (index, (function, &Summary { own, calls, .. })) in all().enumerate() {
+            let inside = tiny.iter().filter(|own| own.0.is_none_or(|host| host == function.name)).map(|own| own.1);
+            if percent(own, bounds.whole_ns) >= OF_RUN_PERCENT && may_be_tight_loop(own, calls, inside) {
+                bounds.self_ns.insert(index, own);
+            }
+        }
+        for thread in self.threads.iter().filter(|_| !bounds.self_ns.is_empty()) {
+            let doubted = thread.inclusive(|node| bounds.self_ns.contains_key(&node.function).into());
+            let callers = thread.nodes.iter().zip(doubted).filter(|own| own.1 > 0);
+            bounds.total_ns.extend(callers.map(|(node, _)| (node.function, summaries[node.function].total)));
+        }
+        Some(bounds).filter(|bounds| !bounds.self_ns.is_empty())
     }
 
     /// A warning, if such counts may have changed times of that clock. Elapsed times are from the run with probes.
     pub fn distortion(&self, is_sampled: bool) -> Option<&'static str> {
         let is_distorted = if is_sampled {
             !self.doubted_loops().is_empty()
+        } else if self.is_by_attributes() {
+            self.elapsed_bounds(&self.summaries()).is_some()
         } else {
             let tiny = self.functions.iter().zip(self.summaries()).filter(|(function, _)| function.is_tiny);
             // A count takes about a nanosecond itself.

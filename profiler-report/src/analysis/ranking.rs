@@ -21,8 +21,12 @@ pub struct Analysis<'a> {
     pub(crate) dependency: Option<(&'a str, u64)>,
     /// What stands for CPU times that counts have distorted, if they have any.
     pub bounds: Option<Bounds>,
+    /// The same for elapsed times.
+    pub elapsed_bounds: Option<Bounds>,
     /// Time blocked.
     pub waiting: Waiting,
+    /// Where no waits are seen, the part of the elapsed self time that is clearly not CPU time.
+    pub off_cpu_ns: Vec<u64>,
     /// The heap.
     pub memory: Memory,
 }
@@ -42,6 +46,8 @@ pub struct Row {
     pub calls: u64,
     /// Whether any has none.
     pub is_uncounted: bool,
+    /// Whether there may have been more.
+    pub may_lack_calls: bool,
     /// The most that `self_ns` truly is, if counts have distorted it.
     pub self_bound: Option<u64>,
     /// The same for `total_ns`.
@@ -58,7 +64,9 @@ impl<'a> Analysis<'a> {
         Analysis {
             profile,
             labels,
+            elapsed_bounds: profile.elapsed_bounds(&summaries),
             summaries,
+            off_cpu_ns: profile.off_cpu_ns(&cpu),
             cpu,
             lines: profile.lines_of(&calls),
             dependency: profile.costliest_dependency(&calls),
@@ -88,6 +96,7 @@ impl<'a> Analysis<'a> {
             row.blocked_ns += self.waiting.stalled_ns[index];
             row.calls = row.calls.saturating_add(self.summaries[index].calls);
             row.is_uncounted |= self.summaries[index].is_uncounted;
+            row.may_lack_calls |= self.summaries[index].may_lack_calls;
             if let Some(bounds) = &self.bounds {
                 row.self_bound = row.self_bound.max(bounds.self_ns.get(&index).copied());
                 row.total_bound = row.total_bound.max(bounds.total_ns.get(&index).copied());

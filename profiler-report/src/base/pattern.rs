@@ -12,6 +12,11 @@ pub fn matches(pattern: &str, name: &str) -> bool {
         || pattern.split(['*', '…']).try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
 }
 
+/// Whether `pattern` is the word of `PROFILE_COUNT` that leaves tiny functions uncounted under `#[profiled]` too.
+pub fn is_none(pattern: &str) -> bool {
+    pattern.eq_ignore_ascii_case("none")
+}
+
 /// Whether `list` is empty or has a pattern that matches `name`.
 pub fn selects(list: &str, name: &str) -> bool {
     list.is_empty() || split(list).any(|pattern| matches(pattern, name))

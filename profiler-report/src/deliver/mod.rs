@@ -60,7 +60,7 @@ impl Request {
             self.rows.as_deref().is_none_or(|rows| rows.trim().is_empty()),
         );
         let style = table::Style { rows, is_brief, colour, ..Default::default() };
-        let of_tool = self.all_rows.map(|all_rows| table::Style { all_rows, count_all: table::COUNT_ALL, ..style });
+        let of_tool = self.all_rows.map(|all_rows| table::Style { all_rows, has_tool: true, ..style });
         table::render(&profile.per_run(), of_tool.unwrap_or(style))
     }
 
@@ -112,8 +112,9 @@ impl Outputs {
         stdout: &dyn Console,
         stderr: &dyn Console,
     ) -> Vec<PathBuf> {
-        let mut complaints = unmatched_patterns("PROFILE_TIME", &request.time, profile);
-        complaints.extend(unmatched_patterns("PROFILE_COUNT", &request.count, profile));
+        let mut complaints = unmatched_patterns("PROFILE_TIME", pattern::split(&request.time), profile);
+        let counted = pattern::split(&request.count).filter(|one| !pattern::is_none(one));
+        complaints.extend(unmatched_patterns("PROFILE_COUNT", counted, profile));
         complaints.extend(request.rows().err().into_iter().chain(request.flame_measure().err()));
         complaints.extend(timeline::dropped_note(profile).filter(|_| request.trace_file.is_some()));
         let mut failures = self.write_profile(profile, request);
@@ -189,7 +190,7 @@ pub fn wants_colour(console: &dyn Console) -> bool {
         && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
 }
 
-fn unmatched_patterns(variable: &str, patterns: &str, profile: &Profile) -> Vec<String> {
+fn unmatched_patterns<'a>(variable: &str, patterns: impl Iterator<Item = &'a str>, profile: &Profile) -> Vec<String> {
     let complain = |one| {
         let mut functions = profile.functions.iter().filter(|own| pattern::matches(one, &own.name)).peekable();
         let fault = match functions.peek() {
@@ -202,7 +203,7 @@ fn unmatched_patterns(variable: &str, patterns: &str, profile: &Profile) -> Vec<
         };
         Some(format!("{variable}: `{one}` {}", fault?))
     };
-    pattern::split(patterns).filter_map(complain).collect()
+    patterns.filter_map(complain).collect()
 }
 
 #[cfg(feature = "flame")]

@@ -1,19 +1,23 @@
 //! Turning a dump into a [`Profile`]: self times are derived here, and the probes' cost and the
 //! pauses are taken off.
 
+mod estimates;
 mod heap;
 mod samples;
 mod slowest;
 mod waits;
 
-use super::records::{MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord};
+use super::records::{
+    GlimpsesRecord, MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord,
+};
 use crate::base::Interner;
 use crate::dump::SiteKind;
 use crate::dump::Source;
 use crate::model::{
-    Durations, Function, Futures, Kind, Node, Profile, SlowCall, SourceFile, Thread, Track, Uncounted, Untimed,
+    Durations, Function, Futures, Kind, Node, Profile, SlowCall, SourceFile, Thread, Timing, Track, Uncounted, Untimed,
 };
 use crate::saved::json;
+use estimates::Bursts;
 use std::collections::HashMap;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
@@ -30,6 +34,8 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
         children_cpu_ns,
         silent_children,
         resident_bytes,
+        lacks_line_tables,
+        counters_may_lag,
     } = ProcessRecord::read(&mut source);
     let mut reading = Reading {
         scale: ScaleRecord::read(&mut source),
@@ -41,10 +47,12 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
             children_cpu_ns,
             silent_children,
             resident_bytes,
+            lacks_line_tables,
             ..Profile::default()
         },
         now: (now_ticks, now_ns),
         function_index: HashMap::new(),
+        counters_may_lag,
         pause_site: None,
         placed: HashMap::new(),
         function_of_id: HashMap::new(),
@@ -83,6 +91,7 @@ struct Reading {
     /// When the dump was made, in ticks and on the monotonic clock.
     now: (u64, u64),
     function_index: HashMap<u64, usize>,
+    counters_may_lag: bool,
     pause_site: Option<u64>,
     /// For each path of each thread: the node that stands for it, and whether it is under a pause.
     placed: HashMap<u32, Vec<(Option<usize>, bool)>>,
@@ -110,20 +119,29 @@ impl Reading {
         let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
         self.profile.calls_past_limits += past_limits;
 
-        let paths = source.list(NodeRecord::read);
-        let is_used = used(&paths);
+        let path = |source: &mut Source| (NodeRecord::read(source), source.list(GlimpsesRecord::read).pop());
+        let (paths, glimpses): (Vec<_>, Vec<_>) =
+            source.list(path).into_iter().map(|(path, glimpses)| (path, glimpses.unwrap_or_default())).unzip();
+        let is_used = used(&paths, &glimpses);
         let mut used_sites: HashMap<u64, bool> = HashMap::new();
         paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
-        source.list(|source| self.stats(source, &used_sites, &mut thread));
-        self.tree(&paths, &is_used, &mut thread);
+        let calls = source.list(|source| self.stats(source, &used_sites, &mut thread)).into_iter().flatten().collect();
+        let bursts = Bursts { paths: &paths, glimpses: &glimpses, calls, stretch: self.scale.stretch };
+        self.tree(&bursts, &is_used, &mut thread);
         if source.more() {
             self.track(source, &thread);
         }
         self.profile.threads.push(thread);
     }
 
-    /// Adds the site's function, unless it has nothing to show or is the site of pauses.
-    fn stats(&mut self, source: &mut Source, used_sites: &HashMap<u64, bool>, thread: &mut Thread) {
+    /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and the calls
+    /// that an estimate would stand for, if it may have one.
+    fn stats(
+        &mut self,
+        source: &mut Source,
+        used_sites: &HashMap<u64, bool>,
+        thread: &mut Thread,
+    ) -> Option<(u64, u64)> {
         let (name, file) = (source.text(), source.text());
         let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
         let reply_lines = source.list(|source| source.numbers::<1>()[0] as u32);
@@ -135,10 +153,13 @@ impl Reading {
             SiteKind::Function => Kind::Function,
             SiteKind::Async => Kind::Async,
             SiteKind::Span => Kind::Span,
-            SiteKind::Pause => return self.pause_site = Some(site),
+            SiteKind::Pause => {
+                self.pause_site = Some(site);
+                return None;
+            }
         };
         if calls + completed + cancelled == 0 && used_sites.get(&site) != Some(&true) {
-            return;
+            return None;
         }
 
         let own_probe = if kind == Kind::Async { 0.0 } else { self.scale.inside };
@@ -159,6 +180,7 @@ impl Reading {
             timing,
             digest,
             is_tiny,
+            may_lack_calls: stats.has_counter && self.counters_may_lag,
             abandoned_calls: stats.abandoned,
             durations,
             futures,
@@ -174,10 +196,12 @@ impl Reading {
         self.function_of_id.insert(id as usize, index);
         thread.slowest.extend(slowest.into_iter().map(|call| SlowCall { function: index, ..call }));
         thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
+        let seen = calls.saturating_sub(stats.unseen_calls);
+        (seen > 0 && (!stats.is_left_out || seen > calls / 2 && stats.unseen_calls > 0)).then_some((site, seen))
     }
 
-    fn tree(&mut self, paths: &[NodeRecord], is_used: &[bool], thread: &mut Thread) {
-        let ScaleRecord { inside, outside, recursive, .. } = self.scale;
+    fn tree(&mut self, bursts: &Bursts, is_used: &[bool], thread: &mut Thread) {
+        let (paths, ScaleRecord { inside, outside, recursive, .. }) = (bursts.paths, self.scale);
         let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks as f64).collect();
         let mut probe_ticks = vec![0.0; paths.len()];
         // For each path, the innermost one with a time: itself, unless it is there only for its path.
@@ -188,7 +212,7 @@ impl Reading {
             // Without the clock, entry and exit each do about what a recursive call does.
             let [own, callers] = if path.is_clocked { [inside, outside] } else { [0.0, 2.0 * recursive] };
             outer.inspect(|&outer| self_ticks[outer] -= path.ticks as f64);
-            let own = path.entries() * own + path.recursions as f64 * recursive;
+            let own = path.entries() * own + path.recursions as f64 * recursive + path.burst_ticks as f64;
             for (host, ticks) in [(hosts[index], own), (outer, path.entries() * callers)] {
                 match host {
                     Some(host) => probe_ticks[host] += ticks,
@@ -196,6 +220,14 @@ impl Reading {
                 }
             }
         }
+        let outside_ticks = self.profile.wall_ns as f64 / self.scale.ns_per_tick - self_ticks.iter().sum::<f64>();
+        for (ticks, probe_ticks) in self_ticks.iter_mut().zip(probe_ticks) {
+            // The cost of counted probes is added up where they are counted.
+            self.profile.probe_ns += self.ns(probe_ticks.min(*ticks));
+            self.profile.subtracted_ns += self.ns(*ticks) - self.ns(*ticks - probe_ticks);
+            *ticks = (*ticks - probe_ticks).max(0.0);
+        }
+        let is_estimated = bursts.apply(&mut self_ticks, outside_ticks);
 
         let mut placed: Vec<(Option<usize>, bool)> = Vec::with_capacity(paths.len());
         for (index, path) in paths.iter().enumerate() {
@@ -206,13 +238,13 @@ impl Reading {
                 placed.push((parent, is_paused));
                 continue;
             }
-            // The cost of counted probes is added up where they are counted.
-            self.profile.probe_ns += self.ns(probe_ticks[index].min(self_ticks[index]));
-            let own_ns = self.ns(self_ticks[index] - probe_ticks[index]);
-            self.profile.subtracted_ns += self.ns(self_ticks[index]) - own_ns;
+            let own_ns = self.ns(self_ticks[index]);
             thread.paused_ns += if is_paused { own_ns } else { 0 };
 
             let node = function.map_or(parent, |function| {
+                if is_estimated[index] {
+                    self.profile.functions[function].timing = Timing::Estimated;
+                }
                 let self_ns = if is_paused { 0 } else { own_ns };
                 let (calls, recursive_calls) = (path.calls + path.recursions, path.recursions);
                 thread.nodes.push(Node { parent, function, calls, recursive_calls, cost: self_ns, ..Node::default() });
@@ -258,9 +290,11 @@ impl Reading {
 }
 
 /// Which paths have anything to show, themselves or further down.
-fn used(paths: &[NodeRecord]) -> Vec<bool> {
-    let mut is_used: Vec<bool> =
-        paths.iter().map(|path| path.calls + path.recursions + path.allocations + path.ticks > 0).collect();
+fn used(paths: &[NodeRecord], glimpses: &[GlimpsesRecord]) -> Vec<bool> {
+    let has_figures = |(path, glimpses): (&NodeRecord, &GlimpsesRecord)| {
+        path.calls + path.recursions + path.allocations + path.ticks + glimpses.count > 0
+    };
+    let mut is_used = Vec::from_iter(paths.iter().zip(glimpses).map(has_figures));
     for (index, path) in paths.iter().enumerate().rev() {
         if let Some(parent) = path.parent_index() {
             is_used[parent] |= is_used[index];

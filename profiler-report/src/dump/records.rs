@@ -88,13 +88,15 @@ record!(
         children_cpu_ns: u64,
         silent_children: u64,
         resident_bytes: u64,
+        lacks_line_tables: bool,
+        counters_may_lag: bool,
     }
 );
 
 record!(
     /// The length of a tick, and what probes cost in ticks.
     #[derive(Clone, Copy, Default)]
-    ScaleRecord { ns_per_tick: f64, inside: f64, outside: f64, recursive: f64, counted: f64, }
+    ScaleRecord { ns_per_tick: f64, inside: f64, outside: f64, recursive: f64, counted: f64, stretch: f64, }
 );
 
 record!(
@@ -112,9 +114,16 @@ record!(NodeRecord {
     recursions: u64,
     resumptions: u64,
     ticks: u64,
+    burst_ticks: u64,
     allocations: u64,
     bytes: u64,
 });
+
+record!(
+    /// It follows its node, if that has had any.
+    #[derive(Clone, Copy, Default)]
+    GlimpsesRecord { count: u64, weight: u64, outermost_weight: u64, ticks: u64, stretches: u64, }
+);
 
 record!(
     /// It follows the site's name and file.
@@ -127,6 +136,10 @@ record!(
     StatsRecord {
         fast_calls: u64,
         other_calls: u64,
+        /// Those of the two that no burst could have seen, and whether that is so by now.
+        unseen_calls: u64,
+        is_left_out: bool,
+        has_counter: bool,
         abandoned: u64,
         longest_ticks: u64,
         completed: u64,

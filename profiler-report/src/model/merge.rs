@@ -40,6 +40,7 @@ impl Profile {
             sum.processes.extend(part.processes.iter().filter(|&&id| known_processes.insert(id)));
             sum.cpu_ns = sum.cpu_ns.saturating_add(part.cpu_ns);
             sum.plain_cpu_ns = sum.plain_cpu_ns.saturating_add(part.plain_cpu_ns);
+            sum.lacks_line_tables |= part.lacks_line_tables;
             sum.runs.append(&mut part.runs);
             sum.probe_ns = sum.probe_ns.saturating_add(part.probe_ns);
             sum.subtracted_ns = sum.subtracted_ns.saturating_add(part.subtracted_ns);

@@ -34,11 +34,13 @@ pub struct Profile {
     pub calls_past_limits: u64,
     /// The most memory that any one process had in RAM, or 0 if that is unknown.
     pub resident_bytes: u64,
+    /// Whether code under `#[profiled]` could have been sampled, but for its line tables.
+    pub lacks_line_tables: bool,
     /// The level of the heap, if allocations were counted.
     pub heap: Heap,
     /// Everything that ran. Threads refer to these by index.
     pub functions: Vec<Function>,
-    /// The files of the crates that were instrumented as a whole.
+    /// The files of the crates that were instrumented as a whole, and those with uncounted functions under `#[profiled]`.
     pub sources: Vec<SourceFile>,
     /// The call trees.
     pub threads: Vec<Thread>,
@@ -82,8 +84,10 @@ pub struct Function {
     pub timing: Timing,
     /// That of its file as it was compiled, or 0.
     pub digest: u32,
-    /// Whether it has a probe although it is tiny, which may have slowed a loop around it.
+    /// Whether it is counted although it is tiny, which may have slowed a loop around it.
     pub is_tiny: bool,
+    /// Whether its count may be short, as a thread could have had the latest calls in a register.
+    pub may_lack_calls: bool,
     /// A label that it has in common with the functions whose samples cannot be told from its own, if there are any.
     pub sample_group: Option<String>,
     /// Timed calls that were left by `longjmp` or by a switch of stacks, and so were charged for too long.
@@ -108,6 +112,7 @@ impl Function {
             timing: Timing::Timed,
             digest: 0,
             is_tiny: false,
+            may_lack_calls: false,
             sample_group: None,
             abandoned_calls: 0,
             durations,
@@ -126,6 +131,7 @@ impl Function {
         self.reply_lines = other.reply_lines.clone();
         self.digest = other.digest;
         self.is_tiny |= other.is_tiny;
+        self.may_lack_calls |= other.may_lack_calls;
         self.sample_group = self.sample_group.take().or_else(|| other.sample_group.clone());
         self.abandoned_calls = self.abandoned_calls.saturating_add(other.abandoned_calls);
         self.durations.add(&other.durations);
@@ -157,6 +163,8 @@ pub enum Timing {
     Short,
     /// It was slow at the end or for long, so its times are kept even if it was also short at times.
     Slow,
+    /// It was too short to time, and its times include an estimate for the calls that were only counted.
+    Estimated,
     /// It had no probe, so only stacks know of it, and nothing knows how often it was called.
     Uncounted,
 }

@@ -4,10 +4,10 @@ use crate::base::joined;
 use crate::model::{Function, Kind, Profile, Timing};
 use std::collections::HashSet;
 
-/// A file of a crate that was instrumented as a whole.
+/// A file of a crate that was instrumented as a whole, or one with uncounted functions under `#[profiled]`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SourceFile {
-    /// What `file` is relative to.
+    /// What `file` is relative to. It is empty for the second kind.
     pub directory: String,
     /// As [`Function::file`].
     pub file: String,
@@ -49,6 +49,11 @@ impl SourceFile {
 }
 
 impl Profile {
+    /// Whether only what the user has marked has probes.
+    pub fn is_by_attributes(&self) -> bool {
+        self.sources.iter().all(|file| file.directory.is_empty())
+    }
+
     /// Whether calls may have been made that are in no count.
     pub fn has_uncounted(&self) -> bool {
         self.tiny_functions() > 0 || self.functions.iter().any(|own| own.timing == Timing::Uncounted)
@@ -57,7 +62,10 @@ impl Profile {
     /// How many functions were built without a probe for being tiny.
     pub fn tiny_functions(&self) -> u64 {
         let files = self.sources.iter().map(|own| {
-            ((&own.directory, &own.file), own.uncounted.iter().filter(|function| function.is_tiny).count() as u64)
+            (
+                (&own.directory, &own.file, &own.module),
+                own.uncounted.iter().filter(|function| function.is_tiny).count() as u64,
+            )
         });
         // A sum of runs may have several versions of a file.
         joined(files.collect(), |own| own.0, |sum, own| sum.1 = sum.1.max(own.1)).iter().map(|own| own.1).sum()

@@ -11,12 +11,18 @@ pub struct Summary {
     pub calls: u64,
     /// Whether nothing knows how often it was called.
     pub is_uncounted: bool,
+    /// Whether there may have been more.
+    pub may_lack_calls: bool,
     /// Those whose paths are known.
     pub placed_calls: u64,
     /// The calls that the times cover.
     pub timed_calls: u64,
     /// Whether it has times at all.
     pub timed: bool,
+    /// Whether those include an estimate for the other calls.
+    pub is_estimated: bool,
+    /// Whether estimates for its callees have been taken out of its self time.
+    pub has_estimated_callees: bool,
     /// The [cost](crate::Node::cost) outside timed callees.
     pub own: u64,
     /// The same with callees. Recursion, direct or mutual, counts once.
@@ -44,7 +50,7 @@ impl Summary {
 
     /// Its calls as a table has them.
     pub fn calls_text(&self) -> String {
-        calls_text(self.calls, self.is_uncounted)
+        calls_text(self.calls, self.is_uncounted || self.may_lack_calls)
     }
 
     /// Its number of calls, if that is known.
@@ -54,16 +60,22 @@ impl Summary {
 
     /// The same in a sentence.
     pub fn calls_phrase(&self) -> String {
-        self.count().map_or(UNCOUNTED.into(), |calls| quantity(calls, "call", "calls"))
+        let least = if self.may_lack_calls { "≥" } else { "" };
+        self.count().map_or(UNCOUNTED.into(), |calls| format!("{least}{}", quantity(calls, "call", "calls")))
     }
 
     /// Whether the times cover only some of the calls.
     pub fn is_partial(&self) -> bool {
-        self.timed && self.timed_calls < self.calls
+        self.timed && self.timed_calls < self.calls && !self.is_estimated
+    }
+
+    /// Its self time for each call that this covers.
+    pub fn average(&self) -> Option<u64> {
+        self.own.checked_div(if self.is_estimated { self.calls } else { self.timed_calls })
     }
 }
 
-/// The `calls` of one or more functions, of which any may be uncounted.
+/// The `calls` of one or more functions, of which any may be uncounted, wholly or in part.
 pub(crate) fn calls_text(calls: u64, is_any_uncounted: bool) -> String {
     match (calls, is_any_uncounted) {
         (0, true) => UNCOUNTED.into(),
@@ -80,7 +92,12 @@ impl Profile {
 
     /// The figures of each function in some of this profile's threads.
     pub(crate) fn summaries_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Summary> {
-        let empty = |own: &Function| Summary { is_uncounted: own.timing == Timing::Uncounted, ..Summary::default() };
+        let empty = |own: &Function| Summary {
+            is_uncounted: own.timing == Timing::Uncounted,
+            may_lack_calls: own.may_lack_calls,
+            is_estimated: own.timing == Timing::Estimated,
+            ..Summary::default()
+        };
         let mut summaries = Vec::from_iter(self.functions.iter().map(empty));
         let mut open_frames = vec![0usize; self.functions.len()];
         for thread in threads {
@@ -88,6 +105,9 @@ impl Profile {
             thread.walk(|visit| match visit {
                 Visit::Enter(index) => {
                     let node = thread.nodes[index];
+                    if let Some(parent) = node.parent.filter(|_| summaries[node.function].is_estimated) {
+                        summaries[thread.nodes[parent].function].has_estimated_callees = true;
+                    }
                     let summary = &mut summaries[node.function];
                     // With `--paths`, a function that is only counted has nodes too.
                     let has_time = node.cost > 0 || self.functions[node.function].timing != Timing::Counted;

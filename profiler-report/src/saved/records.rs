@@ -113,7 +113,8 @@ type Slice = (Option<usize>, (u64, u64));
 
 words!(Kind { "function" = Function, "async" = Async, "span" = Span });
 words!(Timing {
-    "timed" = Timed, "requested" = Requested, "counted" = Counted, "short" = Short, "slow" = Slow, "uncounted" = Uncounted
+    "timed" = Timed, "requested" = Requested, "counted" = Counted, "short" = Short, "slow" = Slow,
+    "estimated" = Estimated, "uncounted" = Uncounted
 });
 words!(Code { "own" = Own, "std" = Std, "dependency" = Dependency, "c" = C, "profiler" = Profiler });
 words!(Cause {

@@ -58,7 +58,7 @@ impl<'a> Rows<'a> {
             .map(|own| super::local_path(&own.directory).join(super::local_path(&own.file.replace('\\', "/"))));
         Rows {
             sites: Sites::new(&candidates.functions, &candidates.summaries),
-            by_path: paths.zip(0..).collect(),
+            by_path: paths.zip(0..).filter(|&(_, file): &(_, usize)| !sources[file].directory.is_empty()).collect(),
             by_name: candidates.functions.iter().map(|own| &*own.name).zip(0..).collect(),
             others: RefCell::default(),
             candidates,

@@ -6,7 +6,7 @@ pub use super::probe::{
     Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, counted, mark_await, named_span,
     span, timed,
 };
-pub use super::process::lifecycle::add_whole_crate;
+pub use super::process::lifecycle::{add_marked_code, add_marked_code_without_lines, add_whole_crate};
 pub use super::record::{Counted, Listing, Mode, Name, Site, SiteKind, SiteState};
 pub use super::report::Sources;
 pub use super::thread::announce;
@@ -88,7 +88,7 @@ macro_rules! __profiler_count {
     }};
 }
 
-/// Has cargo build the crate again when a variable changes that decides which functions have only a counter.
+/// Has cargo build the crate again when a variable changes that decides which functions have only a counter, or nothing.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __profiler_watch {
@@ -137,6 +137,40 @@ macro_rules! __profiler_whole_crate {
         $crate::__profiler_at_load_time! {
             static SOURCES: $crate::__private::Sources = $crate::__private::Sources::new($directory, $files);
             $crate::__private::add_whole_crate(&SOURCES);
+        }
+    };
+}
+
+/// Tells the runtime of code under the attribute, and whether that has line tables. Whole crates come first.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_marked {
+    (true) => {
+        $crate::__profiler_marked!(@call add_marked_code);
+    };
+    (false) => {
+        $crate::__profiler_marked!(@call add_marked_code_without_lines);
+    };
+    (@call $function:ident) => {
+        #[cfg(not(target_vendor = "apple"))]
+        #[used]
+        #[cfg_attr(windows, unsafe(link_section = ".CRT$XCV"))]
+        #[cfg_attr(not(windows), unsafe(link_section = ".init_array.00102"))]
+        static __PROFILER_MARKED: extern "C" fn() = $crate::__private::$function;
+    };
+}
+
+/// Tells the runtime of a tiny function under the attribute that has no probe.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __profiler_uncounted {
+    ($name:literal, $file:literal, $line:literal, $column:literal) => {
+        $crate::__profiler_at_load_time! {
+            static SOURCES: $crate::__private::Sources = $crate::__private::Sources::new(
+                "",
+                &[($file, $crate::__private::module_path!(), 0, &[($name, $line, $column, true)], &[])],
+            );
+            SOURCES.list();
         }
     };
 }

@@ -150,7 +150,7 @@ impl Report {
             order,
             filter: &filter,
             all_rows: "--rows all",
-            count_all: table::COUNT_ALL,
+            has_tool: true,
             footer: true,
         };
         let render = |profile: &Profile, footer: bool| match self.by {

@@ -1,6 +1,6 @@
 //! The table on the clock of CPU time, which comes from samples.
 
-use super::{BRIEF_ROWS, HOT_PERCENT, MAIN_COLUMNS, Order, Table, sum};
+use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table, sum};
 use crate::analysis::FEW_SAMPLES;
 use crate::analysis::Row;
 use crate::base::OrderBy;
@@ -8,8 +8,6 @@ use crate::base::text::{duration, grouped, percent, printable, quantity, rough_d
 use crate::model::{Profile, calls_text};
 use std::cmp::Reverse;
 
-/// A first report leaves out the rows under this share.
-const LEAST_PERCENT: f64 = 1.0;
 /// This many rows say where their time is, if they have this share.
 const HOT_SPOTS: (usize, f64) = (5, 4.0);
 /// A time per call needs this many samples to have even one digit.
@@ -30,7 +28,11 @@ impl Table<'_> {
         });
         let all = rows.len();
         rows.retain(|row| !is_brief || percent(row.total_bound.unwrap_or(row.total_ns), whole_ns) >= LEAST_PERCENT);
-        rows.truncate(if is_brief { BRIEF_ROWS } else { self.style.rows });
+        rows.truncate(if is_brief { usize::MAX } else { self.style.rows });
+        let is_due = |table: &Self, row: &Row| {
+            row.function.is_some_and(|own| is_brief && table.is_singled_out(Some(own)) && table.has_cpu_row(own))
+        };
+        let mut due = rows.iter().filter(|row| is_due(self, row)).count();
         let instances = if is_brief { Vec::new() } else { self.profile.instances() };
         let has_wait = self.waits_matter() && !is_brief;
         self.grid.columns(&MAIN_COLUMNS);
@@ -38,7 +40,7 @@ impl Table<'_> {
             ["CPU%", "self", "total", "calls", "per call"].into_iter().chain(has_wait.then_some("wait")),
             "function",
         );
-        let mut shown = 0;
+        let (mut shown, mut is_full) = (0, false);
         for row in &rows {
             let share = if row.self_bound.is_some() { 0.0 } else { percent(row.self_ns, whole_ns) };
             let is_hot = shown < HOT_SPOTS.0 && share >= HOT_SPOTS.1;
@@ -46,8 +48,13 @@ impl Table<'_> {
             let own =
                 row.function.and_then(|function| instances.get(function)).filter(|_| is_hot).into_iter().flatten();
             details.extend(own.take(4).map(|(arguments, ns)| (format!("as {}", printable(arguments)), *ns)));
-            if is_brief && shown >= 2 && self.grid.lines() + details.len() >= room {
-                break;
+            is_full |=
+                is_brief && shown >= 2 && (shown >= BRIEF_ROWS || self.grid.lines() + details.len() + due >= room);
+            if is_due(self, row) {
+                due -= 1;
+                details.retain(|_| !is_full);
+            } else if is_full {
+                continue;
             }
             let cells =
                 Vec::from_iter(self.cells(row).into_iter().chain(self.wait_cell(row.blocked_ns).filter(|_| has_wait)));
@@ -68,7 +75,15 @@ impl Table<'_> {
         all - shown
     }
 
-    fn cells(&self, &Row { self_ns, total_ns, calls, is_uncounted, self_bound, total_bound, .. }: &Row) -> [String; 5] {
+    /// Whether a function has enough samples for a row of its own in a first report.
+    pub(super) fn has_cpu_row(&self, function: usize) -> bool {
+        let cpu = &self.analysis.cpu;
+        percent(cpu.total_ns[function], cpu.whole_ns) >= LEAST_PERCENT
+            && self.profile.functions[function].sample_group.is_none()
+    }
+
+    fn cells(&self, row: &Row) -> [String; 5] {
+        let &Row { self_ns, total_ns, calls, is_uncounted, self_bound, total_bound, .. } = row;
         let (self_ns, total_ns) = (self_bound.unwrap_or(self_ns), total_bound.unwrap_or(total_ns));
         let sample_ns = self.analysis.cpu.sample_ns();
         let has_average = calls > 0 && !is_uncounted && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
@@ -79,7 +94,7 @@ impl Table<'_> {
             if self_bound.is_some() { "-".into() } else { self.share(self_ns) },
             at_most(self.time(self_ns), self_bound.is_some()),
             at_most(self.time(total_ns), total_bound.is_some()),
-            if calls > 0 || is_uncounted { calls_text(calls, is_uncounted) } else { "-".into() },
+            if calls > 0 || is_uncounted { calls_text(calls, is_uncounted || row.may_lack_calls) } else { "-".into() },
             at_most(average, self_bound.is_some()),
         ]
     }
@@ -125,10 +140,13 @@ impl Table<'_> {
         let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, shared_ns) >= 60.0;
         if let Some((name, ns)) = self.analysis.dependency.filter(is_most) {
             let (name, share) = (printable(name), percent(ns, shared_ns));
-            self.grid.note(format!("{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it, or --with-crate, adds them."));
+            let option = if self.style.has_tool { ", or --with-crate," } else { "" };
+            self.grid.note(format!(
+                "{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it{option} adds them."
+            ));
         }
         if self.analysis.bounds.is_some() {
-            self.grid.text("≤: whole loops, which counts in tiny functions may have slowed. For true times, count fewer, or use --two-runs.");
+            self.bounds_note("whole loops");
         }
         self.warnings();
         let samples = (cpu.whole_ns as f64 / cpu.sample_ns()).max(1.0);
@@ -139,7 +157,8 @@ impl Table<'_> {
             }
             taken => format!("By {}, a share may be off by {margin}.", quantity(taken, "sample", "samples")),
         };
-        let exact = if self.analysis.summaries.iter().any(|own| own.calls > 0) { "Calls are exact. " } else { "" };
+        let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
+        let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
         self.last_line(&format!("{}{basis}", if uncounted.is_some() { "" } else { exact }), hidden_rows);
     }

@@ -173,9 +173,9 @@ impl Table<'_> {
 
     fn types_section(&mut self, placed: &[Placed], whole: &Blocks) {
         if placed.iter().all(|own| own.1.type_name.is_none()) {
-            return self
-                .grid
-                .note("Types need the binary's debug information: `debug = 1` in Cargo.toml, or `cargo profiled`.");
+            return self.grid.note(
+                "Types need the binary's debug information: `debug = 1` under `[profile.release]` in Cargo.toml.",
+            );
         }
         let by_type = placed.iter().map(|own| (own.1.type_name.as_deref(), own.1.clone()));
         let mut rows = joined(by_type.collect(), |own| own.0, |sum, own| sum.1.add(&own.1));

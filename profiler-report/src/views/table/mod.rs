@@ -2,6 +2,7 @@
 
 mod awaits;
 mod cpu;
+mod elapsed;
 mod memory;
 mod sections;
 mod totals;
@@ -12,14 +13,13 @@ use crate::analysis::Analysis;
 use crate::base::OrderBy;
 use crate::base::grid::Grid;
 use crate::base::pattern;
-use crate::base::text::{duration, grouped, percent, quantity};
 use crate::model::{Function, Kind, Measure, Profile, Summary, Timing};
 use std::cmp::Reverse;
 
 /// How many rows are shown unless the user says otherwise.
 pub const DEFAULT_ROWS: usize = 30;
-/// What has the tool count every function.
-pub const COUNT_ALL: &str = "use `--count all`";
+/// A first report leaves out the rows under this share.
+const LEAST_PERCENT: f64 = 1.0;
 /// The lines of the first report, less those on memory, and its most rows of functions.
 const BRIEF_LINES: usize = 25;
 const BRIEF_ROWS: usize = 12;
@@ -45,8 +45,8 @@ pub struct Style<'a> {
     pub filter: &'a str,
     /// What the user is to say to see hidden rows.
     pub all_rows: &'a str,
-    /// What the user is to do to have every function counted.
-    pub count_all: &'a str,
+    /// Whether the user has `cargo profiled`, and so can be told of its commands.
+    pub has_tool: bool,
     /// Whether to end with what holds for the whole run.
     pub footer: bool,
 }
@@ -62,7 +62,7 @@ impl Default for Style<'_> {
             order,
             filter: "",
             all_rows,
-            count_all: "build with PROFILE_COUNT=all",
+            has_tool: false,
             footer: true,
         }
     }
@@ -89,7 +89,7 @@ impl Order {
         match self {
             Order::SelfTime => summary.own,
             Order::TotalTime => summary.total,
-            Order::AverageTime => summary.own.checked_div(summary.timed_calls).unwrap_or(0),
+            Order::AverageTime => summary.average().unwrap_or(0),
             Order::Calls => summary.calls,
             Order::P99 => function.durations.percentile_ns(99.0).unwrap_or(0),
             Order::Suspended => function.futures.suspended_ns,
@@ -114,24 +114,24 @@ pub fn render(profile: &Profile, style: Style) -> String {
     // The sections have orders of their own.
     let (timed, _) = plain.sorted_rows(&analysis.summaries, Order::SelfTime);
     let waits = part(&|table| table.waits_sections());
+    let measured = part(&|table| if is_on_cpu { table.measured_section(&timed) } else { table.main_thread_section() });
     let rest = part(&|table| {
-        if is_on_cpu {
-            table.requested_section(&timed)
-        } else {
-            table.main_thread_section()
-        }
         table.tails_section(&timed);
         table.async_section(&timed);
     });
     let footer = |hidden_rows| {
         part(&|table| if is_on_cpu { table.cpu_footer(hidden_rows) } else { table.elapsed_footer(hidden_rows) })
     };
-    let room = BRIEF_LINES.saturating_sub(waits.lines() + rest.lines() + footer(1).lines());
+    let room = BRIEF_LINES.saturating_sub(waits.lines() + measured.lines() + rest.lines() + footer(1).lines());
     let mut main = Table::new(analysis, style);
     let hidden_rows = if is_on_cpu { main.on_cpu(room) } else { main.on_elapsed(room) };
     let leads_with_waits = style.is_brief && profile.cpu_ns < profile.wall_ns / 2;
-    let [first, second] = if leads_with_waits { [waits, main.grid] } else { [main.grid, waits] };
-    [part(&|table| table.memory_sections()), first, second, rest, footer(hidden_rows)]
+    let [first, second, third] = match leads_with_waits {
+        true if is_on_cpu && plain.unseen_waits_lead() => [measured, waits, main.grid],
+        true => [waits, main.grid, measured],
+        false => [main.grid, waits, measured],
+    };
+    [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)]
         .iter()
         .map(Grid::render)
         .collect()
@@ -142,13 +142,6 @@ struct Row<'a> {
     function: usize,
     label: &'a str,
     summary: Summary,
-}
-
-impl Row<'_> {
-    fn partial_mark(&self) -> String {
-        let timed = quantity(self.summary.timed_calls, "call", "calls");
-        if self.summary.is_partial() { format!(" [partial: {timed} timed]") } else { String::new() }
-    }
 }
 
 fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
@@ -162,6 +155,7 @@ struct Table<'a> {
     style: Style<'a>,
     thread_count: u64,
     only_spans: bool,
+    is_by_attributes: bool,
 }
 
 impl<'p> Table<'p> {
@@ -178,6 +172,7 @@ impl<'p> Table<'p> {
             style,
             thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
             only_spans,
+            is_by_attributes: profile.is_by_attributes(),
         }
     }
 
@@ -185,22 +180,20 @@ impl<'p> Table<'p> {
         pattern::selects(self.style.filter, function.map_or("", |function| &self.profile.functions[function].name))
     }
 
-    /// Returns how many rows are hidden. A first report has that many lines of `room`.
-    fn on_elapsed(&mut self, room: usize) -> usize {
-        let order =
-            if matches!(self.style.order, Order::P99 | Order::Suspended) { Order::SelfTime } else { self.style.order };
-        let (timed, counted) = self.sorted_rows(&self.analysis.summaries, order);
-        let rows = if self.style.is_brief { room.saturating_sub(4).max(6) } else { self.style.rows };
-        // Counted rows get a third of the room, or what the timed ones leave.
-        let timed_shown = timed.len().min(rows - counted.len().min(rows / 3));
-        let counted_shown = counted.len().min(rows - timed_shown);
-        self.threads_note();
-        self.timed_section(&timed[..timed_shown], true);
-        self.counted_section(&counted[..counted_shown]);
-        if timed[..timed_shown].iter().any(|row| row.summary.is_partial()) {
-            self.grid.note("A partial row's other calls were only counted; their time is in their callers'.");
-        }
-        timed.len() + counted.len() - timed_shown - counted_shown
+    /// Whether a first report is to have a function however small it is, as the user has marked that very one.
+    fn is_singled_out(&self, function: Option<usize>) -> bool {
+        let is_requested = |own: &Function| own.timing == Timing::Requested && own.kind != Kind::Span;
+        function.is_some_and(|own| is_requested(&self.profile.functions[own])) && self.is_by_attributes
+    }
+
+    /// What to do about counts that may have slowed their loops.
+    fn bounds_note(&mut self, what: &str) {
+        let way_out = match self.style.has_tool && !self.is_by_attributes {
+            true => "count fewer, or use --two-runs",
+            false => "build with PROFILE_COUNT=none",
+        };
+        self.grid
+            .text(format!("≤: {what}, which counts in tiny functions may have slowed. For true times, {way_out}."));
     }
 
     /// The rows of the main section, and the counted ones that follow it unless the order applies to them too.
@@ -220,55 +213,6 @@ impl<'p> Table<'p> {
             (Reverse((order != Order::Name).then_some((first, summary.own, summary.calls))), label)
         });
         rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name | Order::Wait))
-    }
-
-    /// Only the main table has more than the main columns.
-    fn timed_section(&mut self, rows: &[Row], is_main: bool) {
-        let headings = ["self%", "self", "total", "calls", "avg self", "wait"];
-        let columns = MAIN_COLUMNS.len() + usize::from(is_main && self.waits_matter());
-        self.grid.columns(&MAIN_COLUMNS);
-        self.grid.heading(headings.into_iter().take(columns), if self.only_spans { "phase" } else { "function" });
-        let whole_ns = self.profile.whole_cost();
-        for row @ &Row { summary, .. } in rows {
-            if !summary.timed {
-                self.counted_row(row, if summary.is_uncounted { "" } else { " [only counted]" });
-                continue;
-            }
-            let average = summary.own.checked_div(summary.timed_calls).map_or("-".into(), duration);
-            let more = [grouped(summary.calls), average]
-                .into_iter()
-                .chain(self.wait_cell(self.analysis.waiting.stalled_ns[row.function]));
-            self.timed_row(row, whole_ns, more.take(columns - 3).collect());
-        }
-    }
-
-    fn timed_row(&mut self, row: &Row, whole_ns: u64, more: Vec<String>) {
-        let share = percent(row.summary.own, whole_ns);
-        let times = [format!("{share:.1}%"), duration(row.summary.own), duration(row.summary.total)];
-        let line = self.grid.row(times.into_iter().chain(more), row.label);
-        let is_idle = self.analysis.waiting.measured_idle_ns[row.function] > row.summary.own / 2;
-        let marks = row.partial_mark() + if is_idle { " [mostly idle]" } else { "" };
-        line.between("", &marks).hot_if(share >= HOT_PERCENT && !is_idle);
-    }
-
-    fn counted_section(&mut self, rows: &[Row]) {
-        if rows.is_empty() {
-            return;
-        }
-        let all_short = rows.iter().all(|row| self.profile.functions[row.function].timing == Timing::Short);
-        let reason = match all_short {
-            true => "Too short to time, so only counted",
-            false if rows.iter().any(|row| row.summary.is_uncounted) => "Not timed",
-            false => "Only counted",
-        };
-        self.grid.title(&format!("{reason}; their time is in their callers':"));
-        rows.iter().for_each(|row| self.counted_row(row, ""));
-    }
-
-    fn counted_row(&mut self, row: &Row, mark: &str) {
-        let cells = ["", "", "", &row.summary.calls_text(), ""].map(String::from);
-        let cells = cells.into_iter().chain(self.wait_cell(self.analysis.waiting.stalled_ns[row.function]));
-        self.grid.row(cells, row.label).between("", mark);
     }
 }
 

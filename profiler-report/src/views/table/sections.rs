@@ -13,6 +13,7 @@ use std::collections::{HashMap, HashSet};
 const SECTION_ROWS: usize = 5;
 /// A poll this long is noticed by the tasks that wait behind it.
 const LONG_POLL_NS: u64 = 10_000_000;
+const SHORTEST_TAIL_NS: u64 = 10_000;
 const CULPRIT_COLUMNS: usize = 60;
 
 impl Table<'_> {
@@ -24,11 +25,6 @@ impl Table<'_> {
         } else {
             self.style.rows.min(SECTION_ROWS)
         }
-    }
-
-    /// With attributes alone, the user has asked for all that there is.
-    fn has_short_sections(&self) -> bool {
-        self.style.is_brief && self.analysis.cpu.used > 0
     }
 
     /// The same for a section of less weight.
@@ -51,31 +47,47 @@ impl Table<'_> {
         shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, Vec::new()));
     }
 
-    /// What the user asked to have measured keeps its elapsed time beside a table of CPU time.
-    pub(super) fn requested_section(&mut self, timed: &[Row]) {
-        let is_requested =
-            |row: &&Row| row.summary.timed && self.profile.functions[row.function].timing == Timing::Requested;
-        let rows = Vec::from_iter(
-            timed
-                .iter()
-                .filter(is_requested)
-                .take(if self.style.is_brief { 4 } else { 2usize.saturating_mul(self.section_rows()) })
-                .cloned(),
-        );
+    /// Beside a table of CPU time: the elapsed time of what the user asked to have measured, and of what samples miss.
+    pub(super) fn measured_section(&mut self, timed: &[Row]) {
+        let most = if self.style.is_brief { 4 } else { 2usize.saturating_mul(self.section_rows()) };
+        let is_requested = |row: &&Row| self.profile.functions[row.function].timing == Timing::Requested;
+        let has_waited = |row: &&Row| self.is_notable(self.analysis.off_cpu_ns[row.function]);
+        let timed = || timed.iter().filter(|row| row.summary.timed);
+        let mut chosen = HashSet::<usize>::from_iter(timed().filter(has_waited).take(most).map(|row| row.function));
+        let title = if chosen.is_empty() { "Measured as you asked," } else { "Measured" };
+        // Where they are many, a first report has each only once.
+        let is_crowded =
+            self.style.is_brief && timed().filter(|row| self.is_singled_out(Some(row.function))).count() > most;
+        let (once, others): (Vec<&Row>, Vec<&Row>) =
+            timed().filter(is_requested).partition(|row| is_crowded && self.is_singled_out(Some(row.function)));
+        let once = once.into_iter().filter(|row| !self.has_cpu_row(row.function));
+        chosen.extend(once.chain(others.into_iter().take(most)).map(|row| row.function));
+        if self.style.is_brief {
+            let singled_out = timed().filter(|row| !is_crowded && self.is_singled_out(Some(row.function)));
+            chosen.extend(singled_out.map(|row| row.function));
+        }
+        let rows = Vec::from_iter(timed().filter(|row| chosen.contains(&row.function)).cloned());
         if !rows.is_empty() {
-            self.grid.title("Measured as you asked, in elapsed time, which includes waiting:");
+            self.grid.title(&format!("{title} in elapsed time, which includes waiting:"));
             self.timed_section(&rows, false);
         }
+    }
+
+    /// Whether only that section can show where most of the run went.
+    pub(super) fn unseen_waits_lead(&self) -> bool {
+        super::sum(self.analysis.off_cpu_ns.iter().copied()) >= self.profile.wall_ns / 2
     }
 
     pub(super) fn tails_section(&mut self, timed: &[Row]) {
         let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
         let mut rows = Vec::from_iter(functions.filter(|(function, _)| function.durations.calls() >= MANY_CALLS));
-        // A tail changes a decision only if it is long, and far from the usual call.
-        let is_notable = |own: &Function| {
-            own.durations.max_ns >= LONG_POLL_NS && own.durations.percentile_ns(50.0) < Some(own.durations.max_ns / 10)
+        // A tail changes a decision only if it is long, and far from the usual call. Any call may be descheduled.
+        let is_notable = |Function { durations, .. }: &Function| {
+            durations.max_ns >= LONG_POLL_NS
+                && durations.percentile_ns(50.0) < Some(durations.max_ns / 10)
+                && durations.percentile_ns(99.9) >= Some(SHORTEST_TAIL_NS)
         };
-        rows.retain(|(function, _)| !self.has_short_sections() || is_notable(function));
+        rows.retain(|(function, _)| !self.style.is_brief || is_notable(function));
         let rank = if self.style.order == Order::P99 { 99.0 } else { 99.9 };
         rows.order_by(|(function, _)| Reverse(function.durations.percentile_ns(rank)));
         for (position, (function, label)) in
@@ -83,10 +95,8 @@ impl Table<'_> {
         {
             if position == 0 {
                 self.grid.columns(&[8; 5]);
-                self.grid.heading(
-                    ["p50", "p95", "p99", "p99.9", "max"],
-                    "single calls; `cargo profiled slowest` divides the slowest",
-                );
+                let more = if self.style.has_tool { "; `cargo profiled slowest` divides the slowest" } else { "" };
+                self.grid.heading(["p50", "p95", "p99", "p99.9", "max"], &format!("single calls{more}"));
             }
             self.grid.row([50.0, 95.0, 99.0, 99.9, 100.0].map(|percent| percentile(function, percent)), label);
         }
@@ -102,7 +112,10 @@ impl Table<'_> {
             Futures::elapsed_ns
         };
         rows.order_by(|(function, _)| Reverse(rank(&function.futures)));
-        rows.truncate(if self.has_short_sections() { 0 } else { 2usize.saturating_mul(self.section_rows()) });
+        // Where waits are seen, a first report has those in its place.
+        let is_telling = |own: &Function| !self.profile.knows_waits() && self.is_notable(own.futures.suspended_ns);
+        rows.retain(|(function, _)| !self.style.is_brief || is_telling(function));
+        rows.truncate(if self.style.is_brief { 3 } else { 2usize.saturating_mul(self.section_rows()) });
         if !rows.is_empty() {
             self.grid.columns(&[8, 8, 9, 9, 9, 9, 8]);
             let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "max"];

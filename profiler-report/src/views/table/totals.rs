@@ -27,7 +27,7 @@ impl Table<'_> {
         let functions = summaries.iter().filter(|summary| summary.was_seen()).count() as u64;
         let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
         let calls = quantity(sum(summaries.iter().map(|summary| summary.calls)), "call", "calls");
-        let counted = if self.profile.has_uncounted() { " counted" } else { "" };
+        let counted = if self.profile.has_uncounted() || self.may_lack_calls() { " counted" } else { "" };
         let mut line = format!("{}, {calls}{counted}{more}", quantity(functions, one, many));
         // A selection of samples has no counts.
         if functions == 0 && !more.is_empty() {
@@ -53,7 +53,12 @@ impl Table<'_> {
     pub(super) fn uncounted_clause(&self) -> Option<String> {
         let tiny = Some(self.profile.tiny_functions()).filter(|&tiny| tiny > 0 && self.style.footer)?;
         let functions = quantity(tiny, "tiny function", "tiny functions");
-        Some(format!("{functions} went uncounted: for the calls, {}.", self.style.count_all))
+        let remedy = if self.style.has_tool { "use `--count all`" } else { "build with PROFILE_COUNT=all" };
+        Some(format!("{functions} went uncounted: for the calls, {remedy}."))
+    }
+
+    pub(super) fn may_lack_calls(&self) -> bool {
+        self.analysis.summaries.iter().any(|own| own.may_lack_calls)
     }
 
     fn abandoned_note(&mut self) {
@@ -76,20 +81,25 @@ impl Table<'_> {
         if !self.style.footer || self.style.clock.is_some() {
             return;
         }
-        if self.profile.sampling.taken == 0 {
+        if self.profile.lacks_line_tables && self.is_by_attributes {
+            self.grid.note(
+                "For the CPU time of every function, put `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip.",
+            );
+        } else if self.profile.sampling.taken == 0 {
             if cfg!(target_vendor = "apple") {
                 self.grid.note("macOS has no samples, so this ranks by measured time, which includes waiting.");
             }
         } else if unresolved > used {
-            let samples = quantity(unresolved, "sample is", "samples are");
-            self.grid.note(format!(
-                "{samples} unresolved: `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves."
-            ));
+            // A build that has tried to resolve them says why it could not.
+            let remedy = match cfg!(feature = "symbols") && !self.style.has_tool {
+                true => "",
+                false => ": `cargo profiled report` resolves them, from the profile that PROFILE_JSON saves",
+            };
+            self.grid.note(format!("{} unresolved{remedy}.", quantity(unresolved, "sample is", "samples are")));
         } else if self.profile.default_measure() == Measure::Elapsed {
+            let remedy = if self.style.has_tool { " `cargo profiled run --runs N` adds several runs up." } else { "" };
             let samples = quantity(used, "sample", "samples");
-            self.grid.note(format!(
-                "With only {samples}, this ranks by measured time. `cargo profiled run --runs N` adds several runs up."
-            ));
+            self.grid.note(format!("With only {samples}, this ranks by measured time.{remedy}"));
         }
     }
 
@@ -102,7 +112,8 @@ impl Table<'_> {
             if self.thread_count > 1 && cpu_ns > 0 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
         let share = percent(probe_ns, whole_ns).min(99.0);
         let kept = share - percent(subtracted_ns, whole_ns).min(share);
-        let probes = self.style.footer.then(|| match (share, kept) {
+        let is_telling = !self.style.is_brief || share >= 5.0;
+        let probes = (self.style.footer && is_telling).then(|| match (share, kept) {
             (..1.0, _) => format!("Probes took under 1% of {whole}."),
             (_, ..1.0) => {
                 format!("Probes took roughly {share:.0}% of {whole}, which has been taken off the times above.")
@@ -115,7 +126,11 @@ impl Table<'_> {
             }
         });
         probes.inspect(|sentence| self.grid.note(sentence));
-        self.profile.distortion(false).inspect(|sentence| self.grid.text(sentence));
+        if self.analysis.elapsed_bounds.is_some() {
+            self.bounds_note("long loops");
+        } else {
+            self.profile.distortion(false).inspect(|sentence| self.grid.text(sentence));
+        }
         self.uncounted_clause().inspect(|clause| self.grid.note(clause));
         self.warnings();
         hidden(hidden_rows, self.style.all_rows).inspect(|sentence| self.grid.note(sentence));
@@ -141,6 +156,9 @@ impl Table<'_> {
             self.grid.text(format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
         }
         self.abandoned_note();
+        if self.may_lack_calls() {
+            self.grid.text("Calls with ≥ may be short: a thread was still at work. The others are exact.");
+        }
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");
             self.grid.text(format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));

@@ -111,11 +111,6 @@ impl Table<'_> {
     pub(super) fn lives_note(&mut self) {
         let Life { ns, cpu_ns, ready_ns } = self.analysis.waiting.life;
         if ns == 0 {
-            if self.style.footer && self.mostly_waited() {
-                self.grid.note(
-                    "It was often not running. On Linux, `cargo profiled` and `whole_crate!` say what it waited for.",
-                );
-            }
             return;
         }
         let is_crowded = ready_ns >= CROWDED_NS && percent(ready_ns, self.profile.wall_ns) >= CROWDED_PERCENT;

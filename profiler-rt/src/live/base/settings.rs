@@ -154,7 +154,13 @@ impl Settings {
 
     /// Whether the user wants the number of calls of the function `name`, or more.
     pub fn wants_probe_in(&self, name: &dyn Display) -> bool {
-        self.wants_frames_of(name) || pattern::split(self.count()).any(|one| matches(one, name))
+        self.wants_frames_of(name)
+            || pattern::split(self.count()).any(|one| !pattern::is_none(one) && matches(one, name))
+    }
+
+    /// Whether the user wants that function left alone if it is tiny.
+    pub fn wants_no_count_in(&self, name: &dyn Display) -> bool {
+        pattern::split(self.count()).any(pattern::is_none) && !self.wants_probe_in(name)
     }
 
     /// Whether the user wants more of it than that.

@@ -1,7 +1,7 @@
 //! Measuring what probes cost, by running them on a recorder of their own.
 
 use crate::live::base::{Link, clock, os};
-use crate::live::record::{Mode, Recorder, Site};
+use crate::live::record::{Mode, Recorder, Rules, Site};
 use crate::live::thread;
 
 const BATCHES: usize = 15;
@@ -9,6 +9,7 @@ const CALLS: u64 = 200;
 
 static TIMED: Site = Site::unlisted(Mode::Timed, 1);
 static DEMOTED: Site = Site::unlisted(Mode::Adaptive, 2);
+static GLIMPSED: Site = Site::unlisted(Mode::Adaptive, 3);
 
 /// What probes cost, in ticks.
 #[derive(Clone, Copy, Default)]
@@ -21,13 +22,24 @@ pub struct Costs {
     pub recursive: f64,
     /// The probe of a call that is only counted, as its function has been demoted.
     pub counted: f64,
+    /// What the probes at the ends of one stretch of a glimpse add to it.
+    pub stretch: f64,
 }
 
-/// The costs on this machine and in this build. They are measured once, in about 0.2 ms.
+/// The costs on this machine and in this build. They are measured once, in under a millisecond.
 pub fn costs() -> Costs {
     static MEASURED: Link<Costs> = Link::none();
     let measured = MEASURED.get().or_else(|| {
-        let recorder = Recorder::new(thread::rules())?;
+        let recorder = Recorder::new(Rules {
+            // Every call is demoted, and starts a burst that goes on.
+            short_ticks: u32::MAX.into(),
+            debt_ticks: 0,
+            burst_calls: 4 * BATCHES as u64 * CALLS / 3,
+            least_glimpse_ticks: 0,
+            counts_paths: false,
+            insists_on: |_| false,
+            ..thread::rules()
+        })?;
         let _signals = os::BlockedSignals::all();
         let costs = thread::recording_to(recorder, || measure(recorder));
         Some(MEASURED.get_or_set(recorder.arena().keep(costs)?))
@@ -42,7 +54,11 @@ fn measure(recorder: &'static Recorder) -> Costs {
     let counted = median(clock::now, || _ = std::hint::black_box(super::is_counted(&DEMOTED)));
     let _outermost = super::timed(&TIMED);
     let recursive = median(clock::now, timed_call);
-    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted }
+    let glimpsed_call = || drop(super::adaptive(&GLIMPSED));
+    let glimpsed = || recorder.nodes().find_map(|node| node.glimpses.get());
+    (0..BATCHES as u64 * CALLS / 3 + 2).for_each(|_| glimpsed_call());
+    let stretch = median(|| glimpsed().map_or(0, |sums| sums.ticks.total.get()), glimpsed_call);
+    Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted, stretch }
 }
 
 /// How far `meter` moves for each `call`.

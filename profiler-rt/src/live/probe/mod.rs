@@ -123,7 +123,20 @@ extern "C" fn enter_uncounted(site: &'static Site, stack_pointer: usize) -> Opti
     if site.is_off() || recorder.has_interrupted_a_count() || recorder.is_word_high(site) {
         return enter_unusually(site, Entry::AdaptiveCall, stack_pointer);
     }
+    if recorder.is_in_burst() {
+        return enter_in_burst(recorder, site, stack_pointer);
+    }
     enter(recorder, site, Entry::AdaptiveCall, stack_pointer)
+}
+
+#[inline(never)]
+extern "C" fn enter_in_burst(
+    recorder: &'static Recorder,
+    site: &'static Site,
+    stack_pointer: usize,
+) -> Option<&'static Node> {
+    let glimpse = recorder.enter_glimpse(site, clock::now(), clock::now);
+    glimpse.or_else(|| enter(recorder, site, Entry::AdaptiveCall, stack_pointer))
 }
 
 #[inline(never)]
@@ -134,7 +147,16 @@ extern "C" fn exit_timed(node: &'static Node) {
 #[cold]
 #[inline(never)]
 extern "C" fn exit_adaptive(node: &'static Node) {
+    if node.parent.is_none() {
+        return exit_glimpse();
+    }
     exit(node, Entry::AdaptiveCall);
+}
+
+#[inline(never)]
+extern "C" fn exit_glimpse() {
+    let now = clock::now();
+    thread::recorder().exit_glimpse(now, clock::now);
 }
 
 #[inline(always)]

@@ -122,11 +122,9 @@ fn report(ending: Ending) {
     }
     mailbox::close();
     // Another thread may have had the allocator at a fork, and a handler may have interrupted it.
-    let may_allocate = match ending {
-        Ending::Signal => false,
-        Ending::Orderly => !os::may_be_in_handler(),
-        Ending::Exit | Ending::Exec => !os::may_be_in_handler() && !mailbox::is_child(),
-    };
+    let is_interrupted = ending == Ending::Signal || os::may_be_in_handler();
+    let may_allocate = !is_interrupted && (ending == Ending::Orderly || !mailbox::is_child());
+    thread::IS_INTERRUPTED.store(is_interrupted, SeqCst);
     // The other copies would not learn of what a helper has written.
     let is_for_all = !(ending == Ending::Orderly && may_allocate) && shared_state::neighbours().next().is_some();
     if session::may_have_calls() || is_for_all {
@@ -168,6 +166,7 @@ fn write(dump: &[u8], may_allocate: bool, ending: Ending) {
 pub extern "C" fn drain_for_neighbour(buffer: &mut Buffer) {
     interval::finish();
     mailbox::close();
+    thread::IS_INTERRUPTED.store(os::may_be_in_handler(), SeqCst);
     thread::muted(|| _ = session::drain_without_allocating(buffer, |_| {}));
     mailbox::note_delivery();
 }

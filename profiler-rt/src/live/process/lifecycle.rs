@@ -6,7 +6,7 @@ use super::{endings, forks};
 #[cfg(unix)]
 use crate::live::base::memory;
 use crate::live::base::{os, settings};
-use crate::live::report::{Sources, session, shared_state};
+use crate::live::report::{LACKS_LINE_TABLES, Sources, session, shared_state};
 #[cfg(unix)]
 use crate::live::report::{mailbox, shared_state::Member};
 use crate::live::{heap, sampling, thread, waiting};
@@ -32,13 +32,37 @@ fn start_once() {
 pub fn add_whole_crate(sources: &'static Sources) {
     start_once();
     sources.list();
+    if is_sampled_by_default() {
+        os::keeping_errno(start_watching);
+    }
+}
+
+/// Each function under the attribute has this called at load time, if its crate has line tables.
+pub extern "C" fn add_marked_code() {
+    static HAS_RUN: AtomicBool = AtomicBool::new(false);
+    start_once();
+    if !HAS_RUN.swap(true, Relaxed) && !thread::is_sampled() && is_sampled_by_default() {
+        thread::IS_FOR_ATTRIBUTES.store(true, Relaxed);
+        os::keeping_errno(start_watching);
+    }
+}
+
+/// The same for a crate that has none.
+pub extern "C" fn add_marked_code_without_lines() {
+    start_once();
+    if sampling::is_possible() && settings::get().samples != Some(false) {
+        LACKS_LINE_TABLES.store(true, Relaxed);
+    }
+}
+
+fn is_sampled_by_default() -> bool {
     // cargo sets these for build scripts and for the compiler, which may load such a crate with a macro.
     let is_part_of_a_build =
         ["CARGO_CFG_TARGET_ARCH", "CARGO_CRATE_NAME"].iter().any(|name| os::with_variable(name, |_| ()).is_some());
-    let is_wanted = settings::get().samples.is_none() && settings::get().starts_enabled && !is_part_of_a_build;
-    if is_wanted && sampling::is_possible() {
-        os::keeping_errno(start_watching);
-    }
+    settings::get().samples.is_none()
+        && settings::get().starts_enabled
+        && !is_part_of_a_build
+        && sampling::is_possible()
 }
 
 fn start_watching() {

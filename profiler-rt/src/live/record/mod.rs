@@ -19,6 +19,7 @@ mod stats;
 mod tags;
 mod timeline;
 mod tree;
+mod trial;
 
 pub use activation::Activation;
 pub use breakdown::Subject;

@@ -61,6 +61,20 @@ pub struct Node {
     /// The nearest watched frame below it, with no pause between.
     pub(super) watched_caller: Option<&'static Node>,
     pub(super) draft: Link<Draft>,
+    pub glimpses: Link<Glimpses>,
+    /// What bursts have cost while it was the innermost frame.
+    pub burst_ticks: Counter,
+}
+
+/// The calls on one path that were timed in bursts. All but `count` are sums in which each has the weight of its burst.
+#[derive(Default)]
+pub struct Glimpses {
+    pub count: Counter,
+    pub weight: Counter,
+    /// That of those which were directly in a frame, and not in another glimpse.
+    pub outermost_weight: Counter,
+    pub ticks: Counter,
+    pub stretches: Counter,
 }
 
 /// The breakdown of a node's latest frame that had any. Entering a frame thus need not clear it.
@@ -89,6 +103,8 @@ impl Node {
             watched_caller: caller
                 .and_then(|caller| if caller.is_watched { Some(caller) } else { caller.watched_caller }),
             draft: Link::none(),
+            glimpses: Link::none(),
+            burst_ticks: Counter::default(),
             site,
             parent,
             stats,
@@ -127,6 +143,12 @@ impl Node {
             self.stopwatch.shorten_call(ticks);
             self.moved_start.add(ticks.cast_unsigned());
         }
+    }
+
+    /// Those among it and the frames below it whose lengths are kept, as far as the nearest pause.
+    pub(super) fn watched_frames(&'static self) -> impl Iterator<Item = &'static Node> {
+        let first = if self.is_watched { Some(self) } else { self.watched_caller };
+        std::iter::successors(first, |node| node.watched_caller)
     }
 
     /// Whether it or a frame below it is a poll.

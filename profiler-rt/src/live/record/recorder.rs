@@ -1,6 +1,7 @@
 //! Entering and leaving frames on one thread.
 
 mod breakdowns;
+mod bursts;
 mod out_of_order;
 
 pub use out_of_order::Suspended;
@@ -18,6 +19,7 @@ use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
 use crate::live::stacks::OwnStack;
+use bursts::Bursts;
 use profiler_report::Timing;
 use profiler_report::dump::SiteKind;
 use std::ptr;
@@ -60,7 +62,7 @@ pub struct Recorder {
     entries: Word,
     /// Whether frames may be entered by the quickest way, which reads the counter and does nothing else.
     pub enters_quickly: AtomicBool,
-    /// The same for leaving them. With one test for the clock and the timeline, a timeline costs nothing unused.
+    /// The same for leaving them. With one test for the clock, the timeline and bursts, those cost nothing unused.
     pub exits_quickly: AtomicBool,
     /// An address above the thread's own stack.
     pub stack_top: Word,
@@ -78,6 +80,7 @@ pub struct Recorder {
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     free_activations: FreeActivations,
+    bursts: Bursts,
     /// The word of each site with a probe, by slot.
     words: [AtomicI32; MAX_SITES],
     /// By the sites' ids, in pages that are made as they are needed.
@@ -103,7 +106,7 @@ impl Recorder {
         recorder.step.set(1);
         recorder.words[OFF_SLOT as usize].store(i32::MIN, Relaxed);
         recorder.enters_quickly.store(rules.reads_counter, Relaxed);
-        recorder.exits_quickly.store(rules.reads_counter && rules.timeline_slices == 0, Relaxed);
+        recorder.exits_quickly.store(rules.exits_quickly(), Relaxed);
         recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
         Some(recorder)
     }
@@ -373,17 +376,17 @@ impl Recorder {
             && let Some(rules) = self.rules.get()
             && stats.judge(node.mark.get(), self.net(now, rules), rules)
         {
-            self.demote(stats, rules);
+            self.demote(stats, now, rules);
         }
         if ticks > node.notable {
             self.note_long_frame(node, ticks, now);
         }
     }
 
-    /// The same, and notes the frame in the timeline if there is one.
+    /// The same, and notes the frame in the timeline and the burst, if there are any.
     #[inline(always)]
     pub fn trace_and_exit(&'static self, node: &'static Node, entry: Entry, now: u64) {
-        if self.timeline.get().is_some() && self.is_current(node) && self.claim().is_some() {
+        if (self.timeline.get().is_some() || self.is_in_burst()) && self.is_current(node) && self.claim().is_some() {
             self.trace(node, now);
             self.release(node);
         }
@@ -393,6 +396,7 @@ impl Recorder {
     /// To be called with the recorder claimed, just before the frame is closed.
     #[inline(always)]
     fn trace(&self, node: &Node, now: u64) {
+        self.rules.get().inspect(|rules| self.bursts.leave_out(node, now, rules));
         if let Some(timeline) = self.timeline.get().filter(|_| node.is_clocked) {
             timeline.add([node.site.key(), node.opened_at(), now]);
             node.moved_start.set(0);
@@ -400,9 +404,12 @@ impl Recorder {
     }
 
     #[inline(never)]
-    extern "C" fn demote(&self, stats: &SiteStats, rules: &Rules) {
+    extern "C" fn demote(&self, stats: &'static SiteStats, now: u64, rules: &Rules) {
         let Some(current) = self.claim() else { return };
         self.allow(stats, rules);
+        if rules.burst_calls > 0 && !self.has_interrupted_a_count() {
+            self.consider_burst(stats, now, rules);
+        }
         self.release(current);
     }
 

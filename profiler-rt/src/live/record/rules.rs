@@ -23,10 +23,21 @@ pub struct Rules {
     pub credit_ticks: u64,
     /// The mean number of calls between checks of a demoted site. A power of two.
     pub check_interval: u64,
+    /// How many calls of demoted functions a burst times, or 0 for no bursts.
+    pub burst_calls: u64,
+    /// A function whose self time is less than this a call is left out of bursts.
+    pub least_glimpse_ticks: u64,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.
     pub long_ticks: u64,
     /// How many frames the timeline has room for: a power of two, or 0 for no timeline.
     pub timeline_slices: usize,
     /// Whether the user wants a site timed however short it is.
     pub insists_on: fn(&Site) -> bool,
+}
+
+impl Rules {
+    /// Whether frames may be left by the quickest way, outside bursts.
+    pub(super) fn exits_quickly(&self) -> bool {
+        self.reads_counter && self.timeline_slices == 0
+    }
 }

@@ -4,6 +4,7 @@ use super::durations::{Durations, Histogram, NO_DURATION};
 use super::rules::Rules;
 use super::site::Site;
 use super::slowest::Slowest;
+use super::trial::Trial;
 use crate::live::base::shared::Quota;
 use crate::live::base::{Counter, Link, Settle, Word};
 use profiler_report::Timing;
@@ -41,6 +42,7 @@ pub struct SiteStats {
     word: &'static AtomicI32,
     quota: Quota,
     last_quota: Word,
+    pub trial: Trial,
     /// The part of the quotas that has been used, as last seen by a reader.
     used: Counter,
     /// Untimed calls that took the slow path.
@@ -75,6 +77,7 @@ impl SiteStats {
             word,
             quota: Quota::default(),
             last_quota: Word::default(),
+            trial: Trial::default(),
             used: Counter::default(),
             refused: Counter::default(),
             abandoned: Counter::default(),
@@ -110,6 +113,9 @@ impl SiteStats {
         let run =
             if is_slow { (self.slow_run.get() + 1).min(2 * SLOW_RUN) } else { self.slow_run.get().saturating_sub(1) };
         self.slow_run.set(run);
+        if own > short / 4 {
+            self.trial.renew();
+        }
         let own = if run <= 1 { own.min(short * MOST_EARNED) } else { own };
         let credit = self.credit.load(Relaxed).wrapping_add(own).wrapping_sub(short);
         if credit >= rules.credit_ticks.cast_signed() && run >= SLOW_RUN {
@@ -122,14 +128,35 @@ impl SiteStats {
     /// Lets the next `calls` calls take the fast path, unless an earlier quota is still running. Returns the size of
     /// the quota that has just been used up, if any.
     pub(super) fn allow(&self, calls: u64, rules: &Rules) -> u64 {
-        if !self.quota.allow(self.word, calls) {
+        if self.trial.withheld.get() > 0 || !self.quota.allow(self.word, calls) {
             return 0;
         }
+        self.trial.unseen_calls.total.add(if self.trial.has_failed() { calls } else { 0 });
         // An enclosing call of the same site must not earn credit for the time of these.
         self.covered.add(calls.wrapping_mul(rules.short_ticks));
         let used_up = self.last_quota.get();
         self.last_quota.set(calls);
         used_up
+    }
+
+    /// Sends its calls down the slow path for a burst, if it takes part. Returns how many it has had since the last.
+    pub(super) fn withhold(&self) -> u64 {
+        if self.trial.has_failed() {
+            return 0;
+        }
+        self.trial.withheld.set(self.quota.revoke(self.word));
+        let (earlier, calls) =
+            (self.trial.seen_calls.get(), self.quota.sum() - self.trial.unseen_calls.total.get().min(self.quota.sum()));
+        self.trial.seen_calls.set(calls);
+        calls.saturating_sub(earlier)
+    }
+
+    /// Undoes [`withhold`](Self::withhold).
+    pub(super) fn give_back(&self, _: &Rules) {
+        if let calls @ 1.. = self.trial.withheld.get() {
+            self.trial.withheld.set(0);
+            self.quota.allow(self.word, calls + 1);
+        }
     }
 
     /// Calls that took the fast path.

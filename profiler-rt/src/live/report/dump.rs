@@ -6,7 +6,8 @@ use crate::live::record::{LongCall, Mode, Node, Recorder, Site, SiteStats, Timin
 use crate::live::stacks;
 use profiler_report::dump::Sink;
 use profiler_report::dump::{
-    CallRecord, MARK, NodeRecord, PartRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord,
+    CallRecord, GlimpsesRecord, MARK, NodeRecord, PartRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord,
+    ThreadRecord,
 };
 use std::fmt::Display;
 
@@ -14,6 +15,8 @@ static BUILT_WITH_COUNTERS: Notice = Notice::new(
     "small functions were only counted; for PROFILE_TIME, PROFILE_PATHS or PROFILE_TRACE to reach them, \
      set it when you build the program too",
 );
+static BUILT_WITH_COUNTS: Notice =
+    Notice::new("tiny functions were counted; for PROFILE_COUNT=none, set it when you build the program");
 
 /// A dump that is being written: a header, a list of threads, the awaits, the samples, the waits, the heap, the modules, the sources, and a list of profiles from elsewhere.
 pub struct Dump<'a, S> {
@@ -58,10 +61,17 @@ impl<S: Sink> Dump<'_, S> {
                 recursions: node.recursions.pending(settle),
                 resumptions: node.resumptions.pending(settle),
                 ticks: node.time.pending(node.stopwatch.ticks(now), enabled, settle),
+                burst_ticks: node.burst_ticks.pending(settle),
                 allocations,
                 bytes,
             };
             record.write(sink);
+            sink.list(node.glimpses.get(), |sink, sums| {
+                let [count, weight, outermost_weight, ticks, stretches] =
+                    [&sums.count, &sums.weight, &sums.outermost_weight, &sums.ticks, &sums.stretches]
+                        .map(|sum| sum.pending(settle));
+                GlimpsesRecord { count, weight, outermost_weight, ticks, stretches }.write(sink);
+            });
             if let Some(stats) = node.stats {
                 stats.histogram.lend_latest(&node.durations, &node.lent_duration);
                 stats.longest_seen.set(stats.longest_seen.get().max(node.durations.longest(settle)));
@@ -72,7 +82,7 @@ impl<S: Sink> Dump<'_, S> {
             self.sink.more(true);
             write_stats(self.sink, stats, settle);
         }
-        self.sink.list(counted, write_calls);
+        self.sink.list(counted, |sink, calls| write_calls(sink, calls, true));
         self.timeline(recorder);
     }
 
@@ -95,7 +105,7 @@ impl<S: Sink> Dump<'_, S> {
         self.thread_header(&"unknown thread", ThreadRecord { id: u32::MAX, allocations, bytes, ..Default::default() });
         self.sink.more(false);
         let strays = sites.map(|site| (site, site.strays(self.settle))).filter(|&(_, calls)| calls > 0);
-        self.sink.list(strays, write_calls);
+        self.sink.list(strays, |sink, calls| write_calls(sink, calls, false));
         // It has no timeline, and no thread follows.
         self.sink.more(false);
         self.sink.more(false);
@@ -122,9 +132,9 @@ fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
 }
 
 /// As the statistics of a site that has nothing else.
-fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64)) {
+fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64), has_counter: bool) {
     write_site(sink, site, None);
-    StatsRecord { other_calls: calls, ..Default::default() }.write(sink);
+    StatsRecord { other_calls: calls, has_counter, ..Default::default() }.write(sink);
     sink.more(false);
     sink.more(false);
 }
@@ -137,6 +147,9 @@ fn write_site(sink: &mut impl Sink, site: &Site, stats: Option<&SiteStats>) {
     };
     if site.mode == Mode::Quick && settings::get().wants_frames_of(&site.name) {
         BUILT_WITH_COUNTERS.post();
+    }
+    if site.is_tiny && site.mode != Mode::Counted && settings::get().wants_no_count_in(&site.name) {
+        BUILT_WITH_COUNTS.post();
     }
     sink.text(&site.name);
     sink.text(&site.file);
@@ -164,6 +177,9 @@ fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {
     let record = StatsRecord {
         fast_calls: stats.fast_calls(settle),
         other_calls: stats.refused.pending(settle),
+        unseen_calls: stats.trial.unseen_calls.pending(settle),
+        is_left_out: stats.trial.has_failed(),
+        has_counter: false,
         abandoned: stats.abandoned.pending(settle),
         longest_ticks: longest,
         completed: stats.futures.completed.pending(settle),

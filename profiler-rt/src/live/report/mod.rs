@@ -8,7 +8,7 @@ pub mod session;
 pub mod shared_state;
 mod sources;
 
-pub use sources::Sources;
+pub use sources::{LACKS_LINE_TABLES, Sources};
 
 #[cfg(test)]
 mod model_test;

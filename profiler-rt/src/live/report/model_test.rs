@@ -8,7 +8,8 @@ use profiler_report::{Function, Profile, Summary, json};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-const COSTS: ScaleRecord = ScaleRecord { ns_per_tick: 1.0, inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0 };
+const COSTS: ScaleRecord =
+    ScaleRecord { ns_per_tick: 1.0, inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, stretch: 3.0 };
 const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
@@ -20,6 +21,8 @@ const RULES: Rules = Rules {
     debt_ticks: 1_000,
     credit_ticks: 20_000,
     check_interval: 16,
+    burst_calls: 0,
+    least_glimpse_ticks: 10,
     long_ticks: 5_000,
     insists_on: |_| false,
 };

@@ -102,6 +102,8 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         children_cpu_ns: CHILDREN_CPU.pending(os::children_cpu_ns(), true, settle),
         silent_children: mailbox::silent_children(settle),
         now_ticks: dump.now,
+        lacks_line_tables: sources::LACKS_LINE_TABLES.load(SeqCst),
+        counters_may_lag: thread::counters_may_lag(),
         // Forgetting has no scale, and must not open a file in every forked child.
         resident_bytes: (scale.ns_per_tick > 0.0).then(os::peak_resident_bytes).flatten().unwrap_or(0),
     };
@@ -127,8 +129,9 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
 
 fn scale() -> ScaleRecord {
     let any_ran = thread::all().any(|thread| thread.recorder.all_stats().next().is_some());
-    let Costs { inside, outside, recursive, counted } = if any_ran { calibrate::costs() } else { Costs::default() };
-    ScaleRecord { ns_per_tick: clock::ns_per_tick(), inside, outside, recursive, counted }
+    let Costs { inside, outside, recursive, counted, stretch } =
+        if any_ran { calibrate::costs() } else { Costs::default() };
+    ScaleRecord { ns_per_tick: clock::ns_per_tick(), inside, outside, recursive, counted, stretch }
 }
 
 /// Whether a report might have anything to say. A program for which it has not should not even see an allocation.

@@ -2,6 +2,7 @@
 
 use crate::live::base::{Link, Notice, settings};
 use profiler_report::dump::Sink;
+use std::sync::atomic::AtomicBool;
 
 static ALL: Link<Sources> = Link::none();
 static BUILT_WITHOUT: Notice = Notice::new(
@@ -21,16 +22,19 @@ pub struct Sources {
 type SourceFile = (&'static str, &'static str, u32, &'static [(&'static str, u32, u32, bool)], &'static [[u32; 2]]);
 
 impl Sources {
-    /// The names of `files` are relative to `directory`.
+    /// The names of `files` are relative to `directory`. That is empty if this is not all that they hold.
     pub const fn new(directory: &'static str, files: &'static [SourceFile]) -> Self {
         Sources { directory, files, next: Link::none() }
     }
 
     /// To be called once.
-    pub(crate) fn list(&'static self) {
+    pub fn list(&'static self) {
         ALL.push(self, &self.next);
     }
 }
+
+/// Whether the report should say that code under the attribute cannot be sampled.
+pub static LACKS_LINE_TABLES: AtomicBool = AtomicBool::new(false);
 
 pub fn any() -> bool {
     ALL.get().is_some()

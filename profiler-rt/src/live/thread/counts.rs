@@ -23,6 +23,10 @@ pub struct Counts {
     is_shared: AtomicBool,
     /// [`IS_KEPT`], as it has been since they were last read.
     is_kept: AtomicBool,
+    /// The thread's identity.
+    owner: Word,
+    /// Whether it is waiting in a call, before which it has had to store all its counts.
+    pub is_parked: AtomicBool,
 }
 
 /// Some sites that follow each other in the list. Most programs have one batch, and a library that comes later adds one.
@@ -59,6 +63,14 @@ impl Counts {
     pub fn begin(&self, is_shared: bool) {
         self.is_shared.store(is_shared, Relaxed);
         self.is_kept.store(IS_KEPT.load(SeqCst), Relaxed);
+        self.owner.set(super::current::identity() as u64);
+    }
+
+    /// Whether they are those of another thread, which may be running.
+    pub fn may_lag(&self) -> bool {
+        self.is_shared.load(Relaxed)
+            && !self.is_parked.load(SeqCst)
+            && self.owner.get() != super::current::identity() as u64
     }
 
     /// Takes in what the words have gained, if they can be read.

@@ -24,14 +24,14 @@ pub use ready::ready;
 #[cfg(unix)]
 pub use records::keep_only_this_thread;
 pub use records::{Thread, all};
-pub use rules::rules;
+pub use rules::{IS_FOR_ATTRIBUTES, rules};
 pub use timers::Timers;
 
 use crate::live::base::{Link, Word, clock, os, settings};
 use crate::live::record::{self, Counted, Recorder};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU8, fence};
+use std::sync::atomic::{AtomicBool, AtomicU8, fence};
 
 /// The recorder of threads that have none yet.
 static UNATTACHED: Recorder = Recorder::closed();
@@ -48,6 +48,9 @@ pub static HEAP_WATCHER: Link<Watcher> = Link::none();
 /// When any thread was last sampled, in ticks.
 #[allow(dead_code, reason = "not every platform sees waits")]
 pub static LAST_SAMPLE_AT: Word = Word::new(0);
+
+/// Whether the program is ending from a signal's handler.
+pub static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Work that has to wait for a probe, as the profiler has no thread to do it on. It says whether it is done.
 pub static DEFERRED_JOB: Link<fn() -> bool> = Link::none();
@@ -192,6 +195,25 @@ pub fn announce(counted: &'static Counted) {
 pub fn switch_counters(enabled: bool) {
     counts::keep_from_now(enabled);
     all().for_each(|thread| thread.holding(|| thread.counts.collect()));
+}
+
+/// Whether a thread may be in the middle of a loop, which can keep the calls of its counters in registers.
+pub fn counters_may_lag() -> bool {
+    // A count that comes on the way out of its function waits for the unwinding.
+    let is_cut_short = IS_INTERRUPTED.load(Relaxed) || std::thread::panicking();
+    Counted::newest().is_some() && (is_cut_short || all().any(|thread| thread.counts.may_lag()))
+}
+
+/// Runs a call in which the thread waits. The idle threads of a pool thus cast no doubt on the counters.
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "not every processor has the hook")]
+#[inline(always)]
+pub fn parked<T>(wait: impl FnOnce() -> T) -> T {
+    let thread = Counted::newest().and_then(|_| own());
+    thread.inspect(|thread| thread.counts.is_parked.store(true, Release));
+    let result = wait();
+    thread.inspect(|thread| thread.counts.is_parked.store(false, Release));
+    result
 }
 
 /// Stops following the ends of threads, since this code may be about to be unloaded.

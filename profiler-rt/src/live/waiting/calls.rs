@@ -7,6 +7,7 @@ use super::blocking::Call;
 use super::futex::{self, Holder};
 use crate::live::base::{clock, os};
 use crate::live::stacks::modules;
+use crate::live::thread;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -84,8 +85,11 @@ pub unsafe extern "C-unwind" fn syscall(
     // SAFETY: these are the caller's own arguments.
     let real = || unsafe { os::next_syscall()(number, word, operation, a, b, c, d) };
     match (super::watched(), operation as libc::c_int & libc::FUTEX_CMD_MASK) {
-        (Some(thread), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => futex::wait(thread, word, operation, real),
+        (Some(thread), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => {
+            thread::parked(|| futex::wait(thread, word, operation, real))
+        }
         (Some(thread), libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET) => futex::wake(thread, word, real),
+        (None, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => thread::parked(real),
         _ => real(),
     }
 }

@@ -144,7 +144,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
     let style = table::Style {
         clock: (subject.clock != profile.default_measure()).then_some(subject.clock),
         all_rows: "Functions",
-        count_all: table::COUNT_ALL,
+        has_tool: true,
         ..Default::default()
     };
     let data = Data {

@@ -28,6 +28,24 @@ impl Quota {
         true
     }
 
+    /// Takes back the unused part of the quota, and returns that. Only the word's owner may.
+    ///
+    /// The next quota must be larger. If the sum came back to what it was, a reader could miss that the word has changed.
+    pub fn revoke(&self, word: &AtomicI32) -> u64 {
+        let unused = |word: i32| (-1 - word).max(0) as u64;
+        let (before, at_most @ 1..) = (self.0.load(Relaxed), unused(word.load(Relaxed))) else { return 0 };
+        self.0.store((before - at_most) | RENEWING, Release);
+        // A signal handler may have counted meanwhile.
+        let taken = unused(word.swap(0, Release));
+        self.0.store(before - taken, Release);
+        taken
+    }
+
+    /// The sum of all quotas.
+    pub fn sum(&self) -> u64 {
+        self.0.load(Relaxed) & !RENEWING
+    }
+
     pub fn any(&self) -> bool {
         self.0.load(Relaxed) != 0
     }

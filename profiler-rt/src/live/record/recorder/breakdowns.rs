@@ -75,8 +75,7 @@ impl Recorder {
     /// Adds a wait to the breakdowns of `innermost` and its callers. The recorder must be claimed.
     #[allow(dead_code, reason = "not every platform sees waits")]
     pub fn note_wait(&self, innermost: &'static Node, wait: Subject, ticks: u64) {
-        let first = if innermost.is_watched { Some(innermost) } else { innermost.watched_caller };
-        for node in std::iter::successors(first, |node| node.watched_caller) {
+        for node in innermost.watched_frames() {
             self.amend(node, |breakdown| {
                 breakdown.blocked += ticks;
                 breakdown.add(PartKind::Blocked, wait, ticks);

@@ -1,0 +1,209 @@
+//! Timing a few hundred calls of demoted functions in a row, now and then, so that their time can be estimated.
+//!
+//! A burst takes their quotas away, which sends their calls here. Such a call is a *glimpse*. It opens no frame, so all else
+//! sees it as an untimed call. Its self time is the sum of its *stretches*: from the end of one visit here to the start of the next.
+
+use super::{Node, Recorder, Rules, Site, SiteStats};
+use crate::live::base::{Link, Word};
+use crate::live::record::node::Glimpses;
+use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const MOST_NESTED: usize = 32;
+/// Bursts take about one part in this many of the time.
+const RARITY: u64 = 128;
+/// Early on they come closer together, by this part of the time so far, so that a short run has some.
+const PART_OF_AGE: u64 = 32;
+
+/// One thread's bursts. All zeroes is valid.
+pub struct Bursts {
+    is_on: AtomicBool,
+    /// The glimpses of the present one so far.
+    calls: Word,
+    /// What each of them stands for, in no particular unit.
+    weight: Word,
+    first_at: Word,
+    due_at: Word,
+    /// When the latest visit began, and when it ended.
+    visit: [Word; 2],
+    /// The sites that have been demoted.
+    sites: Link<SiteStats>,
+    depth: Word,
+    open: [Glimpse; MOST_NESTED],
+}
+
+struct Glimpse {
+    node: Link<Node>,
+    /// The frame that it is in.
+    base: Link<Node>,
+    /// 0 if it is timed only for its caller's sake.
+    weight: Word,
+    resumed_at: Word,
+    ticks: Word,
+    stretches: Word,
+}
+
+impl Glimpse {
+    fn is_in(&self, frame: &Node) -> bool {
+        self.base.get().is_some_and(|base| ptr::eq(base, frame))
+    }
+
+    fn end_stretch(&self, now: u64) {
+        self.ticks.add(now.saturating_sub(self.resumed_at.get()));
+        self.stretches.add(1);
+    }
+}
+
+impl Bursts {
+    fn sites(&self) -> impl Iterator<Item = &'static SiteStats> + use<> {
+        std::iter::successors(self.sites.get(), |stats| stats.trial.next.get())
+    }
+
+    fn innermost(&self) -> Option<&Glimpse> {
+        self.open.get((self.depth.get() as usize).checked_sub(1)?)
+    }
+
+    /// Leaves a frame that is being closed out of the glimpse that it was opened in, if any.
+    pub(super) fn leave_out(&self, frame: &Node, now: u64, rules: &Rules) {
+        if let Some(glimpse) = self.innermost().filter(|own| frame.parent.is_some_and(|parent| own.is_in(parent))) {
+            glimpse.resumed_at.add(now.saturating_sub(frame.stopwatch.started_at()) + rules.probe_ticks / 2);
+        }
+    }
+}
+
+impl Recorder {
+    #[inline(always)]
+    pub fn is_in_burst(&self) -> bool {
+        self.bursts.is_on.load(Relaxed)
+    }
+
+    /// Takes note of a site that has just got a quota, and starts a burst if one is due. The recorder must be claimed.
+    pub(super) fn consider_burst(&self, stats: &'static SiteStats, now: u64, rules: &Rules) {
+        let bursts = &self.bursts;
+        if !stats.trial.is_listed.swap(true, Relaxed) {
+            bursts.sites.push(stats, &stats.trial.next);
+        }
+        // A clock that has jumped back is not waited for.
+        if (bursts.first_at.get()..bursts.due_at.get()).contains(&now) || stats.trial.has_failed() {
+            return;
+        }
+        self.end_burst(rules);
+        let (sites, calls) = bursts.sites().fold((0, 0), |sums, stats| (sums.0 + 1, sums.1 + stats.withhold()));
+        bursts.first_at.set(Some(bursts.first_at.get()).filter(|first| (1..now).contains(first)).unwrap_or(now));
+        let cost = (2 * rules.burst_calls + sites) * rules.probe_ticks;
+        bursts.due_at.set(now + (RARITY * cost).min(cost + (now - bursts.first_at.get()) / PART_OF_AGE));
+        bursts.weight.set((calls / rules.burst_calls).max(1));
+        bursts.calls.set(0);
+        bursts.visit.iter().for_each(|moment| moment.set(now));
+        bursts.is_on.store(true, Relaxed);
+        self.exits_quickly.store(false, Relaxed);
+    }
+
+    /// The glimpses that are still open are forgotten.
+    fn end_burst(&self, rules: &Rules) {
+        if self.bursts.is_on.swap(false, Relaxed) {
+            self.bursts.sites().for_each(|stats| stats.give_back(rules));
+            self.bursts.depth.set(0);
+            self.exits_quickly.store(rules.exits_quickly(), Relaxed);
+        }
+    }
+
+    /// Counts a call that began `now` and starts its glimpse, if it is to have one. Returns what [`exit_glimpse`](Self::exit_glimpse)
+    /// is told by: the root, which is never a frame.
+    #[inline(always)]
+    pub fn enter_glimpse(&'static self, site: &Site, now: u64, clock: impl Fn() -> u64) -> Option<&'static Node> {
+        let base = self.claim()?;
+        let glimpse = self.open_glimpse(base, site, now);
+        self.release(base);
+        let (glimpse, root) = (glimpse?, self.root());
+        let end = clock();
+        glimpse.resumed_at.set(end);
+        self.bursts.visit[1].set(end);
+        root
+    }
+
+    fn open_glimpse(&'static self, base: &'static Node, site: &Site, now: u64) -> Option<&'static Glimpse> {
+        let (bursts, rules, id) = (&self.bursts, self.rules.get()?, site.id() as usize);
+        let page = self.all_stats.get(id / super::STATS_PER_PAGE)?.get()?;
+        let stats = page[id % super::STATS_PER_PAGE].get().filter(|stats| stats.trial.withheld.get() > 0)?;
+        let caller = bursts.innermost().filter(|own| own.is_in(base));
+        let parent = caller.map_or(Some(base), |own| own.node.get())?;
+        let node = if ptr::eq(parent.site, site) { Some(parent) } else { self.tree.child(parent, site) };
+        // Half of the tree is kept for frames.
+        let has_room = self.tree.size() < rules.max_nodes / 2 && parent.depth < rules.max_depth;
+        let node = node.or_else(|| has_room.then(|| self.add_node(parent, stats, rules))?);
+        let number = bursts.calls.get();
+        let free = bursts.open.get(bursts.depth.get() as usize).filter(|_| number < 2 * rules.burst_calls);
+        let Some((glimpse, node)) = free.zip(node) else {
+            self.end_burst(rules);
+            return None;
+        };
+        stats.refused.total.add(1);
+        caller.inspect(|caller| caller.end_stretch(now));
+        // The first ones warm the code up, and may be in calls that began before the burst.
+        let is_kept = (rules.burst_calls / 4..rules.burst_calls).contains(&number);
+        glimpse.weight.set(if is_kept { bursts.weight.get() } else { 0 });
+        glimpse.node.set(Some(node));
+        glimpse.base.set(Some(base));
+        glimpse.ticks.set(0);
+        glimpse.stretches.set(0);
+        bursts.calls.add(1);
+        bursts.depth.add(1);
+        self.note_visit(base, now, rules);
+        Some(glimpse)
+    }
+
+    /// Ends the innermost glimpse, unless its burst is over.
+    #[inline(always)]
+    pub fn exit_glimpse(&self, now: u64, clock: impl Fn() -> u64) {
+        let Some(base) = self.claim() else { return };
+        let caller = self.close_glimpse(base, now);
+        self.release(base);
+        let end = clock();
+        caller.inspect(|caller| caller.resumed_at.set(end));
+        self.bursts.visit[1].set(end);
+    }
+
+    /// Returns the glimpse that goes on.
+    fn close_glimpse(&self, base: &'static Node, now: u64) -> Option<&Glimpse> {
+        let (bursts, rules) = (&self.bursts, self.rules.get()?);
+        let glimpse = bursts.innermost()?;
+        glimpse.end_stretch(now);
+        self.note_visit(base, now, rules);
+        bursts.depth.set(bursts.depth.get() - 1);
+        let caller = bursts.innermost().filter(|own| own.is_in(base));
+        let [weight, ticks, stretches] = [&glimpse.weight, &glimpse.ticks, &glimpse.stretches].map(Word::get);
+        // A longer one may only have been descheduled, and would stand for thousands.
+        if weight > 0 && ticks <= rules.long_ticks && glimpse.is_in(base) {
+            let node = glimpse.node.get()?;
+            let sums = node
+                .glimpses
+                .get()
+                .or_else(|| Some(node.glimpses.get_or_set(self.arena.keep(Glimpses::default())?)))?;
+            sums.count.total.add(1);
+            sums.weight.total.add(weight);
+            sums.outermost_weight.total.add(if caller.is_none() { weight } else { 0 });
+            sums.ticks.total.add(weight * ticks);
+            sums.stretches.total.add(weight * stretches);
+            node.stats?.trial.weigh(ticks.wrapping_sub(stretches * rules.probe_ticks / 2).cast_signed(), rules);
+        }
+        if bursts.depth.get() == 0 && bursts.calls.get() >= rules.burst_calls {
+            self.end_burst(rules);
+        }
+        caller
+    }
+
+    /// Takes the cost of the latest visit off the frames that the new one is in.
+    fn note_visit(&self, base: &'static Node, now: u64, rules: &Rules) {
+        let [start, end] = &self.bursts.visit;
+        let ticks = end.get().saturating_sub(start.get()) + rules.probe_ticks / 2;
+        start.set(now);
+        base.burst_ticks.total.add(ticks);
+        let outer = self.bursts.open[0].base.get().unwrap_or(base);
+        for frame in outer.watched_frames() {
+            frame.shorten_call(ticks.cast_signed());
+            frame.activation.get().inspect(|activation| activation.shorten(ticks));
+        }
+    }
+}
