@@ -6,7 +6,7 @@ use super::fragments::split_inner_attributes;
 use super::names::Name;
 use super::shape::{self, Shape};
 use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, word};
-use super::{CallGraph, Mode, Scope, SiteArguments, Step, Sweep, braced, fragments, generated, moved_body};
+use super::{CallGraph, Mode, Scope, Step, Sweep, braced, fragments, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::rc::Rc;
 
@@ -78,9 +78,13 @@ impl Sweep<'_> {
             // A template's caller may add an attribute.
             let has_say_on_inlining =
                 settings.is_inline || tokens[header.start..at].iter().any(|token| token.to_string().contains('$'));
-            let is_small = |site: &SiteArguments| {
-                matches!(site.mode, Mode::Quick(_)) || site.mode == Mode::Adaptive && scope.is_marked && shape.is_quick
-            };
+            let inlining = site.as_ref().and_then(|site| match site.mode {
+                _ if site.is_tiny_with_counter() && shape.is_thin && !may_loop && !settings.needs_own_frame => {
+                    Some(generated!(inline(always)))
+                }
+                Mode::Quick(_) if shape.is_leaf && !has_say_on_inlining => Some(generated!(inline)),
+                _ => None,
+            });
             match site {
                 Some(site) if site.has_frame() && may_loop && !settings.needs_own_frame && self.may_move(signature) => {
                     self.findings.moved.extend(self.findings.sites.last().cloned());
@@ -89,11 +93,17 @@ impl Sweep<'_> {
                         generated!(#entry.around(#[inline(always)] move || { #returns #statements }))
                     })
                 }
-                // rustc would take the count for a call.
-                Some(site) if is_small(&site) && shape.is_leaf && !has_say_on_inlining => {
+                // rustc would take the count for a call, and leave a call where the plain build has none.
+                Some(site) if inlining.is_some() && !has_say_on_inlining => {
                     let probed = self.probed_block(&body, Some(site), &scope);
                     let (attributes, statements) = split_inner_attributes(block(Some(&probed))?.stream());
-                    regrouped(&body, generated!(#attributes #![inline] #statements))
+                    regrouped(&body, generated!(#attributes #![#inlining] #statements))
+                }
+                Some(site) if inlining.is_some() => {
+                    let probed = self.probed_block(&body, Some(site), &scope);
+                    let is_hint = |&own: &usize| group(tokens.get(own), Delimiter::Bracket).is_some_and(is_inline_hint);
+                    self.new_attribute = (header.start..at).find(is_hint).zip(inlining);
+                    probed
                 }
                 None if self.file.is_none() => {
                     self.block_after(self.listing(&scope.name, &scope, first), &body, &scope)
@@ -162,6 +172,10 @@ impl Sweep<'_> {
             value.map(|value| tokens[at..name_end].iter().cloned().chain(fragments::reassemble(value)).collect());
         Some(Step { end, replacement })
     }
+}
+
+fn is_inline_hint(attribute: &Group) -> bool {
+    attribute.stream().to_string() == "inline"
 }
 
 /// The end of the `name` or `$name` at `at`.

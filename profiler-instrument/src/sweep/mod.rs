@@ -70,7 +70,7 @@ pub fn attribute(arguments: TokenStream, item: TokenStream, build: Build) -> Tok
     definitions.add(whole_item.clone());
     let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(build.optimises, false));
     let (own_settings, findings, has_line_tables) = (Some(settings), Findings::default(), build.has_line_tables);
-    let mut sweep = Sweep { file: None, graph, demand, has_line_tables, own_settings, findings };
+    let mut sweep = Sweep { file: None, graph, demand, has_line_tables, own_settings, new_attribute: None, findings };
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
 
@@ -142,6 +142,7 @@ pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStrea
         demand,
         has_line_tables: true,
         own_settings: None,
+        new_attribute: None,
         findings: Findings::default(),
     };
     let rewritten = sweep.scan(tokens, &scope, true).map(TokenStream::from_iter);
@@ -261,6 +262,8 @@ struct Sweep<'a> {
     has_line_tables: bool,
     /// The settings of the attribute that is being expanded, until its item takes them.
     own_settings: Option<Settings>,
+    /// What the latest step wants in place of the attribute at that position, which it has passed.
+    new_attribute: Option<(usize, TokenStream)>,
     findings: Findings,
 }
 
@@ -272,6 +275,13 @@ impl Sweep<'_> {
         let mut at = 0;
         while at < tokens.len() {
             let step = self.step(&tokens, at, scope, starts_expression).unwrap_or(Step::keep(at + 1));
+            if let Some((position, contents)) = self.new_attribute.take()
+                && let TokenTree::Group(old) = &tokens[position]
+            {
+                let output = output.get_or_insert_with(|| tokens[..at].to_vec());
+                let place = output.len() - (at - position);
+                output[place] = regrouped(old, contents);
+            }
             match (step.replacement, &mut output) {
                 (Some(new), _) => output.get_or_insert_with(|| tokens[..at].to_vec()).extend(new),
                 (None, Some(output)) => output.extend_from_slice(&tokens[at..step.end]),

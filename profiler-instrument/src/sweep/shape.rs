@@ -15,6 +15,7 @@ use std::collections::{HashMap, HashSet};
 
 /// No longer body is tiny, unless it is to be inlined. Nor is it inlined into other crates unasked.
 const MOST_TOKENS: usize = 250;
+const MOST_THIN_TOKENS: usize = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shape {
@@ -26,6 +27,8 @@ pub struct Shape {
     pub may_count_at_exit: bool,
     /// rustc is likely to have inlined it into other crates unasked, as it does a short function with no call left.
     pub is_leaf: bool,
+    /// It is so short that it can be inlined everywhere, and neither code nor frames grow by much.
+    pub is_thin: bool,
 }
 
 /// What the shapes of functions mean for their callers.
@@ -95,6 +98,7 @@ impl Shapes {
             is_quick: is_quick && work.own_callees.iter().all(|key| self.quick.contains_key(key)),
             is_surely_quick: false,
             may_count_at_exit: checks_bounds && !work.calls_unknown,
+            is_thin: work.loops == Loops::Short && work.tokens <= MOST_THIN_TOKENS && !work.may_swell,
             is_leaf: !work.calls_unknown && work.loops == Loops::Short && work.tokens <= MOST_TOKENS,
         }
     }

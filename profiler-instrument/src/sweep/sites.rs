@@ -17,6 +17,8 @@ pub(super) struct SiteArguments {
     reply_lines: Vec<usize>,
     /// Whether it has a plain counter if it is never timed, as it does under the attribute.
     has_counter: bool,
+    /// Whether it has a counter in front of its probe, which takes its calls once they have proved tiny.
+    has_gate: bool,
     /// The items that go with it under the attribute. The mirror has its own ways to start samples and to follow variables.
     items: TokenStream,
 }
@@ -65,6 +67,9 @@ impl SiteArguments {
         let mode = self.mode_name();
         match self.mode {
             Mode::Timed => generated!(#runtime::__private::timed(#site)),
+            Mode::Adaptive if self.has_gate => {
+                self.with_items(generated!(#runtime::__profiler_count!(gate Function #mode #rest)))
+            }
             Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
             _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
             _ if self.has_guard() => {
@@ -76,6 +81,11 @@ impl SiteArguments {
 
     fn has_guard(&self) -> bool {
         self.has_frame() || self.has_counter && self.mode == Mode::Quick(true)
+    }
+
+    /// Whether it is a tiny function under the attribute.
+    pub(super) fn is_tiny_with_counter(&self) -> bool {
+        self.is_tiny && self.has_counter
     }
 
     pub(super) fn has_frame(&self) -> bool {
@@ -112,7 +122,8 @@ impl Sweep<'_> {
         let is_quick = if scope.is_marked { shape.is_surely_quick } else { shape.is_quick };
         let is_quick = is_quick && (self.file.is_some() || !scope.is_in_handler);
         let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
-        let mut site = SiteArguments { is_tiny, ..self.site(name, mode, place, scope)? };
+        let has_gate = is_tiny && self.file.is_none() && !is_timed;
+        let mut site = SiteArguments { is_tiny, has_gate, ..self.site(name, mode, place, scope)? };
         site.items.extend((self.file.is_none() && (is_quick || is_tiny)).then(|| watch(scope)));
         Some(site)
     }
@@ -177,6 +188,7 @@ impl Sweep<'_> {
             is_tiny: false,
             reply_lines: Vec::new(),
             has_counter: self.file.is_none(),
+            has_gate: false,
             items: self.start_of_samples(scope),
         })
     }

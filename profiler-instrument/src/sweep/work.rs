@@ -109,13 +109,22 @@ pub struct Work {
     pub calls_unknown_function: bool,
     /// Whether it has any loop, or a call of which only the name suggests what it is.
     pub is_in_doubt: bool,
+    /// Whether it makes an array, or calls one function several times, which multiplies in a chain of them.
+    pub may_swell: bool,
     pub indexes: bool,
     pub tokens: usize,
 }
 
 impl Work {
     pub fn of(code: TokenStream, inputs: &Inputs, definitions: &Definitions) -> Work {
-        let mut reader = Reader { work: Work::default(), inputs, definitions, lets_bulk_go: false, hidden: Vec::new() };
+        let mut reader = Reader {
+            work: Work::default(),
+            inputs,
+            definitions,
+            lets_bulk_go: false,
+            hidden: Vec::new(),
+            called: HashSet::new(),
+        };
         reader.read(code);
         let Reader { work, lets_bulk_go, .. } = reader;
         let bulk_callees = if lets_bulk_go { work.own_callees.clone() } else { work.bulk_callees };
@@ -131,6 +140,7 @@ struct Reader<'a> {
     lets_bulk_go: bool,
     /// The parameters whose names a `let` has taken.
     hidden: Vec<String>,
+    called: HashSet<String>,
 }
 
 impl Reader<'_> {
@@ -222,7 +232,10 @@ impl Reader<'_> {
         match (call, inside.delimiter()) {
             (Some(call), _) if asks_range(&call) => {}
             (Some(call), _) => return self.call(&call, receiver, inside),
-            (_, Delimiter::Bracket) => self.work.indexes |= is_index(tokens, at),
+            (_, Delimiter::Bracket) => {
+                self.work.indexes |= is_index(tokens, at);
+                self.work.may_swell |= inside.stream().into_iter().any(|token| is_punct(Some(&token), ';'));
+            }
             (_, Delimiter::Parenthesis) if is_iterated => {
                 return range(&Vec::from_iter(inside.stream()), &self.definitions.types).unwrap_or_default();
             }
@@ -275,6 +288,8 @@ impl Reader<'_> {
             Some(key) => !is_typed && (key.starts_with('.') || call.route != Route::Bare && !key.contains("::")),
             None => !self.is_surely_quick(call, receiver, &arguments),
         };
+        let is_own_or_unknown = key.is_some() || !(name.starts_with(char::is_uppercase) || has(QUICK, name));
+        self.work.may_swell |= is_own_or_unknown && !self.called.insert(name.into());
         match key {
             Some(key) => {
                 // It passes text or a collection on to itself, or to a namesake in another crate.

@@ -17,7 +17,7 @@ use crate::model::{
     Durations, Function, Futures, Kind, Node, Profile, SlowCall, SourceFile, Thread, Timing, Track, Uncounted, Untimed,
 };
 use crate::saved::json;
-use estimates::Bursts;
+use estimates::{Bursts, Demoted};
 use std::collections::HashMap;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
@@ -125,8 +125,12 @@ impl Reading {
         let is_used = used(&paths, &glimpses);
         let mut used_sites: HashMap<u64, bool> = HashMap::new();
         paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
-        let calls = source.list(|source| self.stats(source, &used_sites, &mut thread)).into_iter().flatten().collect();
-        let bursts = Bursts { paths: &paths, glimpses: &glimpses, calls, stretch: self.scale.stretch };
+        let mut demoted = HashMap::<u64, Demoted>::new();
+        for (site, own) in source.list(|source| self.stats(source, &used_sites, &mut thread)).into_iter().flatten() {
+            // The calls of a counter come after those of its probe.
+            demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
+        }
+        let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, stretch: self.scale.stretch };
         self.tree(&bursts, &is_used, &mut thread);
         if source.more() {
             self.track(source, &thread);
@@ -134,14 +138,13 @@ impl Reading {
         self.profile.threads.push(thread);
     }
 
-    /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and the calls
-    /// that an estimate would stand for, if it may have one.
+    /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and its untimed calls.
     fn stats(
         &mut self,
         source: &mut Source,
         used_sites: &HashMap<u64, bool>,
         thread: &mut Thread,
-    ) -> Option<(u64, u64)> {
+    ) -> Option<(u64, Demoted)> {
         let (name, file) = (source.text(), source.text());
         let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
         let reply_lines = source.list(|source| source.numbers::<1>()[0] as u32);
@@ -180,7 +183,7 @@ impl Reading {
             timing,
             digest,
             is_tiny,
-            may_lack_calls: stats.has_counter && self.counters_may_lag,
+            may_lack_calls: stats.may_lag && self.counters_may_lag,
             abandoned_calls: stats.abandoned,
             durations,
             futures,
@@ -196,8 +199,7 @@ impl Reading {
         self.function_of_id.insert(id as usize, index);
         thread.slowest.extend(slowest.into_iter().map(|call| SlowCall { function: index, ..call }));
         thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
-        let seen = calls.saturating_sub(stats.unseen_calls);
-        (seen > 0 && (!stats.is_left_out || seen > calls / 2 && stats.unseen_calls > 0)).then_some((site, seen))
+        Some((site, Demoted { calls, seen_calls: stats.seen_calls, is_left_out: stats.is_left_out }))
     }
 
     fn tree(&mut self, bursts: &Bursts, is_used: &[bool], thread: &mut Thread) {

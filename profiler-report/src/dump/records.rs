@@ -136,10 +136,11 @@ record!(
     StatsRecord {
         fast_calls: u64,
         other_calls: u64,
-        /// Those of the two that no burst could have seen, and whether that is so by now.
-        unseen_calls: u64,
+        /// Those of the two that a burst could have seen, and whether none can by now.
+        seen_calls: u64,
         is_left_out: bool,
-        has_counter: bool,
+        /// Whether they are of a counter that may be kept in a register.
+        may_lag: bool,
         abandoned: u64,
         longest_ticks: u64,
         completed: u64,

@@ -3,8 +3,8 @@
 pub use super::base::{Notice, address_of};
 pub use super::heap::{DEFAULT_ALLOCATOR, DefaultAllocator};
 pub use super::probe::{
-    Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, counted, mark_await, named_span,
-    span, timed,
+    Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, counted, gated, mark_await,
+    named_span, span, timed,
 };
 pub use super::process::lifecycle::{add_marked_code, add_marked_code_without_lines, add_whole_crate};
 pub use super::record::{Counted, Listing, Mode, Name, Site, SiteKind, SiteState};
@@ -58,14 +58,17 @@ macro_rules! __profiler_site {
     }};
 }
 
-/// Defines a site that has only a counter, and counts a call: at its `entry`, or with a guard at its `exit`.
+/// Defines a site that has a counter, and counts a call: at its `entry`, with a guard at its `exit`, or by a probe if its `gate` is shut.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __profiler_count {
-    (@entry $word:expr) => {
+    (@entry $word:expr, $site:expr) => {
         $crate::__private::count($word)
     };
-    (@exit $word:expr) => {
+    (@gate $word:expr, $site:expr) => {
+        $crate::__private::gated($site, $word)
+    };
+    (@exit $word:expr, $site:expr) => {
         $crate::__private::CountAtExit::new($word, $crate::__private::cfg!(panic = "unwind"))
     };
     ($when:ident $($site:tt)*) => {{
@@ -84,7 +87,7 @@ macro_rules! __profiler_count {
         $crate::__profiler_constructor!(__profiler_word: extern "C" fn() -> *const $crate::__private::AtomicU64);
         let __profiler_word = $crate::__profiler_address_of!(__PROFILER_WORD);
         // SAFETY: that is this thread's copy of the word.
-        unsafe { $crate::__profiler_count!(@$when __profiler_word) }
+        unsafe { $crate::__profiler_count!(@$when __profiler_word, &__PROFILER_SITE.site) }
     }};
 }
 

@@ -7,13 +7,22 @@ use std::collections::HashMap;
 /// A function needs this many glimpses for an estimate.
 const LEAST_GLIMPSES: u64 = 16;
 
+/// The untimed calls of a site.
+pub(super) struct Demoted {
+    pub calls: u64,
+    /// Those that came while it took part in bursts. The others were too short for that, and add nothing.
+    pub seen_calls: u64,
+    /// Whether it took no part at the end.
+    pub is_left_out: bool,
+}
+
 /// What one thread's bursts saw.
 pub(super) struct Bursts<'a> {
     pub paths: &'a [NodeRecord],
     /// For each path.
     pub glimpses: &'a [GlimpsesRecord],
-    /// For each site that may get an estimate, the untimed calls that it is to stand for.
-    pub calls: HashMap<u64, u64>,
+    /// By site.
+    pub demoted: HashMap<u64, Demoted>,
     /// What probes add to each stretch of a glimpse, in ticks.
     pub stretch: f64,
 }
@@ -29,7 +38,8 @@ impl Bursts<'_> {
         let estimate = |(path, own): (&NodeRecord, &GlimpsesRecord)| {
             let &(_, weight) = sums.get(&path.site).filter(|sums| own.weight > 0 && sums.0 >= LEAST_GLIMPSES)?;
             let ticks = (own.ticks as f64 - own.stretches as f64 * self.stretch).max(0.0);
-            Some(ticks / weight * *self.calls.get(&path.site)? as f64)
+            let is_mostly_seen = |own: &&Demoted| !own.is_left_out || own.seen_calls > own.calls / 2;
+            Some(ticks / weight * self.demoted.get(&path.site).filter(is_mostly_seen)?.seen_calls as f64)
         };
         self.paths.iter().zip(self.glimpses).map(estimate).collect()
     }

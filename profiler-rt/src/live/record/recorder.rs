@@ -17,6 +17,7 @@ use super::stats::SiteStats;
 use super::tags::Tags;
 use super::timeline::Timeline;
 use super::tree::Tree;
+use super::trial::Gate;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
 use crate::live::stacks::OwnStack;
 use bursts::Bursts;
@@ -303,6 +304,22 @@ impl Recorder {
         }
         self.release(parent);
         None
+    }
+
+    #[inline(always)]
+    fn known_stats(&self, site: &Site) -> Option<&'static SiteStats> {
+        let id = site.id() as usize;
+        self.all_stats.get(id / STATS_PER_PAGE)?.get()?[id % STATS_PER_PAGE].get()
+    }
+
+    /// What is to become of a call of `site` that its counter has not taken.
+    #[allow(dead_code, reason = "not every processor has gates")]
+    #[inline(always)]
+    pub fn gate(&self, site: &Site) -> Gate {
+        match self.known_stats(site).zip(self.rules.get()) {
+            Some((stats, rules)) if stats.is_demoted(rules) => stats.trial.gate(rules),
+            _ => Gate::Shut,
+        }
     }
 
     fn stats(&'static self, id: usize, site: &'static Site) -> Option<&'static SiteStats> {

@@ -113,9 +113,7 @@ impl SiteStats {
         let run =
             if is_slow { (self.slow_run.get() + 1).min(2 * SLOW_RUN) } else { self.slow_run.get().saturating_sub(1) };
         self.slow_run.set(run);
-        if own > short / 4 {
-            self.trial.renew();
-        }
+        self.trial.reconsider(own, rules);
         let own = if run <= 1 { own.min(short * MOST_EARNED) } else { own };
         let credit = self.credit.load(Relaxed).wrapping_add(own).wrapping_sub(short);
         if credit >= rules.credit_ticks.cast_signed() && run >= SLOW_RUN {
@@ -139,6 +137,10 @@ impl SiteStats {
         used_up
     }
 
+    pub(super) fn is_demoted(&self, rules: &Rules) -> bool {
+        self.credit.load(Relaxed) <= -rules.debt_ticks.cast_signed()
+    }
+
     /// Sends its calls down the slow path for a burst, if it takes part. Returns how many it has had since the last.
     pub(super) fn withhold(&self) -> u64 {
         if self.trial.has_failed() {
@@ -152,7 +154,7 @@ impl SiteStats {
     }
 
     /// Undoes [`withhold`](Self::withhold).
-    pub(super) fn give_back(&self, _: &Rules) {
+    pub(super) fn give_back(&self) {
         if let calls @ 1.. = self.trial.withheld.get() {
             self.trial.withheld.set(0);
             self.quota.allow(self.word, calls + 1);

@@ -12,6 +12,19 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 const PATIENCE: i64 = 256;
 /// Long glimpses make up for at most this many times as much.
 const MOST_CREDIT: i64 = 8;
+/// A timed call is long if it exceeds twice the usual by this many times the least glimpse.
+const LONG_FACTOR: i64 = 16;
+
+/// What is to become of a call that has found the gate of its counter shut.
+#[allow(dead_code, reason = "not every processor has gates")]
+pub enum Gate {
+    /// The probe takes it.
+    Shut,
+    /// It is timed, in case the function has turned slow.
+    Look,
+    /// The counter takes it, and so the next ones too.
+    Open,
+}
 
 #[derive(Default)]
 pub struct Trial {
@@ -23,6 +36,10 @@ pub struct Trial {
     pub(super) seen_calls: Word,
     credit: AtomicI64,
     has_failed: AtomicBool,
+    /// The length of its latest timed calls, with their callees, until it failed.
+    usual_ticks: AtomicI64,
+    was_long: AtomicBool,
+    has_looked: AtomicBool,
     /// The calls that it was allowed while it was left out.
     pub unseen_calls: Counter,
 }
@@ -40,11 +57,26 @@ impl Trial {
         self.has_failed.store(credit < -PATIENCE * least, Relaxed);
     }
 
-    /// Lets it into bursts again.
-    pub(super) fn renew(&self) {
-        if self.has_failed() {
+    /// Takes in the length of a timed call. Two long ones in a row let it into bursts again, as one may only have been cold.
+    pub(super) fn reconsider(&self, ticks: i64, rules: &Rules) {
+        let usual = self.usual_ticks.load(Relaxed);
+        let is_long = ticks > 2 * usual + LONG_FACTOR * rules.least_glimpse_ticks.cast_signed();
+        if !self.has_failed() {
+            self.usual_ticks.store(usual + (ticks.min(rules.short_ticks.cast_signed()) - usual) / 8, Relaxed);
+        } else if self.was_long.swap(is_long, Relaxed) && is_long {
             self.has_failed.store(false, Relaxed);
+            self.was_long.store(false, Relaxed);
             self.credit.store(0, Relaxed);
         }
+    }
+
+    /// For a demoted site. A look opens the gate, unless it was long.
+    pub(super) fn gate(&self, rules: &Rules) -> Gate {
+        if rules.burst_calls > 0 && !self.has_failed() {
+            return Gate::Shut;
+        }
+        let has_looked = self.has_looked.load(Relaxed) && !self.was_long.load(Relaxed);
+        self.has_looked.store(!has_looked, Relaxed);
+        if has_looked { Gate::Open } else { Gate::Look }
     }
 }

@@ -134,7 +134,8 @@ fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
 /// As the statistics of a site that has nothing else.
 fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64), has_counter: bool) {
     write_site(sink, site, None);
-    StatsRecord { other_calls: calls, has_counter, ..Default::default() }.write(sink);
+    StatsRecord { other_calls: calls, may_lag: has_counter && site.mode != Mode::Adaptive, ..Default::default() }
+        .write(sink);
     sink.more(false);
     sink.more(false);
 }
@@ -174,12 +175,14 @@ fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {
     if settle == Settle::Drain && longest > 0 {
         stats.longest_seen.set(0);
     }
+    let (fast_calls, other_calls) = (stats.fast_calls(settle), stats.refused.pending(settle));
+    let seen_calls = (fast_calls + other_calls).saturating_sub(stats.trial.unseen_calls.pending(settle));
     let record = StatsRecord {
-        fast_calls: stats.fast_calls(settle),
-        other_calls: stats.refused.pending(settle),
-        unseen_calls: stats.trial.unseen_calls.pending(settle),
+        fast_calls,
+        other_calls,
+        seen_calls,
         is_left_out: stats.trial.has_failed(),
-        has_counter: false,
+        may_lag: false,
         abandoned: stats.abandoned.pending(settle),
         longest_ticks: longest,
         completed: stats.futures.completed.pending(settle),

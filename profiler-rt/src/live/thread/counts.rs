@@ -23,6 +23,8 @@ pub struct Counts {
     is_shared: AtomicBool,
     /// [`IS_KEPT`], as it has been since they were last read.
     is_kept: AtomicBool,
+    /// Whether the thread is running the profiler's own code, whose calls are dropped too.
+    is_muted: AtomicBool,
     /// The thread's identity.
     owner: Word,
     /// Whether it is waiting in a call, before which it has had to store all its counts.
@@ -80,6 +82,11 @@ impl Counts {
         }
     }
 
+    pub fn mute(&self, is_muted: bool) {
+        self.collect();
+        self.is_muted.store(is_muted, Relaxed);
+    }
+
     /// Collects for the last time from another thread.
     pub fn withdraw(&self) {
         self.collect();
@@ -96,7 +103,7 @@ impl Counts {
 
     /// `then` gets each word that is not 0, and what has been seen of it.
     fn read(&self, then: impl Fn(&AtomicU64, &Word)) {
-        let is_kept = self.is_kept.swap(IS_KEPT.load(SeqCst), Relaxed);
+        let is_kept = self.is_kept.swap(IS_KEPT.load(SeqCst), Relaxed) && !self.is_muted.load(Relaxed);
         for (address, [seen, calls]) in self.batches().flat_map(|batch| batch.addresses.iter().zip(batch.figures)) {
             // SAFETY: the word is that of a thread which has not ended. Its owner stores it whole, but not as an atomic.
             let word = unsafe { &*ptr::with_exposed_provenance::<AtomicU64>(address.get() as usize) };

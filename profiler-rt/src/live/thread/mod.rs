@@ -330,10 +330,19 @@ pub fn recording_to<T>(recorder: &'static Recorder, work: impl FnOnce() -> T) ->
     struct Restore(&'static Recorder);
     impl Drop for Restore {
         fn drop(&mut self) {
-            set_recorder(self.0);
+            switch_to(self.0);
         }
     }
     let _own = Restore(current::recorder());
-    set_recorder(recorder);
+    switch_to(recorder);
     work()
+}
+
+fn switch_to(next: &'static Recorder) {
+    // A counter with a gate does not ask whether its thread is muted.
+    for (own, is_muted) in [(recorder(), true), (next, false)].into_iter().filter(|_| Counted::newest().is_some()) {
+        let thread = all().find(|thread| ptr::eq(thread.recorder, own));
+        thread.inspect(|thread| thread.holding(|| thread.counts.mute(is_muted)));
+    }
+    set_recorder(next);
 }

@@ -25,7 +25,8 @@ pub fn rules() -> Rules {
     let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
     let needs_frames = !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || has_timeline;
-    let (short_ns, check_interval) = if needs_frames { (SHORT_CALL_NS, 1_024) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
+    let (short_ns, check_interval) =
+        if needs_frames { (knob("KS", 4000), knob("KC", 1_024)) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
     Rules {
         counts_paths,
         max_depth: 1_024,

@@ -103,7 +103,7 @@ impl Recorder {
     /// The glimpses that are still open are forgotten.
     fn end_burst(&self, rules: &Rules) {
         if self.bursts.is_on.swap(false, Relaxed) {
-            self.bursts.sites().for_each(|stats| stats.give_back(rules));
+            self.bursts.sites().for_each(SiteStats::give_back);
             self.bursts.depth.set(0);
             self.exits_quickly.store(rules.exits_quickly(), Relaxed);
         }
@@ -124,9 +124,8 @@ impl Recorder {
     }
 
     fn open_glimpse(&'static self, base: &'static Node, site: &Site, now: u64) -> Option<&'static Glimpse> {
-        let (bursts, rules, id) = (&self.bursts, self.rules.get()?, site.id() as usize);
-        let page = self.all_stats.get(id / super::STATS_PER_PAGE)?.get()?;
-        let stats = page[id % super::STATS_PER_PAGE].get().filter(|stats| stats.trial.withheld.get() > 0)?;
+        let (bursts, rules) = (&self.bursts, self.rules.get()?);
+        let stats = self.known_stats(site).filter(|stats| stats.trial.withheld.get() > 0)?;
         let caller = bursts.innermost().filter(|own| own.is_in(base));
         let parent = caller.map_or(Some(base), |own| own.node.get())?;
         let node = if ptr::eq(parent.site, site) { Some(parent) } else { self.tree.child(parent, site) };

@@ -62,6 +62,7 @@ pub unsafe fn at_hand(distance: &AtomicIsize) -> Option<&'static Recorder> {
         asm!("mov {}, qword ptr fs:[{}]", lateout(reg) recorder, in(reg) distance, options(readonly, nostack, preserves_flags));
         #[cfg(target_arch = "aarch64")]
         asm!("mrs {0}, tpidr_el0", "ldr {0}, [{0}, {1}]", out(reg) recorder, in(reg) distance, options(readonly, nostack, preserves_flags));
+        std::hint::assert_unchecked(!recorder.is_null());
         Some(&*recorder)
     }
 }
