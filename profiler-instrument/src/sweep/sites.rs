@@ -122,7 +122,7 @@ impl Sweep<'_> {
         let is_quick = if scope.is_marked { shape.is_surely_quick } else { shape.is_quick };
         let is_quick = is_quick && (self.file.is_some() || !scope.is_in_handler);
         let mode = if is_quick && !is_timed { Mode::Quick(shape.may_count_at_exit) } else { Mode::Adaptive };
-        let has_gate = is_tiny && self.file.is_none() && !is_timed;
+        let has_gate = is_tiny && self.file.is_none() && !is_timed && !scope.is_in_handler;
         let mut site = SiteArguments { is_tiny, has_gate, ..self.site(name, mode, place, scope)? };
         site.items.extend((self.file.is_none() && (is_quick || is_tiny)).then(|| watch(scope)));
         Some(site)

@@ -29,9 +29,9 @@ const STANDARD_CRATES: [&str; 6] = ["std", "core", "alloc", "hashbrown", "test",
 const RUNTIME_CRATE: &str = "profiler_rt";
 const HOOKS: [&str; 2] = ["profiler_rt::live::waiting::calls::", "profiler_rt::live::heap::c_library::hooks::"];
 const THREAD_HOOK: &str = "profiler_rt::live::process::hooks::threads::";
-/// What calls go through on their way to the allocator, to a new thread or to the kernel.
-const PASSING_ON: [&str; 9] =
-    ["alloc", "alloc_zeroed", "realloc", "dealloc", "uncounted", "create", "pthread_create", "create_with", "syscall"];
+/// What calls go through on their way to the allocator, to a new thread, to the kernel or to a function's own body.
+const PASSING_ON: [&str; 10] =
+    ["alloc", "alloc_zeroed", "realloc", "dealloc", "uncounted", "create", "pthread_create", "create_with", "syscall", "around"];
 
 /// Resolves the addresses that are unresolved, and says why any still are.
 pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {

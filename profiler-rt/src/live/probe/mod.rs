@@ -4,6 +4,7 @@ mod awaits;
 pub mod calibrate;
 mod counter;
 mod future;
+#[cfg(target_arch = "x86_64")]
 mod gate;
 mod handover;
 mod span;
@@ -12,6 +13,7 @@ mod tag;
 pub use awaits::{Awaited, mark as mark_await};
 pub use counter::{CountAtExit, count};
 pub use future::Polled;
+#[cfg(target_arch = "x86_64")]
 pub use gate::gated;
 pub use handover::{Handover, PolledWith, ReturnType};
 pub use span::{SpanFrame, named_span, pause, span};
@@ -35,6 +37,16 @@ pub fn timed(site: &'static Site) -> Frame<false> {
 #[inline(always)]
 pub fn adaptive(site: &'static Site) -> Frame<true> {
     Frame(if is_counted(site) { None } else { enter_uncounted(site, stack_pointer()) })
+}
+
+/// Only the probe, as a counter would take more than one instruction here, and could lose a signal handler's calls.
+///
+/// # Safety
+/// There is no condition on this processor.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+pub unsafe fn gated(site: &'static Site, _: *const std::sync::atomic::AtomicU64) -> Frame<true> {
+    adaptive(site)
 }
 
 /// Counts a call of a site that is never timed.

@@ -35,5 +35,3 @@ pub use site::{Mode, Site, SiteState, is_enabled, set_enabled, sites};
 pub use slowest::LongCall;
 pub use stats::SiteStats;
 pub use tags::{TagName, Tags};
-#[cfg(target_arch = "x86_64")]
-pub use trial::Gate;

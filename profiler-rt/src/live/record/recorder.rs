@@ -17,7 +17,6 @@ use super::stats::SiteStats;
 use super::tags::Tags;
 use super::timeline::Timeline;
 use super::tree::Tree;
-use super::trial::Gate;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
 use crate::live::stacks::OwnStack;
 use bursts::Bursts;
@@ -312,14 +311,11 @@ impl Recorder {
         self.all_stats.get(id / STATS_PER_PAGE)?.get()?[id % STATS_PER_PAGE].get()
     }
 
-    /// What is to become of a call of `site` that its counter has not taken.
-    #[allow(dead_code, reason = "not every processor has gates")]
-    #[inline(always)]
-    pub fn gate(&self, site: &Site) -> Gate {
-        match self.known_stats(site).zip(self.rules.get()) {
-            Some((stats, rules)) if stats.is_demoted(rules) => stats.trial.gate(rules),
-            _ => Gate::Shut,
-        }
+    /// Whether a call of `site` that is outside any quota may go to its counter, and so the next ones too.
+    #[cfg(target_arch = "x86_64")]
+    pub fn opens_gate(&self, site: &Site) -> bool {
+        let found = self.known_stats(site).zip(self.rules.get());
+        found.is_some_and(|(stats, rules)| stats.is_demoted(rules) && stats.trial.opens_gate(rules))
     }
 
     fn stats(&'static self, id: usize, site: &'static Site) -> Option<&'static SiteStats> {
@@ -423,7 +419,9 @@ impl Recorder {
     #[inline(never)]
     extern "C" fn demote(&self, stats: &'static SiteStats, now: u64, rules: &Rules) {
         let Some(current) = self.claim() else { return };
-        self.allow(stats, rules);
+        if !stats.trial.is_counted_at_gate(rules) {
+            self.allow(stats, rules);
+        }
         if rules.burst_calls > 0 && !self.has_interrupted_a_count() {
             self.consider_burst(stats, now, rules);
         }

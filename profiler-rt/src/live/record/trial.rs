@@ -15,17 +15,6 @@ const MOST_CREDIT: i64 = 8;
 /// A timed call is long if it exceeds twice the usual by this many times the least glimpse.
 const LONG_FACTOR: i64 = 16;
 
-/// What is to become of a call that has found the gate of its counter shut.
-#[allow(dead_code, reason = "not every processor has gates")]
-pub enum Gate {
-    /// The probe takes it.
-    Shut,
-    /// It is timed, in case the function has turned slow.
-    Look,
-    /// The counter takes it, and so the next ones too.
-    Open,
-}
-
 #[derive(Default)]
 pub struct Trial {
     pub(super) is_listed: AtomicBool,
@@ -39,7 +28,7 @@ pub struct Trial {
     /// The length of its latest timed calls, with their callees, until it failed.
     usual_ticks: AtomicI64,
     was_long: AtomicBool,
-    has_looked: AtomicBool,
+    visits_to_gate: Word,
     /// The calls that it was allowed while it was left out.
     pub unseen_calls: Counter,
 }
@@ -49,7 +38,7 @@ impl Trial {
         self.has_failed.load(Relaxed)
     }
 
-    /// Takes in the self time of a glimpse.
+    /// Takes in the length of a glimpse.
     pub(super) fn weigh(&self, ticks: i64, rules: &Rules) {
         let least = rules.least_glimpse_ticks.cast_signed();
         let credit = (self.credit.load(Relaxed) + ticks - least).min(MOST_CREDIT * PATIENCE * least);
@@ -70,13 +59,15 @@ impl Trial {
         }
     }
 
-    /// For a demoted site. A look opens the gate, unless it was long.
-    pub(super) fn gate(&self, rules: &Rules) -> Gate {
-        if rules.burst_calls > 0 && !self.has_failed() {
-            return Gate::Shut;
-        }
-        let has_looked = self.has_looked.load(Relaxed) && !self.was_long.load(Relaxed);
-        self.has_looked.store(!has_looked, Relaxed);
-        if has_looked { Gate::Open } else { Gate::Look }
+    /// Whether its counter takes the place of its quotas.
+    pub(super) fn is_counted_at_gate(&self, rules: &Rules) -> bool {
+        self.visits_to_gate.get() > 0 && (self.has_failed() || rules.burst_calls == 0)
+    }
+
+    /// For a demoted site. Every other call that comes here is a look, in case the function has turned slow.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn opens_gate(&self, rules: &Rules) -> bool {
+        self.visits_to_gate.add(1);
+        self.is_counted_at_gate(rules) && self.visits_to_gate.get().is_multiple_of(2) && !self.was_long.load(Relaxed)
     }
 }

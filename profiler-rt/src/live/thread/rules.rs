@@ -11,7 +11,7 @@ const SHORT_CALL_NS: u64 = 400;
 const SHORT_SAMPLED_CALL_NS: u64 = 4_000;
 const BURST_CALLS: u64 = 256;
 /// A function that takes less than this a call gets no estimate.
-const LEAST_GLIMPSE_NS: u64 = 10;
+const LEAST_GLIMPSE_NS: u64 = 20;
 fn knob(name: &str, d: u64) -> u64 {
     crate::live::base::os::with_variable(name, |v| str::from_utf8(v).unwrap().parse().unwrap()).unwrap_or(d)
 }
@@ -26,7 +26,7 @@ pub fn rules() -> Rules {
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
     let needs_frames = !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || has_timeline;
     let (short_ns, check_interval) =
-        if needs_frames { (knob("KS", 4000), knob("KC", 1_024)) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
+        if needs_frames { (knob("KS", 400), knob("KC", 1_024)) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
     Rules {
         counts_paths,
         max_depth: 1_024,

@@ -42,6 +42,8 @@ struct Glimpse {
     resumed_at: Word,
     ticks: Word,
     stretches: Word,
+    /// The time of the glimpses inside it, without their probes. It is signed.
+    inner_ticks: Word,
 }
 
 impl Glimpse {
@@ -117,9 +119,7 @@ impl Recorder {
         let glimpse = self.open_glimpse(base, site, now);
         self.release(base);
         let (glimpse, root) = (glimpse?, self.root());
-        let end = clock();
-        glimpse.resumed_at.set(end);
-        self.bursts.visit[1].set(end);
+        self.end_visit(Some(glimpse), clock());
         root
     }
 
@@ -147,6 +147,7 @@ impl Recorder {
         glimpse.base.set(Some(base));
         glimpse.ticks.set(0);
         glimpse.stretches.set(0);
+        glimpse.inner_ticks.set(0);
         bursts.calls.add(1);
         bursts.depth.add(1);
         self.note_visit(base, now, rules);
@@ -159,9 +160,13 @@ impl Recorder {
         let Some(base) = self.claim() else { return };
         let caller = self.close_glimpse(base, now);
         self.release(base);
-        let end = clock();
-        caller.inspect(|caller| caller.resumed_at.set(end));
-        self.bursts.visit[1].set(end);
+        self.end_visit(caller, clock());
+    }
+
+    #[inline(always)]
+    fn end_visit(&self, resumed: Option<&Glimpse>, now: u64) {
+        resumed.inspect(|glimpse| glimpse.resumed_at.set(now));
+        self.bursts.visit[1].set(now);
     }
 
     /// Returns the glimpse that goes on.
@@ -173,6 +178,8 @@ impl Recorder {
         bursts.depth.set(bursts.depth.get() - 1);
         let caller = bursts.innermost().filter(|own| own.is_in(base));
         let [weight, ticks, stretches] = [&glimpse.weight, &glimpse.ticks, &glimpse.stretches].map(Word::get);
+        let whole = ticks.wrapping_sub(stretches * rules.probe_ticks / 2).wrapping_add(glimpse.inner_ticks.get());
+        caller.inspect(|caller| caller.inner_ticks.add(whole));
         // A longer one may only have been descheduled, and would stand for thousands.
         if weight > 0 && ticks <= rules.long_ticks && glimpse.is_in(base) {
             let node = glimpse.node.get()?;
@@ -185,7 +192,7 @@ impl Recorder {
             sums.outermost_weight.total.add(if caller.is_none() { weight } else { 0 });
             sums.ticks.total.add(weight * ticks);
             sums.stretches.total.add(weight * stretches);
-            node.stats?.trial.weigh(ticks.wrapping_sub(stretches * rules.probe_ticks / 2).cast_signed(), rules);
+            node.stats?.trial.weigh(whole.cast_signed(), rules);
         }
         if bursts.depth.get() == 0 && bursts.calls.get() >= rules.burst_calls {
             self.end_burst(rules);
