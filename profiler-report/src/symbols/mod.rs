@@ -30,8 +30,18 @@ const RUNTIME_CRATE: &str = "profiler_rt";
 const HOOKS: [&str; 2] = ["profiler_rt::live::waiting::calls::", "profiler_rt::live::heap::c_library::hooks::"];
 const THREAD_HOOK: &str = "profiler_rt::live::process::hooks::threads::";
 /// What calls go through on their way to the allocator, to a new thread, to the kernel or to a function's own body.
-const PASSING_ON: [&str; 10] =
-    ["alloc", "alloc_zeroed", "realloc", "dealloc", "uncounted", "create", "pthread_create", "create_with", "syscall", "around"];
+const PASSING_ON: [&str; 10] = [
+    "alloc",
+    "alloc_zeroed",
+    "realloc",
+    "dealloc",
+    "uncounted",
+    "create",
+    "pthread_create",
+    "create_with",
+    "syscall",
+    "around",
+];
 
 /// Resolves the addresses that are unresolved, and says why any still are.
 pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {

@@ -58,8 +58,6 @@ fn measure(recorder: &'static Recorder) -> Costs {
     let glimpsed = || recorder.nodes().find_map(|node| node.glimpses.get());
     (0..BATCHES as u64 * CALLS / 3 + 2).for_each(|_| glimpsed_call());
     let stretch = median(|| glimpsed().map_or(0, |sums| sums.ticks.total.get()), glimpsed_call);
-    if std::env::var("KV").is_ok() { eprintln!("stretch {stretch} probe {} inside {inside}", thread::rules().probe_ticks); }
-    let stretch = stretch + std::env::var("KX").map_or(0.0, |v| v.parse().unwrap());
     Costs { inside: inside.min(timed), outside: (timed - inside).max(0.0), recursive, counted, stretch }
 }
 

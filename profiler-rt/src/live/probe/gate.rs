@@ -1,15 +1,13 @@
 //! A counter in front of a probe, for a function under the attribute that looks tiny, but whose source does not prove it.
 //!
-//! The counter takes calls until its word is a multiple of [`PERIOD`], as it is at first. There the gate is shut, and calls go
-//! to the probe. That opens the gate only while it finds them too short even for an estimate.
+//! The gate is shut at first, and calls go to the probe. That opens it for a while if it finds them too short even for an
+//! estimate. [`Counted::calls`] says what the word holds.
 
 use super::{Frame, enter_uncounted, is_counted, stack_pointer};
-use crate::live::record::{Node, Site};
+use crate::live::record::{Counted, Node, Site};
 use crate::live::thread;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-
-const PERIOD: u32 = 8_192;
 
 /// Counts a call, and enters the site if that is to be timed.
 ///
@@ -25,15 +23,18 @@ pub unsafe fn gated(site: &'static Site, word: *const AtomicU64) -> Frame<true> 
 /// Counts a call, unless the gate is shut.
 #[inline(always)]
 fn passes(word: &AtomicU64) -> bool {
-    // SAFETY: the word is this thread's, and no other writes it. A signal cannot split the addition.
+    // SAFETY: the word is this thread's, and no other writes it. A signal cannot split an instruction, and a handler
+    // between the two finds the gate shut.
     unsafe {
         std::arch::asm!(
-            "test dword ptr [{word}], {mask}",
-            "jz {is_shut}",
-            "add qword ptr [{word}], 1",
+            "sub dword ptr [{word}], 1",
+            "js {is_shut}",
             word = in(reg) word,
-            mask = const PERIOD - 1,
-            is_shut = label { return false },
+            is_shut = label {
+                // SAFETY: as above.
+                unsafe { std::arch::asm!("add dword ptr [{}], 1", in(reg) word, options(nostack)) };
+                return false;
+            },
             options(nostack),
         );
     }
@@ -43,9 +44,6 @@ fn passes(word: &AtomicU64) -> bool {
 #[cold]
 #[inline(never)]
 extern "C" fn at_gate(site: &'static Site, word: &AtomicU64, stack_pointer: usize) -> Option<&'static Node> {
-    if !thread::recorder().opens_gate(site) {
-        return enter_uncounted(site, stack_pointer);
-    }
-    word.fetch_add(thread::get_ready(), Relaxed);
-    None
+    let open = || thread::get_ready() == 1 && word.fetch_update(Relaxed, Relaxed, Counted::opened).is_ok();
+    if thread::recorder().opens_gate(site) && open() { None } else { enter_uncounted(site, stack_pointer) }
 }

@@ -1,9 +1,11 @@
-//! The sites that have only a counter: a thread-local word that their code adds to, without calling the runtime.
+//! The sites that have a counter: a thread-local word that their code adds to, without calling the runtime.
 
-use super::site::Site;
+use super::site::{Mode, Site};
 use crate::live::base::{Link, Word};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+
+const CALLS_PER_OPENING: u64 = 8_192;
 
 static ALL: Link<Counted> = Link::none();
 static HOW_MANY: Word = Word::new(0);
@@ -31,6 +33,19 @@ impl Listing {
 }
 
 impl Counted {
+    /// The calls that a value of its word stands for. With a gate, the high half says how often that has been opened, and
+    /// the low half how many more calls may pass.
+    pub(crate) fn calls(&self, word: u64) -> u64 {
+        let left = (word as i32).max(0) as u64;
+        if self.site.mode == Mode::Adaptive { (word >> 32) * CALLS_PER_OPENING - left } else { word }
+    }
+
+    /// The word of a shut gate once that has been opened, and one call has passed.
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn opened(word: u64) -> Option<u64> {
+        word.checked_add(1 << 32 | (CALLS_PER_OPENING - 1)).filter(|_| word as u32 == 0)
+    }
+
     /// Puts it in the list, and says whether it is new there. The loader runs one constructor at a time.
     pub(crate) fn list(&'static self) -> bool {
         let is_new = !self.listing.is_listed.load(Relaxed);

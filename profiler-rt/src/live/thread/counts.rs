@@ -104,10 +104,11 @@ impl Counts {
     /// `then` gets each word that is not 0, and what has been seen of it.
     fn read(&self, then: impl Fn(&AtomicU64, &Word)) {
         let is_kept = self.is_kept.swap(IS_KEPT.load(SeqCst), Relaxed) && !self.is_muted.load(Relaxed);
-        for (address, [seen, calls]) in self.batches().flat_map(|batch| batch.addresses.iter().zip(batch.figures)) {
+        let all = self.batches().flat_map(|batch| batch.first.and_older().zip(batch.addresses).zip(batch.figures));
+        for ((counted, address), [seen, calls]) in all {
             // SAFETY: the word is that of a thread which has not ended. Its owner stores it whole, but not as an atomic.
             let word = unsafe { &*ptr::with_exposed_provenance::<AtomicU64>(address.get() as usize) };
-            if let now @ 1.. = word.load(Relaxed) {
+            if let now @ 1.. = counted.calls(word.load(Relaxed)) {
                 if now > seen.get() {
                     calls.add(if is_kept { now - seen.get() } else { 0 });
                     seen.set(now);

@@ -12,9 +12,6 @@ const SHORT_SAMPLED_CALL_NS: u64 = 4_000;
 const BURST_CALLS: u64 = 256;
 /// A function that takes less than this a call gets no estimate.
 const LEAST_GLIMPSE_NS: u64 = 20;
-fn knob(name: &str, d: u64) -> u64 {
-    crate::live::base::os::with_variable(name, |v| str::from_utf8(v).unwrap().parse().unwrap()).unwrap_or(d)
-}
 
 /// Whether only attributes have had sampling started. The samples may then come to nothing, as in a stripped program.
 pub static IS_FOR_ATTRIBUTES: AtomicBool = AtomicBool::new(false);
@@ -24,9 +21,9 @@ pub static PROBE_TICKS: Word = Word::new(0);
 pub fn rules() -> Rules {
     let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
-    let needs_frames = !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || has_timeline;
-    let (short_ns, check_interval) =
-        if needs_frames { (knob("KS", 400), knob("KC", 1_024)) } else { (SHORT_SAMPLED_CALL_NS, 8_192) };
+    let needs_frames = !super::is_sampled() || has_timeline;
+    let needs_estimates = needs_frames || IS_FOR_ATTRIBUTES.load(Relaxed);
+    let short_ns = if needs_frames { SHORT_CALL_NS } else { SHORT_SAMPLED_CALL_NS };
     Rules {
         counts_paths,
         max_depth: 1_024,
@@ -37,9 +34,9 @@ pub fn rules() -> Rules {
         short_ticks: ticks(short_ns) + PROBE_TICKS.get() / 2,
         debt_ticks: ticks(1_000 * short_ns),
         credit_ticks: ticks(10_000_000),
-        check_interval,
-        burst_calls: if needs_frames { knob("KB", BURST_CALLS) } else { 0 },
-        least_glimpse_ticks: ticks(knob("KL", LEAST_GLIMPSE_NS)),
+        check_interval: if needs_estimates { 1_024 } else { 8_192 },
+        burst_calls: if needs_estimates { BURST_CALLS } else { 0 },
+        least_glimpse_ticks: ticks(LEAST_GLIMPSE_NS),
         long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 const MOST_NESTED: usize = 32;
 /// Bursts take about one part in this many of the time.
-const RARITY: u64 = 128;
+const RARITY: u64 = 256;
 /// Early on they come closer together, by this part of the time so far, so that a short run has some.
 const PART_OF_AGE: u64 = 32;
 
