@@ -9,7 +9,7 @@ use crate::workloads::{self, CONFIGURATION, Kind, Workload};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-const ROUNDS: usize = 1;
+const ROUNDS: usize = 5;
 const RUNS: usize = 10;
 
 /// perf's samples of the plain build that fell in marked code. Each has the marked functions that were running, innermost first.

@@ -130,7 +130,7 @@ impl Reading {
             // The calls of a counter come after those of its probe.
             demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
         }
-        let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, stretch: self.scale.stretch };
+        let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, scale: self.scale };
         self.tree(&bursts, &is_used, &mut thread);
         if source.more() {
             self.track(source, &thread);

@@ -122,7 +122,7 @@ record!(NodeRecord {
 record!(
     /// It follows its node, if that has had any.
     #[derive(Clone, Copy, Default)]
-    GlimpsesRecord { count: u64, weight: u64, outermost_weight: u64, ticks: u64, stretches: u64, }
+    GlimpsesRecord { count: u64, weight: u64, outermost_weight: u64, ticks: u64, stretches: u64, recursions: u64, gap_ticks: u64, }
 );
 
 record!(

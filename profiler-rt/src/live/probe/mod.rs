@@ -149,6 +149,9 @@ extern "C" fn enter_in_burst(
     site: &'static Site,
     stack_pointer: usize,
 ) -> Option<&'static Node> {
+    if recorder.continues_glimpse(site) {
+        return None;
+    }
     let glimpse = recorder.enter_glimpse(site, clock::now(), clock::now);
     glimpse.or_else(|| enter(recorder, site, Entry::AdaptiveCall, stack_pointer))
 }

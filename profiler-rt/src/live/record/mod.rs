@@ -26,7 +26,7 @@ pub use breakdown::Subject;
 pub use counted::{Counted, Listing};
 pub use executor::AwaitPlace;
 pub use name::Name;
-pub use node::Node;
+pub use node::{Glimpses, Node};
 pub use profiler_report::Timing;
 pub use profiler_report::dump::SiteKind;
 pub use recorder::{Entry, Recorder, Suspended};

@@ -75,6 +75,9 @@ pub struct Glimpses {
     pub outermost_weight: Counter,
     pub ticks: Counter,
     pub stretches: Counter,
+    pub recursions: Counter,
+    /// The time of the frame between each and the one before.
+    pub gap_ticks: Counter,
 }
 
 /// The breakdown of a node's latest frame that had any. Entering a frame thus need not clear it.

@@ -25,7 +25,7 @@ pub struct Rules {
     pub check_interval: u64,
     /// How many calls of demoted functions a burst times, or 0 for no bursts.
     pub burst_calls: u64,
-    /// A function whose self time is less than this a call is left out of bursts.
+    /// A function whose calls are shorter than this is left out of bursts.
     pub least_glimpse_ticks: u64,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.
     pub long_ticks: u64,

@@ -2,7 +2,7 @@
 //! [`profiler_report::dump`] makes a profile of the result.
 
 use crate::live::base::{Notice, Settle, settings};
-use crate::live::record::{LongCall, Mode, Node, Recorder, Site, SiteStats, Timing};
+use crate::live::record::{Glimpses, LongCall, Mode, Node, Recorder, Site, SiteStats, Timing};
 use crate::live::stacks;
 use profiler_report::dump::Sink;
 use profiler_report::dump::{
@@ -66,12 +66,7 @@ impl<S: Sink> Dump<'_, S> {
                 bytes,
             };
             record.write(sink);
-            sink.list(node.glimpses.get(), |sink, sums| {
-                let [count, weight, outermost_weight, ticks, stretches] =
-                    [&sums.count, &sums.weight, &sums.outermost_weight, &sums.ticks, &sums.stretches]
-                        .map(|sum| sum.pending(settle));
-                GlimpsesRecord { count, weight, outermost_weight, ticks, stretches }.write(sink);
-            });
+            sink.list(node.glimpses.get(), |sink, sums| glimpses_of(sums, settle).write(sink));
             if let Some(stats) = node.stats {
                 stats.histogram.lend_latest(&node.durations, &node.lent_duration);
                 stats.longest_seen.set(stats.longest_seen.get().max(node.durations.longest(settle)));
@@ -124,6 +119,18 @@ impl<S: Sink> Dump<'_, S> {
                 ticks,
             ]);
         });
+    }
+}
+
+fn glimpses_of(sums: &Glimpses, settle: Settle) -> GlimpsesRecord {
+    GlimpsesRecord {
+        count: sums.count.pending(settle),
+        weight: sums.weight.pending(settle),
+        outermost_weight: sums.outermost_weight.pending(settle),
+        ticks: sums.ticks.pending(settle),
+        stretches: sums.stretches.pending(settle),
+        recursions: sums.recursions.pending(settle),
+        gap_ticks: sums.gap_ticks.pending(settle),
     }
 }
 

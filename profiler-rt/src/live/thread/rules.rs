@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
-const SHORT_CALL_NS: u64 = 400;
-/// The same where samples give every function a time, and no timeline needs the frames.
-const SHORT_SAMPLED_CALL_NS: u64 = 4_000;
+const SHORT_CALL_NS: u64 = 4_000;
+/// The same for a timeline, which shows only timed calls.
+const SHORT_TRACED_CALL_NS: u64 = 400;
 const BURST_CALLS: u64 = 256;
-/// A function that takes less than this a call gets no estimate.
-const LEAST_GLIMPSE_NS: u64 = 20;
+/// A function whose calls take less than this gets no estimate.
+const LEAST_GLIMPSE_NS: u64 = 15;
 
 /// Whether only attributes have had sampling started. The samples may then come to nothing, as in a stripped program.
 pub static IS_FOR_ATTRIBUTES: AtomicBool = AtomicBool::new(false);
@@ -21,9 +21,9 @@ pub static PROBE_TICKS: Word = Word::new(0);
 pub fn rules() -> Rules {
     let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
-    let needs_frames = !super::is_sampled() || has_timeline;
-    let needs_estimates = needs_frames || IS_FOR_ATTRIBUTES.load(Relaxed);
-    let short_ns = if needs_frames { SHORT_CALL_NS } else { SHORT_SAMPLED_CALL_NS };
+    let may_lack_samples =
+        !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || settings::get().samples == Some(true);
+    let short_ns = if has_timeline { SHORT_TRACED_CALL_NS } else { SHORT_CALL_NS };
     Rules {
         counts_paths,
         max_depth: 1_024,
@@ -34,8 +34,8 @@ pub fn rules() -> Rules {
         short_ticks: ticks(short_ns) + PROBE_TICKS.get() / 2,
         debt_ticks: ticks(1_000 * short_ns),
         credit_ticks: ticks(10_000_000),
-        check_interval: if needs_estimates { 1_024 } else { 8_192 },
-        burst_calls: if needs_estimates { BURST_CALLS } else { 0 },
+        check_interval: if may_lack_samples || has_timeline { 1_024 } else { 8_192 },
+        burst_calls: if may_lack_samples { BURST_CALLS } else { 0 },
         least_glimpse_ticks: ticks(LEAST_GLIMPSE_NS),
         long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },

@@ -11,6 +11,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 const MOST_NESTED: usize = 32;
+/// A glimpse of over this many times the limit for a short call is dropped. It may only have been descheduled, and would
+/// stand for hundreds.
+const LONGEST: u64 = 16;
 /// Bursts take about one part in this many of the time.
 const RARITY: u64 = 256;
 /// Early on they come closer together, by this part of the time so far, so that a short run has some.
@@ -27,6 +30,11 @@ pub struct Bursts {
     due_at: Word,
     /// When the latest visit began, and when it ended.
     visit: [Word; 2],
+    /// How many frames had been opened by then, and the innermost one.
+    entries: Word,
+    base: Link<Node>,
+    /// That of the innermost glimpse.
+    site: Link<Site>,
     /// The sites that have been demoted.
     sites: Link<SiteStats>,
     depth: Word,
@@ -42,6 +50,10 @@ struct Glimpse {
     resumed_at: Word,
     ticks: Word,
     stretches: Word,
+    /// The time that its frame took itself since the glimpse before, if that is known.
+    gap_ticks: Word,
+    /// The calls that it has made of its own function, which are a part of it.
+    recursions: Word,
     /// The time of the glimpses inside it, without their probes. It is signed.
     inner_ticks: Word,
 }
@@ -111,6 +123,23 @@ impl Recorder {
         }
     }
 
+    /// Counts a call if it is directly recursive in a glimpse. Reading the clock would hide some of the work around it.
+    #[inline(always)]
+    pub fn continues_glimpse(&self, site: &Site) -> bool {
+        let may_be = self.bursts.site.get().is_some_and(|own| ptr::eq(own, site));
+        let Some(base) = may_be.then(|| self.claim()).flatten() else { return false };
+        let has_room = self.rules.get().is_some_and(|rules| self.bursts.calls.get() < 2 * rules.burst_calls);
+        let glimpse = self.bursts.innermost().filter(|own| own.is_in(base) && has_room);
+        let stats = glimpse.and_then(|own| own.node.get()?.stats).filter(|stats| ptr::eq(stats.site, site));
+        if let Some((glimpse, stats)) = glimpse.zip(stats) {
+            stats.refused.total.add(1);
+            glimpse.recursions.add(1);
+            self.bursts.calls.add(1);
+        }
+        self.release(base);
+        stats.is_some()
+    }
+
     /// Counts a call that began `now` and starts its glimpse, if it is to have one. Returns what [`exit_glimpse`](Self::exit_glimpse)
     /// is told by: the root, which is never a frame.
     #[inline(always)]
@@ -147,6 +176,16 @@ impl Recorder {
         glimpse.base.set(Some(base));
         glimpse.ticks.set(0);
         glimpse.stretches.set(0);
+        glimpse.recursions.set(0);
+        let is_same_frame =
+            bursts.base.get().is_some_and(|own| ptr::eq(own, base)) && bursts.entries.get() == self.entries.get();
+        let gap = now.saturating_sub(bursts.visit[1].get() + rules.probe_ticks / 2);
+        glimpse.gap_ticks.set(if caller.is_none() && is_same_frame && gap <= LONGEST * rules.short_ticks {
+            gap
+        } else {
+            0
+        });
+        bursts.site.set(Some(node.site));
         glimpse.inner_ticks.set(0);
         bursts.calls.add(1);
         bursts.depth.add(1);
@@ -177,19 +216,22 @@ impl Recorder {
         self.note_visit(base, now, rules);
         bursts.depth.set(bursts.depth.get() - 1);
         let caller = bursts.innermost().filter(|own| own.is_in(base));
+        bursts.site.set(caller.and_then(|own| own.node.get()).map(|node| node.site));
         let [weight, ticks, stretches] = [&glimpse.weight, &glimpse.ticks, &glimpse.stretches].map(Word::get);
         let whole = ticks.wrapping_sub(stretches * rules.probe_ticks / 2).wrapping_add(glimpse.inner_ticks.get());
         caller.inspect(|caller| caller.inner_ticks.add(whole));
-        // A longer one may only have been descheduled, and would stand for thousands.
-        if weight > 0 && ticks <= rules.long_ticks && glimpse.is_in(base) {
+        if weight > 0 && ticks <= LONGEST * rules.short_ticks && glimpse.is_in(base) {
             let node = glimpse.node.get()?;
             let sums = node
                 .glimpses
                 .get()
                 .or_else(|| Some(node.glimpses.get_or_set(self.arena.keep(Glimpses::default())?)))?;
             sums.count.total.add(1);
-            sums.weight.total.add(weight);
-            sums.outermost_weight.total.add(if caller.is_none() { weight } else { 0 });
+            let calls = weight * (1 + glimpse.recursions.get());
+            sums.weight.total.add(calls);
+            sums.outermost_weight.total.add(if caller.is_none() { calls } else { 0 });
+            sums.gap_ticks.total.add(weight * glimpse.gap_ticks.get());
+            sums.recursions.total.add(calls - weight);
             sums.ticks.total.add(weight * ticks);
             sums.stretches.total.add(weight * stretches);
             node.stats?.trial.weigh(whole.cast_signed(), rules);
@@ -205,6 +247,8 @@ impl Recorder {
         let [start, end] = &self.bursts.visit;
         let ticks = end.get().saturating_sub(start.get()) + rules.probe_ticks / 2;
         start.set(now);
+        self.bursts.entries.set(self.entries.get());
+        self.bursts.base.set(Some(base));
         base.burst_ticks.total.add(ticks);
         let outer = self.bursts.open[0].base.get().unwrap_or(base);
         for frame in outer.watched_frames() {
