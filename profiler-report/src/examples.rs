@@ -84,7 +84,14 @@ pub fn sampled() -> Profile {
     sample
 }
 
-/// The same, where `inner` waits for a static lock that `outer` holds while it sleeps, and `main` joins.
+/// `profile`, as from a crate that was instrumented as a whole.
+#[cfg(test)]
+pub fn of_whole_crate(profile: Profile) -> Profile {
+    let file = crate::model::SourceFile { directory: "/app".into(), ..Default::default() };
+    Profile { sources: vec![file], ..profile }
+}
+
+/// [`sampled`], where `inner` waits for a static lock that `outer` holds while it sleeps, and `main` joins.
 pub fn blocked() -> Profile {
     let mut sample = sampled();
     let (tables, lock) = (&mut sample.sampling, vec![Frame::unprobed(Code::Own, "app::TABLE")]);

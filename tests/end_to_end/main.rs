@@ -6,6 +6,7 @@ mod support;
 
 mod allocations;
 mod answers;
+mod attributes;
 mod callgrind;
 mod cases;
 mod compare;

@@ -113,7 +113,9 @@ fn a_binary_without_line_tables_is_named_and_not_guessed_at() {
     succeed(crate::program("sampled").arg("reset").env("PROFILE_SAMPLE", "1").env("PROFILE_JSON", &file));
     let run = tool("report", &file);
     assert!(
-        run.stderr.contains("has no line tables: add `debug = 1`") && !run.stdout.contains('~'),
+        run.stderr.contains("has no line tables: add `debug = 1`")
+            && run.stdout.starts_with(" self%")
+            && !run.stdout.contains("CPU%"),
         "{}{}",
         run.stderr,
         run.stdout

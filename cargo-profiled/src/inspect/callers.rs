@@ -100,7 +100,7 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
             Some(own) if total_ns == 0 && !own.timed => "only counted".into(),
             _ => format!("{} total, {} self", time(total_ns), time(self_ns)),
         };
-        let mark = if clock == Measure::Elapsed && own.is_some_and(Summary::is_partial) { " [partial]" } else { "" };
+        let mark = own.filter(|_| clock == Measure::Elapsed).map_or("", Summary::mark);
         grid.text(format!("{}{}: {calls}, {times}{mark}", if position > 0 { "\n" } else { "" }, labels[function]));
         for line in &callers[function] {
             let caller = if line.caller == Some(function) {

@@ -2,7 +2,7 @@
 
 use crate::base::OrderBy;
 use crate::model::path;
-use crate::model::{Code, Frame, Profile, Sample, Thread, Timing};
+use crate::model::{Code, Frame, Profile, Sample, Summary, Thread};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -91,31 +91,28 @@ impl Profile {
         Ok(Spot { timed: path(thread, sample.node).next(), inside, unprobed })
     }
 
-    /// For each function, by how much its elapsed self time exceeds the samples in it, where that cannot be chance and no
-    /// list of waits explains it. What is estimated counts with the frame that it ran in, as its samples do.
-    pub(crate) fn off_cpu_ns(&self, cpu: &Estimates) -> Vec<u64> {
-        let mut times = vec![(0, 0); self.functions.len()];
-        for thread in self.threads.iter().filter(|_| cpu.used > 0 && !self.knows_waits()) {
-            let mut hosts = Vec::<Option<usize>>::new();
-            for node in &thread.nodes {
-                let is_estimated = self.functions[node.function].timing == Timing::Estimated;
-                hosts.push(if is_estimated {
-                    node.parent.and_then(|parent| hosts[parent])
-                } else {
-                    Some(node.function)
-                });
-                hosts[hosts.len() - 1].inspect(|&host| times[host].0 += node.cost);
-            }
-            for sample in &thread.samples {
-                sample.node.and_then(|node| hosts[node]).inspect(|&host| times[host].1 += sample.ns);
-            }
+    /// For each function, by how much its elapsed self time exceeds the samples in it, where that is beyond doubt and no
+    /// list of waits explains it.
+    pub(crate) fn off_cpu_ns(&self, cpu: &Estimates, summaries: &[Summary]) -> Vec<u64> {
+        let mut sampled = vec![0; summaries.len()];
+        if cpu.used == 0 || self.knows_waits() {
+            return sampled;
         }
-        let excess = |(elapsed_ns, sampled_ns): (u64, u64)| {
-            let ns = elapsed_ns.saturating_sub(sampled_ns);
-            let is_clear = ns >= elapsed_ns / 5 && (ns as f64).powi(2) > 9.0 * cpu.sample_ns() * elapsed_ns as f64;
-            if is_clear { ns } else { 0 }
+        for (thread, sample) in self.threads.iter().flat_map(|own| own.samples.iter().map(move |sample| (own, sample)))
+        {
+            let running = self.running_at(thread, sample.node, sample.stack);
+            running.into_iter().find(|&own| summaries[own].timed).inspect(|&own| sampled[own] += sample.ns);
+        }
+        let (mean_ns, has_waited) = (cpu.whole_ns as f64 / cpu.used as f64, self.whole_cost() / 11 > self.cpu_ns / 10);
+        let excess = |(summary, sampled_ns): (&Summary, u64)| {
+            let ns = summary.own.saturating_sub(sampled_ns);
+            let is_large = match summary.is_estimated || summary.has_estimated_callees {
+                true => has_waited && ns >= summary.own / 2,
+                false => ns >= summary.own / 5,
+            };
+            if is_large && (ns as f64).powi(2) > 9.0 * mean_ns * summary.own as f64 { ns } else { 0 }
         };
-        times.into_iter().map(excess).collect()
+        summaries.iter().zip(sampled).map(excess).collect()
     }
 
     /// What the samples say.

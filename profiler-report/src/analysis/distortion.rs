@@ -94,33 +94,54 @@ impl Profile {
             running.iter().take(inside + 1).for_each(|&own| *loops.members.entry(own).or_default() += sample.ns);
         }
         let whole_ns = all.values().map(|own| own.ns).sum();
-        let (summaries, mut everywhere) = (self.summaries(), vec![0; self.functions.len()]);
-        all.values().flat_map(|own| &own.members).for_each(|(&member, ns)| everywhere[member] += ns);
-        let is_tight = |host: Option<usize>, loops: &Loops| {
-            let tiny = loops.members.iter().filter(|own| self.functions[*own.0].is_tiny);
-            let calls =
-                tiny.map(|(&own, &ns)| (summaries[own].calls as f64 * ns as f64 / everywhere[own] as f64) as u64);
-            may_be_tight_loop(loops.ns, host.map_or(0, |host| summaries[host].calls), calls)
-        };
-        all.retain(|_, own| percent(own.tiny_ns, own.ns) >= OF_CALLER_PERCENT && own.tiny_ns >= whole_ns / 100);
-        all.retain(|&host, own| !self.is_by_attributes() || is_tight(host, own));
+        all.retain(|_, own| own.ns >= whole_ns / 100);
+        if self.is_by_attributes() {
+            self.keep_tight_loops(&mut all);
+        } else {
+            all.retain(|_, own| percent(own.tiny_ns, own.ns) >= OF_CALLER_PERCENT && own.tiny_ns >= whole_ns / 100);
+        }
         let matters = percent(all.values().map(|own| own.ns).sum(), whole_ns) >= OF_RUN_PERCENT;
         if matters { all } else { HashMap::new() }
     }
 
-    /// The elapsed times that are themselves only bounds. Nothing tells who called a counted function, so it may have
-    /// been any, but that a closure belongs to the function that it is written in.
+    /// This goes by the counts, as no sample need fall in a counter that is kept in a register. A function's calls are
+    /// divided among the loops as its samples are, if it has any.
+    fn keep_tight_loops(&self, all: &mut HashMap<Option<usize>, Loops>) {
+        let (summaries, mut everywhere) = (self.summaries(), vec![0; self.functions.len()]);
+        all.values().flat_map(|own| &own.members).for_each(|(&member, ns)| everywhere[member] += ns);
+        let unseen = self.counted_inside(&|own| everywhere[own] == 0, &|own| all.contains_key(&Some(own)));
+        all.retain(|&host, loops| {
+            let tiny = loops.members.iter().filter(|own| self.functions[*own.0].is_tiny);
+            let share = |(&own, &ns): (&usize, &u64)| summaries[own].calls as f64 * ns as f64 / everywhere[own] as f64;
+            let calls =
+                tiny.map(|own| share(own) as u64).chain(unseen(host).into_iter().map(|own| summaries[own].calls));
+            may_be_tight_loop(loops.ns, host.map_or(0, |host| summaries[host].calls), calls)
+        });
+    }
+
+    /// Which of the tiny functions that pass `test` a function may have called. That is any, but that a closure belongs to
+    /// the function that it is written in, if that `is_host`.
+    fn counted_inside(
+        &self,
+        test: &dyn Fn(usize) -> bool,
+        is_host: &dyn Fn(usize) -> bool,
+    ) -> impl Fn(Option<usize>) -> Vec<usize> + use<> {
+        let all = || self.functions.iter().zip(0..);
+        let hosts =
+            HashMap::<&str, usize>::from_iter(all().filter(|own| is_host(own.1)).map(|own| (&*own.0.name, own.1)));
+        let tiny = Vec::from_iter(all().filter(|own| own.0.is_tiny && test(own.1)).map(|(own, index)| {
+            (index, own.name.strip_suffix("::{closure}").and_then(|host| hosts.get(host).copied()))
+        }));
+        move |host| tiny.iter().filter(|own| own.1.is_none() || own.1 == host).map(|own| own.0).collect()
+    }
+
+    /// The elapsed times that are themselves only bounds.
     pub(super) fn elapsed_bounds(&self, summaries: &[Summary]) -> Option<Bounds> {
-        let all = || self.functions.iter().zip(summaries);
-        let timed = HashSet::<&str>::from_iter(all().filter(|own| own.1.timed).map(|own| &*own.0.name));
-        let tiny =
-            Vec::from_iter(all().filter(|(own, summary)| own.is_tiny && !summary.timed).map(|(own, summary)| {
-                (own.name.strip_suffix("::{closure}").filter(|host| timed.contains(host)), summary.calls)
-            }));
+        let inside = self.counted_inside(&|own| !summaries[own].timed, &|own| summaries[own].timed);
         let mut bounds = Bounds { whole_ns: self.whole_cost(), ..Bounds::default() };
-        for (index, (function, &Summary { own, calls, .. })) in all().enumerate() {
-            let inside = tiny.iter().filter(|own| own.0.is_none_or(|host| host == function.name)).map(|own| own.1);
-            if percent(own, bounds.whole_ns) >= OF_RUN_PERCENT && may_be_tight_loop(own, calls, inside) {
+        for (index, &Summary { own, calls, .. }) in summaries.iter().enumerate() {
+            let counts = || inside(Some(index)).into_iter().map(|own| summaries[own].calls);
+            if percent(own, bounds.whole_ns) >= OF_RUN_PERCENT && may_be_tight_loop(own, calls, counts()) {
                 bounds.self_ns.insert(index, own);
             }
         }
@@ -153,7 +174,41 @@ impl Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::examples::sampled;
+    use crate::examples::{of_whole_crate, profile};
+    use crate::model::Untimed;
+
+    fn sampled() -> Profile {
+        of_whole_crate(crate::examples::sampled())
+    }
+
+    #[test]
+    fn under_the_attribute_a_long_tight_loop_is_doubted_even_if_no_sample_fell_in_its_counter() {
+        let doubted = |calls| {
+            let mut sample = crate::examples::sampled();
+            sample.threads[0].samples.retain(|own| own.stack <= 1);
+            (sample.functions[3].is_tiny, sample.functions[3].name) = (true, "outer::{closure}".into());
+            sample.threads[0].untimed[1].calls = calls;
+            sample.bounds().map(|bounds| bounds.self_ns)
+        };
+        // `outer` has 5 calls.
+        assert_eq!([319, 320].map(doubted), [None, Some([(2, 100)].into())]);
+    }
+
+    #[test]
+    fn an_elapsed_time_is_a_bound_if_counts_may_be_much_of_it() {
+        let doubted = |name: &str, calls| {
+            let mut sample =
+                profile(&[("main", 1, 10), ("main;mask", 2, 9_000), ("main;hash", 2, 3_000), (name, 0, 0)]);
+            sample.threads[0].nodes.pop();
+            sample.functions[3].is_tiny = true;
+            sample.threads[0].untimed.push(Untimed { function: 3, calls });
+            let bounds = sample.elapsed_bounds(&sample.summaries()).unwrap_or_default();
+            [0, 1, 2].map(|own| (bounds.self_ns.get(&own).copied(), bounds.total_ns.contains_key(&own)))
+        };
+        assert_eq!(doubted("mask::{closure}", 3_000), [(None, true), (Some(9_000), true), (None, false)]);
+        assert_eq!(doubted("mask::{closure}", 2_999), [(None, false); 3]);
+        assert_eq!(doubted("convert", 1_000), [(None, true), (None, false), (Some(3_000), true)]);
+    }
 
     #[test]
     fn each_function_of_a_loop_may_have_all_of_its_time_and_that_of_its_probes() {

@@ -114,7 +114,8 @@ impl NodeRecord {
 impl Reading {
     fn thread(&mut self, source: &mut Source) {
         let name = source.text();
-        let ThreadRecord { id, is_main: main, count, past_limits, allocations, bytes } = ThreadRecord::read(source);
+        let record @ ThreadRecord { id, is_main: main, count, past_limits, allocations, bytes, .. } =
+            ThreadRecord::read(source);
         let process = self.profile.processes[0];
         let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
         self.profile.calls_past_limits += past_limits;
@@ -130,7 +131,7 @@ impl Reading {
             // The calls of a counter come after those of its probe.
             demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
         }
-        let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, scale: self.scale };
+        let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, scale: self.scale, thread: &record };
         self.tree(&bursts, &is_used, &mut thread);
         if source.more() {
             self.track(source, &thread);
@@ -229,8 +230,13 @@ impl Reading {
             self.profile.subtracted_ns += self.ns(*ticks) - self.ns(*ticks - probe_ticks);
             *ticks = (*ticks - probe_ticks).max(0.0);
         }
-        let is_estimated = bursts.apply(&mut self_ticks, outside_ticks);
+        for site in bursts.apply(&mut self_ticks, outside_ticks) {
+            self.function_index.get(&site).inspect(|&&own| self.profile.functions[own].timing = Timing::Estimated);
+        }
+        self.nodes(paths, &self_ticks, is_used, thread);
+    }
 
+    fn nodes(&mut self, paths: &[NodeRecord], self_ticks: &[f64], is_used: &[bool], thread: &mut Thread) {
         let mut placed: Vec<(Option<usize>, bool)> = Vec::with_capacity(paths.len());
         for (index, path) in paths.iter().enumerate() {
             let (parent, is_paused) = path.parent_index().map_or((None, false), |parent| placed[parent]);
@@ -244,16 +250,22 @@ impl Reading {
             thread.paused_ns += if is_paused { own_ns } else { 0 };
 
             let node = function.map_or(parent, |function| {
-                if is_estimated[index] {
-                    self.profile.functions[function].timing = Timing::Estimated;
-                }
                 let self_ns = if is_paused { 0 } else { own_ns };
                 let (calls, recursive_calls) = (path.calls + path.recursions, path.recursions);
                 thread.nodes.push(Node { parent, function, calls, recursive_calls, cost: self_ns, ..Node::default() });
                 Some(thread.nodes.len() - 1)
             });
-            thread.add_allocations(node, path.allocations, path.bytes);
             placed.push((node, is_paused));
+        }
+        // Most of what happens in an estimated function is seen in its caller's frame, so all of it goes there.
+        for (index, path) in paths.iter().enumerate() {
+            if placed[index]
+                .0
+                .is_some_and(|node| self.profile.functions[thread.nodes[node].function].timing == Timing::Estimated)
+            {
+                placed[index].0 = path.parent_index().and_then(|parent| placed[parent].0);
+            }
+            thread.add_allocations(placed[index].0, path.allocations, path.bytes);
         }
         self.placed.insert(thread.id, placed);
     }

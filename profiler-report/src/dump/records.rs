@@ -102,7 +102,17 @@ record!(
 record!(
     /// It follows the thread's name.
     #[derive(Default)]
-    ThreadRecord { id: u32, is_main: bool, count: u64, past_limits: u64, allocations: u64, bytes: u64, }
+    ThreadRecord {
+        id: u32,
+        is_main: bool,
+        count: u64,
+        past_limits: u64,
+        allocations: u64,
+        bytes: u64,
+        /// The two clocks over the same stretches of time, in which it never went to sleep.
+        awake_ticks: u64,
+        awake_cpu_ns: u64,
+    }
 );
 
 record!(NodeRecord {

@@ -69,6 +69,15 @@ impl Summary {
         self.timed && self.timed_calls < self.calls && !self.is_estimated
     }
 
+    /// What follows its elapsed times unless they were measured for every call, with a space before it.
+    pub fn mark(&self) -> &'static str {
+        match self.is_partial() {
+            true => " [partial]",
+            false if self.is_estimated => " [estimated]",
+            false => "",
+        }
+    }
+
     /// Its self time for each call that this covers.
     pub fn average(&self) -> Option<u64> {
         self.own.checked_div(if self.is_estimated { self.calls } else { self.timed_calls })

@@ -138,7 +138,7 @@ pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String
     };
     grid.text(format!("{all}, {} {what}", measure.show(whole)));
     if measure == Measure::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
-        grid.text("The time of calls that were only counted is in their callers' modules.");
+        grid.text("The time of calls that were only counted is estimated, or else is in their callers' modules.");
     }
     if profile.has_uncounted() {
         grid.text("Calls leave out the functions that went uncounted.");

@@ -58,8 +58,9 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
             let level = if depth > MAX_INDENTS + 1 { format!("[{depth}] ") } else { String::new() };
             let mark = if *is_elsewhere { " [other threads]" } else { "" };
             // On the other clock, a time covers every call.
-            let is_partial = measure == Measure::Elapsed && node.calls > 0 && summaries[node.function].is_partial();
-            let mark = format!("{mark}{}", if is_partial { " [partial]" } else { "" });
+            let own = &summaries[node.function];
+            let is_marked = measure == Measure::Elapsed && (node.calls > 0 || own.is_estimated);
+            let mark = format!("{mark}{}", if is_marked { own.mark() } else { "" });
             // Calls that were only counted may have taken this path too.
             let is_exact =
                 measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;

@@ -1,11 +1,13 @@
 //! The time of demoted calls: the mean of those that bursts timed, times their exact number. It is taken out of the
 //! frames that they ran in.
 
-use crate::dump::records::{GlimpsesRecord, NodeRecord, ScaleRecord};
+use crate::dump::records::{GlimpsesRecord, NodeRecord, ScaleRecord, ThreadRecord};
 use std::collections::HashMap;
 
 /// A function needs this many glimpses for an estimate.
 const LEAST_GLIMPSES: u64 = 16;
+/// The system's count of CPU time may be a few milliseconds behind.
+const LEAST_AWAKE_NS: u64 = 40_000_000;
 
 /// The untimed calls of a site.
 pub(super) struct Demoted {
@@ -24,9 +26,17 @@ pub(super) struct Bursts<'a> {
     /// By site.
     pub demoted: HashMap<u64, Demoted>,
     pub scale: ScaleRecord,
+    pub thread: &'a ThreadRecord,
 }
 
 impl Bursts<'_> {
+    /// How much longer everything took for lack of a core. Frames include that, and no glimpse that is kept does.
+    fn crowding(&self) -> f64 {
+        let &ThreadRecord { awake_ticks, awake_cpu_ns, .. } = self.thread;
+        let ratio = awake_ticks as f64 * self.scale.ns_per_tick / awake_cpu_ns as f64;
+        if awake_cpu_ns >= LEAST_AWAKE_NS { ratio.max(1.0) } else { 1.0 }
+    }
+
     /// For each path, the ticks of its untimed calls and those that its parent took between them, if it has an estimate.
     fn estimates(&self) -> Vec<Option<[f64; 2]>> {
         let mut sums = HashMap::<u64, (u64, f64)>::new();
@@ -37,7 +47,7 @@ impl Bursts<'_> {
         let estimate = |(path, own): (&NodeRecord, &GlimpsesRecord)| {
             let &(_, weight) = sums.get(&path.site).filter(|sums| own.weight > 0 && sums.0 >= LEAST_GLIMPSES)?;
             let is_mostly_seen = |own: &&Demoted| !own.is_left_out || own.seen_calls > own.calls / 2;
-            let calls = self.demoted.get(&path.site).filter(is_mostly_seen)?.seen_calls as f64;
+            let calls = self.demoted.get(&path.site).filter(is_mostly_seen)?.seen_calls as f64 * self.crowding();
             let probes = own.stretches as f64 * self.scale.stretch + own.recursions as f64 * self.scale.recursive;
             Some([(own.ticks as f64 - probes).max(0.0), own.gap_ticks as f64].map(|ticks| ticks / weight * calls))
         };
@@ -45,11 +55,11 @@ impl Bursts<'_> {
     }
 
     /// Moves the estimates out of `self_ticks`, or `outside_ticks` for those in no frame, and into their own paths. Returns
-    /// which paths have one.
+    /// the sites that have any.
     ///
     /// A call takes longer while it is timed. So where a frame's estimates and the gaps between them come to more than its
     /// measured time, all are scaled down to fit.
-    pub fn apply(&self, self_ticks: &mut [f64], outside_ticks: f64) -> Vec<bool> {
+    pub fn apply(&self, self_ticks: &mut [f64], outside_ticks: f64) -> Vec<u64> {
         let (estimates, root) = (self.estimates(), self.paths.len());
         let parent = |index: usize| self.paths[index].parent_index().unwrap_or(root);
         // The part of a path's glimpses that ran in its parent's frames. The others were in its parent's glimpses.
@@ -72,6 +82,6 @@ impl Bursts<'_> {
             scales[index] = in_frames(index) * paid[parent(index)] + (1.0 - in_frames(index)) * scales[parent(index)];
             self_ticks[index] += estimates[index].unwrap_or_default()[0] * scales[index] - owed[index] * paid[index];
         }
-        estimates.iter().map(Option::is_some).collect()
+        self.paths.iter().zip(estimates).filter_map(|(path, estimate)| estimate.and(Some(path.site))).collect()
     }
 }

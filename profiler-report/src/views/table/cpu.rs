@@ -246,7 +246,7 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
 
     #[test]
     fn an_uncounted_function_keeps_its_time_and_one_that_is_counted_on_request_gets_a_bound() {
-        let mut sample = enough();
+        let mut sample = crate::examples::of_whole_crate(enough());
         sample.functions[3].is_tiny = true;
         let table = render(&sample, Style::default());
         assert!(table.contains("     -  ≤25.0 µs  ≤25.0 µs        200   ≤125 ns  inner"), "{table}");
@@ -296,6 +296,7 @@ Only counted; their time is in their callers':
 With only 6 samples, this ranks by measured time. `cargo profiled run --runs N` adds several runs up.
 Probes took under 1% of the runtime.
 ";
-        assert_eq!(render(&sampled(), Style::default()), expected);
+        assert_eq!(render(&sampled(), Style { has_tool: true, ..Style::default() }), expected);
+        assert!(!render(&sampled(), Style::default()).contains("cargo profiled"));
     }
 }

@@ -1,6 +1,7 @@
 //! The table on the clock of elapsed time, which comes from probes.
 
 use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Row, Table};
+use crate::analysis::Bounds;
 use crate::base::text::{duration, percent, quantity, rough_duration};
 use crate::model::{Summary, Timing};
 
@@ -86,16 +87,20 @@ impl Table<'_> {
         }
     }
 
+    /// Samples know better which loops counts have slowed.
+    fn bounds(&self) -> Option<&Bounds> {
+        if self.is_on_cpu { self.analysis.bounds.as_ref() } else { self.analysis.elapsed_bounds.as_ref() }
+    }
+
     /// Whether its self time is only a bound, and whether its total is.
     fn are_bounds(&self, row: &Row) -> [bool; 2] {
-        let bounds = self.analysis.elapsed_bounds.as_ref();
-        bounds.map_or([false; 2], |own| [&own.self_ns, &own.total_ns].map(|all| all.contains_key(&row.function)))
+        self.bounds().map_or([false; 2], |own| [&own.self_ns, &own.total_ns].map(|all| all.contains_key(&row.function)))
     }
 
     pub(super) fn timed_row(&mut self, row: &Row, whole_ns: u64, more: Vec<String>) {
         let (Summary { own, total, is_estimated, .. }, [is_bound, is_total_bound]) =
             (row.summary, self.are_bounds(row));
-        let (share, least) = (percent(own, whole_ns), if self.analysis.elapsed_bounds.is_some() { "≥" } else { "" });
+        let (share, least) = (percent(own, whole_ns), if self.bounds().is_some() { "≥" } else { "" });
         let share_text = match (is_bound, row.is_rough()) {
             (true, _) => "-".into(),
             (_, true) => format!("{least}~{share:.0}%"),

@@ -110,7 +110,7 @@ pub fn render(profile: &Profile, style: Style) -> String {
         return part(&|table| table.on_memory(measure)).render();
     }
     let plain = Table::new(analysis, style);
-    let is_on_cpu = style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu;
+    let is_on_cpu = plain.is_on_cpu;
     // The sections have orders of their own.
     let (timed, _) = plain.sorted_rows(&analysis.summaries, Order::SelfTime);
     let waits = part(&|table| table.waits_sections());
@@ -156,6 +156,7 @@ struct Table<'a> {
     thread_count: u64,
     only_spans: bool,
     is_by_attributes: bool,
+    is_on_cpu: bool,
 }
 
 impl<'p> Table<'p> {
@@ -172,6 +173,7 @@ impl<'p> Table<'p> {
             style,
             thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
             only_spans,
+            is_on_cpu: style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu,
             is_by_attributes: profile.is_by_attributes(),
         }
     }

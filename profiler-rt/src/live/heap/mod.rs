@@ -113,6 +113,7 @@ extern "C" fn sample_and_check_peak(address: usize, bytes: usize, kind: Kind) {
                 attached: |_| {},
                 ending: |thread| level::settle(&thread.recorder.heap),
             }));
+            recorder.demote_as_in(thread::rules());
         }
         // If another sample has its place, the next block of its size stands for it too.
         if let Some(weight) = pace::due(meter, bytes).filter(|_| !sampled::may_hold(address)) {

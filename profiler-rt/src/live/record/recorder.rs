@@ -80,7 +80,7 @@ pub struct Recorder {
     /// Calls left untimed by the limits on the tree.
     pub past_limits: Counter,
     free_activations: FreeActivations,
-    bursts: Bursts,
+    pub bursts: Bursts,
     /// The word of each site with a probe, by slot.
     words: [AtomicI32; MAX_SITES],
     /// By the sites' ids, in pages that are made as they are needed.
@@ -109,6 +109,12 @@ impl Recorder {
         recorder.exits_quickly.store(rules.exits_quickly(), Relaxed);
         recorder.current.set(Some(recorder.tree.plant(&recorder.arena)?));
         Some(recorder)
+    }
+
+    /// Takes over the limit on short calls from newer rules. The recorder must be claimed.
+    pub fn demote_as_in(&self, Rules { short_ticks, debt_ticks, .. }: Rules) {
+        let changed = self.rules.get().and_then(|&rules| self.arena.keep(Rules { short_ticks, debt_ticks, ..rules }));
+        changed.inspect(|&rules| self.rules.set(Some(rules)));
     }
 
     #[inline(always)]

@@ -27,6 +27,8 @@ pub struct Rules {
     pub burst_calls: u64,
     /// A function whose calls are shorter than this is left out of bursts.
     pub least_glimpse_ticks: u64,
+    /// The thread's CPU time in nanoseconds and how often it has gone to sleep, where the system tells.
+    pub usage: fn() -> Option<(u64, u64)>,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.
     pub long_ticks: u64,
     /// How many frames the timeline has room for: a power of two, or 0 for no timeline.

@@ -50,7 +50,8 @@ impl<S: Sink> Dump<'_, S> {
         let &mut Dump { now, enabled, settle, .. } = self;
         let [allocations, bytes] = recorder.root().map_or([0; 2], |root| allocations_of(root, settle));
         let past_limits = recorder.past_limits.pending(settle);
-        self.thread_header(name, ThreadRecord { past_limits, allocations, bytes, ..thread });
+        let [awake_ticks, awake_cpu_ns] = recorder.bursts.awake.each_ref().map(|sum| sum.pending(settle));
+        self.thread_header(name, ThreadRecord { past_limits, allocations, bytes, awake_ticks, awake_cpu_ns, ..thread });
         self.sink.list(recorder.nodes(), |sink, node| {
             let [allocations, bytes] = allocations_of(node, settle);
             let record = NodeRecord {
@@ -140,18 +141,18 @@ fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
 
 /// As the statistics of a site that has nothing else.
 fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64), has_counter: bool) {
-    write_site(sink, site, None);
+    write_site(sink, site, if has_counter { Timing::Short } else { Timing::Timed });
     StatsRecord { other_calls: calls, may_lag: has_counter && site.mode != Mode::Adaptive, ..Default::default() }
         .write(sink);
     sink.more(false);
     sink.more(false);
 }
 
-fn write_site(sink: &mut impl Sink, site: &Site, stats: Option<&SiteStats>) {
+fn write_site(sink: &mut impl Sink, site: &Site, outcome: Timing) {
     let timing = match site.mode {
         Mode::Counted => Timing::Counted,
         Mode::Quick => Timing::Short,
-        Mode::Timed | Mode::Adaptive => stats.map_or(Timing::Timed, SiteStats::outcome),
+        Mode::Timed | Mode::Adaptive => outcome,
     };
     if site.mode == Mode::Quick && settings::get().wants_frames_of(&site.name) {
         BUILT_WITH_COUNTERS.post();
@@ -176,7 +177,7 @@ fn write_site(sink: &mut impl Sink, site: &Site, stats: Option<&SiteStats>) {
 }
 
 fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {
-    write_site(sink, stats.site, Some(stats));
+    write_site(sink, stats.site, stats.outcome());
     stats.histogram.lend_latest(&stats.lifetimes, &stats.lent_lifetime);
     let longest = stats.longest_seen.get().max(stats.lifetimes.longest(settle));
     if settle == Settle::Drain && longest > 0 {

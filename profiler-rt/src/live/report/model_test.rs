@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 const COSTS: ScaleRecord =
-    ScaleRecord { ns_per_tick: 1.0, inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, stretch: 3.0 };
+    ScaleRecord { ns_per_tick: 1.0, inside: 7.0, outside: 11.0, recursive: 2.0, counted: 0.0, stretch: 11.0 };
 const RULES: Rules = Rules {
     max_depth: 1_000,
     max_nodes: 100_000,
@@ -23,6 +23,7 @@ const RULES: Rules = Rules {
     check_interval: 16,
     burst_calls: 0,
     least_glimpse_ticks: 10,
+    usage: || None,
     long_ticks: 5_000,
     insists_on: |_| false,
 };
@@ -533,4 +534,72 @@ fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
     );
     thread.call(0, 6_000);
     assert_eq!(thread.read(0, true, Settle::Drain).threads[0].slowest.len(), 1);
+}
+
+/// What the probes of an adaptive call do where there are bursts, around `body`.
+fn call_with_bursts(thread: &mut Simulation, index: usize, body: &mut dyn FnMut(&mut Simulation)) {
+    let (recorder, site) = (thread.recorder, &SITES[index]);
+    // The visit costs 40, and the ends of a stretch 11 together.
+    let visit = |thread: &Simulation| thread.pass(40.0 + COSTS.stretch) - COSTS.stretch as u64;
+    if recorder.count(site) || recorder.is_in_burst() && recorder.continues_glimpse(site) {
+        return body(thread);
+    }
+    if recorder.is_in_burst() && recorder.enter_glimpse(site, thread.clock.get(), || visit(thread)).is_some() {
+        body(thread);
+        return recorder.exit_glimpse(thread.clock.get(), || visit(thread));
+    }
+    let entry = (site, Entry::AdaptiveCall);
+    let node = recorder.enter(recorder.claim().unwrap(), entry, thread.stack_pointer(), &|| thread.pass(COSTS.outside));
+    thread.pass(if node.is_some() { COSTS.inside } else { 0.0 });
+    thread.frames.push(node.map(|node| (node, Entry::AdaptiveCall)));
+    body(thread);
+    thread.exit();
+}
+
+/// A timed function takes 30 ticks before each of its 100,000 calls of `SHORT`. That takes 50, and calls one of 2 ticks, one that
+/// is always timed of 20, and twice one of 35 on average. One call in 500 has a `stall`.
+fn estimated(rules: Rules, stall: u64) -> [Summary; 8] {
+    let (mut thread, mut random) = (Simulation::new(rules), fastrand::Rng::with_seed(1));
+    thread.costs.recursive = 0.0;
+    thread.enter(0);
+    for round in 0..100_000 {
+        thread.pass(30.0);
+        call_with_bursts(&mut thread, SHORT, &mut |thread| {
+            thread.pass(if round % 500 == 499 { 50.0 + stall as f64 } else { 50.0 });
+            call_with_bursts(thread, TINY, &mut |thread| _ = thread.pass(2.0));
+            thread.call(1, 20);
+            for _ in 0..2 {
+                call_with_bursts(thread, SHORT + 1, &mut |thread| _ = thread.pass(random.u8(30..=40).into()));
+            }
+        });
+        thread.log.clear();
+    }
+    thread.exit();
+    thread.summaries()
+}
+
+const WITH_BURSTS: Rules =
+    Rules { burst_calls: 64, check_interval: 1_024, probe_ticks: 22, short_ticks: 1_000, ..RULES };
+
+#[test]
+fn bursts_give_short_functions_their_own_times_and_lose_no_call() {
+    let summaries = estimated(WITH_BURSTS, 0);
+    assert_eq!([SHORT, SHORT + 1, TINY, 1].map(|site| summaries[site].calls), [100_000, 200_000, 100_000, 100_000]);
+    assert!(summaries[SHORT].is_estimated && summaries[0].has_estimated_callees && !summaries[TINY].timed);
+    // `SHORT` has the time of the tiny one.
+    for (site, expected) in [(SHORT, 52), (SHORT + 1, 70), (1, 20), (0, 30)] {
+        assert!(summaries[site].own.abs_diff(expected * 100_000) < 200_000, "{site}: {:?}", summaries[site]);
+    }
+    assert!(summaries[SHORT].total.abs_diff(122 * 100_000) < 300_000, "{:?}", summaries[SHORT]);
+}
+
+#[test]
+fn a_stall_in_a_glimpse_stands_for_no_other_call() {
+    const STALL: u64 = 1_000_000_000;
+    let [calm, stalled] = [0, STALL].map(|stall| estimated(WITH_BURSTS, stall)[SHORT]);
+    // Those in its frames are its own.
+    assert!(
+        stalled.own / STALL < 10 && (stalled.own % STALL).abs_diff(calm.own) < calm.own / 20,
+        "{calm:?} {stalled:?}"
+    );
 }

@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A call shorter than this is too short to time: the clock reads would distort it and slow the program.
 const SHORT_CALL_NS: u64 = 4_000;
-/// The same for a timeline, which shows only timed calls.
-const SHORT_TRACED_CALL_NS: u64 = 400;
+/// The same for a timeline, and for allocations that may have no stacks. Those know only of timed calls.
+const SHORT_FRAME_NS: u64 = 400;
 const BURST_CALLS: u64 = 256;
 /// A function whose calls take less than this gets no estimate.
 const LEAST_GLIMPSE_NS: u64 = 15;
@@ -23,7 +23,8 @@ pub fn rules() -> Rules {
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
     let may_lack_samples =
         !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || settings::get().samples == Some(true);
-    let short_ns = if has_timeline { SHORT_TRACED_CALL_NS } else { SHORT_CALL_NS };
+    let needs_frames = has_timeline || !super::is_sampled() && super::HEAP_WATCHER.get().is_some();
+    let short_ns = if needs_frames { SHORT_FRAME_NS } else { SHORT_CALL_NS };
     Rules {
         counts_paths,
         max_depth: 1_024,
@@ -37,6 +38,10 @@ pub fn rules() -> Rules {
         check_interval: if may_lack_samples || has_timeline { 1_024 } else { 8_192 },
         burst_calls: if may_lack_samples { BURST_CALLS } else { 0 },
         least_glimpse_ticks: ticks(LEAST_GLIMPSE_NS),
+        #[cfg(target_os = "linux")]
+        usage: crate::live::base::os::thread_usage,
+        #[cfg(not(target_os = "linux"))]
+        usage: || None,
         long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),

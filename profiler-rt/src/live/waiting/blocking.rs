@@ -61,12 +61,7 @@ impl Call {
 }
 
 pub fn voluntary_switches() -> u64 {
-    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
-    unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        os::may(os::Right::ReadCpuTime).then(|| libc::getrusage(libc::RUSAGE_THREAD, &mut usage));
-        usage.ru_nvcsw as u64
-    }
+    os::thread_usage().map_or(0, |usage| usage.1)
 }
 
 fn is_socket(descriptor: libc::c_int) -> bool {

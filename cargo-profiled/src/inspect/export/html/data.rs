@@ -247,6 +247,7 @@ fn row(function: &Function, summary: &Summary) -> Row {
     notes.extend(
         summary.is_partial().then(|| format!("elapsed time covers {}", quantity(summary.timed_calls, "call", "calls"))),
     );
+    notes.extend(summary.is_estimated.then(|| "elapsed time is an estimate".into()));
     Row {
         name: printable(&function.name),
         is_function: true,

@@ -4,7 +4,7 @@
 //! sees it as an untimed call. Its self time is the sum of its *stretches*: from the end of one visit here to the start of the next.
 
 use super::{Node, Recorder, Rules, Site, SiteStats};
-use crate::live::base::{Link, Word};
+use crate::live::base::{Counter, Link, Word};
 use crate::live::record::node::Glimpses;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
@@ -28,6 +28,10 @@ pub struct Bursts {
     weight: Word,
     first_at: Word,
     due_at: Word,
+    /// When the latest one began, with the thread's CPU time and its number of sleeps by then.
+    usage: [Word; 3],
+    /// The ticks and the CPU time from one to the next, where it did not sleep between. They differ if it lacked a core.
+    pub awake: [Counter; 2],
     /// When the latest visit began, and when it ended.
     visit: [Word; 2],
     /// How many frames had been opened by then, and the innermost one.
@@ -74,6 +78,20 @@ impl Bursts {
         std::iter::successors(self.sites.get(), |stats| stats.trial.next.get())
     }
 
+    fn note_usage(&self, now: u64, (cpu_ns, sleeps): (u64, u64)) {
+        let [then, earlier_cpu_ns, earlier_sleeps] = self.usage.each_ref().map(Word::get);
+        if then > 0 && sleeps == earlier_sleeps && cpu_ns >= earlier_cpu_ns {
+            self.awake[0].total.add(now.saturating_sub(then));
+            self.awake[1].total.add(cpu_ns - earlier_cpu_ns);
+        }
+        self.usage.iter().zip([now, cpu_ns, sleeps]).for_each(|(word, own)| word.set(own));
+    }
+
+    /// For a thread that is ending, as another may take over.
+    pub(super) fn forget_usage(&self) {
+        self.usage[0].set(0);
+    }
+
     fn innermost(&self) -> Option<&Glimpse> {
         self.open.get((self.depth.get() as usize).checked_sub(1)?)
     }
@@ -103,6 +121,7 @@ impl Recorder {
             return;
         }
         self.end_burst(rules);
+        (rules.usage)().inspect(|&usage| bursts.note_usage(now, usage));
         let (sites, calls) = bursts.sites().fold((0, 0), |sums, stats| (sums.0 + 1, sums.1 + stats.withhold()));
         bursts.first_at.set(Some(bursts.first_at.get()).filter(|first| (1..now).contains(first)).unwrap_or(now));
         let cost = (2 * rules.burst_calls + sites) * rules.probe_ticks;

@@ -214,6 +214,7 @@ impl Recorder {
     /// Closes the frames, and lets go of the tags, of guards that were leaked.
     pub fn close_all(&self, now: u64) {
         self.tags.clear();
+        self.bursts.forget_usage();
         while let Some(node) = self.current.get().filter(|node| node.parent.is_some()) {
             self.close(node, now);
             self.current.set(node.parent);

@@ -56,6 +56,18 @@ pub fn peak_resident_bytes() -> Option<u64> {
     }
 }
 
+/// The calling thread's CPU time, and how often it has gone to sleep.
+#[cfg(target_os = "linux")]
+pub fn thread_usage() -> Option<(u64, u64)> {
+    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
+    let usage = super::keeping_errno(|| unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (os::may(os::Right::ReadCpuTime) && libc::getrusage(libc::RUSAGE_THREAD, &mut usage) == 0).then_some(usage)
+    })?;
+    let ns = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000;
+    Some((ns(usage.ru_utime) + ns(usage.ru_stime), usage.ru_nvcsw as u64))
+}
+
 /// How many of the `bytes` from `address` on are in pages that take no RAM, or 0 if that is unknown.
 #[cfg(target_os = "linux")]
 pub fn absent_bytes(address: usize, bytes: usize) -> u64 {
