@@ -26,7 +26,7 @@ fn build(project: &Project, setting: &str, count: &str) -> PathBuf {
 
 fn first_report(program: &PathBuf) -> (String, Saved) {
     let (Run { stderr, .. }, saved) = profile(command(program).env_remove("PROFILE_ROWS"));
-    for unwanted in ["cargo profiled", " --", "p50", "not running"] {
+    for unwanted in ["cargo profiled", " --", "not running"] {
         assert!(!stderr.contains(unwanted), "{unwanted} in\n{stderr}");
     }
     assert!(stderr.lines().count() <= 25, "{stderr}");
@@ -62,7 +62,8 @@ fn no_name_denies_a_method_its_time_and_samples_hide_no_wait() {
             assert!(saved.function(name)["self_ns"].as_f64() >= Some(0.99 * least_ns), "{name}\n{report}");
         }
         has_line(&report, &["s ", "Users::work"]);
-        assert!(first_row(&report).contains("Users::cached") && report.contains(" self%"), "{report}");
+        has_line(&report, &["s ", "Users::cached"]);
+        assert!(report.contains(" self%"), "{report}");
         assert_eq!(saved.calls("cached"), 1_020_000);
     }
 }

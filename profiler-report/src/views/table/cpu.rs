@@ -234,6 +234,30 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
     }
 
     #[test]
+    fn a_wait_that_only_probes_have_seen_leads_but_the_lack_of_a_core_does_not() {
+        let first_lines = |elapsed_ns: [u64; 2]| {
+            let mut sample = Profile { wall_ns: elapsed_ns.iter().sum(), ..enough() };
+            sample.functions[1].timing = crate::model::Timing::Timed;
+            sample.threads[0].nodes.iter_mut().zip(elapsed_ns).for_each(|(node, ns)| node.cost = ns);
+            let table = render(&sample, Style { is_brief: true, ..Style::default() });
+            (table.starts_with("  CPU%"), table.contains("Measured in elapsed time"))
+        };
+        let quiet_busy_and_blocked = [[5_000, 35_000], [15_000, 105_000], [900_000, 35_000]];
+        assert_eq!(quiet_busy_and_blocked.map(first_lines), [(true, false), (true, true), (false, true)]);
+    }
+
+    #[test]
+    fn a_first_report_has_no_percentiles_of_quick_calls_of_which_one_was_descheduled() {
+        let has_tails = |slow_calls| {
+            let mut sample = enough();
+            let histogram = vec![(20, 100_000), (50_000_000, slow_calls)];
+            sample.functions[1].durations = crate::model::Durations { max_ns: 50_000_000, histogram };
+            render(&sample, Style { is_brief: true, ..Style::default() }).contains("p50")
+        };
+        assert_eq!([1, 1_000].map(has_tails), [false, true]);
+    }
+
+    #[test]
     fn functions_whose_samples_cannot_be_told_apart_share_a_row() {
         let mut sample = enough();
         sample.functions[2..].iter_mut().for_each(|function| function.sample_group = Some("outer".into()));

@@ -73,9 +73,11 @@ impl Table<'_> {
         }
     }
 
-    /// Whether only that section can show where most of the run went.
+    /// Whether most of the run went to functions that hardly ran. Lack of a core would slow all alike, and by less.
     pub(super) fn unseen_waits_lead(&self) -> bool {
-        super::sum(self.analysis.off_cpu_ns.iter().copied()) >= self.profile.wall_ns / 2
+        let all = self.analysis.off_cpu_ns.iter().zip(&self.analysis.summaries);
+        super::sum(all.filter(|(ns, summary)| **ns >= summary.own / 8 * 7).map(|own| *own.0))
+            >= self.profile.wall_ns / 2
     }
 
     pub(super) fn tails_section(&mut self, timed: &[Row]) {
@@ -86,6 +88,9 @@ impl Table<'_> {
             durations.max_ns >= LONG_POLL_NS
                 && durations.percentile_ns(50.0) < Some(durations.max_ns / 10)
                 && durations.percentile_ns(99.9) >= Some(SHORTEST_TAIL_NS)
+                && (self.profile.knows_waits()
+                    || durations.max_ns >= 10 * LONG_POLL_NS
+                    || self.is_notable(durations.max_ns))
         };
         rows.retain(|(function, _)| !self.style.is_brief || is_notable(function));
         let rank = if self.style.order == Order::P99 { 99.0 } else { 99.9 };

@@ -68,6 +68,8 @@ impl Trial {
     #[cfg(target_arch = "x86_64")]
     pub(super) fn opens_gate(&self, rules: &Rules) -> bool {
         self.visits_to_gate.add(1);
-        self.is_counted_at_gate(rules) && self.visits_to_gate.get().is_multiple_of(2) && !self.was_long.load(Relaxed)
+        // A burst that has its quota would never end.
+        let is_needed = self.was_long.load(Relaxed) || self.withheld.get() > 0;
+        self.is_counted_at_gate(rules) && self.visits_to_gate.get().is_multiple_of(2) && !is_needed
     }
 }
