@@ -15,6 +15,8 @@ const OF_RUN_PERCENT: f64 = 5.0;
 /// Counts of the attribute, which are cheaper, are doubted only in a loop of this many rounds that takes no longer than this for each.
 const LEAST_ROUNDS: u64 = 64;
 const MOST_NS_A_COUNT: u64 = 3;
+/// And only if that loop has this share of the run.
+const TIGHT_LOOP_PERCENT: f64 = 10.0;
 
 /// Whether a function that took `ns` in its `own_calls` may be a long loop around little but functions with these `calls`.
 fn may_be_tight_loop(ns: u64, own_calls: u64, calls: impl Iterator<Item = u64>) -> bool {
@@ -94,9 +96,9 @@ impl Profile {
             running.iter().take(inside + 1).for_each(|&own| *loops.members.entry(own).or_default() += sample.ns);
         }
         let whole_ns = all.values().map(|own| own.ns).sum();
-        all.retain(|_, own| own.ns >= whole_ns / 100);
         if self.is_by_attributes() {
             self.keep_tight_loops(&mut all);
+            all.retain(|_, own| percent(own.ns, whole_ns) >= TIGHT_LOOP_PERCENT);
         } else {
             all.retain(|_, own| percent(own.tiny_ns, own.ns) >= OF_CALLER_PERCENT && own.tiny_ns >= whole_ns / 100);
         }
@@ -141,7 +143,7 @@ impl Profile {
         let mut bounds = Bounds { whole_ns: self.whole_cost(), ..Bounds::default() };
         for (index, &Summary { own, calls, .. }) in summaries.iter().enumerate() {
             let counts = || inside(Some(index)).into_iter().map(|own| summaries[own].calls);
-            if percent(own, bounds.whole_ns) >= OF_RUN_PERCENT && may_be_tight_loop(own, calls, counts()) {
+            if percent(own, bounds.whole_ns) >= TIGHT_LOOP_PERCENT && may_be_tight_loop(own, calls, counts()) {
                 bounds.self_ns.insert(index, own);
             }
         }
