@@ -4,6 +4,9 @@
 //! ```toml
 //! [features]
 //! profile = ["profiler-rt/enabled"]
+//!
+//! [profile.release]
+//! debug = 1
 //! ```
 //!
 //! ```
@@ -30,9 +33,9 @@
 //! | `FLAME_GRAPH_BY` | `time` or `wait`; with a [`CountingAllocator`] also `bytes`, `allocs`, `peak` or `live` |
 //! | `PROFILE_JSON` | also save the profile to this file |
 //! | `PROFILE_TIME` | functions to time however short: name patterns, or `all` |
-//! | `PROFILE_COUNT` | when [`whole_crate!`] is built: functions to count however tiny, in the same form |
+//! | `PROFILE_COUNT` | when the program is built: functions to count however tiny, in the same form, or `none` |
 //! | `PROFILE_ROWS` | rows in the table: a number or `all` |
-//! | `PROFILE_SAMPLE` | `0`: do not sample, as [`whole_crate!`] does on Linux and Windows; `1`: sample without that too |
+//! | `PROFILE_SAMPLE` | `0`: do not sample, as is done on Linux and Windows with line tables; `1`: sample without those too |
 //! | `PROFILE_PATHS` | `1`: count every call path exactly |
 //! | `PROFILE_TRACE` | also write a timeline for Perfetto to this file |
 //! | `PROFILE_INTERVAL` | rewrite those files this often while the program runs, such as `5s` |
@@ -66,7 +69,8 @@ pub use tag::Tag;
 /// Profiles a function, method, impl, trait or inline module, with all functions, closures and async blocks inside.
 ///
 /// A function that carries the attribute itself is always timed. The others are timed until they prove hot and too
-/// short to time, and are then only counted. `const fn`, naked functions and derived impls get no probe.
+/// short to time, and are then only counted. Samples give those their time if the crate has line tables, and
+/// otherwise it is estimated. `const fn`, naked functions and derived impls get no probe.
 ///
 /// | Option | Effect |
 /// |---|---|

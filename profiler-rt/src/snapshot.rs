@@ -67,12 +67,12 @@ impl Function {
         self.line
     }
 
-    /// The exact number of calls.
+    /// The exact number of calls. That of a small function may lag while another thread is in a loop over it.
     pub fn calls(&self) -> u64 {
         self.calls
     }
 
-    /// How many of the calls the times cover.
+    /// How many of the calls were timed. The times of a hot, short function include an estimate for the others.
     pub fn timed_calls(&self) -> u64 {
         self.timed_calls
     }

@@ -603,3 +603,16 @@ fn a_stall_in_a_glimpse_stands_for_no_other_call() {
         "{calm:?} {stalled:?}"
     );
 }
+
+#[test]
+fn a_span_may_end_inside_a_glimpse() {
+    let mut thread = Simulation::new(WITH_BURSTS);
+    for _ in 0..5_000 {
+        let span = thread.begin(&SPANS[0]);
+        call_with_bursts(&mut thread, SHORT, &mut |thread| {
+            thread.pass(50.0);
+            thread.end(span);
+        });
+    }
+    assert!(thread.summaries()[1].total < thread.clock.get() && thread.function(1).durations.max_ns < 200);
+}

@@ -65,6 +65,7 @@ impl Counts {
     pub fn begin(&self, is_shared: bool) {
         self.is_shared.store(is_shared, Relaxed);
         self.is_kept.store(IS_KEPT.load(SeqCst), Relaxed);
+        self.is_parked.store(false, Relaxed);
         self.owner.set(super::current::identity() as u64);
     }
 

@@ -193,23 +193,23 @@ impl Recorder {
         glimpse.weight.set(if is_kept { bursts.weight.get() } else { 0 });
         glimpse.node.set(Some(node));
         glimpse.base.set(Some(base));
-        glimpse.ticks.set(0);
-        glimpse.stretches.set(0);
-        glimpse.recursions.set(0);
-        let is_same_frame =
-            bursts.base.get().is_some_and(|own| ptr::eq(own, base)) && bursts.entries.get() == self.entries.get();
-        let gap = now.saturating_sub(bursts.visit[1].get() + rules.probe_ticks / 2);
-        glimpse.gap_ticks.set(if caller.is_none() && is_same_frame && gap <= LONGEST * rules.short_ticks {
-            gap
-        } else {
-            0
-        });
+        [&glimpse.ticks, &glimpse.stretches, &glimpse.recursions, &glimpse.inner_ticks]
+            .iter()
+            .for_each(|sum| sum.set(0));
+        glimpse.gap_ticks.set(if caller.is_none() { self.gap(base, now, rules) } else { 0 });
         bursts.site.set(Some(node.site));
-        glimpse.inner_ticks.set(0);
         bursts.calls.add(1);
         bursts.depth.add(1);
         self.note_visit(base, now, rules);
         Some(glimpse)
+    }
+
+    /// The time since the latest visit if all of that was the frame's own, and otherwise 0.
+    fn gap(&self, base: &Node, now: u64, rules: &Rules) -> u64 {
+        let Bursts { visit: [_, end], base: earlier, entries, .. } = &self.bursts;
+        let is_own = earlier.get().is_some_and(|own| ptr::eq(own, base)) && entries.get() == self.entries.get();
+        let ticks = now.saturating_sub(end.get() + rules.probe_ticks / 2);
+        if is_own && ticks <= LONGEST * rules.short_ticks { ticks } else { 0 }
     }
 
     /// Ends the innermost glimpse, unless its burst is over.
@@ -230,7 +230,10 @@ impl Recorder {
     /// Returns the glimpse that goes on.
     fn close_glimpse(&self, base: &'static Node, now: u64) -> Option<&Glimpse> {
         let (bursts, rules) = (&self.bursts, self.rules.get()?);
-        let glimpse = bursts.innermost()?;
+        let Some(glimpse) = bursts.innermost() else {
+            bursts.visit[0].set(now);
+            return None;
+        };
         glimpse.end_stretch(now);
         self.note_visit(base, now, rules);
         bursts.depth.set(bursts.depth.get() - 1);
@@ -270,7 +273,9 @@ impl Recorder {
         self.bursts.base.set(Some(base));
         base.burst_ticks.total.add(ticks);
         let outer = self.bursts.open[0].base.get().unwrap_or(base);
-        for frame in outer.watched_frames() {
+        // A span may have ended inside a glimpse, or have begun after that visit.
+        for frame in outer.watched_frames().filter(|frame| frame.stopwatch.is_running()) {
+            let ticks = ticks.min(now.saturating_sub(frame.stopwatch.started_at()));
             frame.shorten_call(ticks.cast_signed());
             frame.activation.get().inspect(|activation| activation.shorten(ticks));
         }
