@@ -24,7 +24,9 @@ fn install_and_profile(name: &str, directory: &Path, source: &[&str], dependency
     );
     project.write("Cargo.toml", manifest).write("src/main.rs", "profiler_rt::whole_crate!();\nfn main() {}");
     fs::copy(checkout().join("Cargo.lock"), project.directory.join("Cargo.lock")).unwrap();
-    succeed(project.cargo("install --debug --root").arg(directory).args(source));
+    // In a shared directory, cargo would keep what it built from an earlier copy of the repository.
+    let build = directory.join("build");
+    succeed(project.cargo("install --debug --root").arg(directory).args(source).env("CARGO_TARGET_DIR", build));
     succeed(&mut project.cargo("fetch"));
     remove_sources();
     assert_eq!(profile(&mut project.cargo("run --features profile")).1.calls("main"), 1);
