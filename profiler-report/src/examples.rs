@@ -79,6 +79,7 @@ pub fn sampled() -> Profile {
             at_ns,
             ns: 100,
             tag: (stack == 2).then_some(0),
+            ..Sample::default()
         });
     }
     sample

@@ -26,6 +26,8 @@ pub fn apply(profile: &mut Profile, chosen: &[usize]) {
         };
         let mut part = Thread { nodes, allocations: 0, bytes: 0, paused_ns: 0, ..thread.clone() };
         (part.life.cpu_ns, part.life.ready_ns) = (0, 0);
+        part.gauges.clear();
+        part.samples.iter_mut().for_each(|own| own.gauge = None);
         part.untimed.retain(|entry| is_chosen[entry.function]);
         part.samples.retain_mut(|own| cut(own.node, own.stack).map(|place| (own.node, own.stack) = place).is_some());
         part.waits.retain_mut(|own| cut(own.node, own.stack).map(|place| (own.node, own.stack) = place).is_some());
@@ -64,7 +66,7 @@ pub fn apply(profile: &mut Profile, chosen: &[usize]) {
     profile.threads = threads;
     let summaries = profile.summaries();
     profile.awaits.retain(|own| summaries[own.function].timed);
-    profile.resident_bytes = 0;
+    (profile.resident_bytes, profile.page_faults) = (0, 0);
 }
 
 /// The nodes under chosen functions, and where each node has gone.

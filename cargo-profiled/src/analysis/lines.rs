@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 /// A function that is longer than this is shown only where it has costs.
 const MOST_LINES: usize = 2_000;
 
-/// A function's costs, without and with those of its callees, by line. Line 0 is for what is on none.
-pub type Lines = BTreeMap<u32, [u64; 2]>;
+/// A function's costs by line: without and with those of its callees, and the kernel's part of the first. Line 0 is for what
+/// is on none.
+pub type Lines = BTreeMap<u32, [u64; 3]>;
 
 /// For each function, the one of the `chosen` that its lines are listed in. Closures count as part of their functions.
 pub fn listings(profile: &Profile, chosen: &[usize]) -> Vec<Option<usize>> {
@@ -22,15 +23,15 @@ pub fn listings(profile: &Profile, chosen: &[usize]) -> Vec<Option<usize>> {
     (0..profile.functions.len()).map(listed_in).collect()
 }
 
-/// The lines of each listing, from stacks with their amounts.
+/// The lines of each listing, from stacks with their amounts and whether those are the kernel's.
 pub fn count(
     profile: &Profile,
     listings: &[Option<usize>],
-    stacks: impl Iterator<Item = (usize, u64)>,
+    stacks: impl Iterator<Item = (usize, u64, bool)>,
 ) -> HashMap<usize, Lines> {
     let mut counts: HashMap<usize, Lines> =
         listings.iter().flatten().map(|&function| (function, Lines::new())).collect();
-    for (stack, amount) in stacks.filter(|stack| stack.1 > 0) {
+    for (stack, amount, is_kernels) in stacks.filter(|stack| stack.1 > 0) {
         let mut seen = HashSet::new();
         let mut frames =
             Vec::from_iter(profile.sampling.frames(stack).filter_map(|frame| Some((frame.function?, frame.line))));
@@ -38,8 +39,10 @@ pub fn count(
         frames.dedup_by(|outer, inner| outer.0 == inner.0 && profile.functions[inner.0].kind == Kind::Async);
         for (depth, (function, line)) in frames.into_iter().enumerate() {
             if let Some(listing) = listings[function].filter(|&listing| seen.insert((listing, line))) {
-                let [own, total] = counts.entry(listing).or_default().entry(line).or_default();
-                (*own, *total) = (*own + if depth == 0 { amount } else { 0 }, *total + amount);
+                let sums = counts.entry(listing).or_default().entry(line).or_default().iter_mut();
+                sums.zip([depth == 0, true, depth == 0 && is_kernels])
+                    .filter(|own| own.1)
+                    .for_each(|own| *own.0 += amount);
             }
         }
     }
@@ -67,14 +70,11 @@ pub fn move_off_braces(lines: &mut Lines, text: &[&str], calls: &[LineCost]) {
     for line in Vec::from_iter(
         lines
             .iter()
-            .filter(|(line, [own, total])| own == total && is_brace(**line) && !has_call(**line))
+            .filter(|(line, [own, total, _])| own == total && is_brace(**line) && !has_call(**line))
             .map(|own| *own.0),
     ) {
-        if let Some((earlier, [own, total])) =
-            (1..line).rev().find(|&earlier| !is_brace(earlier)).zip(lines.remove(&line))
-        {
-            let sum = lines.entry(earlier).or_default();
-            *sum = [sum[0] + own, sum[1] + total];
+        if let Some((earlier, costs)) = (1..line).rev().find(|&earlier| !is_brace(earlier)).zip(lines.remove(&line)) {
+            lines.entry(earlier).or_default().iter_mut().zip(costs).for_each(|(sum, cost)| *sum += cost);
         }
     }
 }

@@ -8,14 +8,14 @@ use crate::workspace::Sources;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{duration, printable, rough_duration};
+use profiler_report::text::{printable, rough_duration};
 use profiler_report::{Function, Kind, LineCost, Measure, Profile};
 use std::collections::HashMap;
 
 /// Show a function's source with the CPU time of each line
 ///
 /// `self` is the time on that line itself or in code without probes that it called, and `total` adds that in
-/// functions with probes. The function's closures are included. Run it inside the project, where the source is.
+/// functions with probes. `kernel` is the part of `self` in system calls and page faults. The function's closures are included. Run it inside the project, where the source is.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   cargo profiled run
@@ -37,7 +37,7 @@ impl Annotate {
         if chosen.is_empty() {
             bail!("`{}` is a span, which has no lines of its own: name the function that it is in", self.name);
         }
-        input::warn_of_distortion(&profile, Measure::Cpu);
+        input::qualify(&profile, Measure::Cpu);
         self.window.apply(&mut profile)?;
         if profile.usable_samples().next().is_none() {
             bail!("this profile has no samples to go by: they need Linux or Windows, and a run without --no-sample");
@@ -55,7 +55,13 @@ impl Annotate {
             format!(
                 "{}: {calls}, {times}\n{}",
                 labels[function],
-                render(&profile.functions[function], lines, &calls_by_line[function], source.as_deref())
+                render(
+                    &profile.functions[function],
+                    lines,
+                    &calls_by_line[function],
+                    source.as_deref(),
+                    estimates.sample_ns()
+                )
             )
         };
         console::print(&listings.into_iter().map(listing).collect::<Vec<_>>().join("\n"))
@@ -67,11 +73,11 @@ fn count(profile: &Profile, chosen: &[usize]) -> HashMap<usize, Lines> {
     lines::count(
         profile,
         &lines::listings(profile, chosen),
-        profile.usable_samples().map(|sample| (sample.stack, sample.ns)),
+        profile.usable_samples().map(|sample| (sample.stack, sample.ns, sample.is_kernels())),
     )
 }
 
-fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Option<&str>) -> String {
+fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Option<&str>, sample_ns: f64) -> String {
     let (mut grid, file) = (Grid::default(), printable(&function.file));
     let source = match source.map(Source::new) {
         Some(source) if source.is_that_of(function) => source,
@@ -79,15 +85,18 @@ fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Opt
         None => (grid.text(format!("{file} was not found from this directory.")), Source::new("")).1,
     };
     lines::move_off_braces(&mut lines, &source.text, calls);
-    let mut shown = Lines::from_iter(lines::extent(function, &source.text).map(|line| (line, [0; 2])));
+    let mut shown = Lines::from_iter(lines::extent(function, &source.text).map(|line| (line, [0; 3])));
     shown.extend(lines);
-    grid.heading(["self", "total", "line"], "CPU time");
+    let columns = if shown.values().any(|&[.., kernel_ns]| kernel_ns > 0) { 3 } else { 2 };
+    grid.heading(["self", "total", "kernel"].into_iter().take(columns).chain(["line"]), "CPU time");
     for (line, times) in shown.range(1..).chain(shown.range(..1)) {
-        let cells = times.map(|ns| if ns == 0 { String::new() } else { duration(ns) });
-        let call = calls.iter().find(|own| own.line == *line).and_then(|own| own.call.as_ref());
-        let call = call.map(|(name, _)| format!("    // in {}", printable(name))).unwrap_or_default();
+        let cells = times.map(|ns| if ns == 0 { String::new() } else { rough_duration(ns, sample_ns) });
+        let cost = calls.iter().find(|own| own.line == *line);
+        let call = cost.and_then(|own| own.call.as_ref()).map(|(name, _)| format!("in {}", printable(name)));
+        let words = Vec::from_iter(call.into_iter().chain(cost.and_then(|own| own.kernel_words(sample_ns))));
+        let call = if words.is_empty() { String::new() } else { format!("    // {}", words.join(", ")) };
         grid.row(
-            cells.into_iter().chain([if *line == 0 { String::new() } else { line.to_string() }]),
+            cells.into_iter().take(columns).chain([if *line == 0 { String::new() } else { line.to_string() }]),
             &source.code(*line),
         )
         .between("", &call);
@@ -98,6 +107,7 @@ fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Opt
 #[cfg(test)]
 mod tests {
     use super::*;
+    use profiler_report::Side;
     use profiler_report::examples::sampled;
 
     #[test]
@@ -106,8 +116,23 @@ mod tests {
         let expected = "  self   total  line  CPU time\n100 ns  400 ns     3  fn outer() {\n                   4      inner();\n                   5  }\n";
         profile.functions[2].name = "app::outer".into();
         let lines = count(&profile, &[2]).remove(&2).unwrap();
-        assert_eq!(render(&profile.functions[2], lines.clone(), &[], Some(source)), expected);
-        assert!(render(&profile.functions[2], lines.clone(), &[], Some(&source[1..])).contains("has changed"));
-        assert!(render(&profile.functions[2], lines, &[], None).contains("src/main.rs was not found"));
+        let render = |source| render(&profile.functions[2], lines.clone(), &[], source, 100.0);
+        assert_eq!(render(Some(source)), expected);
+        assert!(render(Some(&source[1..])).contains("has changed"));
+        assert!(render(None).contains("src/main.rs was not found"));
+    }
+
+    #[test]
+    fn a_line_has_the_kernels_part_and_no_digit_finer_than_a_sample() {
+        let mut profile = sampled();
+        for sample in &mut profile.threads[0].samples {
+            (sample.ns, sample.side) = (2_222_222, Some(if sample.stack == 2 { Side::Kernel } else { Side::User }));
+        }
+        let lines = count(&profile, &[3]).remove(&3).unwrap();
+        let mut costs = profile.line_costs().remove(3);
+        costs[0].kernel_ns = Some(costs[0].ns);
+        let text = render(&profile.functions[3], lines, &costs, Some("\n\n\nfn inner() {}"), 2_222_222.0);
+        let row = "7 ms   7 ms    4 ms     4  fn inner() {}    // nearly all in the kernel (likely page faults)";
+        assert!(text.contains("total  kernel  line") && text.contains(row), "{text}");
     }
 }

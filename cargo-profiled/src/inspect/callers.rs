@@ -33,7 +33,7 @@ impl Callers {
     pub fn run(mut self) -> Result<()> {
         let profile = self.input.load_beside(&mut self.name)?;
         let clock = self.clock.of(&profile);
-        input::warn_of_distortion(&profile, clock);
+        input::qualify(&profile, clock);
         if self.json {
             let extended = profile.on(clock);
             return figures::print(&figures::callers(

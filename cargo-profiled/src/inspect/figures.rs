@@ -28,12 +28,16 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
         let (function, summary) = (&profile.functions[index], summaries[index]);
         let held = |measure| profile.lacks(measure).is_none().then(|| pair(memory.own[index].figure(measure), memory.total[index].figure(measure)));
         let lines = lines[index].iter().map(|own| {
-            json!({"line": own.line, "cpu_ns": own.ns, "call": own.call.as_ref().map(|call| json!({"name": call.0, "cpu_ns": call.1}))})
+            json!({
+                "line": own.line, "cpu_ns": own.ns, "kernel_ns": own.kernel_ns, "kernel_cause": own.kernel_cause,
+                "call": own.call.as_ref().map(|call| json!({"name": call.0, "cpu_ns": call.1})),
+            })
         });
         Some(json!({
             "name": function.name, "file": function.file, "line": function.line, "calls": (!row.is_uncounted).then_some(row.calls),
             "cpu_ns": (cpu.used > 0).then(|| pair(row.self_bound.unwrap_or(row.self_ns), row.total_bound.unwrap_or(row.total_ns))),
             "cpu_is_bound": row.total_bound.is_some(),
+            "missed_ns": (cpu.used > 0).then_some(cpu.missed_ns[index]), "inferred_ns": (cpu.used > 0).then_some(cpu.inferred_ns[index]),
             "elapsed_ns": summary.timed.then(|| pair(summary.own, summary.total)),
             "blocked_ns": profile.knows_waits().then_some(waiting.stalled_ns[index]),
             "allocations": held(Measure::Allocations), "bytes": held(Measure::Bytes),
@@ -48,9 +52,11 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
     let awaits = profile.awaits.iter().map(|own| {
         json!({"function": place(profile, Some(own.function)), "line": own.line, "lock": own.is_lock, "holder": place(profile, own.holder), "count": own.count, "ns": own.ns})
     });
+    let known = |figure: u64| (figure > 0).then_some(figure);
     json!({
         "runs": profile.mean_of.max(1), "wall_ns": profile.wall_ns, "cpu_ns": profile.cpu_ns, "sampled_ns": cpu.whole_ns,
-        "peak_resident_bytes": profile.resident_bytes,
+        "margin_points": (cpu.used > 0).then(|| cpu.margin()), "kernel_ns": cpu.kernel_ns(),
+        "page_faults": known(profile.page_faults), "peak_resident_bytes": known(profile.resident_bytes),
         "functions": Vec::from_iter(functions), "waits": Vec::from_iter(waits), "awaits": Vec::from_iter(awaits),
     })
 }

@@ -35,7 +35,7 @@ fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
 
 fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     let style = table::Style::default();
-    table::render(&profile.per_run(), table::Style { is_brief: true, ..style });
+    table::render(&profile.for_views(), table::Style { is_brief: true, ..style });
     let mut focused = profile.clone();
     crate::analysis::focus::apply(&mut focused, &[2]);
     super::figures::report(&focused, "");

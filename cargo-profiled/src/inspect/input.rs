@@ -6,6 +6,7 @@ use crate::saved::runs;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
 use profiler_report::{Measure, Profile, pattern};
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -19,10 +20,10 @@ pub struct Input {
 }
 
 impl Input {
-    /// The mean of its runs.
+    /// As views are to have it.
     pub fn load(&self) -> Result<Profile> {
         let sum = self.load_after(None)?;
-        Ok(if sum.run_count() > 1 { sum.per_run().into_owned() } else { sum })
+        Ok(if let Cow::Owned(changed) = sum.for_views() { changed } else { sum })
     }
 
     /// The same for a command whose optional `name` of a function comes first, and may turn out to be a profile.
@@ -114,11 +115,19 @@ pub fn absence(profile: &Profile, patterns: &str) -> String {
     }
 }
 
-/// For views that have no place to say so themselves.
-pub fn warn_of_distortion(profile: &Profile, measure: Measure) {
+/// Says what is distorted or inferred, for views that have no place to say so themselves.
+pub fn qualify(profile: &Profile, measure: Measure) {
     let is_running_time = matches!(measure, Measure::Cpu | Measure::Elapsed);
     let distortion = is_running_time.then(|| profile.distortion(measure == Measure::Cpu)).flatten();
     distortion.inspect(|sentence| console::say("warning", sentence));
+    if measure == Measure::Cpu {
+        let cpu = profile.estimates();
+        cpu.missed_note()
+            .as_deref()
+            .into_iter()
+            .chain(cpu.inference_note())
+            .for_each(|note| console::say("note", note));
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use crate::base::console;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{duration, hidden, printable, quantity};
+use profiler_report::text::{duration, hidden, printable, quantity, rough_duration};
 use profiler_report::{KEPT, MANY_CALLS};
 use profiler_report::{Part, PartKind, Profile, SlowCall, Thread};
 
@@ -100,6 +100,7 @@ pub fn divide(profile: &Profile, thread: &Thread, call: &SlowCall) -> Vec<(u64, 
     let parts = profile.parts_of(thread, call);
     let in_callees = parts.iter().filter(|part| part.kind == PartKind::Callee).map(|part| part.ns);
     let [running_ns, ready_ns] = profile.running_and_ready_ns(thread, call);
+    let sample_ns = profile.sample_ns_in(thread, call);
     for (kind, ns, title) in [
         (Some(PartKind::Running), running_ns, "running"),
         (None, ready_ns, "ready but without a core"),
@@ -109,7 +110,8 @@ pub fn divide(profile: &Profile, thread: &Thread, call: &SlowCall) -> Vec<(u64, 
         (Some(PartKind::Callee), in_callees.fold(0, u64::saturating_add), "of the whole, in timed callees"),
     ] {
         let is_notable = |ns: u64| ns > 0 && ns >= call.ns / LEAST_PART;
-        let share = |part: &Part| format!("{} {}", duration(part.ns), profile.describe(part));
+        let time = |ns| if kind == Some(PartKind::Running) { rough_duration(ns, sample_ns) } else { duration(ns) };
+        let share = |part: &Part| format!("{} {}", time(part.ns), profile.describe(part));
         let shares =
             Vec::from_iter(parts.iter().filter(|part| Some(part.kind) == kind && is_notable(part.ns)).map(share));
         if is_notable(ns) {

@@ -63,7 +63,7 @@ impl Window {
         for thread in &mut profile.threads {
             thread.samples.retain(|sample| {
                 let has_tag = self.tag.is_empty() || sample.tag.is_some_and(|tag| self.tag.contains(&tags[tag]));
-                has_tag && stretch.contains(&sample.at_ns.saturating_sub(start_ns))
+                has_tag && !sample.is_missed && stretch.contains(&sample.at_ns.saturating_sub(start_ns))
             });
             thread
                 .nodes

@@ -2,15 +2,18 @@
 
 use crate::analysis::cases;
 use profiler_report::grid::Grid;
-use profiler_report::text::{duration, percent, printable};
+use profiler_report::text::{percent, printable, rough_duration};
 use profiler_report::{Profile, labels};
 
 const MOST_CASES: usize = 5;
+/// With fewer samples a case cannot be ranked, or its time divided.
+const FEWEST_SAMPLES: f64 = 5.0;
 
 pub fn render(profile: &Profile, is_bench: bool) -> String {
     let (mut grid, labels, cpu) = (Grid::default(), labels(&profile.functions), profile.estimates());
     grid.fits_screen = true;
-    let cases = Vec::from_iter(cases::all(profile).into_iter().filter(|case| percent(case.ns, cpu.whole_ns) >= 1.0));
+    let least_ns = (cpu.whole_ns / 100).max((FEWEST_SAMPLES * cpu.sample_ns()) as u64);
+    let cases = Vec::from_iter(cases::all(profile).into_iter().filter(|case| case.ns >= least_ns));
     if cases.len() > 1 {
         grid.heading(
             ["CPU"],
@@ -25,9 +28,10 @@ pub fn render(profile: &Profile, is_bench: bool) -> String {
             let most = if function == case.entry {
                 String::new()
             } else {
-                format!(": {:.0}% in {name}", percent(ns, case.ns))
+                format!(": {} in {name}", cpu.whole_share(ns, case.ns))
             };
-            grid.row([duration(case.ns)], &labels[case.entry]).between("", &most);
+            grid.row([format!("~{}", rough_duration(case.ns, cpu.sample_ns()))], &labels[case.entry])
+                .between("", &most);
         }
     }
     if is_bench {

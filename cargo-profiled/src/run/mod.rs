@@ -86,7 +86,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     let unwritten = match profile.filter(Profile::has_figures) {
         Some(profile) => {
             if let Job::Cargo { subcommand: subcommand @ ("test" | "bench"), .. } = job {
-                let _ = Stderr.print(&harness::render(&profile.per_run(), *subcommand == "bench"));
+                let _ = Stderr.print(&harness::render(&profile.for_views(), *subcommand == "bench"));
             }
             report(profile, options, &request, workspace, show)
         }
@@ -194,7 +194,7 @@ fn report(profile: Profile, options: &Options, request: &Request, workspace: &Wo
         }
     }
     if options.open
-        && let Err(error) = show(&profile.per_run(), workspace)
+        && let Err(error) = show(&profile.for_views(), workspace)
     {
         say("warning", &format!("{error:#}"));
     }

@@ -1,6 +1,6 @@
 //! `--two-runs`: the counts of a run with probes, joined to the samples of one without.
 
-use profiler_report::{Interval, Profile, Run, Sample, Wait};
+use profiler_report::{Gauge, Interval, Profile, Run, Sample, Wait};
 
 /// Gives `counted` the samples and waits of `sampled`, which are then resolved as its own functions.
 pub fn join(counted: &mut Profile, mut sampled: Profile) {
@@ -18,13 +18,15 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
             Vec::from_iter((0..counted.threads.len()).filter(|&index| counted.threads[index].main == thread.main));
         workers += usize::from(!thread.main);
         let twin = kin.get(if thread.main { 0 } else { workers % kin.len().max(1) }).copied().unwrap_or(0);
+        let twin = &mut counted.threads[twin];
         let samples = Vec::from_iter(thread.samples.iter().map(|sample| Sample {
             node: None,
+            gauge: sample.gauge.map(|gauge| gauge + twin.gauges.len()),
             at_ns: moved(sample.at_ns),
             ..*sample
         }));
-        let twin = &mut counted.threads[twin];
         twin.samples.extend(samples);
+        twin.gauges.extend(thread.gauges.iter().map(|gauge| Gauge { node: None, ..*gauge }));
         twin.waits.extend(thread.waits.iter().map(|wait| Wait { node: None, ..*wait }));
         twin.intervals.extend(thread.intervals.iter().map(|own| Interval {
             start_ns: moved(own.start_ns),
@@ -34,5 +36,5 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
         twin.life.add(&thread.life);
     }
     counted.runs = sampled.runs.iter().map(|run| Run { start_ns: moved(run.start_ns), ..*run }).collect();
-    counted.plain_cpu_ns = sampled.cpu_ns;
+    (counted.plain_cpu_ns, counted.page_faults) = (sampled.cpu_ns, sampled.page_faults);
 }

@@ -34,7 +34,6 @@ impl Sweep<'_> {
             let shape = shapes.of_closure(&tokens[at + 1..closing_bar], &tokens[body..end], &scope.inputs, definitions);
             self.site_by_shape(&name, (shape, scope.is_in_loop), place, scope)
         };
-        let site = site.map(|site| site.with_replies(tokens[body..end].iter().cloned().collect()));
         let scope = &Scope { starts_thread: false, marks_awaits: false, ..scope.clone() };
         if site.is_none() && self.file.is_some() {
             let inside = self.scan(tokens[body..end].iter().cloned().collect(), scope, true);

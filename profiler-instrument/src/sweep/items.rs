@@ -73,7 +73,6 @@ impl Sweep<'_> {
                 Mode::Timed => self.site(&scope.name, mode, (first, last), &scope),
                 _ => self.site_by_shape(&scope.name, (shape, is_reached), (first, last), &scope),
             };
-            let site = site.map(|site| site.with_replies(body.stream()));
             let signature = &mut signature[parameters.unwrap_or(0)..];
             // A template's caller may add an attribute.
             let has_say_on_inlining =

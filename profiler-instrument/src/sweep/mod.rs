@@ -15,7 +15,6 @@ mod macros;
 mod moved_body;
 mod names;
 mod reach;
-mod replies;
 mod shape;
 mod sites;
 mod tail_calls;

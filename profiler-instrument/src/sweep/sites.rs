@@ -3,7 +3,7 @@
 use super::names::Name;
 use super::shape::Shape;
 use super::tokens::regrouped;
-use super::{COUNTING_VARIABLES, Found, Mode, Scope, Sweep, VARIABLES, fragments, generated, replies};
+use super::{COUNTING_VARIABLES, Found, Mode, Scope, Sweep, VARIABLES, fragments, generated};
 use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
 use std::collections::HashSet;
 
@@ -14,7 +14,6 @@ pub(super) struct SiteArguments {
     identity: TokenStream,
     /// Whether its count may slow a loop.
     is_tiny: bool,
-    reply_lines: Vec<usize>,
     /// Whether it has a plain counter if it is never timed, as it does under the attribute.
     has_counter: bool,
     /// Whether it has a counter in front of its probe, which takes its calls once they have proved tiny.
@@ -24,16 +23,10 @@ pub(super) struct SiteArguments {
 }
 
 impl SiteArguments {
-    /// These with the lines on which `body` waits for a reply.
-    pub(super) fn with_replies(self, body: TokenStream) -> Self {
-        SiteArguments { reply_lines: replies::lines(body), ..self }
-    }
-
     /// All that follows the mode.
     fn rest(&self) -> TokenStream {
         let (identity, is_tiny) = (&self.identity, self.is_tiny);
-        let lines = self.reply_lines.iter().copied().map(Literal::usize_unsuffixed);
-        generated!(#identity, #is_tiny #(, #lines)*)
+        generated!(#identity, #is_tiny)
     }
 
     /// The `&'static Site` of code of that kind.
@@ -186,7 +179,6 @@ impl Sweep<'_> {
             mode,
             identity,
             is_tiny: false,
-            reply_lines: Vec::new(),
             has_counter: self.file.is_none(),
             has_gate: false,
             items: self.start_of_samples(scope),

@@ -11,7 +11,7 @@ impl Profile {
     /// CPU time if there are enough samples to rank by, and otherwise elapsed time.
     pub fn default_measure(&self) -> Measure {
         let is_long = self.cpu_ns.saturating_mul(self.mean_of.max(1)) >= ENOUGH_CPU_NS;
-        // Where waits are known, so is the CPU time of timed calls, and that has made up for missing samples.
+        // A whole crate has probes in all its long calls, whose gauges make up for missing samples.
         let least = if is_long && self.knows_waits() && self.plain_cpu_ns == 0 { 1 } else { ENOUGH_SAMPLES };
         let has_enough =
             (is_long || self.sampling.taken >= least as u64) && self.usable_samples().nth(least - 1).is_some();

@@ -1,10 +1,14 @@
 //! What the samples say of each function, and of the code that has no probes.
 
 use crate::base::OrderBy;
+use crate::base::text::rough_share;
 use crate::model::path;
 use crate::model::{Code, Frame, Profile, Sample, Summary, Thread};
 use std::cmp::Reverse;
 use std::collections::HashMap;
+
+/// With fewer samples, the kernel's share says nothing.
+const FEWEST_FOR_A_SPLIT: u64 = 10;
 
 /// Times from samples.
 #[derive(Debug, Default, PartialEq)]
@@ -13,9 +17,17 @@ pub struct Estimates {
     pub self_ns: Vec<u64>,
     /// For each function, the time when it was running at all.
     pub total_ns: Vec<u64>,
-    /// The time of the samples that were used.
+    /// For each function, the part of its self time that was measured, and that samples missed.
+    pub missed_ns: Vec<u64>,
+    /// For each function, the part of its total that is on other threads, and is inferred to be its.
+    pub inferred_ns: Vec<u64>,
+    /// The time that shares are of.
     pub whole_ns: u64,
-    /// How many those are.
+    /// The part of that which samples missed.
+    pub whole_missed_ns: u64,
+    /// The parts that are known to be the program's own, and the kernel's.
+    pub(crate) sides_ns: [u64; 2],
+    /// How many samples were used.
     pub used: u64,
     /// The sum of the squares of their times, which says how evenly they weigh.
     pub(crate) squares: f64,
@@ -32,7 +44,53 @@ pub struct Estimates {
 impl Estimates {
     /// The time that one sample stands for. Where they differ, the heavier ones count for more.
     pub fn sample_ns(&self) -> f64 {
-        (self.squares / self.whole_ns.max(1) as f64).max(1.0)
+        (self.squares / (self.whole_ns - self.whole_missed_ns).max(1) as f64).max(1.0)
+    }
+
+    /// By how many points chance moves a share once in twenty runs, at the worst, which is for a share of a half.
+    pub fn margin(&self) -> u64 {
+        (98.0 * self.squares.sqrt() / self.whole_ns.max(1) as f64).ceil() as u64
+    }
+
+    /// `ns` as a share of `whole_ns`, with no digit that stands for less than a sample.
+    pub fn share(&self, ns: u64, whole_ns: u64) -> String {
+        rough_share(ns, whole_ns, self.sample_ns())
+    }
+
+    /// The same, with no decimal.
+    pub fn whole_share(&self, ns: u64, whole_ns: u64) -> String {
+        rough_share(ns, whole_ns, self.sample_ns().max(whole_ns as f64 / 200.0))
+    }
+
+    /// The kernel's part of the whole, if most of that is known to be on one side or the other.
+    pub fn kernel_ns(&self) -> Option<u64> {
+        let known_ns = self.sides_ns[0] + self.sides_ns[1];
+        (known_ns > self.whole_ns / 2)
+            .then(|| (self.whole_ns as f64 * self.sides_ns[1] as f64 / known_ns as f64) as u64)
+    }
+
+    /// The words for that, if it is more than a trace.
+    pub fn kernel_clause(&self) -> Option<String> {
+        let ns = self.kernel_ns().filter(|&ns| ns > self.whole_ns / 200 && self.used >= FEWEST_FOR_A_SPLIT)?;
+        Some(format!("~{} in the kernel", self.whole_share(ns, self.whole_ns)))
+    }
+
+    /// Whether enough of the total of `function` is inferred to change it.
+    pub fn has_inferred_total(&self, function: usize) -> bool {
+        self.inferred_ns[function] > self.total_ns[function] / 100
+    }
+
+    /// What a view must say of the time that samples missed, if that matters.
+    pub fn missed_note(&self) -> Option<String> {
+        let ns = Some(self.whole_missed_ns).filter(|&ns| ns >= self.whole_ns / 50 && ns > 0)?;
+        let share = self.whole_share(ns, self.whole_ns);
+        Some(format!("Samples missed {share}: the CPU clock gives that to long calls, with their short callees."))
+    }
+
+    /// The same of inferred callers.
+    pub fn inference_note(&self) -> Option<&'static str> {
+        let matters = (0..self.total_ns.len()).any(|own| self.has_inferred_total(own));
+        matters.then_some("Totals include work on other threads, whose callers are inferred.")
     }
 }
 
@@ -103,7 +161,7 @@ impl Profile {
             let running = self.running_at(thread, sample.node, sample.stack);
             running.into_iter().find(|&own| summaries[own].timed).inspect(|&own| sampled[own] += sample.ns);
         }
-        let (mean_ns, has_waited) = (cpu.whole_ns as f64 / cpu.used as f64, self.whole_cost() / 11 > self.cpu_ns / 10);
+        let (mean_ns, has_waited) = (cpu.sample_ns(), self.whole_cost() / 11 > self.cpu_ns / 10);
         let excess = |(summary, sampled_ns): (&Summary, u64)| {
             let ns = summary.own.saturating_sub(sampled_ns);
             let is_large = match summary.is_estimated || summary.has_estimated_callees {
@@ -117,9 +175,9 @@ impl Profile {
 
     /// What the samples say.
     pub fn estimates(&self) -> Estimates {
-        let zeroes = vec![0; self.functions.len()];
-        let mut estimates = Estimates { self_ns: zeroes.clone(), total_ns: zeroes, ..Estimates::default() };
-        let mut last_seen_in = vec![0; self.functions.len()];
+        let [self_ns, total_ns, missed_ns, inferred_ns] = [(); 4].map(|()| vec![0; self.functions.len()]);
+        let mut estimates = Estimates { self_ns, total_ns, missed_ns, inferred_ns, ..Estimates::default() };
+        let (mut last_seen_in, mut number) = (vec![0; self.functions.len()], 0);
         let mut unprobed: HashMap<(Option<usize>, &Frame), u64> = HashMap::new();
         for thread in &self.threads {
             for sample in &thread.samples {
@@ -135,18 +193,28 @@ impl Profile {
                         continue;
                     }
                 };
-                estimates.used += 1;
+                number += 1;
                 estimates.whole_ns += sample.ns;
-                estimates.squares += sample.ns as f64 * sample.ns as f64;
                 let innermost = spot.inside.first().copied().or(spot.timed);
                 innermost.into_iter().for_each(|function| estimates.self_ns[function] += sample.ns);
-                if let Some(&frame) = spot.unprobed.first() {
-                    *unprobed.entry((innermost, frame)).or_default() += sample.ns;
+                if sample.is_missed {
+                    estimates.whole_missed_ns += sample.ns;
+                    innermost.into_iter().for_each(|function| estimates.missed_ns[function] += sample.ns);
+                } else {
+                    estimates.used += 1;
+                    estimates.squares += sample.ns as f64 * sample.ns as f64;
+                    estimates.sides_ns[usize::from(sample.is_kernels())] += sample.side.map_or(0, |_| sample.ns);
+                    spot.unprobed
+                        .first()
+                        .inspect(|frame| *unprobed.entry((innermost, frame)).or_default() += sample.ns);
                 }
-                let on_stack = self.sampling.frames(sample.stack).filter_map(|frame| frame.function);
-                for function in on_stack.chain(path(thread, sample.node)) {
-                    if std::mem::replace(&mut last_seen_in[function], estimates.used) != estimates.used {
+                let timed = path(thread, sample.node).map(|function| (function, false));
+                let on_stack =
+                    self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, own.is_inferred)));
+                for (function, is_inferred) in timed.chain(on_stack) {
+                    if std::mem::replace(&mut last_seen_in[function], number) != number {
                         estimates.total_ns[function] += sample.ns;
+                        estimates.inferred_ns[function] += if is_inferred { sample.ns } else { 0 };
                     }
                 }
             }
@@ -172,7 +240,11 @@ mod tests {
             // main, the span, outer and inner.
             self_ns: vec![100, 100, 100, 300],
             total_ns: vec![600, 500, 400, 300],
+            missed_ns: vec![0; 4],
+            inferred_ns: vec![0; 4],
             whole_ns: 600,
+            whole_missed_ns: 0,
+            sides_ns: [0; 2],
             used: 6,
             squares: 60_000.0,
             probe_ns: 200,

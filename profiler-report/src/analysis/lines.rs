@@ -1,8 +1,9 @@
 //! Where in a function its own CPU time is: on which line, in which call, and in which instantiation.
 
 use crate::base::names::{as_written, crate_of};
+use crate::base::text::printable;
 use crate::base::{OrderBy, ranked, sums};
-use crate::model::{Frame, Profile, home_crate};
+use crate::model::{Code, Frame, Profile, Sample, Side, home_crate};
 use std::cmp::Reverse;
 
 /// The self time of a function on one line.
@@ -14,10 +15,23 @@ pub struct LineCost {
     pub ns: u64,
     /// The call of code without probes that has most of that, as it is written, with its time.
     pub call: Option<(String, u64)>,
+    /// The part of it that was the kernel's, if that is known.
+    pub kernel_ns: Option<u64>,
+    /// What most of that was for, in printable words.
+    pub kernel_cause: Option<String>,
 }
 
-/// The innermost function or span of a sample, its frame, the symbol that it calls, and the time.
-type Call<'a> = (usize, &'a Frame, &'a str, u64);
+impl LineCost {
+    /// Those words, if most of its time is the kernel's by more than a few samples.
+    pub fn kernel_words(&self, sample_ns: f64) -> Option<String> {
+        let ns = self.kernel_ns.filter(|&ns| ns > self.ns / 2 && ns as f64 >= 2.5 * sample_ns)?;
+        let how_much = if ns >= self.ns / 10 * 9 { "nearly all" } else { "mostly" };
+        Some(format!("{how_much} in the kernel ({})", self.kernel_cause.as_ref()?))
+    }
+}
+
+/// The innermost function or span of a sample, its frame, the symbol that it calls, and the sample.
+type Call<'a> = (usize, &'a Frame, &'a str, &'a Sample);
 
 impl Profile {
     /// One for each usable sample.
@@ -30,7 +44,7 @@ impl Profile {
                 if let (Some(function), Some((frame, callee))) = (function, self.sampling.calls(sample.stack).next())
                     && frame.function.is_some_and(|own| self.functions[own].file == self.functions[function].file)
                 {
-                    calls.push((function, frame, callee, sample.ns));
+                    calls.push((function, frame, callee, sample));
                 }
             }
         }
@@ -43,25 +57,47 @@ impl Profile {
     }
 
     pub(super) fn lines_of(&self, calls: &[Call]) -> Vec<Vec<LineCost>> {
-        let calls = calls.iter().map(|&(function, frame, callee, ns)| ((function, frame.line, callee), ns));
-        let mut all = vec![Vec::new(); self.functions.len()];
-        for on_line in sums(calls.collect()).chunk_by(|left, right| (left.0.0, left.0.1) == (right.0.0, right.0.1)) {
-            let ((function, line, _), ns) = (on_line[0].0, on_line.iter().map(|call| call.1).sum::<u64>());
-            let named = on_line.iter().filter(|call| !call.0.2.is_empty() && !call.0.2.starts_with('('));
-            let written = Vec::from_iter(named.map(|&((_, _, callee), ns)| (as_written(callee), ns)));
+        let (mut calls, mut all) = (calls.to_vec(), vec![Vec::new(); self.functions.len()]);
+        calls.order_by(|call| (call.0, call.1.line));
+        for on_line in calls.chunk_by(|left, right| (left.0, left.1.line) == (right.0, right.1.line)) {
+            let ((function, frame, ..), ns) = (on_line[0], on_line.iter().map(|call| call.3.ns).sum::<u64>());
+            let named = on_line.iter().filter(|call| !call.2.is_empty() && !call.2.starts_with('('));
+            let named = sums(named.map(|call| (call.2, call.3.ns)).collect());
+            let written = Vec::from_iter(named.into_iter().map(|(callee, ns)| (as_written(callee), ns)));
             let call = ranked(written.iter().map(|(name, ns)| (name.as_str(), *ns)).collect()).into_iter().next();
             let call = call.filter(|call| call.1 >= ns / 2).map(|(name, ns)| (name.into(), ns));
-            all[function].push(LineCost { line, ns, call });
+            let samples = || on_line.iter().map(|call| call.3);
+            let causes = samples().filter(|own| own.is_kernels()).map(|own| (self.system_call(own), own.ns));
+            let causes = ranked(causes.collect());
+            let kernel_ns = samples().any(|own| own.side.is_some()).then(|| causes.iter().map(|own| own.1).sum());
+            let kernel_cause = causes.first().map(|cause| match cause.0 {
+                None => "likely page faults".into(),
+                Some("") => "system calls".into(),
+                Some(name) => format!("system calls in {}", printable(name)),
+            });
+            all[function].push(LineCost { line: frame.line, ns, call, kernel_ns, kernel_cause });
         }
         all.iter_mut().for_each(|lines| lines.order_by(|line| Reverse(line.ns)));
         all
     }
 
+    /// If `sample` was in a system call, the function of the C library that made that, or else no text.
+    fn system_call(&self, sample: &Sample) -> Option<&str> {
+        let of_c = self.sampling.frames(sample.stack).take_while(|frame| frame.code == Code::C);
+        // The library's inner functions have no names, or such as a program would not know.
+        let name = of_c.map(|frame| &*frame.symbol).find(|name| !name.starts_with('(') && !name.contains("syscall"));
+        let name = name.unwrap_or_default().trim_start_matches('_');
+        (sample.side == Some(Side::SystemCall))
+            .then(|| name.trim_start_matches("GI_").trim_start_matches('_').trim_start_matches("libc_"))
+    }
+
     /// For each function, the self time of each of its instantiations, the greatest first, if it has several.
     pub fn instances(&self) -> Vec<Vec<(&str, u64)>> {
         let mut all = vec![Vec::new(); self.functions.len()];
-        for (function, frame, _, ns) in self.innermost_calls().into_iter().filter(|call| !call.1.instance.is_empty()) {
-            all[function].extend((frame.function == Some(function)).then_some((frame.instance.as_str(), ns)));
+        for (function, frame, _, sample) in
+            self.innermost_calls().into_iter().filter(|call| !call.1.instance.is_empty())
+        {
+            all[function].extend((frame.function == Some(function)).then_some((frame.instance.as_str(), sample.ns)));
         }
         all.into_iter().map(ranked).map(|own| if own.len() > 1 { own } else { Vec::new() }).collect()
     }
@@ -73,7 +109,7 @@ impl Profile {
             ["std", "core", "alloc", "hashbrown", "__rustc"].contains(&name)
                 || self.functions.iter().any(|own| crate_of(&own.name) == name)
         };
-        ranked(calls.map(|call| (home_crate(call.2), call.3)).collect()).into_iter().find(|own| !is_known(own.0))
+        ranked(calls.map(|call| (home_crate(call.2), call.3.ns)).collect()).into_iter().find(|own| !is_known(own.0))
     }
 }
 
@@ -84,13 +120,33 @@ mod tests {
     #[test]
     fn a_line_has_the_call_that_takes_most_of_it() {
         let mut sample = crate::examples::sampled();
-        let line = |call: Option<&str>| vec![LineCost { line: 4, ns: 300, call: call.map(|name| (name.into(), 300)) }];
+        let line = |call: Option<&str>| {
+            let call = call.map(|name| (name.into(), 300));
+            vec![LineCost { line: 4, ns: 300, call, kernel_ns: None, kernel_cause: None }]
+        };
         assert_eq!((&sample.line_costs()[3], crate::analysis::Analysis::of(&sample).dependency), (&line(None), None));
         sample.sampling.addresses[2].frames[0].symbol = "regex::string::Regex::new".into();
         assert_eq!(
             (&sample.line_costs()[3], crate::analysis::Analysis::of(&sample).dependency),
             (&line(Some("Regex::new")), Some(("regex", 300)))
         );
+    }
+
+    #[test]
+    fn a_line_that_is_mostly_the_kernels_has_the_cause() {
+        let words = |sides: [Side; 3]| {
+            let mut sample = crate::examples::sampled();
+            sample.sampling.addresses[3].frames[0].symbol = "__libc_write".into();
+            for (own, side) in sample.threads[0].samples[3..].iter_mut().zip(sides) {
+                (own.side, own.stack) = (Some(side), if side == Side::SystemCall { 3 } else { 2 });
+            }
+            let line = sample.line_costs().remove(3).remove(0);
+            (line.kernel_ns.unwrap(), line.kernel_words(10.0).unwrap_or_default())
+        };
+        use Side::*;
+        assert_eq!(words([Kernel; 3]), (300, "nearly all in the kernel (likely page faults)".into()));
+        assert_eq!(words([User, SystemCall, SystemCall]), (200, "mostly in the kernel (system calls in write)".into()));
+        assert_eq!(words([User, User, Kernel]), (100, String::new()));
     }
 
     #[test]

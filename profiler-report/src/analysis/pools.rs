@@ -1,15 +1,13 @@
 //! Putting the samples of other threads under the function that handed them their work.
 //!
-//! A closure is the work of the function that it is written in, whose callers are known from where another thread was at the
-//! time. rayon also runs work that has no closure, for whoever is waiting for it.
+//! Work has an owner: the function that its closure is written in, or else whoever is waiting for rayon. Its callers are taken
+//! from the owner's own stack, as another thread had that at the nearest moment.
 
 use crate::base::Interner;
 use crate::base::OrderBy;
-use crate::model::{Address, Frame, Profile};
+use crate::model::{Address, Frame, Profile, Sample, Sampling};
 use std::collections::HashMap;
 
-/// A thread that works too is sampled within this time.
-const NEAR_NS: u64 = 10_000_000;
 /// How many threads may be in one function at once, and still each be found.
 const MOST_OVERLAPS: usize = 64;
 /// How often work may be handed on.
@@ -30,12 +28,11 @@ impl Sighting {
     }
 }
 
-/// What sightings are looked up by.
+/// Whose work a stack may be.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Seen {
-    Running(usize),
-    Waiting(usize),
-    WaitingForRayon,
+enum Owner {
+    Writer(usize),
+    WaiterForRayon,
 }
 
 /// The functions of a stack with their lines, innermost first.
@@ -47,7 +44,7 @@ struct Finder<'a> {
     writers: Vec<Option<usize>>,
     /// For each stack, its calls, and whether rayon runs outside and inside those.
     stacks: Vec<(Calls, [bool; 2])>,
-    sightings: HashMap<(u32, Seen), Vec<Sighting>>,
+    sightings: HashMap<(u32, Owner), Vec<Sighting>>,
 }
 
 impl<'a> Finder<'a> {
@@ -76,15 +73,15 @@ impl<'a> Finder<'a> {
         writers.iter().flatten().for_each(|&writer| is_writer[writer] = true);
         let mut sightings = HashMap::<_, Vec<Sighting>>::new();
         for (index, thread) in profile.threads.iter().enumerate() {
-            let samples = thread.samples.iter().map(|sample| (sample.at_ns, sample.at_ns, sample.stack, false));
+            let samples = thread.samples.iter().filter(|sample| !sample.is_missed);
+            let samples = samples.map(|sample| (sample.at_ns, sample.at_ns, sample.stack, false));
             let waits = thread.intervals.iter().map(|wait| (wait.start_ns, wait.end_ns, wait.stack, true));
             for (start_ns, end_ns, stack, is_wait) in samples.chain(waits) {
                 let (calls, [_, waits_for_rayon]) = &stacks[stack];
                 let writers = calls.iter().map(|call| call.0).filter(|&function| is_writer[function]);
-                let keys = writers.map(if is_wait { Seen::Waiting } else { Seen::Running });
                 // rayon's own threads wait in it too.
                 let is_for_rayon = is_wait && *waits_for_rayon && !stacks[stack].1[0];
-                for key in keys.chain(is_for_rayon.then_some(Seen::WaitingForRayon)) {
+                for key in writers.map(Owner::Writer).chain(is_for_rayon.then_some(Owner::WaiterForRayon)) {
                     sightings.entry((thread.process, key)).or_default().push(Sighting {
                         start_ns,
                         end_ns,
@@ -99,66 +96,41 @@ impl<'a> Finder<'a> {
     }
 
     /// The nearest in time, on another thread of the same process.
-    fn nearest(&self, key: Seen, thread: usize, at_ns: u64) -> Option<Sighting> {
+    fn nearest(&self, key: Owner, thread: usize, at_ns: u64) -> Option<Sighting> {
         let list = self.sightings.get(&(self.profile.threads[thread].process, key))?;
         let middle = list.partition_point(|sighting| sighting.start_ns <= at_ns);
         let around = list[middle.saturating_sub(MOST_OVERLAPS)..].iter().take(2 * MOST_OVERLAPS).rev();
         around.filter(|sighting| sighting.thread != thread).min_by_key(|sighting| sighting.distance_ns(at_ns)).copied()
     }
 
-    /// The function that the call at `position` is a closure of, with its line there, unless that is one of its callers.
-    fn absent_writer(&self, calls: &[(usize, u32)], position: usize) -> Option<(usize, u32)> {
-        let closure = calls.get(position)?.0;
-        let writer = self.writers[closure].filter(|&writer| calls[position..].iter().all(|call| call.0 != writer))?;
-        Some((writer, self.profile.functions[closure].line))
-    }
-
-    /// `writer`, and its callers at a sighting.
-    fn callers_at(&self, writer: (usize, u32), sighting: Sighting) -> (Calls, Option<Sighting>) {
-        let outside = self.stacks[sighting.stack].0.iter().skip_while(|call| call.0 != writer.0).skip(1);
-        ([writer].into_iter().chain(outside.copied()).collect(), Some(sighting))
-    }
-
-    /// Who `calls` are run for, and where that was seen.
-    fn step(
+    /// The owner of `calls` with its own callers, and where those were seen.
+    fn owner(
         &self,
         calls: &[(usize, u32)],
         is_in_rayon: bool,
         thread: usize,
-        at_ns: u64,
+        at_ns: Option<u64>,
     ) -> Option<(Calls, Option<Sighting>)> {
-        let waiting = |key| self.nearest(key, thread, at_ns).filter(|sighting| sighting.distance_ns(at_ns) == 0);
-        let writers = (0..calls.len()).filter_map(|position| self.absent_writer(calls, position));
-        let awaited = writers.filter_map(|writer| Some(self.callers_at(writer, waiting(Seen::Waiting(writer.0))?)));
-        let outermost = self.absent_writer(calls, calls.len().wrapping_sub(1));
-        let seen_within = |most_ns| {
-            let writer = outermost?;
-            let sightings =
-                [Seen::Running, Seen::Waiting].into_iter().filter_map(|key| self.nearest(key(writer.0), thread, at_ns));
-            let nearest = sightings.min_by_key(|sighting| sighting.distance_ns(at_ns));
-            Some(self.callers_at(writer, nearest.filter(|sighting| sighting.distance_ns(at_ns) <= most_ns)?))
+        let seen = |owner| self.nearest(owner, thread, at_ns?);
+        let Some((closure, writer)) = calls.last().and_then(|call| Some((call.0, self.writers[call.0]?))) else {
+            let sighting = seen(Owner::WaiterForRayon)
+                .filter(|own| is_in_rayon && at_ns.map(|ns| own.distance_ns(ns)) == Some(0))?;
+            return Some((self.stacks[sighting.stack].0.clone(), Some(sighting)));
         };
-        let for_rayon = || {
-            waiting(Seen::WaitingForRayon)
-                .filter(|_| is_in_rayon)
-                .map(|own| (self.stacks[own.stack].0.clone(), Some(own)))
-        };
-        (awaited.max_by_key(|found| found.0.len()))
-            .or_else(|| seen_within(NEAR_NS))
-            .or_else(for_rayon)
-            .or_else(|| seen_within(u64::MAX))
-            .or_else(|| Some((vec![outermost?], None)))
+        let sighting = seen(Owner::Writer(writer));
+        let outside = sighting.iter().flat_map(|own| &self.stacks[own.stack].0).skip_while(|call| call.0 != writer);
+        let own = (writer, self.profile.functions[closure].line);
+        Some(([own].into_iter().chain(outside.skip(1).copied()).collect(), sighting))
     }
 
     /// The calls that a sample of `thread` is to be under.
     /// If it has no function of its own, they come with the call that the first of them has made.
-    fn callers(&self, mut thread: usize, stack: usize, at_ns: u64) -> (Calls, &'a str) {
-        let mut callee = "";
-        let (mut all, mut calls, mut is_in_rayon) =
-            (Calls::new(), self.stacks[stack].0.clone(), self.stacks[stack].1[0]);
+    fn callers(&self, mut thread: usize, sample: &Sample) -> (Calls, &'a str) {
+        let (mut all, mut callee, at_ns) = (Calls::new(), "", (!sample.is_missed).then_some(sample.at_ns));
+        let (mut calls, [mut is_in_rayon, _]) = self.stacks[sample.stack].clone();
         for _ in 0..MOST_STEPS {
             let is_worker = !self.profile.threads[thread].main;
-            let Some((callers, sighting)) = is_worker.then(|| self.step(&calls, is_in_rayon, thread, at_ns)).flatten()
+            let Some((callers, sighting)) = is_worker.then(|| self.owner(&calls, is_in_rayon, thread, at_ns)).flatten()
             else {
                 break;
             };
@@ -173,67 +145,58 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// For each function that has only one path in the call trees, its caller there.
-fn only_callers(profile: &Profile) -> HashMap<usize, Option<usize>> {
-    let mut callers = HashMap::new();
-    for thread in &profile.threads {
-        for node in &thread.nodes {
-            let caller = node.parent.map(|parent| thread.nodes[parent].function);
-            callers
-                .entry(node.function)
-                .and_modify(|only: &mut Option<_>| *only = only.filter(|_| *only == caller))
-                .or_insert(caller);
+/// Version 1 saved such callers as the last address of a stack, at no offset.
+fn mark_saved_callers(sampling: &mut Sampling) {
+    for stack in sampling.stacks.iter().filter(|stack| stack.len() > 1) {
+        let address = &mut sampling.addresses[stack[stack.len() - 1]];
+        if address.offset == 0 && address.frames.iter().all(|frame| frame.function.is_some()) {
+            address.frames.iter_mut().for_each(|frame| frame.is_inferred = true);
         }
     }
-    callers
 }
 
 pub(crate) fn attach_work(profile: &mut Profile) {
-    if profile.threads.iter().any(|thread| !thread.main && !thread.samples.is_empty()) {
-        let (finder, only_callers) = (Finder::new(profile), only_callers(profile));
-        let (mut paths, mut stacks, mut changes) = (Interner::default(), Interner::default(), Vec::new());
-        for (index, thread) in profile.threads.iter().enumerate().filter(|(_, thread)| !thread.main) {
-            for (position, sample) in thread.samples.iter().enumerate() {
-                let (mut callers, callee) = finder.callers(index, sample.stack, sample.at_ns);
-                // A function that only starts a thread is seldom sampled.
-                while let Some(&Some(caller)) = callers.last().and_then(|last| only_callers.get(&last.0))
-                    && callers.iter().all(|call| call.0 != caller)
-                {
-                    callers.push((caller, 0));
-                }
-                if !callers.is_empty() {
-                    changes.push((
-                        index,
-                        position,
-                        stacks.index((sample.stack, paths.index((callers, callee.to_owned())))),
-                    ));
-                }
+    if profile.threads.iter().all(|thread| thread.main || thread.samples.is_empty()) {
+        return;
+    }
+    mark_saved_callers(&mut profile.sampling);
+    let finder = Finder::new(profile);
+    let (mut paths, mut stacks, mut changes) = (Interner::default(), Interner::default(), Vec::new());
+    for (index, thread) in profile.threads.iter().enumerate().filter(|(_, thread)| !thread.main) {
+        let lacks_callers = |sample: &Sample| !profile.sampling.frames(sample.stack).any(|frame| frame.is_inferred);
+        for (position, sample) in thread.samples.iter().enumerate().filter(|own| lacks_callers(own.1)) {
+            let (callers, callee) = finder.callers(index, sample);
+            if !callers.is_empty() {
+                changes.push((
+                    index,
+                    position,
+                    stacks.index((sample.stack, paths.index((callers, callee.to_owned())))),
+                ));
             }
         }
-        let sampling = &mut profile.sampling;
-        let (first_address, first_stack) = (sampling.addresses.len(), sampling.stacks.len());
-        let address = |(calls, callee): (Calls, String)| {
-            let mut frames =
-                Vec::from_iter(calls.into_iter().take(1_024).map(|(function, line)| Frame::probed(function, line)));
-            frames[0].symbol = callee;
-            Address { module: 0, offset: 0, frames }
-        };
-        sampling.addresses.extend(paths.list().into_iter().map(address));
-        for (own, path) in stacks.list() {
-            sampling.stacks.push([&sampling.stacks[own][..], &[first_address + path]].concat());
-        }
-        changes
-            .into_iter()
-            .for_each(|(thread, sample, stack)| profile.threads[thread].samples[sample].stack = first_stack + stack);
     }
-    profile.threads.iter_mut().for_each(|thread| thread.intervals.clear());
+    let sampling = &mut profile.sampling;
+    let (first_address, first_stack) = (sampling.addresses.len(), sampling.stacks.len());
+    let address = |(calls, callee): (Calls, String)| {
+        let frame = |(function, line)| Frame { is_inferred: true, ..Frame::probed(function, line) };
+        let mut frames = Vec::from_iter(calls.into_iter().take(1_024).map(frame));
+        frames[0].symbol = callee;
+        Address { module: 0, offset: 0, frames }
+    };
+    sampling.addresses.extend(paths.list().into_iter().map(address));
+    for (own, path) in stacks.list() {
+        sampling.stacks.push([&sampling.stacks[own][..], &[first_address + path]].concat());
+    }
+    for (thread, sample, stack) in changes {
+        profile.threads[thread].samples[sample].stack = first_stack + stack;
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::Code;
-    use crate::model::{Interval, Sample, Thread};
+    use crate::model::{Interval, Thread};
 
     #[test]
     fn work_goes_to_the_caller_that_waited_for_it() {
@@ -254,10 +217,10 @@ mod tests {
             .map(|stack| Interval { stack, start_ns: 100 * stack as u64, end_ns: 100 * stack as u64 + 99 })
             .into();
         let samples = [(3, 50, 1), (3, 150, 10), (4, 250, 100), (4, 350, 1_000)];
-        let samples = samples.map(|(stack, at_ns, ns)| Sample { node: None, stack, at_ns, ns, tag: None }).into();
+        let samples = samples.map(|(stack, at_ns, ns)| Sample { stack, at_ns, ns, ..Sample::default() }).into();
         sample.threads.push(Thread { process: 1, id: 1, samples, ..Thread::default() });
-        attach_work(&mut sample);
-        let estimates = sample.estimates();
+        let estimates = sample.inferred().estimates();
+        assert_eq!(estimates.inferred_ns, [111, 1, 110, 11, 0]);
         assert_eq!((estimates.total_ns, estimates.self_ns), (vec![111, 1, 110, 11, 11], vec![0, 0, 100, 0, 11]));
     }
 }

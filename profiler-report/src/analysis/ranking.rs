@@ -125,13 +125,21 @@ impl<'a> Analysis<'a> {
                 row.ns,
             ));
         };
-        let LineCost { line, ns, call } = self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?;
+        if self.cpu.missed_ns[function] > self.cpu.self_ns[function] / 2 {
+            return Some((
+                "missed by samples, and measured with its short callees".into(),
+                self.cpu.missed_ns[function],
+            ));
+        }
+        let cost @ LineCost { line, ns, call, .. } =
+            self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?;
         let (words, ns) = match call.as_ref().map(|(name, ns)| (crate::base::text::printable(name), *ns)) {
             Some((name, ns)) if *line == 0 => (format!("in {name}"), ns),
             Some((name, ns)) if name.contains(' ') => (format!("in {name}, at line {line}"), ns),
             Some((name, ns)) => (format!("in {name}, called at line {line}"), ns),
             None => (format!("at line {line}"), *ns),
         };
-        (ns >= self.cpu.self_ns[function] / 8).then_some((words, ns))
+        let kernel = cost.kernel_words(self.cpu.sample_ns()).map(|words| format!(", {words}")).unwrap_or_default();
+        (ns >= self.cpu.self_ns[function] / 8).then_some((words + &kernel, ns))
     }
 }

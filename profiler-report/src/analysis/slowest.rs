@@ -18,11 +18,17 @@ impl Profile {
     /// The samples of `thread` during `call`, unless some may be those of other futures.
     fn samples_in<'a>(&self, thread: &'a Thread, call: &SlowCall) -> Option<Vec<&'a Sample>> {
         let is_in_call = |sample: &&Sample| {
-            sample.at_ns.wrapping_sub(call.start_ns) < call.ns
+            !sample.is_missed
+                && sample.at_ns.wrapping_sub(call.start_ns) < call.ns
                 && path(thread, sample.node).any(|function| function == call.function)
         };
         (call.suspended_ns <= call.ns / 20 && self.plain_cpu_ns == 0)
             .then(|| thread.samples.iter().filter(is_in_call).collect())
+    }
+
+    /// The most that one of those stands for.
+    pub fn sample_ns_in(&self, thread: &Thread, call: &SlowCall) -> f64 {
+        self.running_parts(thread, call).iter().map(|part| part.ns).max().unwrap_or(1) as f64
     }
 
     /// How long `call` ran, and how long its thread lacked a core meanwhile, as far as its samples fall short.
@@ -32,7 +38,8 @@ impl Profile {
         let whole_ns = |sample: &Sample| sample.ns.saturating_mul(self.mean_of.max(1));
         let lack_ns =
             samples.map_or(0, |samples| samples.into_iter().map(whole_ns).fold(unblocked_ns, u64::saturating_sub));
-        let chance_ns = thread.samples.iter().map(whole_ns).max().unwrap_or(0).saturating_mul(2);
+        let chance_ns =
+            thread.samples.iter().filter(|own| !own.is_missed).map(whole_ns).max().unwrap_or(0).saturating_mul(2);
         let ready_ns = if lack_ns > chance_ns { lack_ns.min(thread.life.ready_ns) } else { 0 };
         [unblocked_ns - ready_ns, ready_ns]
     }

@@ -46,7 +46,8 @@ impl Profile {
             .filter(|node| self.functions.get(node.function).is_none_or(|own| own.timing != Timing::Uncounted))
             .for_each(|node| functions[node.function].timing = Timing::Timed);
         let sampling = Sampling { taken: self.sampling.taken, ..Default::default() };
-        Profile { functions, threads, sampling, ..self.header() }
+        let sample_ns = if measure == Measure::Cpu { self.estimates().sample_ns() as u64 } else { 0 };
+        Profile { functions, threads, sampling, sample_ns, ..self.header() }
     }
 
     /// The indices of the symbols that a sample was in, outermost first. They are numbered on from the functions.

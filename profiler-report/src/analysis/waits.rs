@@ -1,5 +1,6 @@
 //! What the waits say of each function.
 
+use crate::base::names::is_of_channel;
 use crate::base::text::printable;
 use crate::base::{OrderBy, ranked};
 use crate::model::Code;
@@ -111,7 +112,14 @@ impl Profile {
         self.threads.iter().any(|thread| thread.life.ns > 0)
     }
 
-    /// Whether a thread had nothing to do, as opposed to being held up in its work.
+    /// Whether the wait is in a channel's own code, and not for a condition, a pool or an executor.
+    fn is_for_message(&self, wait: &Wait) -> bool {
+        let mut inside = self.sampling.frames(wait.stack).take_while(|frame| frame.function.is_none());
+        let callee = self.sampling.calls(wait.stack).next().map_or("", |call| call.1);
+        wait.cause == Cause::Channel && (is_of_channel(callee) || inside.any(|frame| is_of_channel(&frame.symbol)))
+    }
+
+    /// Whether a thread may have had nothing to do. Otherwise it was held up in its work.
     pub fn is_idle(&self, thread: &Thread, wait: &Wait) -> bool {
         let is_request = |function: &Function| {
             function.kind == Kind::Async || function.kind == Kind::Span && function.durations.calls() >= MANY_CALLS
@@ -119,12 +127,13 @@ impl Profile {
         let calls = || self.sampling.frames(wait.stack).filter_map(|frame| Some((frame.function?, frame.line)));
         let is_for_reply = calls().take(2).any(|(function, line)| self.functions[function].reply_lines.contains(&line));
         let is_in_request = || crate::model::path(thread, wait.node).any(|own| is_request(&self.functions[own]));
+        let holds_up_program = || thread.main && self.is_for_message(wait);
         // The workers of a pool may queue for a lock on their channel.
         let cause = if wait.cause == Cause::Lock { wait.holder_cause } else { Some(wait.cause) };
         let is_a_librarys = !thread.main && wait.node.is_none() && calls().next().is_none();
         wait.cause == Cause::Join
             || is_a_librarys
-            || cause.is_some_and(Cause::is_for_work) && !is_for_reply && !is_in_request()
+            || cause.is_some_and(Cause::is_for_work) && !is_for_reply && !is_in_request() && !holds_up_program()
     }
 
     /// What the waits say.
@@ -176,6 +185,18 @@ mod tests {
         assert_eq!(asking.waiting().stalled_ns[3], 4_000);
         sample.functions[1].durations.histogram = vec![(10, MANY_CALLS)];
         assert_eq!(sample.waiting().stalled_ns[3], 4_000);
+    }
+
+    #[test]
+    fn a_message_holds_up_the_main_thread_and_a_pool_does_not() {
+        let stalled_ns = |main, symbol: &str| {
+            let mut sample = blocked();
+            sample.sampling.addresses[2].frames[0].symbol = symbol.into();
+            (sample.threads[0].main, sample.threads[0].waits[0].cause) = (main, Cause::Channel);
+            sample.waiting().stalled_ns[3]
+        };
+        let (message, pool) = ("std::sync::mpsc::Receiver<T>::recv", "rayon_core::latch::LockLatch::wait");
+        assert_eq!([stalled_ns(true, message), stalled_ns(false, message), stalled_ns(true, pool)], [4_000, 0, 0]);
     }
 
     #[test]

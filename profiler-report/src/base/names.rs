@@ -179,6 +179,12 @@ pub(crate) fn fitted(label: &str, room: usize) -> String {
     })
 }
 
+/// Whether `name` is of a channel's code.
+pub(crate) fn is_of_channel(name: &str) -> bool {
+    let modules = ["sync::mpmc::", "sync::mpsc::", "crossbeam_channel::", "flume::", "async_channel::"];
+    modules.iter().any(|module| name.contains(module))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

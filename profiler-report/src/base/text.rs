@@ -53,13 +53,30 @@ pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
 
 /// The same for a time that may be a fraction of a nanosecond.
 pub fn rough_time(ns: f64, least_step_ns: f64) -> String {
-    // The first digit is shown in any case, and no more than three.
-    let first = (ns.max(0.1).log10().floor() as i32).max(-1);
-    let power = (least_step_ns.log10().ceil() as i32).clamp((first - 2).max(-1), first);
-    let rounded = (ns / 10f64.powi(power)).round() * 10f64.powi(power);
+    let (rounded, power) = rounded_to_step(ns, least_step_ns);
     let unit = (0..3).find(|&unit| rounded < 1e3f64.powi(unit + 1)).unwrap_or(3);
     let decimals = (3 * unit - power).clamp(0, 2) as usize;
     format!("{:.decimals$} {}", rounded / 1e3f64.powi(unit), TIME_UNITS[unit as usize])
+}
+
+/// `ns` as a percentage of `whole_ns`, in the same way.
+pub fn rough_share(ns: u64, whole_ns: u64, sample_ns: f64) -> String {
+    let step = (100.0 * sample_ns / whole_ns.max(1) as f64).max(0.1);
+    let least = if step > 0.1 { 1.0 } else { 0.1 };
+    match percent(ns, whole_ns) {
+        share if share < least / 2.0 => format!("<{least}%"),
+        share => {
+            let (rounded, power) = rounded_to_step(share.max(least), step);
+            format!("{rounded:.*}%", usize::from(power < 0 && rounded < 100.0))
+        }
+    }
+}
+
+/// `number`, and the power of ten of its last digit. The first digit is kept in any case, and no more than three.
+fn rounded_to_step(number: f64, least_step: f64) -> (f64, i32) {
+    let first = (number.max(0.1).log10().floor() as i32).max(-1);
+    let power = (least_step.log10().ceil() as i32).clamp((first - 2).max(-1), first);
+    ((number / 10f64.powi(power)).round() * 10f64.powi(power), power)
 }
 
 /// Reads a time such as `5s` or `250ms`. A plain number is seconds. This does not allocate.
@@ -114,6 +131,16 @@ mod tests {
         assert_eq!(
             shown.map(|(ns, step)| rough_time(ns, step)),
             ["1.23 s", "120 ms", "23 ms", "4 ms", "1.00 s", "1.2 ns", "0.3 ns"]
+        );
+    }
+
+    #[test]
+    fn nor_has_a_share() {
+        let shown =
+            [(1_234, 5.0), (1_234, 50.0), (1_234, 200.0), (9_999, 5.0), (360, 200.0), (70, 50.0), (4, 5.0), (40, 50.0)];
+        assert_eq!(
+            shown.map(|(ns, step)| rough_share(ns, 10_000, step)),
+            ["12.3%", "12%", "10%", "100%", "4%", "1%", "<0.1%", "<1%"]
         );
     }
 

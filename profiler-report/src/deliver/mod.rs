@@ -61,7 +61,7 @@ impl Request {
         );
         let style = table::Style { rows, is_brief, colour, ..Default::default() };
         let of_tool = self.all_rows.map(|all_rows| table::Style { all_rows, has_tool: true, ..style });
-        table::render(&profile.per_run(), of_tool.unwrap_or(style))
+        table::render(&profile.for_views(), of_tool.unwrap_or(style))
     }
 
     /// The number of rows, or a complaint about it.
@@ -160,7 +160,7 @@ impl Outputs {
         let measure = || request.flame_measure().ok().flatten().unwrap_or_else(|| all.default_measure());
         let failures = [
             json_file.as_ref().and_then(|path| save("PROFILE_JSON", path, Ok(self.saved.clone().into()))),
-            flame_file.as_ref().and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all.per_run(), measure()))),
+            flame_file.as_ref().and_then(|path| save("FLAME_GRAPH", path, flame_graph(&all.for_views(), measure()))),
             trace_file.as_ref().and_then(|path| save("PROFILE_TRACE", path, Ok(timeline::render(&all).into()))),
         ];
         failures.into_iter().flatten().collect()

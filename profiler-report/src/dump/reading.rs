@@ -14,11 +14,15 @@ use crate::base::Interner;
 use crate::dump::SiteKind;
 use crate::dump::Source;
 use crate::model::{
-    Durations, Function, Futures, Kind, Node, Profile, SlowCall, SourceFile, Thread, Timing, Track, Uncounted, Untimed,
+    Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Track,
+    Uncounted, Untimed,
 };
 use crate::saved::json;
 use estimates::{Bursts, Demoted};
 use std::collections::HashMap;
+
+/// A thread with less CPU time than this has only started.
+const WORKING_THREAD_NS: u64 = 1_000_000;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
 pub fn profiles(message: &[u8]) -> Vec<Profile> {
@@ -33,6 +37,8 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
         cpu_ns,
         children_cpu_ns,
         silent_children,
+        page_faults,
+        cut_stacks,
         resident_bytes,
         lacks_line_tables,
         counters_may_lag,
@@ -46,8 +52,10 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
             cpu_ns,
             children_cpu_ns,
             silent_children,
+            page_faults,
             resident_bytes,
             lacks_line_tables,
+            sampling: Sampling { cut_stacks, ..Sampling::default() },
             ..Profile::default()
         },
         now: (now_ticks, now_ns),
@@ -69,7 +77,8 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     reading.profile.sources = source.list(source_file);
     reading.profile.threads.retain(|thread| {
         let has_lists = !(thread.nodes.is_empty() && thread.untimed.is_empty() && thread.samples.is_empty());
-        has_lists || thread.allocations + thread.paused_ns > 0 || !thread.blocks.is_empty()
+        let has_worked = thread.gauges.iter().any(|gauge| gauge.ns >= WORKING_THREAD_NS);
+        has_lists || has_worked || thread.allocations + thread.paused_ns > 0 || !thread.blocks.is_empty()
     });
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
     [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_figures)).collect()
@@ -148,7 +157,6 @@ impl Reading {
     ) -> Option<(u64, Demoted)> {
         let (name, file) = (source.text(), source.text());
         let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
-        let reply_lines = source.list(|source| source.numbers::<1>()[0] as u32);
         let stats @ StatsRecord { fast_calls, completed, cancelled, polls, .. } = StatsRecord::read(source);
         let histogram = source.list(|source| source.numbers::<2>());
         let slowest = source.list(|source| self.slow_call(source));
@@ -180,7 +188,6 @@ impl Reading {
             suspended_ns: self.ns(stats.suspended_ticks as f64),
         };
         let function = Function {
-            reply_lines,
             timing,
             digest,
             is_tiny,

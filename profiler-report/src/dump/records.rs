@@ -87,6 +87,8 @@ record!(
         cpu_ns: u64,
         children_cpu_ns: u64,
         silent_children: u64,
+        page_faults: u64,
+        cut_stacks: u64,
         resident_bytes: u64,
         lacks_line_tables: bool,
         counters_may_lag: bool,

@@ -2,7 +2,7 @@
 
 use super::timeline;
 use crate::base::OrderBy;
-use crate::model::{Blocks, Function, Node, Profile, Sample, Thread, Timing, Untimed, Wait};
+use crate::model::{Blocks, Function, Gauge, Node, Profile, Sample, Thread, Timing, Untimed, Wait};
 use std::collections::{HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
@@ -40,6 +40,8 @@ impl Profile {
             sum.processes.extend(part.processes.iter().filter(|&&id| known_processes.insert(id)));
             sum.cpu_ns = sum.cpu_ns.saturating_add(part.cpu_ns);
             sum.plain_cpu_ns = sum.plain_cpu_ns.saturating_add(part.plain_cpu_ns);
+            sum.page_faults = sum.page_faults.saturating_add(part.page_faults);
+            sum.sample_ns = sum.sample_ns.max(part.sample_ns);
             sum.lacks_line_tables |= part.lacks_line_tables;
             sum.runs.append(&mut part.runs);
             sum.probe_ns = sum.probe_ns.saturating_add(part.probe_ns);
@@ -76,7 +78,9 @@ impl Profile {
         // One with the very same start is the same profile again.
         let others = earlier.iter().filter(|other| other.0 != start);
         let overlap = others.map(|other| end.min(other.1).saturating_sub(start.max(other.0))).max().unwrap_or(0);
-        self.cpu_ns -= (u128::from(self.cpu_ns) * u128::from(overlap) / u128::from(self.wall_ns.max(1))) as u64;
+        for figure in [&mut self.cpu_ns, &mut self.page_faults] {
+            *figure -= (u128::from(*figure) * u128::from(overlap) / u128::from(self.wall_ns.max(1))) as u64;
+        }
         self.wall_ns -= overlap;
         earlier.extend((earlier.len() < MOST_STRETCHES).then_some((start, end)));
     }
@@ -182,6 +186,7 @@ fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
 struct Group {
     thread: Thread,
     node_index: HashMap<(Option<usize>, usize), usize>,
+    gauge_index: HashMap<Option<usize>, usize>,
     untimed: HashMap<usize, u64>,
 }
 
@@ -213,7 +218,13 @@ impl Group {
             self.thread.add_allocations(target, node.allocations, node.bytes);
             moved_to.push(target);
         }
-        let moved = |sample: &Sample| Sample { node: sample.node.and_then(|node| moved_to[node]), ..*sample };
+        let gauges = thread.gauges.iter().map(|own| self.add_gauge(own.node.and_then(|node| moved_to[node]), own.ns));
+        let gauges = Vec::from_iter(gauges);
+        let moved = |sample: &Sample| Sample {
+            node: sample.node.and_then(|node| moved_to[node]),
+            gauge: sample.gauge.map(|gauge| gauges[gauge]),
+            ..*sample
+        };
         self.thread.samples.extend(thread.samples.iter().map(moved));
         let moved = |wait: &Wait| Wait { node: wait.node.and_then(|node| moved_to[node]), ..*wait };
         self.thread.waits.extend(thread.waits.iter().map(moved));
@@ -236,6 +247,14 @@ impl Group {
             nodes.push(Node { parent, function, ..Node::default() });
             nodes.len() - 1
         })
+    }
+
+    fn add_gauge(&mut self, node: Option<usize>, ns: u64) -> usize {
+        let gauges = &mut self.thread.gauges;
+        let index = *self.gauge_index.entry(node).or_insert(gauges.len());
+        gauges.extend((index == gauges.len()).then_some(Gauge { node, ns: 0 }));
+        gauges[index].ns = gauges[index].ns.saturating_add(ns);
+        index
     }
 
     fn add_untimed(&mut self, function: usize, calls: u64) {

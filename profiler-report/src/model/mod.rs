@@ -22,7 +22,7 @@ pub use measure::Measure;
 pub use paths::path;
 pub use profile::{Function, Kind, Node, Profile, Run, Thread, Timing, Untimed, Visit};
 pub(crate) use samples::home_crate;
-pub use samples::{Address, Code, Frame, Module, Sample, Sampling};
+pub use samples::{Address, Code, Frame, Gauge, Module, Sample, Sampling, Side};
 pub use slowest::{KEPT, MANY_CALLS, Part, PartKind, SlowCall};
 pub use sources::{SourceFile, Uncounted};
 pub use summary::Summary;

@@ -1,8 +1,9 @@
 //! The data that every output is written from.
 
+use crate::base::text::{percent, rough_duration, rough_share};
 use crate::model::{
-    Address, Await, Blocks, Durations, Futures, Heap, Interval, Life, Sample, Sampling, SlowCall, SourceFile, Track,
-    Wait,
+    Address, Await, Blocks, Durations, Futures, Gauge, Heap, Interval, Life, Measure, Sample, Sampling, SlowCall,
+    SourceFile, Track, Wait,
 };
 
 /// What one or more processes recorded.
@@ -22,6 +23,8 @@ pub struct Profile {
     pub runs: Vec<Run>,
     /// If it is the [mean](Self::per_run) of several runs, how many; or 0. This is never saved.
     pub mean_of: u64,
+    /// If the costs in its trees are [from samples](Self::on), what one of those stands for; or 0. This is never saved.
+    pub sample_ns: u64,
     /// CPU time of the children that were waited for and have no profile here.
     pub children_cpu_ns: u64,
     /// Estimated cost of all probes.
@@ -34,6 +37,8 @@ pub struct Profile {
     pub calls_past_limits: u64,
     /// The most memory that any one process had in RAM, or 0 if that is unknown.
     pub resident_bytes: u64,
+    /// The page faults of all processes, or 0 if they are unknown.
+    pub page_faults: u64,
     /// Whether code under `#[profiled]` could have been sampled, but for its line tables.
     pub lacks_line_tables: bool,
     /// The level of the heap, if allocations were counted.
@@ -78,7 +83,7 @@ pub struct Function {
     pub column: u32,
     /// What sort of code this is.
     pub kind: Kind,
-    /// Where it waits for the reply to a request of its own.
+    /// Where it waits for the reply to a request of its own. Only profiles of version 1 have any.
     pub reply_lines: Vec<u32>,
     /// How it was measured.
     pub timing: Timing,
@@ -128,7 +133,7 @@ impl Function {
     /// Adds what another thread or process knows of it.
     pub fn add(&mut self, other: &Function) {
         self.timing = self.timing.max(other.timing);
-        self.reply_lines = other.reply_lines.clone();
+        self.reply_lines.clone_from(&other.reply_lines);
         self.digest = other.digest;
         self.is_tiny |= other.is_tiny;
         self.may_lack_calls |= other.may_lack_calls;
@@ -194,11 +199,13 @@ pub struct Thread {
     pub untimed: Vec<Untimed>,
     /// Where it was found, if it was sampled.
     pub samples: Vec<Sample>,
+    /// The CPU time that those share out, where it was measured.
+    pub gauges: Vec<Gauge>,
     /// How its time divides.
     pub life: Life,
     /// Where it was blocked.
     pub waits: Vec<Wait>,
-    /// When that was. They are dropped once the samples have been resolved.
+    /// When that was, if it waited for other threads.
     pub intervals: Vec<Interval>,
     /// Those of the slowest calls that ended on it.
     pub slowest: Vec<SlowCall>,
@@ -278,6 +285,20 @@ impl Profile {
         self.threads.iter().flat_map(|thread| &thread.nodes).fold(0, |sum, node| sum.saturating_add(node.cost))
     }
 
+    /// A cost in its trees, which are on `measure`, in words.
+    pub fn show(&self, measure: Measure, cost: u64) -> String {
+        if self.sample_ns > 0 && cost > 0 { rough_duration(cost, self.sample_ns as f64) } else { measure.show(cost) }
+    }
+
+    /// The same as a share of `whole`.
+    pub fn share(&self, cost: u64, whole: u64) -> String {
+        match self.sample_ns {
+            0 => format!("{:.1}%", percent(cost, whole)),
+            _ if cost == 0 => "0%".into(),
+            sample_ns => rough_share(cost, whole, sample_ns as f64),
+        }
+    }
+
     /// Replaces every index into the functions.
     pub fn renumber(&mut self, mut new_index: impl FnMut(usize) -> usize) {
         for thread in &mut self.threads {
@@ -315,8 +336,8 @@ impl Thread {
     /// A copy without its lists.
     #[cfg(any(feature = "flame", test))]
     pub(crate) fn header(&self) -> Thread {
-        let (nodes, untimed, samples, waits, intervals, slowest, blocks) = Default::default();
-        Thread { name: self.name.clone(), nodes, untimed, samples, waits, intervals, slowest, blocks, ..*self }
+        let (nodes, untimed, samples, gauges, waits, intervals, slowest, blocks) = Default::default();
+        Thread { name: self.name.clone(), nodes, untimed, samples, gauges, waits, intervals, slowest, blocks, ..*self }
     }
 
     /// Every index into the stacks that it has.

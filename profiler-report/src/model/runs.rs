@@ -27,7 +27,7 @@ impl Profile {
         };
         let (mut calls, mut heap) = (vec![0; self.functions.len()], [0; 2]);
         divide(&mut [&mut mean.wall_ns, &mut mean.cpu_ns, &mut mean.plain_cpu_ns, &mut mean.children_cpu_ns]);
-        divide(&mut [&mut mean.probe_ns, &mut mean.subtracted_ns]);
+        divide(&mut [&mut mean.probe_ns, &mut mean.subtracted_ns, &mut mean.page_faults]);
         divide(&mut [&mut mean.calls_past_limits, &mut mean.silent_children]);
         mean.awaits.iter_mut().for_each(|own| divide(&mut [&mut own.count, &mut own.ns]));
         for own in mean.functions.iter_mut().map(|function| &mut function.futures) {
@@ -51,6 +51,7 @@ impl Profile {
             }
             thread.untimed.iter_mut().for_each(|entry| carry(&mut calls[entry.function], &mut entry.calls));
             thread.samples.iter_mut().for_each(|sample| divide(&mut [&mut sample.ns]));
+            thread.gauges.iter_mut().for_each(|gauge| divide(&mut [&mut gauge.ns]));
             thread.waits.iter_mut().for_each(|wait| divide(&mut [&mut wait.count, &mut wait.ns]));
             thread
                 .blocks

@@ -4,7 +4,7 @@ use crate::base::Interner;
 use crate::model::Thread;
 use std::collections::HashMap;
 
-/// A profile that is put together from many keeps at most this many samples.
+/// A profile that is put together from many keeps at most this many samples, and about as many intervals.
 const MAX_SAMPLES: usize = 1 << 18;
 
 /// What the samples of all threads share.
@@ -12,6 +12,10 @@ const MAX_SAMPLES: usize = 1 << 18;
 pub struct Sampling {
     /// How many were taken, kept or not.
     pub taken: u64,
+    /// How many [intervals](Thread::intervals) there was no room for.
+    pub lost_intervals: u64,
+    /// How many samples, waits and blocks lost some of their stacks, as there were too many distinct ones.
+    pub cut_stacks: u64,
     /// Executables and libraries.
     pub modules: Vec<Module>,
     /// Places in those.
@@ -23,7 +27,7 @@ pub struct Sampling {
 }
 
 /// One sample of a thread.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sample {
     /// The innermost timed call, as an index into [`Thread::nodes`].
     pub node: Option<usize>,
@@ -35,6 +39,39 @@ pub struct Sample {
     pub ns: u64,
     /// An index into [`Sampling::tags`].
     pub tag: Option<usize>,
+    /// The gauge that was running, as an index into [`Thread::gauges`].
+    pub gauge: Option<usize>,
+    /// Whose time it was, if that is known.
+    pub side: Option<Side>,
+    /// Whether it is no sample, but time in a gauge that samples missed, and so has no moment. This is never saved.
+    pub is_missed: bool,
+}
+
+impl Sample {
+    /// Whether it is known to be the kernel's.
+    pub fn is_kernels(&self) -> bool {
+        self.side.is_some_and(|side| side != Side::User)
+    }
+}
+
+/// Whose time a sample was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The program's own.
+    User,
+    /// The kernel's, in a system call.
+    SystemCall,
+    /// The kernel's, in no call. As a rule that is a page fault.
+    Kernel,
+}
+
+/// The CPU time that a thread's clock measured in the calls on one path, less that of the gauges inside them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gauge {
+    /// An index into [`Thread::nodes`], or `None` for the time outside all other gauges.
+    pub node: Option<usize>,
+    /// The time.
+    pub ns: u64,
 }
 
 /// An executable or a library.
@@ -80,6 +117,8 @@ pub struct Frame {
     pub symbol: String,
     /// If it has probes and is generic, its arguments here, such as `<u8>`.
     pub instance: String,
+    /// Whether it was on another thread, and is taken to have handed over the work. This is never saved.
+    pub is_inferred: bool,
 }
 
 /// Whose code a [`Frame`] is.
@@ -107,7 +146,7 @@ impl Code {
 impl Frame {
     /// A frame of code without probes.
     pub(crate) fn unprobed(code: Code, symbol: impl Into<String>) -> Frame {
-        Frame { code, function: None, line: 0, symbol: symbol.into(), instance: String::new() }
+        Frame { code, function: None, line: 0, symbol: symbol.into(), instance: String::new(), is_inferred: false }
     }
 
     /// A frame of a function with probes.
@@ -127,6 +166,8 @@ impl Sampling {
         other.stacks.iter_mut().flatten().for_each(|address| *address += self.addresses.len());
         other.addresses.iter_mut().for_each(|address| address.module += self.modules.len());
         self.taken = self.taken.saturating_add(other.taken);
+        self.lost_intervals = self.lost_intervals.saturating_add(other.lost_intervals);
+        self.cut_stacks = self.cut_stacks.saturating_add(other.cut_stacks);
         self.modules.append(&mut other.modules);
         self.addresses.append(&mut other.addresses);
         self.stacks.append(&mut other.stacks);
@@ -136,7 +177,10 @@ impl Sampling {
     /// Tables with only what `threads` need, and each entry once. Their samples are pointed at those, and thinned if
     /// there are too many.
     pub fn only_for(&self, threads: &mut [Thread]) -> Sampling {
-        let step = threads.iter().map(|thread| thread.samples.len()).sum::<usize>().div_ceil(MAX_SAMPLES).max(1);
+        let step =
+            |length: fn(&Thread) -> usize| threads.iter().map(length).sum::<usize>().div_ceil(MAX_SAMPLES).max(1);
+        let (step, interval_step) = (step(|thread| thread.samples.len()), step(|thread| thread.intervals.len()));
+        let mut lost_intervals = self.lost_intervals;
         let (mut modules, mut addresses, mut stacks, mut tags) =
             <(Interner<_>, Interner<_>, Interner<_>, Interner<_>)>::default();
         let (mut moved_addresses, mut moved_stacks) = (HashMap::new(), HashMap::new());
@@ -144,6 +188,9 @@ impl Sampling {
             // One that is kept stands for its neighbours too.
             let thin = |run: &[Sample]| Sample { ns: run.iter().map(|sample| sample.ns).sum(), ..run[0] };
             thread.samples = thread.samples.chunks(step).map(thin).collect();
+            let all = std::mem::take(&mut thread.intervals);
+            thread.intervals = all.iter().copied().step_by(interval_step).collect();
+            lost_intervals = lost_intervals.saturating_add((all.len() - thread.intervals.len()) as u64);
             for sample in &mut thread.samples {
                 sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
             }
@@ -161,7 +208,7 @@ impl Sampling {
             super::heap::join(&mut thread.blocks);
         }
         let (modules, addresses, stacks, tags) = (modules.list(), addresses.list(), stacks.list(), tags.list());
-        Sampling { taken: self.taken, modules, addresses, stacks, tags }
+        Sampling { lost_intervals, modules, addresses, stacks, tags, ..*self }
     }
 
     /// The frames of a stack, innermost first.

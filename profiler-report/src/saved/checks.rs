@@ -23,6 +23,7 @@ impl Totals {
             thread.nodes.iter().for_each(|node| add([node.calls, node.cost, node.allocations, node.bytes]));
             thread.untimed.iter().for_each(|entry| add([entry.calls, 0, 0, 0]));
             thread.samples.iter().for_each(|sample| add([0, sample.ns, 0, 0]));
+            thread.gauges.iter().for_each(|gauge| add([0, gauge.ns, 0, 0]));
             thread.waits.iter().for_each(|wait| add([wait.count, wait.ns, 0, 0]));
             thread
                 .blocks
@@ -74,7 +75,11 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
                 (sample.node < Some(thread.nodes.len()), ".node"),
                 (sample.stack < stacks.len(), ".stack"),
                 (sample.tag < Some(tags.len()), ".tag"),
+                (sample.gauge < Some(thread.gauges.len()), ".gauge"),
             ])
+        })?;
+        each(&format!("threads[{number}].gauges"), &thread.gauges, |_, gauge| {
+            first([(gauge.node < Some(thread.nodes.len()), ".node")])
         })?;
         each(&format!("threads[{number}].waits"), &thread.waits, |_, wait| {
             first([

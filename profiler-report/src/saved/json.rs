@@ -38,6 +38,7 @@ object! {
         silent_children: u64,
         calls_past_limits: u64,
         lacks_line_tables: Option<bool>,
+        page_faults: Option<u64>,
         peak_resident_bytes: Option<u64>,
         peak_bytes: Option<u64>,
         live_bytes: Option<u64>,
@@ -75,10 +76,10 @@ object! {
         sampled_total_ns: Option<u64>,
         self_wait_ns: Option<u64>,
         total_wait_ns: Option<u64>,
-        allocations: u64,
-        bytes: u64,
-        total_allocations: u64,
-        total_bytes: u64,
+        allocations: Option<u64>,
+        bytes: Option<u64>,
+        total_allocations: Option<u64>,
+        total_bytes: Option<u64>,
         peak_bytes: Option<u64>,
         live_bytes: Option<u64>,
         total_peak_bytes: Option<u64>,
@@ -95,10 +96,11 @@ object! {
     }
 }
 
-/// `profile` as one line of JSON.
+/// `profile`, which must be as it was observed, as one line of JSON.
 pub fn render(profile: &Profile) -> String {
-    let (estimates, waiting) = (profile.estimates(), profile.knows_waits().then(|| profile.waiting()));
+    let (estimates, waiting) = (profile.inferred().estimates(), profile.knows_waits().then(|| profile.waiting()));
     let (memory, if_known) = (profile.memory(), |figure: u64| profile.knows_heap().then_some(figure));
+    let has_allocations = profile.has_allocations();
     let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
     let records = rows.map(|(index, (function, summary))| FunctionRecord {
         name: function.name,
@@ -108,7 +110,7 @@ pub fn render(profile: &Profile) -> String {
         kind: Saved::save(&function.kind),
         digest: Some(function.digest),
         tiny: Some(function.is_tiny),
-        reply_lines: Some(function.reply_lines),
+        reply_lines: Some(function.reply_lines).filter(|lines| !lines.is_empty()),
         // The first release has no such verdict.
         verdict: Saved::save(if function.timing == model::Timing::Requested {
             &model::Timing::Timed
@@ -127,10 +129,10 @@ pub fn render(profile: &Profile) -> String {
         sampled_total_ns: (estimates.used > 0).then(|| estimates.total_ns[index]),
         self_wait_ns: waiting.as_ref().map(|waiting| waiting.self_ns[index]),
         total_wait_ns: waiting.as_ref().map(|waiting| waiting.total_ns[index]),
-        allocations: memory.own[index].allocations,
-        bytes: memory.own[index].bytes,
-        total_allocations: memory.total[index].allocations,
-        total_bytes: memory.total[index].bytes,
+        allocations: has_allocations.then_some(memory.own[index].allocations),
+        bytes: has_allocations.then_some(memory.own[index].bytes),
+        total_allocations: has_allocations.then_some(memory.total[index].allocations),
+        total_bytes: has_allocations.then_some(memory.total[index].bytes),
         peak_bytes: if_known(memory.own[index].peak_bytes),
         live_bytes: if_known(memory.own[index].live_bytes),
         total_peak_bytes: if_known(memory.total[index].peak_bytes),
@@ -160,6 +162,7 @@ pub fn render(profile: &Profile) -> String {
         silent_children: profile.silent_children,
         calls_past_limits: profile.calls_past_limits,
         lacks_line_tables: Some(profile.lacks_line_tables),
+        page_faults: Some(profile.page_faults).filter(|&faults| faults > 0),
         peak_resident_bytes: Some(profile.resident_bytes).filter(|&bytes| bytes > 0),
         peak_bytes: if_known(memory.whole.peak_bytes),
         live_bytes: if_known(memory.whole.live_bytes),
@@ -296,12 +299,14 @@ fn parse(text: &str) -> io::Result<Profile> {
         plain_cpu_ns: document.plain_cpu_ns.unwrap_or(0),
         children_cpu_ns: document.children_cpu_ns.unwrap_or(0),
         mean_of: 0,
+        sample_ns: 0,
         runs: document.runs.load().unwrap_or_default(),
         probe_ns: document.probe_ns,
         subtracted_ns: document.subtracted_ns,
         silent_children: document.silent_children,
         calls_past_limits: document.calls_past_limits,
         lacks_line_tables: document.lacks_line_tables.unwrap_or(false),
+        page_faults: document.page_faults.unwrap_or(0),
         resident_bytes: document.peak_resident_bytes.unwrap_or(0),
         heap: document.heap.load().unwrap_or_default(),
         functions: functions.collect(),

@@ -58,11 +58,12 @@ impl<M, S: Saved<M>> Saved<Option<M>> for Option<S> {
 }
 
 /// The saved form of the struct of that name. Each line is `key: saved type = field in memory`. Those that came `later`
-/// than the first release may be missing.
+/// than the first release may be missing, and those that are `unsaved` are for analysis to fill in.
 macro_rules! record {
     (
         $name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }
         $(later { $($later_key:ident: $later_kind:ty = $later_field:ident),* $(,)? })?
+        $(unsaved { $unsaved:ident })?
     ) => {
         object!(pub struct $name { $($key: $kind,)* $($($later_key: Option<$later_kind>,)*)? });
 
@@ -78,6 +79,7 @@ macro_rules! record {
                 crate::model::$name {
                     $($field: self.$key.load(),)*
                     $($($later_field: self.$later_key.map(Saved::load).unwrap_or_default(),)*)?
+                    $($unsaved: Default::default(),)?
                 }
             }
         }
@@ -117,6 +119,7 @@ words!(Timing {
     "estimated" = Estimated, "uncounted" = Uncounted
 });
 words!(Code { "own" = Own, "std" = Std, "dependency" = Dependency, "c" = C, "profiler" = Profiler });
+words!(Side { "user" = User, "system call" = SystemCall, "kernel" = Kernel });
 words!(Cause {
     "lock" = Lock, "channel" = Channel, "full channel" = FullChannel, "join" = Join, "sleep" = Sleep, "file" = File,
     "socket" = Socket, "event" = Event, "child" = Child
@@ -155,6 +158,7 @@ record!(Thread {
     untimed: Vec<Untimed> = untimed,
     samples: Vec<Sample> = samples,
 } later {
+    gauges: Vec<Gauge> = gauges,
     life: Life = life,
     waits: Vec<Wait> = waits,
     intervals: Vec<Interval> = intervals,
@@ -232,7 +236,12 @@ record!(Sample {
     at_ns: u64 = at_ns,
     ns: u64 = ns,
     tag: Option<usize> = tag,
-});
+} later {
+    gauge: Option<usize> = gauge,
+    side: Option<Side> = side,
+} unsaved { is_missed });
+
+record!(Gauge { node: Option<usize> = node, ns: u64 = ns });
 
 record!(Sampling {
     taken: u64 = taken,
@@ -240,6 +249,9 @@ record!(Sampling {
     addresses: Vec<Address> = addresses,
     stacks: Vec<Vec<usize>> = stacks,
     tags: Vec<String> = tags,
+} later {
+    lost_intervals: u64 = lost_intervals,
+    cut_stacks: u64 = cut_stacks,
 });
 
 record!(Module { path: String = path, build_id: String = build_id, has_probes: bool = has_probes });
@@ -257,7 +269,7 @@ record!(Frame {
     symbol: String = symbol,
 } later {
     instance: String = instance,
-});
+} unsaved { is_inferred });
 
 record!(Await {
     function: usize = function,

@@ -17,7 +17,6 @@ const LOCKS: [&str; 9] = [
     "upgrade_slow",
     "wait_for_readers",
 ];
-const CHANNELS: [&str; 5] = ["sync::mpmc::", "sync::mpsc::", "crossbeam_channel::", "flume::", "async_channel::"];
 /// These wait for a child by its pipes.
 const PROCESSES: [&str; 4] =
     ["std::process::Command", "std::process::Child>::wait", "std::process::Child::wait", "std::sys::process::"];
@@ -29,7 +28,7 @@ pub struct Clue(Cause);
 impl Clue {
     pub fn at(Located { name, .. }: &Located) -> Option<Clue> {
         let name = &names::without_arguments(name);
-        let is_channel = CHANNELS.iter().any(|module| name.contains(module));
+        let is_channel = names::is_of_channel(name);
         Some(Clue(match names::short(name).0 {
             own if LOCKS.contains(&own) => Cause::Lock,
             "call" | "call_once_slow" if name.contains("::once::") => Cause::Lock,

@@ -23,10 +23,12 @@ const LOCATION_MARK: char = '\u{1}';
 /// The flame graph of all threads together.
 pub fn render(profile: &Profile, measure: Measure) -> io::Result<Vec<u8>> {
     profile.lacks(measure).map_or(Ok(()), |cause| Err(io::Error::other(cause)))?;
+    let mut options = Options::default();
+    let cpu = (measure == Measure::Cpu).then(|| profile.estimates());
+    options.subtitle = cpu.and_then(|cpu| cpu.inference_note()).map(Into::into);
     let profile = &*profile.on(measure);
     let tree = profile.combined_tree();
     let widths = tree.inclusive(|node| node.cost);
-    let mut options = Options::default();
     let (unit, factor) = unit_for(measure, total(&tree, &widths));
     (options.title, options.count_name, options.factor) = (format!("By {}", measure.title()), unit.into(), factor);
     draw(profile, &tree, &widths, None, options, measure)
@@ -112,7 +114,9 @@ fn draw(
     options.flame_chart = true;
     let mut svg = Vec::new();
     flamegraph::from_lines(&mut options, lines.iter().rev().map(String::as_str), &mut svg)?;
-    Ok(with_locations_in_tooltips(&String::from_utf8_lossy(&svg)).into())
+    let svg = String::from_utf8_lossy(&svg);
+    let svg = if profile.sample_ns > 0 { with_rough_figures(&svg, profile).into() } else { svg };
+    Ok(with_locations_in_tooltips(&svg).into())
 }
 
 /// A frame as inferno is given it. Ending in a location, it cannot be mistaken for a count or an annotation.
@@ -123,6 +127,29 @@ fn frame(name: &str, location: &str) -> String {
     format!("{}{LOCATION_MARK}{location}", printable(name.trim_start()))
         .replace(';', "\u{ff1b}")
         .replace("# ", "#\u{a0}")
+}
+
+/// Rounds the figures of each tooltip, which end it as `(1,234 µs, 56.78%; +1.23%)`, to what samples can tell.
+fn with_rough_figures(svg: &str, profile: &Profile) -> String {
+    let whole_ns = profile.whole_cost();
+    let rounded = |piece: &str| {
+        let (start, figures) = piece.strip_suffix(")</title>")?.rsplit_once(" (")?;
+        let ((number, unit), rest) = figures.split_once(", ").and_then(|own| Some((own.0.split_once(' ')?, own.1)))?;
+        let ns = number.replace(',', "").parse::<u64>().ok()?.saturating_mul(if unit == "ns" { 1 } else { 1_000 });
+        let change = rest.split_once("; ").and_then(|own| own.1.trim_end_matches('%').parse::<f64>().ok());
+        let change = change.map(|points| {
+            let share = profile.share((points.abs() / 100.0 * whole_ns as f64) as u64, whole_ns);
+            format!("; {}{share}", if points < 0.0 { '-' } else { '+' })
+        });
+        let figures = format!(
+            "~{}, {}{}",
+            profile.show(Measure::Cpu, ns),
+            profile.share(ns, whole_ns),
+            change.unwrap_or_default()
+        );
+        Some(format!("{start} ({})</title>", figures.replace('<', "&lt;")))
+    };
+    svg.split_inclusive("</title>").map(|piece| rounded(piece).unwrap_or_else(|| piece.into())).collect()
 }
 
 /// Turns each tooltip `NAME mark LOCATION (TIME)` into `NAME (TIME, LOCATION)`, and cuts each label at its mark.
@@ -197,6 +224,13 @@ mod tests {
             "x (10 ns, 40.00%, src/main.rs:4)",
         ];
         assert_eq!(titles(&profile(&[("m", 1, 0), ("m;f", 1, 10), ("m;f2", 1, 5), ("m;f;x", 1, 10)])), expected);
+    }
+
+    #[test]
+    fn a_graph_of_samples_has_no_finer_digit_than_those() {
+        let titles = titles_of(render(&crate::examples::sampled(), Measure::Cpu).unwrap());
+        assert_eq!(titles[..2], ["all (~600 ns, 100%)", "inner (~300 ns, 50%, src/main.rs:4)"]);
+        assert_eq!(titles[4], "outer (~400 ns, 70%, src/main.rs:3)");
     }
 
     #[test]

@@ -38,7 +38,7 @@ macro_rules! __profiler_site {
         }
         $crate::__private::Name::Anchored(__profiler_anchor, $crate::__private::concat!($($part)*))
     }};
-    (@value $kind:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr, $digest:expr, $is_tiny:expr $(, $reply_line:expr)*) => {
+    (@value $kind:ident $mode:ident $base:ident $parts:tt $file:expr, $line:expr, $column:expr, $digest:expr, $is_tiny:expr) => {
         $crate::__private::Site {
             state: $crate::__private::SiteState::NEW,
             mode: $crate::__private::Mode::$mode,
@@ -47,7 +47,6 @@ macro_rules! __profiler_site {
             column: $column,
             digest: $digest,
             is_tiny: $is_tiny,
-            reply_lines: &[$($reply_line),*],
             file: $file,
             name: $crate::__profiler_site!(@name $base $parts),
         }

@@ -2,7 +2,7 @@
 
 use super::verdict::{self, Side, Verdict};
 use profiler_report::grid::Grid;
-use profiler_report::text::{UNCOUNTED, duration, grouped, rough_time};
+use profiler_report::text::{UNCOUNTED, grouped, rough_time};
 use profiler_report::{Analysis, Measure, Profile};
 
 /// Among hundreds of functions, some move by twice their standard deviation in any two runs.
@@ -176,7 +176,8 @@ impl Explanation {
             });
             let calls = if counts[0] == counts[1] { count(counts[0]) } else { counts.map(count).join(" to ") };
             let [old, new] = ns.map(|ns| time(ns, self.sample_ns));
-            let growth = format!("{}{}", if growth > 0.0 { '+' } else { '-' }, duration(growth.abs() as u64));
+            let growth =
+                format!("{}{}", if growth > 0.0 { '+' } else { '-' }, rough_time(growth.abs(), self.sample_ns));
             grid.row(
                 [
                     growth,

@@ -94,7 +94,7 @@ impl Diff {
         let mut new = saved::read(&self.new.map_or_else(input::latest, Ok)?)?;
         [&mut old, &mut new].into_iter().for_each(|profile| saved::resolve(profile, &[]));
         runs::share_functions(&mut old, &mut new);
-        let profiles = [old, new];
+        let profiles = [old, new].map(|profile| profile.inferred().into_owned());
         let comparison = self.outputs.compare(&profiles, self.per.as_deref(), None)?;
         let measure = Measure::named(&self.flame_by).unwrap_or(clock(&profiles));
         if let Some(path) = &self.flame {
@@ -119,7 +119,7 @@ impl Outputs {
     #[cfg(unix)]
     pub fn deliver(&self, [mut old, mut new]: [Profile; 2], plain: Option<Plain>) -> Result<ExitCode> {
         runs::share_functions(&mut old, &mut new);
-        let profiles = [old, new];
+        let profiles = [old, new].map(|profile| profile.inferred().into_owned());
         self.finish(&profiles, &self.compare(&profiles, None, plain)?, clock(&profiles))
     }
 

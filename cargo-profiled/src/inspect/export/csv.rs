@@ -15,7 +15,7 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
     rows.sort_by_key(|&(index, row)| {
         Reverse((if clock == Measure::Cpu { estimates.self_ns[index] } else { row.own }, row.calls))
     });
-    let memory = profile.memory();
+    let (memory, has_allocations) = (profile.memory(), profile.has_allocations());
     let mut table = csv::Writer::from_writer(Vec::new());
     table.write_record(COLUMNS.split(','))?;
     for (index, row) in rows {
@@ -25,7 +25,8 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
             [cell(&function.name), cell(&function.file)],
             (function.line, function.column, row.count(), row.timed_calls),
             [row.own, row.total].map(|ns| row.timed.then_some(ns)),
-            [own.allocations, own.bytes, total.allocations, total.bytes],
+            [own.allocations, own.bytes, total.allocations, total.bytes]
+                .map(|figure| has_allocations.then_some(figure)),
             [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),
             [function.futures.busy_ns, function.futures.suspended_ns]
                 .map(|ns| (function.kind == Kind::Async).then_some(ns)),

@@ -80,7 +80,7 @@ impl Export {
         if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
             bail!("--by {}: {cause}", self.by);
         }
-        super::input::warn_of_distortion(&profile, by.unwrap_or(clock));
+        super::input::qualify(&profile, by.unwrap_or(clock));
         self.window.apply(&mut profile)?;
         if format == Format::Html {
             return self.page.deliver(

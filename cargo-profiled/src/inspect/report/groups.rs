@@ -2,7 +2,7 @@
 
 use profiler_report::grid::Grid;
 use profiler_report::table::{Order, Style};
-use profiler_report::text::{grouped, percent, printable, quantity, size};
+use profiler_report::text::{grouped, printable, quantity, size};
 use profiler_report::{Function, Kind, Measure, Profile, Summary, Thread, Timing, pattern};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -79,7 +79,9 @@ pub fn by_module(mut profile: Profile) -> Profile {
     let module = |function: &Function| {
         let name = match function.line {
             // A symbol from samples has its kind of code for a file.
-            0 if ["type", "blocked"].contains(&&*function.file) => Some(LEAF.into()),
+            0 if ["type", "blocked"].contains(&&*function.file) || function.name == profiler_report::MISSED => {
+                Some(LEAF.into())
+            }
             0 => Some(format!("({}, without probes)", function.file)),
             _ => from_name(function).or_else(|| of_file.get(&*function.file).cloned()),
         };
@@ -126,7 +128,7 @@ pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String
     let share = format!(" {}%", if measure == Measure::Elapsed { "self" } else { measure.word() });
     grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
-        let times = [format!("{:.1}%", percent(row.own, whole)), measure.show(row.own), measure.show(row.total)];
+        let times = [profile.share(row.own, whole), profile.show(measure, row.own), profile.show(measure, row.total)];
         let counts = [row.calls_text(), grouped(row.allocations), size(row.bytes)];
         let times = times.map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
@@ -136,7 +138,7 @@ pub fn module_table(profile: &Profile, measure: Measure, style: Style) -> String
         Measure::Elapsed => "in instrumented code".into(),
         other => format!("of {}", other.title()),
     };
-    grid.text(format!("{all}, {} {what}", measure.show(whole)));
+    grid.text(format!("{all}, {} {what}", profile.show(measure, whole)));
     if measure == Measure::Elapsed && rows.iter().any(|(_, row)| row.timed_calls < row.calls) {
         grid.text("The time of calls that were only counted is estimated, or else is in their callers' modules.");
     }

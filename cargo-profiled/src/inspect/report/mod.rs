@@ -131,7 +131,7 @@ impl Report {
         let clock = if samples_alone { Measure::Cpu } else { self.clock.of(&profile) };
         let measure = by_measure.filter(|_| !samples_alone).unwrap_or(clock);
         if self.tree || self.by == Some(Grouping::Module) {
-            input::warn_of_distortion(&profile, measure);
+            input::qualify(&profile, measure);
         }
         self.window.apply(&mut profile)?;
         if self.json {

@@ -2,7 +2,7 @@
 
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{UNCOUNTED, grouped, percent, quantity};
+use profiler_report::text::{UNCOUNTED, grouped, quantity};
 use profiler_report::{Measure, Node, Profile, pattern};
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -67,7 +67,7 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
             let unknown = if summaries[node.function].is_uncounted { UNCOUNTED } else { "-" };
             let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { unknown.into() };
             grid.row(
-                [format!("{:.1}%", percent(*total, whole)), measure.show(*total), measure.show(node.cost), calls],
+                [profile.share(*total, whole), profile.show(measure, *total), profile.show(measure, node.cost), calls],
                 &format!("{indent}{level}{}{mark}", labels[node.function]),
             );
             is_inside |= selected[node.function];
@@ -96,7 +96,7 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
     }
     if pruned > 0 {
         let branches = quantity(pruned, "branch", "branches");
-        grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", measure.show(least)));
+        grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", profile.show(measure, least)));
     }
     grid.render()
 }

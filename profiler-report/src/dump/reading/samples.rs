@@ -4,7 +4,7 @@ use super::Reading;
 use crate::base::Interner;
 use crate::base::OrderBy;
 use crate::dump::Source;
-use crate::model::{Address, Code, Frame, Module, Sample};
+use crate::model::{Address, Code, Frame, Gauge, Module, Sample, Side};
 use std::collections::HashMap;
 use std::mem::take;
 
@@ -31,13 +31,35 @@ impl Reading {
         self.profile.threads.iter().enumerate().map(|(index, thread)| (thread.id.into(), index)).collect()
     }
 
+    /// Returns where each is in its thread, by the thread's id and the path.
+    fn gauges(&mut self, source: &mut Source) -> HashMap<(u64, u64), usize> {
+        let records = self.records();
+        let places = source.list(|source| {
+            let [id, path, ns] = source.numbers();
+            let (node, gauges) = (self.node(id, path)?, &mut self.profile.threads[*records.get(&id)?].gauges);
+            gauges.push(Gauge { node, ns });
+            Some(((id, path), gauges.len() - 1))
+        });
+        places.into_iter().flatten().collect()
+    }
+
     pub(super) fn samples(&mut self, source: &mut Source) {
+        let gauges = self.gauges(source);
         let ([taken], records, mut tags) = (source.numbers(), self.records(), Interner::default());
         source.list(|source| {
-            let [id, path, at_ns, ns] = source.numbers();
+            let [id, path, gauge, side, at_ns, ns] = source.numbers();
             let (tag, stack) = (source.list(|source| tags.index(source.text())).pop(), self.stack(source));
-            if let (Some(node), Some(&record)) = (self.node(id, path), records.get(&id)) {
-                self.profile.threads[record].samples.push(Sample { node, stack, at_ns, ns, tag });
+            let gauge = gauge.checked_sub(1).and_then(|path| gauges.get(&(id, path)).copied());
+            let side = [Side::User, Side::SystemCall, Side::Kernel].into_iter().find(|&own| own as u64 + 1 == side);
+            let node = self.node(id, path);
+            let Some(thread) = records.get(&id).map(|&record| &mut self.profile.threads[record]) else { return };
+            match (node, gauge) {
+                (Some(node), _) => {
+                    thread.samples.push(Sample { node, stack, at_ns, ns, tag, gauge, side, is_missed: false })
+                }
+                // A short pause has no gauge of its own, and its time is in no function.
+                (None, Some(gauge)) => thread.gauges[gauge].ns = thread.gauges[gauge].ns.saturating_sub(ns),
+                (None, None) => {}
             }
         });
         self.profile.threads.iter_mut().for_each(|thread| thread.samples.order_by(|sample| sample.at_ns));

@@ -24,6 +24,7 @@ impl Reading {
                 thread.waits = waits.into_iter().filter(|read| read.has_place).map(|read| read.wait).collect();
             }
         });
+        [self.profile.sampling.lost_intervals] = source.numbers();
         source.list(|source| {
             let [id, start, end] = source.numbers();
             let interval =

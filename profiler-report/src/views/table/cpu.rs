@@ -1,7 +1,6 @@
 //! The table on the clock of CPU time, which comes from samples.
 
 use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table, sum};
-use crate::analysis::FEW_SAMPLES;
 use crate::analysis::Row;
 use crate::base::OrderBy;
 use crate::base::text::{duration, grouped, percent, printable, quantity, rough_duration, rough_time};
@@ -64,7 +63,7 @@ impl Table<'_> {
             line.hot_if(share >= HOT_PERCENT);
             for (words, ns) in details {
                 let least = if analysis.bounds.is_some() { "≥" } else { "" };
-                let share = format!("  {least}{:.0}% ", percent(ns, self.shared_ns()));
+                let share = format!("  {least}{} ", analysis.cpu.whole_share(ns, self.shared_ns()));
                 self.grid.row(cells.iter().map(|_| ""), &words).between(&share, "");
             }
             shown += 1;
@@ -89,11 +88,12 @@ impl Table<'_> {
         let has_average = calls > 0 && !is_uncounted && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
         let average =
             if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
+        let inferred = if row.function.is_some_and(|own| self.analysis.cpu.has_inferred_total(own)) { "*" } else { "" };
         let at_most = |text: String, is_so: bool| if is_so && text != "-" { format!("≤{text}") } else { text };
         [
             if self_bound.is_some() { "-".into() } else { self.share(self_ns) },
             at_most(self.time(self_ns), self_bound.is_some()),
-            at_most(self.time(total_ns), total_bound.is_some()),
+            format!("{inferred}{}", at_most(self.time(total_ns), total_bound.is_some())),
             if calls > 0 || is_uncounted { calls_text(calls, is_uncounted || row.may_lack_calls) } else { "-".into() },
             at_most(average, self_bound.is_some()),
         ]
@@ -108,16 +108,11 @@ impl Table<'_> {
         if ns == 0 { "-".into() } else { rough_duration(ns, self.analysis.cpu.sample_ns()) }
     }
 
-    /// With a decimal only if one sample is less than that.
     pub(super) fn share(&self, ns: u64) -> String {
-        let has_decimal = self.analysis.cpu.sample_ns() <= self.analysis.cpu.whole_ns as f64 / 1_000.0;
-        let least = if has_decimal { 0.1 } else { 1.0 };
-        let (mark, small) =
-            if self.analysis.bounds.is_some() { ('≥', "-".into()) } else { ('~', format!("<{least}%")) };
-        match percent(ns, self.shared_ns()) {
-            0.0 => "-".into(),
-            share if share < least / 2.0 => small,
-            share => format!("{mark}{share:.*}%", usize::from(has_decimal && share < 99.95)),
+        match (self.analysis.cpu.share(ns, self.shared_ns()), self.analysis.bounds.is_some()) {
+            (share, is_bound) if ns == 0 || is_bound && share.starts_with('<') => "-".into(),
+            (share, _) if share.starts_with('<') => share,
+            (share, is_bound) => format!("{}{share}", if is_bound { '≥' } else { '~' }),
         }
     }
 
@@ -139,24 +134,20 @@ impl Table<'_> {
         let shared_ns = self.shared_ns();
         let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, shared_ns) >= 60.0;
         if let Some((name, ns)) = self.analysis.dependency.filter(is_most) {
-            let (name, share) = (printable(name), percent(ns, shared_ns));
+            let (name, share) = (printable(name), cpu.whole_share(ns, shared_ns));
             let option = if self.style.has_tool { ", or --with-crate," } else { "" };
             self.grid.note(format!(
-                "{share:.0}% is in the crate `{name}`, which has no probes: `whole_crate!` in it{option} adds them."
+                "{share} is in the crate `{name}`, which has no probes: `whole_crate!` in it{option} adds them."
             ));
         }
         if self.analysis.bounds.is_some() {
             self.bounds_note("whole loops");
         }
+        cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
+        cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
-        let samples = (cpu.whole_ns as f64 / cpu.sample_ns()).max(1.0);
-        let margin = quantity((196.0 * (0.2 * 0.8 / samples).sqrt()).ceil() as u64, "point", "points");
-        let basis = match cpu.used.min(self.profile.sampling.taken) {
-            taken @ ..FEW_SAMPLES if self.profile.knows_waits() && plain_cpu_ns == 0 => {
-                format!("Times are from probes and {}.", quantity(taken, "sample", "samples"))
-            }
-            taken => format!("By {}, a share may be off by {margin}.", quantity(taken, "sample", "samples")),
-        };
+        let samples = quantity(cpu.used.min(self.profile.sampling.taken), "sample", "samples");
+        let basis = format!("By {samples}, a share may be off by {}.", quantity(cpu.margin(), "point", "points"));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
         let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
@@ -180,7 +171,7 @@ impl Table<'_> {
 #[cfg(test)]
 mod tests {
     use crate::examples::sampled;
-    use crate::model::{Measure, Profile};
+    use crate::model::{Measure, Profile, Side};
     use crate::views::table::{Style, render};
 
     fn enough() -> Profile {
@@ -209,7 +200,7 @@ Measured as you asked, in elapsed time, which includes waiting:
  62.5%   250 ns   250 ns          1    250 ns  phase (src/main.rs:2)
 4 functions, 207 calls, 50.0 µs total runtime, 50.0 µs CPU time
 Of the CPU time: 60% in the functions above, 20% in probes, 20% not sampled. Shares above leave out the probes.
-Calls are exact. By 300 samples, a share may be off by 5 points.
+Calls are exact. By 300 samples, a share may be off by 6 points.
 ";
         assert_eq!(render(&enough(), Style::default()), expected);
         assert!(render(&enough(), Style { clock: Some(Measure::Elapsed), ..Style::default() }).starts_with(" self%"));
@@ -300,12 +291,27 @@ Calls are exact. By 300 samples, a share may be off by 5 points.
     }
 
     #[test]
-    fn few_samples_beside_measured_times_claim_no_margin() {
+    fn few_samples_give_shares_of_one_digit_and_a_wide_margin() {
         let table = render(&crate::examples::blocked(), Style { clock: Some(Measure::Cpu), ..Style::default() });
-        assert!(
-            table.contains("Calls are exact. Times are from probes and 6 samples.") && !table.contains("off by"),
-            "{table}"
-        );
+        assert!(table.contains("By 6 samples, a share may be off by 41 points."), "{table}");
+        assert!(table.contains("~20%") && table.contains(" 20% at line 2") && !table.contains("17%"), "{table}");
+    }
+
+    #[test]
+    fn the_footer_has_the_kernels_share_and_what_was_lost() {
+        let mut sample = Profile { page_faults: 1_200, ..enough() };
+        let side = |stack| Some(if stack == 2 { Side::Kernel } else { Side::User });
+        sample.threads[0].samples.iter_mut().for_each(|own| own.side = side(own.stack));
+        (sample.sampling.lost_intervals, sample.sampling.cut_stacks) = (7, 9);
+        let table = render(&sample, Style::default());
+        for words in [
+            "50% at line 4, mostly in the kernel (likely page faults)",
+            "50.0 µs CPU time (~33% in the kernel), 1,200 page faults",
+            "7 waits for other threads were past the limit",
+            "9 samples, waits or blocks lack",
+        ] {
+            assert!(table.contains(words), "{words}: {table}");
+        }
     }
 
     #[test]

@@ -167,8 +167,12 @@ impl Table<'_> {
             super::sum(own.map(|own| own.1.peak_bytes.saturating_sub(own.1.untouched_bytes)))
         });
         let (c, rust) = (c.min(resident_bytes), rust.min(resident_bytes.saturating_sub(c)));
-        let [whole, rust, c, rest] = [resident_bytes, rust, c, resident_bytes - rust - c].map(size);
-        self.grid.text(format!("In RAM at most: {whole}, of which {rust} Rust's heap, {c} C's, and {rest} code, stacks, mappings and free blocks"));
+        // Where `malloc` has no hook, C seems to hold nothing.
+        let (of_c, among_rest) = if c > 0 { (format!(" {} C's,", size(c)), "") } else { (String::new(), "C's heap, ") };
+        let [whole, rust, rest] = [resident_bytes, rust, resident_bytes - rust - c].map(size);
+        self.grid.text(format!(
+            "In RAM at most: {whole}, of which {rust} Rust's heap,{of_c} and {rest} {among_rest}code, stacks, mappings and free blocks"
+        ));
     }
 
     fn types_section(&mut self, placed: &[Placed], whole: &Blocks) {

@@ -22,7 +22,7 @@ impl Table<'_> {
 
     /// `more` follows the calls.
     pub(super) fn totals(&mut self, more: String) {
-        let (summaries, &Profile { wall_ns, cpu_ns, children_cpu_ns, resident_bytes, mean_of, .. }) =
+        let (summaries, &Profile { wall_ns, cpu_ns, children_cpu_ns, page_faults, resident_bytes, mean_of, .. }) =
             (&self.analysis.summaries, self.profile);
         let functions = summaries.iter().filter(|summary| summary.was_seen()).count() as u64;
         let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
@@ -35,7 +35,9 @@ impl Table<'_> {
         }
         if self.style.footer {
             line += &format!(", {} total runtime, {} CPU time", duration(wall_ns), duration(cpu_ns));
+            line.extend(self.analysis.cpu.kernel_clause().map(|clause| format!(" ({clause})")));
             line.extend(self.threads().filter(|_| more.is_empty()).map(|threads| format!(" on {threads}")));
+            line.extend((page_faults > 0).then(|| format!(", {}", quantity(page_faults, "page fault", "page faults"))));
             line.extend((resident_bytes > 0).then(|| format!(", {} peak resident", size(resident_bytes))));
         }
         line.extend((mean_of > 1).then(|| format!("; the mean of {} runs", grouped(mean_of))));
@@ -154,6 +156,15 @@ impl Table<'_> {
         if calls_past_limits > 0 {
             let calls = quantity(calls_past_limits, "call was", "calls were");
             self.grid.text(format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
+        }
+        if let lost @ 1.. = self.profile.sampling.lost_intervals {
+            let waits = quantity(lost, "wait for other threads was", "waits for other threads were");
+            self.grid
+                .text(format!("{waits} past the limit, so work on those may lack its callers or have wrong ones."));
+        }
+        if let cut @ 1.. = self.profile.sampling.cut_stacks {
+            let records = quantity(cut, "sample, wait or block lacks", "samples, waits or blocks lack");
+            self.grid.text(format!("There were too many distinct stacks: {records} callers or a lock's holder."));
         }
         self.abandoned_note();
         if self.may_lack_calls() {

@@ -52,8 +52,11 @@ impl Table<'_> {
         }
         for (symbol, (ns, caller, callers_ns)) in symbols {
             let symbol = fitted(&printable(symbol), if shows_all { usize::MAX } else { SYMBOL_COLUMNS });
-            let part =
-                if callers_ns < ns / 20 * 19 { format!("{:.0}% ", percent(callers_ns, ns)) } else { String::new() };
+            let part = if callers_ns < ns / 20 * 19 {
+                format!("{} ", self.analysis.cpu.whole_share(callers_ns, ns))
+            } else {
+                String::new()
+            };
             let name = |caller: usize| self.analysis.labels[caller].rsplit_once(" (").map_or("", |label| label.0);
             let (cells, caller) = ([self.share(ns), self.time(ns)], caller.map_or("no function with probes", name));
             self.grid.row(cells, caller).between(&format!("{symbol}, {part}from "), "");

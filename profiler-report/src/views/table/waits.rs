@@ -5,7 +5,7 @@ use crate::analysis::{Lock, PlacedWait};
 use crate::base::names::fitted;
 use crate::base::text::{duration, grouped, percent, printable};
 use crate::base::{OrderBy, joined};
-use crate::model::Life;
+use crate::model::{Cause, Life};
 use std::cmp::Reverse;
 
 /// Waits are shown once they are this share of the runtime, and each row if it is this share of that or of the waits.
@@ -52,7 +52,9 @@ impl Table<'_> {
             self.locks_section(&self.profile.locks(&placed));
         }
         let has_awaits = self.awaits_section();
-        if is_wanted && !(self.style.is_brief && (has_awaits || self.waits_matter())) {
+        // Any of these may be for the reply to a request, but a join is for what the other rows explain.
+        placed.retain(|own| !(self.style.is_brief && self.waits_matter() && own.wait.cause == Cause::Join));
+        if is_wanted && !(self.style.is_brief && (has_awaits || !self.mostly_waited())) {
             self.places_section(&placed, true);
         }
     }
@@ -61,7 +63,11 @@ impl Table<'_> {
         let waiting = &self.analysis.waiting;
         let (rows, whole_ns, headings) = match is_idle {
             false => (self.section_rows(), waiting.whole_stalled_ns, ["wait", "blocked in"]),
-            true => (self.fewer_rows(), waiting.whole_idle_ns, ["idle", "idle, until there is work or a thread ends"]),
+            true => (
+                self.fewer_rows(),
+                waiting.whole_idle_ns,
+                ["wait", "idle or held up, until a message, an event or a thread's end"],
+            ),
         };
         let waits = placed.iter().filter(|own| own.is_idle == is_idle);
         let waits = waits.map(|own| ((own.function, own.line, own.wait.cause), own.wait.ns, own.wait.count));
@@ -151,7 +157,7 @@ mod tests {
  4.00 µs          2  app::TABLE
                100%    waited for by inner
                100%    held by outer, while blocked itself (sleep)
-    idle      times          cause  idle, until there is work or a thread ends
+    wait      times          cause  idle or held up, until a message, an event or a thread's end
  9.00 µs          2           join  main (src/main.rs:2)
 ";
         let table = render(&blocked(), Style::default());

@@ -32,7 +32,14 @@ fn start_once() {
 pub fn add_whole_crate(sources: &'static Sources) {
     start_once();
     sources.list();
-    if is_sampled_by_default() {
+    watch_whole_crate();
+}
+
+/// A library's constructor may start threads before those of the program have run, so the hook for that calls this too.
+pub(super) fn watch_whole_crate() {
+    static HAS_RUN: AtomicBool = AtomicBool::new(false);
+    start_once();
+    if !HAS_RUN.swap(true, Relaxed) && is_sampled_by_default() {
         os::keeping_errno(start_watching);
     }
 }

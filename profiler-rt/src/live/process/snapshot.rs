@@ -63,7 +63,7 @@ impl Snapshot {
             let rows = deliver::parse_rows(&setting).unwrap_or(table::DEFAULT_ROWS);
             let mut profile = contents.profile.clone();
             profile.resolve_samples(&[]);
-            table::render(&profile, table::Style { rows, ..Default::default() })
+            table::render(&profile.inferred(), table::Style { rows, ..Default::default() })
         });
         heap::adopt(table.capacity() as i64);
         table

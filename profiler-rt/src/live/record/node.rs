@@ -4,6 +4,7 @@ use super::Timing;
 use super::activation::Activation;
 use super::breakdown::{Breakdown, SharedBreakdown};
 use super::durations::{Durations, Histogram, NO_DURATION};
+use super::recorder::Gauge;
 use super::stats::SiteStats;
 use super::{Site, SiteKind};
 use crate::live::base::shared::Stopwatch;
@@ -32,8 +33,8 @@ pub struct Node {
     pub(super) is_watched: bool,
     /// Whether a frame below it is a poll.
     pub is_in_poll: bool,
-    /// A frame longer than this matters to a breakdown: its own, or its parent's.
-    pub(super) notable: u64,
+    /// A frame this long may matter to a breakdown or a gauge. It is 0 while its frames are to have a gauge.
+    pub(super) notable: Word,
     /// The site's statistics, if its calls are being judged.
     pub watch: Option<&'static SiteStats>,
     /// See [`SiteStats::begin`].
@@ -62,6 +63,7 @@ pub struct Node {
     pub(super) watched_caller: Option<&'static Node>,
     pub(super) draft: Link<Draft>,
     pub glimpses: Link<Glimpses>,
+    pub(super) gauge: Link<Gauge>,
     /// What bursts have cost while it was the innermost frame.
     pub burst_ticks: Counter,
 }
@@ -94,7 +96,7 @@ impl Node {
         parent: Option<&'static Node>,
         stats: Option<&'static SiteStats>,
         index: u32,
-        long_ticks: u64,
+        notable: u64,
     ) -> Self {
         let is_requested = stats.is_some_and(|stats| stats.timing == Timing::Requested);
         let is_watched = site.kind == SiteKind::Async || is_requested && site.kind != SiteKind::Pause;
@@ -102,11 +104,12 @@ impl Node {
         Node {
             is_watched,
             is_in_poll: parent.is_some_and(Node::is_polling),
-            notable: if is_watched || caller.is_some_and(|caller| caller.is_watched) { long_ticks } else { u64::MAX },
+            notable: Word::new(notable),
             watched_caller: caller
                 .and_then(|caller| if caller.is_watched { Some(caller) } else { caller.watched_caller }),
             draft: Link::none(),
             glimpses: Link::none(),
+            gauge: Link::none(),
             burst_ticks: Counter::default(),
             site,
             parent,
@@ -138,6 +141,11 @@ impl Node {
     #[inline(always)]
     pub(super) fn is(&self, parent: &Node, site: &Site) -> bool {
         ptr::eq(self.site, site) && self.parent.is_some_and(|own| ptr::eq(own, parent))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_gauged(&self) -> bool {
+        self.notable.get() == 0
     }
 
     /// See [`Stopwatch::shorten_call`].

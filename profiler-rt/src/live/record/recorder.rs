@@ -2,8 +2,10 @@
 
 mod breakdowns;
 mod bursts;
+mod gauges;
 mod out_of_order;
 
+pub use gauges::Gauge;
 pub use out_of_order::Suspended;
 
 use super::activation::FreeActivations;
@@ -81,6 +83,8 @@ pub struct Recorder {
     pub past_limits: Counter,
     free_activations: FreeActivations,
     pub bursts: Bursts,
+    /// The frame whose gauge is running, if the thread has gauges.
+    gauged: Link<Node>,
     /// The word of each site with a probe, by slot.
     words: [AtomicI32; MAX_SITES],
     /// By the sites' ids, in pages that are made as they are needed.
@@ -238,8 +242,8 @@ impl Recorder {
             return None;
         }
         match self.tree.first_candidate(parent, site) {
-            Some(node) => Some(self.open(node, entry, height, clock)),
-            None => self.enter_slowly(parent, site, entry, height, clock),
+            Some(node) if !node.is_gauged() => Some(self.open(node, entry, height, clock)),
+            _ => self.enter_slowly(parent, site, entry, height, clock),
         }
     }
 
@@ -281,15 +285,19 @@ impl Recorder {
         height: u64,
         clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
+        let open = |node| {
+            self.enter_gauge(node);
+            Some(self.open(node, entry, height, clock))
+        };
         if let Some(node) = self.tree.child(parent, site) {
-            return Some(self.open(node, entry, height, clock));
+            return open(node);
         }
         let id = site.register();
         if !site.is_off() {
             let calls = u64::from(entry != Entry::Resume);
             match self.stats(id, site).zip(self.rules.get()) {
                 Some((stats, rules)) => match self.add_node(parent, stats, rules) {
-                    Some(node) => return Some(self.open(node, entry, height, clock)),
+                    Some(node) => return open(node),
                     None => {
                         stats.refused.total.add(calls);
                         // The recursion may go on for long, and the slow path is dear.
@@ -364,7 +372,9 @@ impl Recorder {
             return None;
         }
         stats.nodes.add(1);
-        self.tree.add(parent, stats, rules.long_ticks, &self.arena)
+        // A function's first call may be its only one, and long.
+        let is_gauged = stats.nodes.get() == 1 && stats.timing != Timing::Counted && self.gauged.get().is_some();
+        self.tree.add(parent, stats, if is_gauged { 0 } else { rules.long_ticks }, &self.arena)
     }
 
     /// The innermost open frame or the root, unless a probe is at work.
@@ -397,7 +407,7 @@ impl Recorder {
         {
             self.demote(stats, now, rules);
         }
-        if ticks > node.notable {
+        if ticks >= node.notable.get() {
             self.note_long_frame(node, ticks, now);
         }
     }

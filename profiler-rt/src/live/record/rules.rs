@@ -29,6 +29,8 @@ pub struct Rules {
     pub least_glimpse_ticks: u64,
     /// The thread's CPU time in nanoseconds and how often it has gone to sleep, where the system tells.
     pub usage: fn() -> Option<(u64, u64)>,
+    /// The thread's CPU time to the nanosecond, for its gauges.
+    pub cpu_ns: fn() -> u64,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.
     pub long_ticks: u64,
     /// How many frames the timeline has room for: a power of two, or 0 for no timeline.

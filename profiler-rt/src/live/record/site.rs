@@ -46,8 +46,6 @@ pub struct Site {
     pub digest: u32,
     /// Whether its probe may slow a loop, and is there only on request.
     pub is_tiny: bool,
-    /// Where it waits for the reply to a request of its own.
-    pub reply_lines: &'static [u32],
     pub file: &'static str,
     pub name: Name,
 }
@@ -91,7 +89,6 @@ impl Site {
             column: 0,
             digest: 0,
             is_tiny: false,
-            reply_lines: &[],
             file: "",
             name: Name::Text(name),
         }

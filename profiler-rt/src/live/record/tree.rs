@@ -76,7 +76,7 @@ impl Tree {
         &self,
         parent: &'static Node,
         stats: &'static SiteStats,
-        long_ticks: u64,
+        notable: u64,
         arena: &Arena,
     ) -> Option<&'static Node> {
         let index = self.size() + 1;
@@ -84,7 +84,7 @@ impl Tree {
         if index * BUCKETS_PER_NODE > buckets {
             self.rehash(buckets * 2, arena)?;
         }
-        let node = arena.keep(Node::new(stats.site, Some(parent), Some(stats), index as u32, long_ticks))?;
+        let node = arena.keep(Node::new(stats.site, Some(parent), Some(stats), index as u32, notable))?;
         self.insert(node);
         self.newest.get()?.next.set(Some(node));
         self.newest.set(Some(node));

@@ -173,7 +173,6 @@ fn write_site(sink: &mut impl Sink, site: &Site, outcome: Timing) {
         is_tiny: site.is_tiny,
     }
     .write(sink);
-    sink.list(site.reply_lines, |sink, &line| sink.numbers([line.into()]));
 }
 
 fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {

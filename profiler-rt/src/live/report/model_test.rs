@@ -24,6 +24,7 @@ const RULES: Rules = Rules {
     burst_calls: 0,
     least_glimpse_ticks: 10,
     usage: || None,
+    cpu_ns: || 0,
     long_ticks: 5_000,
     insists_on: |_| false,
 };

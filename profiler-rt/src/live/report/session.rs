@@ -25,6 +25,7 @@ static START_NS: Word = Word::new(0);
 static WALL: Ledger = Ledger::new();
 static CPU: Ledger = Ledger::new();
 static CHILDREN_CPU: Ledger = Ledger::new();
+static PAGE_FAULTS: Ledger = Ledger::new();
 
 #[derive(Default)]
 pub struct Session {
@@ -64,12 +65,14 @@ pub fn start_clocks() {
     WALL.pending(START_NS.get(), true, Settle::Drain);
     CPU.pending(os::cpu_ns(), true, Settle::Drain);
     CHILDREN_CPU.pending(os::children_cpu_ns(), true, Settle::Drain);
+    PAGE_FAULTS.pending(os::page_faults(), true, Settle::Drain);
 }
 
 /// Keeps the CPU time so far, as it is about to be out of reach.
 #[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn stop_cpu_clock() {
     CPU.switch(os::cpu_ns(), !record::is_enabled());
+    PAGE_FAULTS.switch(os::page_faults(), !record::is_enabled());
 }
 
 /// Starts from an empty profile, in a forked child. Nothing here allocates.
@@ -93,6 +96,8 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     if settle == Settle::Drain {
         START_NS.set(now_ns);
     }
+    // Forgetting has no scale, and must not open a file in every forked child.
+    let for_a_report = scale.ns_per_tick > 0.0;
     let process = ProcessRecord {
         id: os::process_id(),
         start_ns,
@@ -104,8 +109,9 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         now_ticks: dump.now,
         lacks_line_tables: sources::LACKS_LINE_TABLES.load(SeqCst),
         counters_may_lag: thread::counters_may_lag(),
-        // Forgetting has no scale, and must not open a file in every forked child.
-        resident_bytes: (scale.ns_per_tick > 0.0).then(os::peak_resident_bytes).flatten().unwrap_or(0),
+        page_faults: PAGE_FAULTS.pending(os::page_faults(), dump.enabled, settle),
+        cut_stacks: stacks::cut(settle),
+        resident_bytes: for_a_report.then(os::peak_resident_bytes).flatten().unwrap_or(0),
     };
     dump.header(process, scale);
     for thread in thread::all() {
@@ -121,7 +127,7 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     // Most forked children are too short for samples, and their parent has the same list.
     let needs_sources = !mailbox::is_child() || sampling::taken() > 0;
     sampling::dump(sink, settle);
-    waiting::dump(sink, settle);
+    waiting::dump(sink, settle, for_a_report);
     heap::dump(sink, settle);
     stacks::dump_modules(sink, mailbox::is_child());
     sources::dump(sink, needs_sources);
@@ -227,9 +233,11 @@ impl Session {
         let now = clock::now();
         thread::all().for_each(|thread| thread.recorder.switch(now, enabled));
         thread::switch_counters(enabled);
+        sampling::switch(enabled);
         waiting::switch(enabled);
         WALL.switch(os::monotonic_ns(), enabled);
         CPU.switch(os::cpu_ns(), enabled);
+        PAGE_FAULTS.switch(os::page_faults(), enabled);
     }
 
     /// Adds `profiles`, unless a sum would overflow.

@@ -1,8 +1,11 @@
 //! Whether a timer may fire while its thread is in the kernel, which is how system calls get their share of samples.
 //!
 //! Since Linux 5.10 on x86-64, and 5.16 on AArch64, such a timer's signal is raised only on the way back to user code, and so cuts nothing short. The
-//! exception is `io_uring_enter`, which does that work while it waits. Where either is in doubt, timers count only the
-//! time in user code, and so never fire in the kernel.
+//! exception is `io_uring_enter`, which does that work while it waits. A timer that counts only the time in user code never
+//! fires in the kernel. A thread changes to one [as it makes that call](super::before_io_uring) through the C library.
+//!
+//! liburing and rustix have the instruction inline. Nothing tells of such a call until it has been cut short, so a program
+//! with that very instruction has those timers from the start.
 
 use std::ffi::CStr;
 use std::sync::atomic::AtomicBool;
@@ -25,7 +28,7 @@ pub fn examine(any_code: impl FnOnce(fn(&[u8]) -> bool) -> bool) {
         version_of(CStr::from_ptr(system.release.as_ptr()).to_bytes())
     };
     CAN_BE_SAMPLED.store(
-        version >= [5, if cfg!(target_arch = "x86_64") { 10 } else { 16 }] && !any_code(may_enter_io_uring),
+        version >= [5, if cfg!(target_arch = "x86_64") { 10 } else { 16 }] && !any_code(enters_io_uring_inline),
         Relaxed,
     );
 }
@@ -36,9 +39,9 @@ fn version_of(release: &[u8]) -> [u32; 2] {
     [(); 2].map(|()| numbers.next().flatten().unwrap_or(0))
 }
 
-/// Whether `code` puts that system call's number in a register. There is no other way to learn of it in time.
+/// Whether `code` has `mov eax` with that call's number, and soon after it `syscall`.
 #[cfg(target_arch = "x86_64")]
-fn may_enter_io_uring(mut code: &[u8]) -> bool {
+fn enters_io_uring_inline(mut code: &[u8]) -> bool {
     // Out of the optimiser's sight, or this very code might be found.
     let number = *std::hint::black_box(const { &IO_URING_ENTER.to_le_bytes() });
     let find = |code: &[u8]| {
@@ -47,9 +50,8 @@ fn may_enter_io_uring(mut code: &[u8]) -> bool {
         found.addr().checked_sub(code.as_ptr().addr())
     };
     while let Some(at) = find(code) {
-        // `mov eax, ..` before the instruction, or `mov edi, ..` before the C library's `syscall`.
-        if code[at..].starts_with(&number)
-            && code[..at].last().is_some_and(|operation| [0xb8, 0xbf].contains(operation))
+        let mut following = code[at..].windows(2).take(64);
+        if code[at..].starts_with(&number) && code[..at].last() == Some(&0xb8) && following.any(|own| own == [0x0f, 5])
         {
             return true;
         }
@@ -59,9 +61,11 @@ fn may_enter_io_uring(mut code: &[u8]) -> bool {
 }
 
 #[cfg(target_arch = "aarch64")]
-fn may_enter_io_uring(code: &[u8]) -> bool {
-    // `movz`, of either width and to any register.
-    code.as_chunks().0.iter().any(|&bytes| u32::from_le_bytes(bytes) & 0x7fff_ffe0 == 0x5280_0000 | IO_URING_ENTER << 5)
+fn enters_io_uring_inline(code: &[u8]) -> bool {
+    // `movz` to `x8` or `w8`, which has the number of a call, and soon after it `svc`.
+    let (words, load) = (code.as_chunks().0, 0x5280_0008 | IO_URING_ENTER << 5);
+    let calls = |at: usize| words[at..].iter().take(16).any(|&bytes| u32::from_le_bytes(bytes) == 0xd400_0001);
+    (0..words.len()).any(|at| u32::from_le_bytes(words[at]) & 0x7fff_ffff == load && calls(at))
 }
 
 #[cfg(test)]
@@ -71,5 +75,13 @@ mod tests {
     #[test]
     fn versions_compare_by_number() {
         assert_eq!([&b"5.4.0-42-generic"[..], b"6.12", b""].map(version_of), [[5, 4], [6, 12], [0, 0]]);
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn the_number_alone_is_no_call() {
+        let codes: [&[u8]; 3] =
+            [b"\xb8\xaa\x01\0\0\x31\xf6\x0f\x05", b"\xb8\xaa\x01\0\0\xc3", b"\xbf\xaa\x01\0\0\x0f\x05"];
+        assert_eq!(codes.map(enters_io_uring_inline), [true, false, false]);
     }
 }

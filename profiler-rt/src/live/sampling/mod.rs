@@ -3,6 +3,7 @@
 //! The signal is [one that programs cannot see](os::RESERVED_SIGNAL).
 
 mod event;
+mod gauges;
 mod kernel;
 mod signal;
 mod store;
@@ -10,20 +11,24 @@ mod timer;
 #[cfg(test)]
 mod weight;
 
-pub use store::{dump, forget, taken};
+pub use gauges::switch;
+pub use store::{forget, taken};
 
 use crate::live::base::os::{self, Right, Rights};
-use crate::live::base::{Notice, clock, settings};
+use crate::live::base::{Notice, Settle, clock, settings};
 use crate::live::record::{Mode, Site, SiteKind, is_enabled};
 use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher};
 use libc::{c_int, c_void, siginfo_t};
+use profiler_report::Side;
+use profiler_report::dump::Sink;
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What it takes to go on with the timers that there are, and to stop them later.
-pub const NEEDS: &[Right] = &[Right::ReturnFromHandler, Right::MaskSignals, Right::SetSignalStack, Right::SetTimers];
+pub const NEEDS: &[Right] =
+    &[Right::ReturnFromHandler, Right::MaskSignals, Right::SetSignalStack, Right::SetTimers, Right::ReadCpuTime];
 /// A thread whose program has given it a smaller signal stack is not sampled.
 const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
 
@@ -51,8 +56,8 @@ pub fn start() {
     timer::measure_tick();
     signal::take(own_handler());
     IS_RUNNING.store(true, Relaxed);
-    thread::SAMPLER.set(Some(&Watcher { attached: start_thread, ticked: |_| {}, ending: stop_thread }));
-    thread::own().inspect(|thread| start_thread(thread));
+    thread::SAMPLER.set(Some(&Watcher { attached, ticked: |_| {}, ending }));
+    thread::own().inspect(|thread| attached(thread));
     if settings::get().only_samples {
         // A profile without a call would not be delivered.
         static STAND_IN: Site = Site::new(SiteKind::Function, Mode::Counted, "(a thread)");
@@ -65,6 +70,18 @@ pub fn start() {
     {
         event::open_all();
     }
+}
+
+fn attached(thread: &Thread) {
+    if IS_RUNNING.load(Relaxed) {
+        gauges::start(thread);
+    }
+    start_thread(thread);
+}
+
+fn ending(thread: &Thread) {
+    stop_thread(thread);
+    gauges::stop(thread);
 }
 
 fn start_thread(thread: &Thread) {
@@ -110,6 +127,15 @@ pub fn around_new_signal_stack<T>(change: impl FnOnce() -> T) -> T {
     result
 }
 
+/// To be called before the thread enters `io_uring_enter`, which a timer that fires in [the kernel](kernel) can cut short.
+pub fn before_io_uring() {
+    let sees_kernel = |own: &&Thread| own.timers.sees_kernel.get() != 0 && own.timers.timer.get() != 0;
+    if let Some(thread) = thread::own().filter(sees_kernel) {
+        let _signals = os::BlockedSignals::all();
+        thread.holding(|| thread.timers.avoid_kernel());
+    }
+}
+
 /// To be called once the C library has set its own handler, which ignores our signals.
 pub fn take_signal_again() {
     if IS_RUNNING.load(Relaxed) {
@@ -134,6 +160,7 @@ pub fn give_up() {
 /// A child inherits neither timers nor events.
 pub fn restart_in_child() {
     event::forget_all();
+    thread::all().filter(|thread| thread.recorder.gauged().is_some()).for_each(gauges::start);
     for thread in thread::all().filter(|thread| thread.timers.timer.get() != 0) {
         thread.timers.timer.set(0);
         start_if_room(thread);
@@ -142,46 +169,60 @@ pub fn restart_in_child() {
 
 /// Gives the signal back, since this code may be about to be unloaded.
 pub fn finish() {
+    thread::own().inspect(|thread| gauges::stop(thread));
     if IS_RUNNING.swap(false, Relaxed) && Rights::current().have(NEEDS) {
         if signal::is_taken_by(own_handler()) { signal::give_back() } else { SIGNAL_IS_TAKEN.post() }
     }
 }
 
+/// Writes the gauges, and then the samples.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
+    gauges::dump(sink, settle);
+    store::dump(sink, settle);
+}
+
 /// A thread that is cancelled unwinds through this, so it has nothing to drop.
 extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel has called our handler, with valid pointers. A timer's overruns lie where a sender's user would.
-    let (cause, overruns) = unsafe { ((*info).si_code, (*info).si_uid()) };
+    // SAFETY: the kernel has called our handler, with valid pointers.
+    let cause = unsafe { (*info).si_code };
     if ![event::POLL_IN, event::POLL_HUP, timer::SI_TIMER].contains(&cause) {
         return signal::pass_on(number, info, context);
     }
     let Some(thread) = thread::own() else { return };
     // SAFETY: as above.
     let context = unsafe { &*context.cast::<libc::ucontext_t>() };
-    let overruns = (cause == timer::SI_TIMER).then_some(overruns.into());
+    let is_timers = cause == timer::SI_TIMER;
     if thread.timers.has_fired.get() == 0 && !thread.is_main() {
         // It may never run a probe.
         os::keeping_errno(|| thread.follow_name());
+        thread.timers.has_fired.set(1);
     }
-    let ns = thread.timers.weigh(overruns, machine::was_in_kernel(context), thread.is_main());
+    let weight = os::keeping_errno(|| thread.timers.weigh(is_timers, thread.is_main()));
     if cause == event::POLL_HUP {
         event::note_end_of_one();
     }
     // A program may have changed the stack by a way that has no hook.
     if is_enabled() && IS_RUNNING.load(Relaxed) && !(1..LEAST_SIGNAL_STACK_BYTES).contains(&context.uc_stack.ss_size) {
-        os::keeping_errno(|| take_sample(thread, ns, context));
-        overruns.and(thread::WAIT_WATCHER.get()).inspect(|watcher| os::keeping_errno(|| (watcher.ticked)(thread)));
+        (0..weight.samples).for_each(|_| os::keeping_errno(|| take_sample(thread, &weight, context)));
+        thread::WAIT_WATCHER.get().filter(|_| is_timers).inspect(|own| os::keeping_errno(|| (own.ticked)(thread)));
     }
 }
 
 /// By itself, so that its large frame is made only where there is room.
 #[inline(never)]
-fn take_sample(thread: &Thread, ns: u64, context: &libc::ucontext_t) {
+fn take_sample(thread: &Thread, weight: &timer::Weight, context: &libc::ucontext_t) {
     // There is no current frame while a probe is at work, and such a sample needs no stack.
     let node = thread.recorder.current();
-    let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
+    let side = weight.is_kernels.map(|is_kernels| match is_kernels {
+        false => Side::User,
+        true if machine::has_made_system_call(context) => Side::SystemCall,
+        true => Side::Kernel,
+    });
+    let gauge = thread.recorder.gauged().map(|node| node.index);
+    let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index), gauge, side };
     let registers = node.map(|_| machine::registers(context));
     thread::LAST_SAMPLE_AT.set(clock::now());
-    store::add(place, ns, thread.recorder.tags.newest(), || {
+    store::add(place, weight.ns, thread.recorder.tags.newest(), || {
         stacks::walk_interrupted(registers, &thread.recorder.stack)
     });
 }

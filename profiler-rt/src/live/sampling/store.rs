@@ -4,13 +4,14 @@
 use crate::live::base::{Link, Pages, Settle, Word, os};
 use crate::live::record::TagName;
 use crate::live::stacks::{self, StackId};
+use profiler_report::Side;
 use profiler_report::dump::Sink;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 const SLOTS: usize = Pages::<Slot>::LENGTH;
 /// Those further out are in the table of stacks, as they repeat.
-const INNER_FRAMES: usize = 26;
+const INNER_FRAMES: usize = 25;
 /// Walking this many takes a twentieth of a tick.
 const MOST_FRAMES: usize = 1 << 15;
 
@@ -22,7 +23,8 @@ static TAKEN: AtomicU64 = AtomicU64::new(0);
 struct Slot {
     /// Odd while a thread is writing the rest.
     version: AtomicU64,
-    place: Word,
+    /// The thread and the node, and then the gauge and the side, each plus one or else 0.
+    place: [Word; 2],
     at_ns: Word,
     ns: Word,
     tag: Link<TagName>,
@@ -31,10 +33,12 @@ struct Slot {
     outer: Word,
 }
 
-/// A thread's record, and the index of its innermost timed frame.
 pub struct Place {
     pub thread: u32,
+    /// The index of the innermost timed frame, and of that whose gauge was running.
     pub node: u32,
+    pub gauge: Option<u32>,
+    pub side: Option<Side>,
 }
 
 /// A number that has nothing in common with `number`'s neighbours'.
@@ -53,7 +57,10 @@ pub fn add<S: Iterator<Item = u64>>(place: Place, ns: u64, tag: Option<&'static 
         return;
     }
     fence(Release);
-    slot.place.set(u64::from(place.thread) << 32 | u64::from(place.node));
+    let [gauge, side] = [place.gauge, place.side.map(|side| side as u32)].map(|own| own.map_or(0, |own| own + 1));
+    for (word, [high, low]) in slot.place.iter().zip([[place.thread, place.node], [gauge, side]]) {
+        word.set(u64::from(high) << 32 | u64::from(low));
+    }
     slot.at_ns.set(os::monotonic_ns());
     slot.ns.set(ns);
     slot.tag.set(tag);
@@ -79,7 +86,7 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
         let sample = (
-            [&slot.place, &slot.at_ns, &slot.ns, &slot.outer].map(Word::get),
+            [&slot.place[0], &slot.place[1], &slot.at_ns, &slot.ns, &slot.outer].map(Word::get),
             slot.tag.get(),
             slot.stack.each_ref().map(Word::get),
         );
@@ -87,13 +94,9 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         (version > 0 && version.is_multiple_of(2) && version == slot.version.load(Relaxed)).then_some(sample)
     };
     let samples = (0..kept as usize).filter_map(|index| read(STORE.get(index)?));
-    sink.list(samples, |sink, ([place, at_ns, ns, outer], tag, stack)| {
-        sink.numbers([
-            place >> 32,
-            place & u64::from(u32::MAX),
-            at_ns,
-            (ns as f64 * taken as f64 / kept as f64) as u64,
-        ]);
+    sink.list(samples, |sink, ([first, second, at_ns, ns, outer], tag, stack)| {
+        [first, second].into_iter().for_each(|pair| sink.numbers([pair >> 32, pair & u64::from(u32::MAX)]));
+        sink.numbers([at_ns, (ns as f64 * taken as f64 / kept as f64) as u64]);
         sink.list(tag, |sink, name| sink.text(name));
         let inner = stack.into_iter().take_while(|&address| address != 0);
         sink.list(inner.chain(stacks::frames(outer as StackId)), |sink, address| sink.numbers([address]));
@@ -111,14 +114,14 @@ mod tests {
     #[test]
     fn a_long_run_is_kept_evenly_and_keeps_its_time() {
         let all = 8 * SLOTS as u64;
-        (0..all)
-            .for_each(|number| add(Place { thread: (4 * number / all) as u32, node: 0 }, 10, None, std::iter::empty));
+        let place = |number| Place { thread: (4 * number / all) as u32, node: 0, gauge: None, side: None };
+        (0..all).for_each(|number| add(place(number), 10, None, std::iter::empty));
         let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
         dump(&mut bytes, Settle::Drain);
         let mut source = Source(&bytes);
         assert_eq!(source.numbers(), [all]);
         source.list(|source| {
-            let [thread, _, _, ns] = source.numbers();
+            let [thread, _, _, _, _, ns] = source.numbers();
             quarters[thread as usize] += ns;
             assert!(!source.more() && !source.more());
         });

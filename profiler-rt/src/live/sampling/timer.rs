@@ -1,7 +1,10 @@
 //! What interrupts a thread: a timer of its CPU time, which runs only while it does, and so cuts no system call short.
 //!
 //! That is nearly free, but fires only on the scheduler's tick, some 250 times a second. [Events](super::event) add to it
-//! at the start of a run. Taking a sample needs no system call.
+//! at the start of a run.
+//!
+//! The kernel adds each tick to the thread's CPU time, and to its user time too if the tick fell in user code. So the steps of
+//! those two clocks tell what a signal stands for, and whether that was the kernel's.
 
 use super::{event, kernel};
 use crate::live::base::Word;
@@ -10,12 +13,14 @@ use crate::live::thread::Timers;
 use libc::c_int;
 use std::mem;
 
-/// The calling thread's time in user code alone, as `posix-timers.h` numbers it.
-const USER_TIME_CLOCK: libc::clockid_t = !0 << 3 | 4 | 1;
+/// The calling thread's ticks in user code, and all its ticks, as `posix-timers.h` numbers them.
+const CLOCKS: [libc::clockid_t; 2] = [!0 << 3 | 4 | 1, !0 << 3 | 4];
 /// The `si_code` of a timer's signal, which older releases of the libc crate lack.
 pub const SI_TIMER: c_int = -2;
-/// With so short a period the timer fires on every tick, and its overruns say how much time has passed.
+/// With so short a period the timer fires on every tick.
 const PERIOD_NS: u64 = 20_000;
+/// A longer call of the kernel gets this many samples, each standing for more.
+const MOST_SAMPLES: u64 = 256;
 
 /// The length of the scheduler's tick.
 static TICK_NS: Word = Word::new(0);
@@ -29,10 +34,29 @@ pub fn measure_tick() {
     });
 }
 
+/// What one signal has seen.
+pub struct Weight {
+    pub samples: u64,
+    /// The CPU time of each.
+    pub ns: u64,
+    /// `None` if the clocks do not tell.
+    pub is_kernels: Option<bool>,
+}
+
 impl Timers {
     /// Starts to sample the calling thread, and says whether it did.
     pub fn start(&self) -> bool {
-        let clock = if kernel::can_be_sampled() { libc::CLOCK_THREAD_CPUTIME_ID } else { USER_TIME_CLOCK };
+        self.start_on(kernel::can_be_sampled())
+    }
+
+    /// Has the calling thread's timer fire only in user code from now on.
+    pub fn avoid_kernel(&self) {
+        self.stop();
+        self.start_on(false);
+    }
+
+    fn start_on(&self, sees_kernel: bool) -> bool {
+        let clock = CLOCKS[usize::from(sees_kernel)];
         let (mut timer, period): (c_int, _) = (0, libc::timespec { tv_sec: 0, tv_nsec: PERIOD_NS as _ });
         let schedule = libc::itimerspec { it_interval: period, it_value: period };
         // SAFETY: zeroes are a valid `sigevent`, and the calls write only the id.
@@ -43,6 +67,8 @@ impl Timers {
             let arguments = [clock as usize, (&raw const request) as usize, (&raw mut timer) as usize];
             os::system_call(libc::SYS_timer_create, arguments) == 0 && {
                 self.has_fired.set(0);
+                self.sees_kernel.set(sees_kernel.into());
+                self.steps_ns();
                 self.timer.set(timer as u64 + 1);
                 os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize]) == 0
             }
@@ -59,15 +85,47 @@ impl Timers {
         self.timer.set(0);
     }
 
-    /// The CPU time that a signal stands for. `overruns` are those of the timer, if it is from that.
-    pub fn weigh(&self, overruns: Option<u64>, was_in_kernel: bool, has_events: bool) -> u64 {
-        // All see the time in user code, so each gets a share by its rate. Only the timer sees the kernel's.
-        let tick_ns = TICK_NS.get() as f64;
-        let timers_share = 1.0 / (1.0 + if has_events { tick_ns * event::rate() } else { 0.0 });
-        let Some(overruns) = overruns else { return (tick_ns * timers_share) as u64 };
-        // A thread's first tick stands for a whole one, so that threads shorter than that get their share.
-        let ns = if self.has_fired.get() == 0 { tick_ns } else { ((overruns + 1) * PERIOD_NS) as f64 };
-        self.has_fired.set(1);
-        (if was_in_kernel && kernel::can_be_sampled() { ns } else { ns * timers_share }) as u64
+    /// What each of the two clocks has gained since this was last called.
+    fn steps_ns(&self) -> [u64; 2] {
+        [0, 1].map(|index| {
+            let (earlier_ns, ns) = (self.seen_ns[index].get(), os::cpu_clock_ns(CLOCKS[index]));
+            self.seen_ns[index].set(ns);
+            ns.saturating_sub(earlier_ns)
+        })
+    }
+
+    /// What a signal stands for, which is from the timer or else from an event.
+    pub fn weigh(&self, is_timers: bool, has_events: bool) -> Weight {
+        let (tick_ns, rate) = (TICK_NS.get().max(1), if has_events { event::rate() } else { 0.0 });
+        let steps_ns = if is_timers { self.steps_ns() } else { [tick_ns; 2] };
+        weight(steps_ns, self.sees_kernel.get() != 0, tick_ns, rate)
+    }
+}
+
+/// `rate` is that of the events, in samples a nanosecond.
+fn weight([user_ns, all_ns]: [u64; 2], sees_kernel: bool, tick_ns: u64, rate: f64) -> Weight {
+    let ns = if sees_kernel { all_ns } else { user_ns };
+    let is_kernels = (sees_kernel && (user_ns == 0 || user_ns >= all_ns)).then_some(user_ns == 0);
+    // The signal for all the ticks of one long call comes as that returns.
+    let samples = ((ns + tick_ns / 2) / tick_ns).clamp(u64::from(ns > 0), MOST_SAMPLES);
+    // All see the time in user code, so each gets a share by its rate. Only the timer sees the kernel's.
+    let share = if is_kernels == Some(true) { 1.0 } else { 1.0 / (1.0 + tick_ns as f64 * rate) };
+    Weight { samples, ns: (ns as f64 * share) as u64 / samples.max(1), is_kernels }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_steps_of_the_two_clocks_tell_whose_a_tick_was() {
+        let weigh = |steps_ns, sees_kernel, rate| {
+            let own = super::weight(steps_ns, sees_kernel, 4_000, rate);
+            (own.samples, own.ns, own.is_kernels)
+        };
+        assert_eq!(weigh([4_000, 4_000], true, 0.0), (1, 4_000, Some(false)));
+        assert_eq!(weigh([4_000, 4_000], true, 0.001), (1, 800, Some(false)));
+        assert_eq!(weigh([0, 20_000], true, 0.001), (5, 4_000, Some(true)));
+        assert_eq!(weigh([1_000, 4_000], true, 0.0), (1, 4_000, None));
+        assert_eq!(weigh([4_000, 20_000], false, 0.0), (1, 4_000, None));
+        assert_eq!(weigh([0, 0], true, 0.0).0, 0);
     }
 }

@@ -23,11 +23,14 @@ pub fn finish() {}
 
 pub fn forget() {}
 
+pub fn switch(_: bool) {}
+
 pub fn taken() -> u64 {
     0
 }
 
 pub fn dump(sink: &mut impl Sink, _: Settle) {
+    sink.more(false);
     sink.numbers([0]);
     sink.more(false);
 }

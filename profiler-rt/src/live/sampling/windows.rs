@@ -4,12 +4,13 @@ mod period;
 mod store;
 mod weight;
 
-pub use store::{dump, forget, taken};
+pub use store::{forget, taken};
 
-use crate::live::base::{Notice, os};
+use crate::live::base::{Notice, Settle, os};
 use crate::live::record::{Recorder, is_enabled};
 use crate::live::stacks::{self, Registers, machine};
 use crate::live::thread::{self, Thread, Watcher};
+use profiler_report::dump::Sink;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
@@ -66,6 +67,14 @@ pub fn finish() {
     if !os::is_detaching() {
         *lock() = false;
     }
+}
+
+pub fn switch(_: bool) {}
+
+/// There are no gauges, as Windows counts CPU time in coarse steps.
+pub fn dump(sink: &mut impl Sink, settle: Settle) {
+    sink.more(false);
+    store::dump(sink, settle);
 }
 
 fn attached(thread: &Thread) {
@@ -171,7 +180,7 @@ fn is_after_system_call(gate: os::Image, counter: u64) -> bool {
 fn take_sample(thread: &Thread, recorder: &Recorder, ns: u64, registers: Registers) {
     // There is no current frame while a probe is at work, and such a sample needs no stack.
     let node = recorder.current();
-    let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index) };
+    let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index), gauge: None, side: None };
     let mut memory = machine::Memory::new();
     store::add(place, ns, thread.recorder.tags.newest(), || {
         stacks::walk(node.map(|_| registers), |address| memory.word(address))

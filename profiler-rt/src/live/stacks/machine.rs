@@ -15,18 +15,20 @@ pub fn registers(context: &libc::ucontext_t) -> Registers {
     Registers { counter, stack, frame, link: None }
 }
 
-/// The `syscall` instruction leaves its return address in `rcx`, and a fault sets the flag for resuming.
+/// Whether the code has just come back from a system call. The instruction leaves its return address in `rcx`, and is two bytes
+/// before that if it is to be made again.
 #[cfg(target_arch = "x86_64")]
-pub fn was_in_kernel(context: &libc::ucontext_t) -> bool {
-    let [after_call, counter, flags] =
-        [libc::REG_RCX, libc::REG_RIP, libc::REG_EFL].map(|index| context.uc_mcontext.gregs[index as usize]);
-    after_call == counter || flags & 1 << 16 != 0
+pub fn has_made_system_call(context: &libc::ucontext_t) -> bool {
+    let [after_call, counter] = [libc::REG_RCX, libc::REG_RIP].map(|index| context.uc_mcontext.gregs[index as usize]);
+    matches!(after_call.wrapping_sub(counter), 0 | 2)
 }
 
-/// No register tells.
+/// Here only the instruction before tells.
 #[cfg(target_arch = "aarch64")]
-pub fn was_in_kernel(_: &libc::ucontext_t) -> bool {
-    false
+pub fn has_made_system_call(context: &libc::ucontext_t) -> bool {
+    const SVC: u32 = 0xd400_0001;
+    let address = context.uc_mcontext.pc.wrapping_sub(4);
+    Memory::new().word(address & !7).is_some_and(|word| (word >> (address % 8 * 8)) as u32 == SVC)
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -16,7 +16,9 @@ mod unwind;
 pub use machine::{OwnStack, here};
 pub use modules::{dump as dump_modules, note_those_at_start as start};
 pub use peek::peek;
-pub use table::{StackId, frames, number, number_outer};
+#[cfg(unix)]
+pub use table::note_cut;
+pub use table::{StackId, cut, frames, number, number_outer};
 pub use unwind::Registers;
 
 /// Waits and allocations come too often for a longer walk.

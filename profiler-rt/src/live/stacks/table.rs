@@ -1,8 +1,8 @@
 //! A small number for each distinct stack, which all threads share. Nothing here locks or allocates.
 
-use crate::live::base::{Pages, Word};
+use crate::live::base::{Pages, Settle, Word};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU16, AtomicUsize};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 
 /// 0 is the empty stack, which also stands for any that there was no room for.
 pub type StackId = u16;
@@ -28,6 +28,18 @@ static TAKEN: AtomicUsize = AtomicUsize::new(1);
 /// Open addressing, never more than half full.
 static INDEX: [AtomicU16; 2 * SLOTS] = [const { AtomicU16::new(0) }; _];
 
+static CUT: AtomicU64 = AtomicU64::new(0);
+
+/// Notes that a sample, a wait or a block has lost some of its stack, for lack of room.
+pub fn note_cut() {
+    CUT.fetch_add(1, Relaxed);
+}
+
+/// How many have.
+pub fn cut(settle: Settle) -> u64 {
+    if settle == Settle::Drain { CUT.swap(0, Relaxed) } else { CUT.load(Relaxed) }
+}
+
 /// The number of the stack with these frames.
 #[inline]
 pub fn number(frames: impl IntoIterator<Item = u64>) -> StackId {
@@ -35,7 +47,11 @@ pub fn number(frames: impl IntoIterator<Item = u64>) -> StackId {
     let length = addresses.iter_mut().zip(&mut frames).map(|(place, address)| *place = address).count();
     let outer = if length == SLOT_FRAMES { number_outer(frames) } else { 0 };
     let cut = &addresses[..length.min(FRAMES_WHEN_CROWDED)];
-    find_or_add(&addresses[..length], outer, SLOTS / 2).or_else(|| find_or_add(cut, 0, SLOTS)).unwrap_or(0)
+    find_or_add(&addresses[..length], outer, SLOTS / 2).unwrap_or_else(|| {
+        let id = find_or_add(cut, 0, SLOTS);
+        (id.is_none() || cut.len() < length).then(note_cut);
+        id.unwrap_or(0)
+    })
 }
 
 /// The number of the outer part of a deep stack.
@@ -48,7 +64,9 @@ pub fn number_outer(frames: impl Iterator<Item = u64>) -> StackId {
             (*place, length) = (address, length + 1);
         }
     }
-    kept[..length].rchunks(SLOT_FRAMES).try_fold(0, |outer, part| find_or_add(part, outer, SLOTS / 4 * 3)).unwrap_or(0)
+    let id = kept[..length].rchunks(SLOT_FRAMES).try_fold(0, |outer, part| find_or_add(part, outer, SLOTS / 4 * 3));
+    id.is_none().then(note_cut);
+    id.unwrap_or(0)
 }
 
 fn find_or_add(frames: &[u64], outer: StackId, limit: usize) -> Option<StackId> {
@@ -88,9 +106,12 @@ mod tests {
         let recursive = [7, 8].repeat(500).into_iter().chain(100..170);
         assert!(frames(number(recursive)).eq([7, 8].repeat(16).into_iter().chain(100..170)));
 
+        assert_eq!(cut(Settle::Drain), 0);
+
         let stack = |seed: u64| (1..=40).map(move |depth| if depth < 10 { depth } else { seed << 8 | depth });
         let ids = Vec::from_iter((0..SLOTS as u64).map(|seed| number(stack(seed))));
         assert!(frames(ids[7]).eq(stack(7)) && number(stack(7)) == ids[7]);
         assert!(frames(ids[SLOTS - 1]).eq(1..=FRAMES_WHEN_CROWDED as u64));
+        assert!(cut(Settle::Drain) >= SLOTS as u64 / 2);
     }
 }

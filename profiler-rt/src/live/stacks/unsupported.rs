@@ -1,5 +1,6 @@
 //! Stands in for `stacks` where none can be read.
 
+use crate::live::base::Settle;
 use profiler_report::dump::Sink;
 
 pub type StackId = u16;
@@ -28,6 +29,10 @@ pub fn is_inside(_: *const ()) -> bool {
 
 pub fn frames(_: StackId) -> impl Iterator<Item = u64> {
     std::iter::empty()
+}
+
+pub fn cut(_: Settle) -> u64 {
+    0
 }
 
 pub fn dump_modules(sink: &mut impl Sink, _: bool) {

@@ -58,6 +58,12 @@ impl Thread {
         self.is_main.load(Relaxed)
     }
 
+    /// While the watchers hear of it, whether the thread has only just started.
+    #[allow(dead_code, reason = "not every platform has such watchers")]
+    pub fn is_new(&self) -> bool {
+        self.is_provisional.load(Relaxed)
+    }
+
     #[cfg(unix)]
     pub fn has_ended(&self) -> bool {
         self.has_ended.load(Acquire)

@@ -42,6 +42,10 @@ pub fn rules() -> Rules {
         usage: crate::live::base::os::thread_usage,
         #[cfg(not(target_os = "linux"))]
         usage: || None,
+        #[cfg(target_os = "linux")]
+        cpu_ns: || crate::live::base::os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID),
+        #[cfg(not(target_os = "linux"))]
+        cpu_ns: || 0,
         long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),

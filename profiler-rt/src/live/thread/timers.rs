@@ -11,6 +11,12 @@ pub struct Timers {
     pub timer: Word,
     /// 1 or 0.
     pub has_fired: Word,
+    /// The same: whether it counts the time in the kernel too.
+    pub sees_kernel: Word,
+    /// The thread's clocks of user time and of all its CPU time, as last read.
+    pub seen_ns: [Word; 2],
+    /// The kernel's id for the thread while it has gauges, or 0.
+    pub system_id: Word,
 }
 
 /// What the sampling thread knows of another. It is used under that thread's lock.

@@ -32,13 +32,14 @@ pub struct Lives {
     pub totals: [Word; 2],
     /// What turns that thread's clocks into those.
     pub offsets: [Word; 2],
-    /// All waits, and their part after the thread was due to run again.
-    pub waited_ticks: Word,
-    pub late_ticks: Word,
-    /// The time that it was ready outside those.
+    /// The least time for which they have been ready.
     pub ready_ns: Word,
-    /// The last reading of what that is worked out from.
-    pub unexplained_ns: Word,
+    /// The last readings of what that is worked out from.
+    pub off_core_ns: Word,
+    pub switches: Word,
+    /// 1 while the kernel's own figure for it covers nothing that is left out, or 0; and what turns that into a sum.
+    pub is_whole: Word,
+    pub ready_offset: Word,
     pub ledgers: [Ledger; 3],
 }
 

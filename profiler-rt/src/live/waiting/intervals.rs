@@ -29,8 +29,10 @@ pub fn note(thread: &Thread, stack: StackId, start: u64, end: u64) {
     }
 }
 
+/// Writes how many there was no room for, and then the others.
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let taken = if settle == Settle::Drain { TAKEN.swap(0, Relaxed) } else { TAKEN.load(Relaxed) };
+    sink.numbers([taken.saturating_sub(Pages::<[Word; 3]>::LENGTH) as u64]);
     sink.list((0..taken).map_while(|index| STORE.get(index)), |sink, [place, start, end]| {
         sink.numbers([place.get() >> 32, start.get(), end.get()]);
         sink.list(stacks::frames(place.get() as StackId), |sink, address| sink.numbers([address]));

@@ -34,16 +34,17 @@ pub fn start() {
     if thread::is_sampled() && thread::WAIT_WATCHER.get().is_none() && calls::start() {
         SHORTEST_WAIT_TICKS.set((SHORTEST_WAIT_NS / clock::first_ns_per_tick()) as u64);
         thread::WAIT_WATCHER.set(Some(&Watcher {
-            attached: lives::begin,
+            attached: |thread| lives::begin(thread, thread.is_new().then_some(0)),
             ticked: lives::catch_up,
             ending: lives::end,
         }));
-        thread::own().inspect(|thread| lives::begin(thread));
+        // No other thread is there yet, to see the descriptor.
+        thread::own().inspect(|thread| lives::begin(thread, os::thread_ready_ns(os::thread_id() as u64)));
     }
 }
 
 pub fn restart_in_child() {
-    thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()).for_each(lives::begin);
+    thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()).for_each(|thread| lives::begin(thread, Some(0)));
 }
 
 /// Notes that the profiler has just been enabled or disabled.
@@ -114,12 +115,11 @@ extern "C" fn note(thread: &Thread, ended: &Ended, holder: futex::Holder, due: u
 
 /// The recorder must be claimed.
 fn add(thread: &Thread, place: Place, ticks: u64, late_ticks: u64) {
-    thread.waits.lives.waited_ticks.add(ticks);
-    thread.waits.lives.late_ticks.add(late_ticks);
     let plain = Place { lock: 0, holder: 0, holders_wait: None, ..place };
     let places = [place, plain, Place { stack: 0, ..plain }, Place { stack: 0, node: 0, ..plain }];
     let hash = |place: &Place| place.node as usize + 7 * usize::from(place.stack) + 61 * usize::from(place.holder);
-    if let Some(sum) = thread.waits.sums.find_or_add(&places, 4_096, hash, thread.recorder.arena()) {
+    let sum_of = |places: &[Place]| thread.waits.sums.find_or_add(places, 4_096, hash, thread.recorder.arena());
+    if let Some(sum) = sum_of(&[place]).or_else(|| (stacks::note_cut(), sum_of(&places)).1) {
         sum.count.total.add(1);
         sum.ticks.total.add(ticks);
         sum.late_ticks.total.add(late_ticks);
@@ -146,10 +146,11 @@ fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
 }
 
 /// Writes each thread's life and waits.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
     let now = clock::now();
     sink.list(thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()), |sink, thread| {
-        let (life, under_way) = thread.holding(|| (lives::pending(thread, settle), under_way(thread, now)));
+        let (life, under_way) =
+            thread.holding(|| (lives::pending(thread, settle, for_a_report), under_way(thread, now)));
         sink.numbers([thread.id.into()]);
         sink.numbers(life);
         let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0]));

@@ -10,7 +10,8 @@ pub fn restart_in_child() {}
 
 pub fn switch(_: bool) {}
 
-pub fn dump(sink: &mut impl Sink, _: Settle) {
+pub fn dump(sink: &mut impl Sink, _: Settle, _: bool) {
     sink.more(false);
+    sink.numbers([0]);
     sink.more(false);
 }

@@ -28,7 +28,7 @@
  *
  * @typedef {object} Listing
  * @property {[number, string][]} lines
- * @property {Record<string, Record<number, [number, number]>>} costs Self and total, by measure and line.
+ * @property {Record<string, Record<number, [number, number, number]>>} costs Self, total and the kernel's part of self, by measure and line.
  *
  * @typedef {object} Thread
  * @property {string} name

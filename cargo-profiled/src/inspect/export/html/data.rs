@@ -9,7 +9,7 @@ use crate::workspace::Sources;
 use profiler_report::distinct_names;
 use profiler_report::locations;
 use profiler_report::names;
-use profiler_report::text::{duration, grouped, percent, printable, quantity, size};
+use profiler_report::text::{duration, grouped, printable, quantity, size};
 use profiler_report::{Analysis, Estimates, Function, Kind, Measure, Profile, Summary, Timing, table};
 use serde::Serialize;
 
@@ -120,7 +120,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
     let hot_spot = |index: usize| {
         let (words, ns) = analysis.hot_spot(Some(index)).filter(|_| older.is_none())?;
         let line = analysis.lines[index].iter().map(|own| own.line).find(|&line| line > 0).unwrap_or(0);
-        Some((format!("{:.0}% {words}", percent(ns, analysis.cpu.whole_ns)), line))
+        Some((format!("{} {words}", analysis.cpu.whole_share(ns, analysis.cpu.whole_ns)), line))
     };
     let functions = profile.functions.iter().zip(locations(&profile.functions)).enumerate();
     let functions = functions.map(|(index, (function, location))| Row {
@@ -131,7 +131,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         is_uncounted: [0, 1]
             .map(|side| sides.get(side).is_some_and(|own| own.functions[index].timing == Timing::Uncounted)),
         listing: of_function.get(index).copied().flatten(),
-        ..row(function, &summaries[index])
+        ..row(function, &summaries[index], analysis.cpu.has_inferred_total(index))
     });
     let rows = [leaf(("all".into(), String::new()))]
         .into_iter()
@@ -151,7 +151,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         title: busiest
             .map_or("Profile".into(), |own| format!("Profile of {}", printable(names::crate_of(&own.0.name)))),
         headline: older
-            .map_or_else(|| headline(profile, summaries), |older| older.text.lines().next().unwrap_or_default().into()),
+            .map_or_else(|| headline(&analysis), |older| older.text.lines().next().unwrap_or_default().into()),
         report: older.map_or_else(|| table::render(profile, style), |older| older.text.into()),
         is_comparison: older.is_some(),
         rows,
@@ -236,7 +236,7 @@ fn layer(
     }
 }
 
-fn row(function: &Function, summary: &Summary) -> Row {
+fn row(function: &Function, summary: &Summary, is_inferred: bool) -> Row {
     let tails = [("p50", 50.0), ("p99", 99.0), ("p99.9", 99.9), ("max", 100.0)].into_iter();
     let mut notes = Vec::from_iter(tails.filter_map(|(name, percent)| {
         Some(format!("{name} {}", duration(function.durations.percentile_ns(percent)?)))
@@ -248,6 +248,7 @@ fn row(function: &Function, summary: &Summary) -> Row {
         summary.is_partial().then(|| format!("elapsed time covers {}", quantity(summary.timed_calls, "call", "calls"))),
     );
     notes.extend(summary.is_estimated.then(|| "elapsed time is an estimate".into()));
+    notes.extend(is_inferred.then(|| "its total has work on other threads, inferred to be its".into()));
     Row {
         name: printable(&function.name),
         is_function: true,
@@ -259,18 +260,24 @@ fn row(function: &Function, summary: &Summary) -> Row {
     }
 }
 
-fn headline(profile: &Profile, summaries: &[Summary]) -> String {
+fn headline(&Analysis { profile, ref summaries, ref cpu, .. }: &Analysis) -> String {
     let calls = quantity(summaries.iter().map(|summary| summary.calls).sum(), "call", "calls");
     let counted = if profile.has_uncounted() { " counted" } else { "" };
     let distortion = profile.distortion(profile.default_measure() == Measure::Cpu);
     let runs = if profile.mean_of > 1 { format!("; the mean of {} runs", profile.mean_of) } else { String::new() };
     let resident = (profile.resident_bytes > 0).then(|| format!(", {} peak resident", size(profile.resident_bytes)));
+    let kernel = cpu.kernel_clause().map(|clause| format!(" ({clause})")).unwrap_or_default();
+    let faults =
+        (profile.page_faults > 0).then(|| format!(", {}", quantity(profile.page_faults, "page fault", "page faults")));
+    let missed = cpu.missed_note();
+    let notes = [distortion, missed.as_deref(), cpu.inference_note()].into_iter().flatten();
     format!(
-        "{calls}{counted}, {} runtime, {} CPU time{}{runs}. ~ marks estimates.{}",
+        "{calls}{counted}, {} runtime, {} CPU time{kernel}{}{}{runs}. ~ marks estimates.{}",
         duration(profile.wall_ns),
         duration(profile.cpu_ns),
+        faults.unwrap_or_default(),
         resident.unwrap_or_default(),
-        distortion.map_or(String::new(), |sentence| format!(" {sentence}"))
+        String::from_iter(notes.map(|sentence| format!(" {sentence}")))
     )
 }
 

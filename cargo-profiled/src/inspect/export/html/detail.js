@@ -37,12 +37,13 @@ function sourceTable({ lines, costs }, hotLine) {
   // Only stacks know lines, so calls and elapsed time have none.
   const measure = [currentMeasure(), ...data.measures].find(own => own.id in costs);
   const own = measure ? costs[measure.id] : {}, most = Math.max(1, ...Object.values(own).map(cost => cost[1]));
+  const columns = ["self", "total", ...Object.values(own).some(cost => cost[2] > 0) ? ["kernel"] : []];
   const rows = lines.map(([line, text]) => {
-    const figures = measure ? (own[line] ?? [0, 0]).map(cost => barCell(cost ? amount(measure, cost) : "", cost / most)) : [];
+    const figures = measure ? (own[line] ?? [0, 0, 0]).slice(0, columns.length).map(cost => barCell(cost ? amount(measure, cost) : "", cost / most)) : [];
     return element("tr", { className: line > 0 && line === hotLine ? "hot" : "" }, ...figures, element("td", { className: "quiet" }, line ? String(line) : ""), element("td", { className: "code" }, text));
   });
   const title = measure ? `${measure.id} by line${scope()}` : "source";
-  const made = table("source", [...measure ? ["self", "total"] : [], "line", element("th", { className: "code" }, title)], rows);
+  const made = table("source", [...measure ? columns : [], "line", element("th", { className: "code" }, title)], rows);
   return element("div", { id: "listing", className: "wide", tabIndex: 0 }, made);
 }
 

@@ -44,7 +44,7 @@ export function flameView() {
   const { parents, nodeRows, children } = currentTree(), wanted = nodeAt(state.zoom), zoom = all[wanted] > 0 ? wanted : 0;
   const [{ total }, old] = [false, true].map(isOld => sums(measure, { isOld, onlyFound: found[zoom] > 0 }));
   const graph = element("div", { id: "flame" }), hint = Object.assign(quiet("Click a box to zoom in, or use the arrow keys and Enter."), { id: "hint" });
-  const share = `Matches: ${amount(measure, found[0])}, ${percent(found[0], whole)} of the whole${found[zoom] > 0 ? "" : ", none of it here"}.`;
+  const share = `Matches: ${amount(measure, found[0])}, ${percent(measure, found[0], whole)} of the whole${found[zoom] > 0 ? "" : ", none of it here"}.`;
 
   // Level by level, so that the limit cuts off the deepest.
   const boxes = [{ node: zoom, level: 0, left: 0 }];
@@ -54,7 +54,7 @@ export function flameView() {
     below.reduce((start, child) => (boxes.push({ node: child, level: level + 1, left: start }), start + total[child] / total[zoom]), left);
 
     const width = total[node] / total[zoom], growth = total[node] - old.total[node];
-    const figures = [amount(measure, total[node], node > 0 && isEstimate(measure, row)), percent(total[node], whole), data.isComparison ? change(measure, growth) : "", location];
+    const figures = [amount(measure, total[node], node > 0 && isEstimate(measure, row)), percent(measure, total[node], whole), data.isComparison ? change(measure, growth) : "", location];
     const title = `${name} (${figures.filter(Boolean).join(", ")})`;
     const enter = () => go({ zoom: pathTo(node), chosen: node > 0 ? key : "" });
     const box = element("div", { id: `box ${node}`, role: "button", title, ariaLabel: title, tabIndex: node === zoom ? 0 : -1, onclick: enter }, element("bdi", {}, width > 0.012 ? withoutModules(name) : ""));

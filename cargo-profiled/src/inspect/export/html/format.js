@@ -19,14 +19,22 @@ const TIME_UNITS = ["ns", "µs", "ms", "s"];
 export const duration = ns => scaled(ns, TIME_UNITS);
 
 /**
- * With no digit that stands for less than one sample, but always the first.
+ * A number with no digit that stands for less than a step, but always the first; and the power of ten of its last digit.
+ * @param {number} number
+ * @param {number} step
+ */
+function roundedToStep(number, step) {
+  const first = Math.floor(Math.log10(Math.max(number, 0.1))), power = Math.max(first - 2, -1, Math.min(Math.ceil(Math.log10(step)), first));
+  return [Math.round(number / 10 ** power) * 10 ** power, power];
+}
+
+/**
  * @param {number} ns
  * @param {number} sampleNs
  */
 function roughDuration(ns, sampleNs) {
-  const first = Math.floor(Math.log10(Math.max(ns, 1))), power = Math.max(first - 2, Math.min(Math.ceil(Math.log10(sampleNs)), first));
-  const rounded = Math.round(ns / 10 ** power) * 10 ** power, unit = Math.min(3, Math.floor(Math.log10(Math.max(rounded, 1)) / 3));
-  return `${(rounded / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
+  const [rounded, power] = roundedToStep(Math.max(ns, 1), sampleNs), unit = Math.min(3, Math.floor(Math.log10(rounded) / 3));
+  return `${((ns && rounded) / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
 }
 
 /** @param {number} bytes */
@@ -38,10 +46,17 @@ const GROUPING = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 export const count = number => GROUPING.format(number >= 100 ? Math.round(number) : number);
 
 /**
+ * @param {Measure} measure
  * @param {number} part
  * @param {number} whole
  */
-export const percent = (part, whole) => `${(100 * part / (whole || 1)).toFixed(1)}%`;
+export function percent({ sampleNs }, part, whole) {
+  const share = 100 * part / (whole || 1), step = Math.max(0.1, 100 * sampleNs / (whole || 1)), least = step > 0.1 ? 1 : 0.1;
+  if (sampleNs === 0) return `${share.toFixed(1)}%`;
+  if (share < least / 2) return `<${least}%`;
+  const [rounded, power] = roundedToStep(Math.max(share, least), step);
+  return `${rounded.toFixed(Number(power < 0 && rounded < 100))}%`;
+}
 
 /**
  * @param {Measure} measure

@@ -49,7 +49,7 @@ function columnsOf(measure) {
   }
   const others = data.measures.filter(other => other !== measure && ["wait", "peak", "allocs"].includes(other.id));
   return [
-    { id: "self%", value: row => rowOwn[row], show: value => barCell(percent(value, total[0]), value / total[0]) },
+    { id: "self%", value: row => rowOwn[row], show: value => barCell(percent(measure, value, total[0]), value / total[0]) },
     ...measure === CALLS ? main.slice(1, 3) : main,
     ...others.map(other => {
       const amounts = sums(other).rowOwn;

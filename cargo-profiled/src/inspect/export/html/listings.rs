@@ -22,19 +22,19 @@ pub struct Listings {
     pub files: usize,
 }
 
-/// The stacks of `profile` that have some of `measure`, with their amounts.
-fn stacks(profile: &Profile, measure: Measure) -> Vec<(usize, u64)> {
+/// The stacks of `profile` that have some of `measure`, with their amounts and whether those are the kernel's.
+fn stacks(profile: &Profile, measure: Measure) -> Vec<(usize, u64, bool)> {
     let threads = profile.threads.iter();
     match measure {
         Measure::Elapsed => Vec::new(),
-        Measure::Cpu => profile.usable_samples().map(|sample| (sample.stack, sample.ns)).collect(),
+        Measure::Cpu => profile.usable_samples().map(|sample| (sample.stack, sample.ns, sample.is_kernels())).collect(),
         Measure::Wait => {
             let waits = threads.flat_map(|thread| thread.waits.iter().filter(|wait| !profile.is_idle(thread, wait)));
-            waits.map(|wait| (wait.stack, wait.ns)).collect()
+            waits.map(|wait| (wait.stack, wait.ns, false)).collect()
         }
         _ => threads
             .flat_map(|thread| thread.all_blocks())
-            .filter_map(|own| Some((own.stack?, own.figure(measure))))
+            .filter_map(|own| Some((own.stack?, own.figure(measure), false)))
             .collect(),
     }
 }

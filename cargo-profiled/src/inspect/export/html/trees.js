@@ -87,7 +87,7 @@ function treeView(roots, isTopDown) {
       name.style.setProperty("--depth", String(Math.min(depth, DEEPEST_INDENT)));
       const figure = (/** @type {number} */ value) => value ? amount(measure, value, isEstimate(measure, branch.row)) : "";
       const more = [...data.isComparison ? [change(measure, branch.total - branch.old)] : [], ...isTopDown ? [figure(branch.own), branch.calls ? count(branch.calls) : ""] : []];
-      const cells = [barCell(percent(branch.total, whole), branch.total / whole), cell(figure(branch.total))];
+      const cells = [barCell(percent(measure, branch.total, whole), branch.total / whole), cell(figure(branch.total))];
       const line = activeLine(`item ${branch.key}`, [name, ...cells, ...more.map(cell)], () => go(place), {
         ArrowRight: () => below.length > 0 && !isOpen && toggle(),
         ArrowLeft: () => isOpen ? toggle() : document.getElementById(`item ${parent}`)?.focus(),

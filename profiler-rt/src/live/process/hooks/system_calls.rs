@@ -19,7 +19,7 @@ macro_rules! define_syscall {
                 concat!(".irp number, {futex}; ", $test, " 4f; .endr"),
                 concat!(".irp number, {clone}; ", $test, " 2f; .endr"),
                 concat!(".irp number, {fork}, {clone3}, {prctl}, {seccomp}, {sigaltstack}; ", $test, " 3f; .endr"),
-                concat!(".irp number, {exit}, {exit_group}, {execve}, {execveat}; ", $test, " 3f; .endr"),
+                concat!(".irp number, {exit}, {exit_group}, {execve}, {execveat}, {io_uring_enter}; ", $test, " 3f; .endr"),
                 concat!("5: ", $to_next),
                 // A child with a stack of its own could not return through a hook.
                 concat!("2: ", $has_stack, " 5b"),
@@ -37,6 +37,7 @@ macro_rules! define_syscall {
             exit_group = const libc::SYS_exit_group,
             execve = const libc::SYS_execve,
             execveat = const libc::SYS_execveat,
+            io_uring_enter = const libc::SYS_io_uring_enter,
             next = sym os::NEXT_SYSCALL,
             watched = sym watched,
             waited = sym waiting::syscall,
@@ -81,6 +82,7 @@ unsafe extern "C" fn watched(number: usize, a: usize, b: usize, c: usize, d: usi
         (libc::SYS_prctl, libc::PR_SET_SECCOMP, FILTER) | (libc::SYS_seccomp, 1, _) => sandbox::before_filter(c),
         (libc::SYS_prctl, libc::PR_SET_TSC, PR_TSC_SIGSEGV) if cfg!(target_arch = "x86_64") => sandbox::stop_clocks(),
         (libc::SYS_execve | libc::SYS_execveat, ..) => wrapped::before_exec(),
+        (libc::SYS_io_uring_enter, ..) => sampling::before_io_uring(),
         (libc::SYS_exit_group, ..) => wrapped::before_exit(),
         (libc::SYS_exit, ..) if os::is_main_thread() => wrapped::before_exit(),
         (call, ..) if [libc::SYS_clone, libc::SYS_clone3, FORK].contains(&call) => {

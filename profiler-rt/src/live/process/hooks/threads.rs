@@ -1,6 +1,7 @@
 //! Starting and cancelling threads. A program that is instrumented as a whole is linked with `--wrap` for both.
 
 use crate::live::base::os;
+use crate::live::process::lifecycle;
 use crate::live::record::Counted;
 use crate::live::{heap, sampling, thread};
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
@@ -89,6 +90,7 @@ unsafe fn create_with(real: Create, id: *mut pthread_t, attributes: *const pthre
         if ptr::fn_addr_eq(job.start, sampled as Start) {
             return real(id, attributes, job.start, job.argument);
         }
+        lifecycle::watch_whole_crate();
         let larger = attributes.as_ref().and_then(with_room_for_counters);
         let attributes = larger.as_ref().map_or(attributes, ptr::from_ref);
         let is_wanted = thread::is_sampled() && !thread::is_muted();

@@ -8,11 +8,12 @@ use crate::live::record::slowest::{LongCall, Slowest};
 use profiler_report::PartKind;
 
 impl Recorder {
-    /// Notes a frame that has just been left, and was longer than its node's `notable`.
+    /// Notes a frame that has just been left, and was as long as its node's `notable`.
     #[cold]
     #[inline(never)]
     pub(super) extern "C" fn note_long_frame(&self, node: &Node, ticks: u64, now: u64) {
         let Some(current) = self.claim() else { return };
+        self.leave_gauge(node, ticks);
         self.note_stretch(node, ticks, now);
         self.note_long_call(node, ticks, now);
         self.release(current);
@@ -20,6 +21,9 @@ impl Recorder {
 
     /// Notes a frame that is being closed, whether or not its call ends. The recorder must be claimed.
     pub(super) fn note_stretch(&self, node: &Node, ticks: u64, now: u64) {
+        if !self.is_long(ticks) {
+            return;
+        }
         if let Some(parent) = node.parent.filter(|parent| parent.is_watched && node.site.kind != SiteKind::Pause) {
             self.amend(parent, |breakdown| breakdown.add(PartKind::Callee, Subject::site(node.site), ticks));
         }

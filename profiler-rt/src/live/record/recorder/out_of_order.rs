@@ -190,7 +190,8 @@ impl Recorder {
     fn close(&self, node: &Node, now: u64) -> u64 {
         self.trace(node, now);
         let ticks = node.stopwatch.stop(now);
-        if ticks > node.notable {
+        if ticks >= node.notable.get() {
+            self.leave_gauge(node, ticks);
             self.note_stretch(node, ticks, now);
         }
         ticks

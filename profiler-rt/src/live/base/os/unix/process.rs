@@ -67,20 +67,6 @@ pub fn cpu_ns() -> u64 {
     cpu_clock_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
-/// That of the children that it has waited for, or 0.
-pub fn children_cpu_ns() -> u64 {
-    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        may(Right::ReadCpuTime).then(|| libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage));
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime]
-        .iter()
-        .map(|time| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000)
-        .sum()
-}
-
 /// Shows `read` the value of an environment variable, if it is set.
 pub fn with_variable<T>(name: &str, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
     let mut terminated = [0u8; 64];

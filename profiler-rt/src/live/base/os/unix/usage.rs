@@ -1,7 +1,8 @@
 //! What the system says that this process has used. Nothing here allocates.
 
+use crate::live::base::os;
 #[cfg(target_os = "linux")]
-use crate::live::base::{ShortText, Word, os};
+use crate::live::base::{ShortText, Word};
 
 /// The mode of seccomp when a file of `/proc` was first wanted, plus two; or 0.
 #[cfg(target_os = "linux")]
@@ -49,23 +50,53 @@ pub fn peak_resident_bytes() -> Option<u64> {
 /// The most memory that it has had in RAM.
 #[cfg(not(target_os = "linux"))]
 pub fn peak_resident_bytes() -> Option<u64> {
-    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes. macOS counts in bytes.
-    unsafe {
+    // macOS counts in bytes.
+    usage_of(libc::RUSAGE_SELF).map(|usage| usage.ru_maxrss as u64)
+}
+
+/// What `getrusage` says, unless that is forbidden.
+fn usage_of(who: libc::c_int) -> Option<libc::rusage> {
+    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
+    super::keeping_errno(|| unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage.ru_maxrss as u64)
-    }
+        (os::may(os::Right::ReadCpuTime) && libc::getrusage(who, &mut usage) == 0).then_some(usage)
+    })
+}
+
+fn cpu_ns_in(usage: &libc::rusage) -> u64 {
+    let ns = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000;
+    ns(usage.ru_utime) + ns(usage.ru_stime)
+}
+
+/// The CPU time of the children that it has waited for, or 0.
+pub fn children_cpu_ns() -> u64 {
+    usage_of(libc::RUSAGE_CHILDREN).map_or(0, |usage| cpu_ns_in(&usage))
+}
+
+/// How many page faults it has had, or 0.
+pub fn page_faults() -> u64 {
+    usage_of(libc::RUSAGE_SELF).map_or(0, |usage| (usage.ru_minflt + usage.ru_majflt) as u64)
 }
 
 /// The calling thread's CPU time, and how often it has gone to sleep.
 #[cfg(target_os = "linux")]
 pub fn thread_usage() -> Option<(u64, u64)> {
-    // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
-    let usage = super::keeping_errno(|| unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (os::may(os::Right::ReadCpuTime) && libc::getrusage(libc::RUSAGE_THREAD, &mut usage) == 0).then_some(usage)
-    })?;
-    let ns = |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1_000;
-    Some((ns(usage.ru_utime) + ns(usage.ru_stime), usage.ru_nvcsw as u64))
+    usage_of(libc::RUSAGE_THREAD).map(|usage| (cpu_ns_in(&usage), usage.ru_nvcsw as u64))
+}
+
+/// The CPU time of the thread with that id, or 0.
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "not every processor is sampled")]
+pub fn thread_cpu_ns(id: u64) -> u64 {
+    // This is how `posix-timers.h` numbers its clock.
+    os::cpu_clock_ns(!(id as libc::clockid_t) << 3 | 6)
+}
+
+/// How long that thread has been ready to run without a core. This takes a descriptor for a moment.
+#[cfg(target_os = "linux")]
+#[allow(dead_code, reason = "not every processor is sampled")]
+pub fn thread_ready_ns(id: u64) -> Option<u64> {
+    read_proc(format_args!("task/{id}/schedstat"), &mut [0; 64])?.split(' ').nth(1)?.parse().ok()
 }
 
 /// How many of the `bytes` from `address` on are in pages that take no RAM, or 0 if that is unknown.

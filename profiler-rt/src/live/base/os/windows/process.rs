@@ -64,11 +64,20 @@ pub fn ns_of(time: FILETIME) -> u64 {
 
 /// The most memory that this process has had in RAM.
 pub fn peak_resident_bytes() -> Option<u64> {
+    Some(memory_counters()?.PeakWorkingSetSize as u64)
+}
+
+/// How many page faults it has had, or 0.
+pub fn page_faults() -> u64 {
+    memory_counters().map_or(0, |counters| counters.PageFaultCount.into())
+}
+
+fn memory_counters() -> Option<PROCESS_MEMORY_COUNTERS> {
     let mut counters = PROCESS_MEMORY_COUNTERS::default();
     // SAFETY: the call writes within the length that it is given.
     let has_read =
         unsafe { K32GetProcessMemoryInfo(GetCurrentProcess(), &mut counters, size_of_val(&counters) as u32) };
-    (has_read != 0).then_some(counters.PeakWorkingSetSize as u64)
+    (has_read != 0).then_some(counters)
 }
 
 /// Shows `read`, as UTF-8, what `fetch` puts in a buffer. It returns the length, or `None` if there is nothing.

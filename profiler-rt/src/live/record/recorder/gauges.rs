@@ -1,0 +1,98 @@
+//! Measuring the CPU time of long calls, by the thread's own clock at their two ends.
+//!
+//! At any moment one gauge runs: that of the innermost call that has one, or else the root's. A reading is a system call,
+//! so a path keeps its gauge only while its calls have enough CPU time of their own to pay for that.
+
+use super::{Node, Recorder};
+use crate::live::base::shared::Stopwatch;
+use crate::live::base::{Ledger, Link, Word};
+use std::ptr;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// What a call must have of its own, on average. Its two readings take about a hundredth of that.
+const PRICE_NS: i64 = 100_000;
+const MOST_CREDIT_NS: i64 = 64 * PRICE_NS;
+/// A long call without a gauge may only have waited, so it earns a nanosecond for this many ticks.
+const TICKS_FOR_CREDIT: u64 = 512;
+
+/// The CPU time of one path, less that of the calls inside it that had gauges of their own.
+pub struct Gauge {
+    pub stopwatch: Stopwatch,
+    pub time: Ledger,
+    /// While a call is under way, the frame whose gauge runs after it.
+    outer: Link<Node>,
+    /// The stopwatch's total as that call began.
+    mark: Word,
+    credit_ns: AtomicI64,
+}
+
+#[allow(dead_code, reason = "not every platform has such a clock")]
+impl Recorder {
+    /// Starts the thread's gauges from `cpu_ns`, or has them go on from there after a fork.
+    pub fn start_gauges(&self, cpu_ns: u64) {
+        let node = self.gauged.get().or(self.root());
+        if let Some(gauge) = node.and_then(|node| self.gauge_of(node)) {
+            gauge.stopwatch.start(cpu_ns);
+            self.gauged.set(node);
+        }
+    }
+
+    pub fn stop_gauges(&self) {
+        let Some(current) = self.claim() else { return };
+        self.switch_gauge(None);
+        current.path().filter_map(|node| node.gauge.get()).for_each(|gauge| gauge.outer.set(None));
+        self.release(current);
+    }
+
+    /// The frame whose gauge is running.
+    pub fn gauged(&self) -> Option<&'static Node> {
+        self.gauged.get()
+    }
+
+    pub fn gauges(&self) -> impl Iterator<Item = (&'static Node, &'static Gauge)> + use<> {
+        self.root().into_iter().chain(self.nodes()).filter_map(|node| Some((node, node.gauge.get()?)))
+    }
+
+    fn gauge_of(&self, node: &Node) -> Option<&'static Gauge> {
+        let (time, outer, mark, credit_ns) = Default::default();
+        let new = || self.arena.keep(Gauge { stopwatch: Stopwatch::new(), time, outer, mark, credit_ns });
+        node.gauge.get().or_else(|| Some(node.gauge.get_or_set(new()?)))
+    }
+
+    fn switch_gauge(&self, next: Option<&'static Node>) {
+        let (cpu_ns, gauge) = (self.rules.get().map_or(0, |rules| (rules.cpu_ns)()), |node: &Node| node.gauge.get());
+        self.gauged.get().and_then(gauge).inspect(|gauge| _ = gauge.stopwatch.stop(cpu_ns));
+        next.and_then(gauge).inspect(|gauge| gauge.stopwatch.start(cpu_ns));
+        self.gauged.set(next);
+    }
+
+    /// To be called with the recorder claimed, before `node` is opened.
+    pub(super) fn enter_gauge(&self, node: &'static Node) {
+        // A signal's handler may enter the very frame that is being left.
+        if node.is_gauged()
+            && let Some(outer) = self.gauged.get()
+            && let Some(gauge) = self.gauge_of(node).filter(|gauge| gauge.outer.get().is_none())
+        {
+            gauge.outer.set(Some(outer));
+            gauge.mark.set(gauge.stopwatch.ticks(0));
+            self.switch_gauge(Some(node));
+        }
+    }
+
+    /// The same after a notable frame of `ticks` has been closed. This decides whether the next has a gauge.
+    pub(super) fn leave_gauge(&self, node: &Node, ticks: u64) {
+        let Some((running, rules)) = self.gauged.get().zip(self.rules.get()) else { return };
+        let Some(gauge) = self.gauge_of(node) else { return };
+        let gain_ns = if ptr::eq(running, node) {
+            self.switch_gauge(gauge.outer.get());
+            gauge.outer.set(None);
+            gauge.stopwatch.ticks(0).wrapping_sub(gauge.mark.get()).cast_signed() - PRICE_NS
+        } else {
+            (ticks / TICKS_FOR_CREDIT).cast_signed().min(PRICE_NS)
+        };
+        let credit_ns = (gauge.credit_ns.load(Relaxed) + gain_ns).min(MOST_CREDIT_NS);
+        gauge.credit_ns.store(credit_ns, Relaxed);
+        node.notable.set(if credit_ns >= 0 { 0 } else { rules.long_ticks });
+    }
+}
