@@ -1,27 +1,81 @@
-//! How far shares of the CPU time are from the truth, on work that samples easily miss.
+//! How far shares of the CPU time are from the truth, on a quiet machine and a busy one, and how often the margin holds.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
 #[cfg(target_os = "linux")]
-fn main() -> std::process::ExitCode {
-    use support::shares::{CASES, error};
+mod linux {
+    use crate::support::shares::{BY_CHANCE, CASES, error};
+    use crate::support::timing::{judged, verdict};
+    use crate::support::{Run, forbid};
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
+
     const MOST_POINTS: f64 = 5.0;
-    use support::timing::{outcome, verdict};
-    for case in CASES {
-        // Any filter keeps the runtime from asking for events.
-        let worst = |has_events: bool| {
-            let forbidden = [libc::SYS_perf_event_open; 2];
-            let run = |_| error(case, |tool| if has_events { tool } else { support::forbid(tool, forbidden) }).0;
-            (0..3).map(run).fold(0.0, f64::max)
-        };
-        let [with, without] = [true, false].map(worst);
-        println!(
-            "{case:24}{with:5.1}, and without events {without:4.1}  {}",
-            verdict(with.max(without), MOST_POINTS, " points")
-        );
+    const MARGIN_RUNS: usize = 200;
+
+    /// Any filter keeps the runtime from asking for events.
+    fn run(case: &str, has_events: bool) -> (f64, Run) {
+        error(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) })
     }
-    outcome()
+
+    /// Runs `work`, beside a thread that spins for each core if the machine is to be busy.
+    fn under<T>(is_busy: bool, work: impl FnOnce() -> T) -> T {
+        let (is_on, cores) = (AtomicBool::new(is_busy), std::thread::available_parallelism().unwrap().get());
+        std::thread::scope(|scope| {
+            (0..cores).for_each(|_| {
+                _ = scope.spawn(|| {
+                    while is_on.load(Relaxed) {
+                        std::hint::spin_loop()
+                    }
+                })
+            });
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            is_on.store(false, Relaxed);
+            result.unwrap()
+        })
+    }
+
+    pub fn errors() {
+        println!("The worst of three runs: quiet with events and without, and then busy");
+        for case in CASES {
+            let worst = |has_events| (0..3).map(|_| run(case, has_events).0).fold(0.0, f64::max);
+            let all = [false, true].map(|is_busy| under(is_busy, || [true, false].map(worst))).concat();
+            let verdict = verdict(all.iter().copied().fold(0.0, f64::max), MOST_POINTS, " points");
+            println!("{case:26}{all:4.1?}  {verdict}");
+        }
+    }
+
+    /// A run counts only if every one of its shares is inside.
+    pub fn margins() {
+        for is_busy in [false, true] {
+            let one = |number: usize| {
+                let (points, run) = run(BY_CHANCE[number % 2], number % 4 < 2);
+                let margin = run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok());
+                (points, margin.unwrap_or_else(|| panic!("{}", run.stderr)))
+            };
+            let all: Vec<(f64, f64)> = under(is_busy, || (0..MARGIN_RUNS).map(one).collect());
+            let inside = all.iter().filter(|(points, margin)| points <= margin).count();
+            let mean = |figure: fn(&(f64, f64)) -> f64| all.iter().map(figure).sum::<f64>() / MARGIN_RUNS as f64;
+            println!(
+                "{}: {inside} of {MARGIN_RUNS} inside, 19 in 20 {}; a mean margin of {:.1}, an error of {:.1}, and {:.1} at worst",
+                if is_busy { "busy" } else { "quiet" },
+                judged(20 * inside >= 19 * MARGIN_RUNS),
+                mean(|own| own.1),
+                mean(|own| own.0),
+                all.iter().map(|own| own.0).fold(0.0, f64::max)
+            );
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn main() -> std::process::ExitCode {
+    linux::errors();
+    if !std::env::args().any(|argument| argument == "--only-errors") {
+        linux::margins();
+    }
+    support::timing::outcome()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,4 +1,4 @@
-//! What it costs to watch waits: `cargo bench --bench waiting`.
+//! What it costs to watch waits, and to take samples too: `cargo bench --bench waiting`.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -31,13 +31,31 @@ fn builds(project: &Project, program: &str, build: impl Fn() -> Command) -> [Pat
     })
 }
 
-fn show(label: &str, [least, median, most]: [f64; 3], target: f64) {
+/// Runs without the hooks, with them, and without samples too. Each only hands its records over, as under the tool.
+/// `PROFILE_SAMPLE` is set for all, since with that they make the same estimates.
+fn runs([unwatched, watched]: &[PathBuf; 2], run: impl Fn(&PathBuf) -> Command) -> [[Command; 2]; 2] {
+    let directory = support::empty_directory();
+    let run = |(program, samples)| {
+        let mut run = run(program);
+        run.env("PROFILE_SAMPLE", samples).env(profiler_report::handover::DIRECTORY_VARIABLE, &directory);
+        run
+    };
+    ["1", "0"].map(|samples| [(unwatched, samples), (watched, "1")].map(run))
+}
+
+fn show(label: &str, [waits, both]: [[f64; 3]; 2], target: f64) {
+    println!("{label:36}{:44}{}", cell(waits, target), cell(both, 3.0));
+}
+
+fn cell([least, median, most]: [f64; 3], target: f64) -> String {
     let [least, median, most] = [least, median, most].map(|ratio| 100.0 * (ratio - 1.0));
-    println!("{label:40}{median:+6.1}% ({least:+.1}% to {most:+.1}%)  {}", verdict(median, target, "%"));
+    format!("{median:+6.1}% ({least:+.1}% to {most:+.1}%)  {}", verdict(median, target, "%"))
 }
 
 fn main() -> std::process::ExitCode {
-    println!("CPU time added by watching waits, to a build that is profiled in every other way");
+    println!(
+        "CPU time added to a build that is profiled in every other way: by watching waits, and by that with samples"
+    );
     let project = Project::copy_of("tests/waiting", "waiting cost");
     for (label, program, arguments) in [
         ("std's Mutex, four threads", "contended", &[][..]),
@@ -50,9 +68,15 @@ fn main() -> std::process::ExitCode {
             run
         };
         let programs = builds(&project, program, || project.tool(&format!("build --release --bin {program}")));
-        show(label, cpu_ratios_in_turn(15, programs.each_ref().map(run))[1], 10.0);
+        show(label, runs(&programs, run).map(|pair| cpu_ratios_in_turn(15, pair)[1]), 10.0);
         print!("{}", succeed(&mut run(&programs[1])).stdout);
     }
+    let programs = builds(&project, "gauged", || project.tool("build --release --bin gauged"));
+    show(
+        "calls just long enough for a gauge",
+        runs(&programs, |path| command(path)).map(|pair| cpu_ratios(9, pair)[1]),
+        2.0,
+    );
     if std::env::args().any(|argument| argument == "--only-waiting") {
         return support::timing::outcome();
     }
@@ -62,7 +86,7 @@ fn main() -> std::process::ExitCode {
             let (program, package) = (workload.program, workload.package);
             project.tool(&format!("build --release --bin {program} --with-crate {package}"))
         });
-        show(workload.package, cpu_ratios(5, programs.map(|path| workload.run(&path)))[1], 2.0);
+        show(workload.package, runs(&programs, |path| workload.run(path)).map(|pair| cpu_ratios(5, pair)[1]), 2.0);
     }
     support::timing::outcome()
 }

@@ -1,7 +1,7 @@
 //! The first report says what to change, and every view has its figures.
 
 use crate::support::{Project, empty_directory, has_line, succeed};
-use profiler_report::text::{duration, grouped};
+use profiler_report::text::grouped;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -61,10 +61,10 @@ fn every_view_has_the_same_figures_for_one_run() {
 
     let heading = view("callers locate").lines().next().unwrap().to_owned();
     let time = heading.split_once('~').unwrap().1.split_once(" total").unwrap().0;
+    has_line(&view("report --tree"), &["shop::locate", time]);
     for text in [&heading, &RUN.0, &view("report"), &view("annotate locate")] {
         has_line(text, &["shop::locate", &grouped(calls), time]);
     }
-    has_line(&view("report --tree"), &["shop::locate", &duration(total_ns)]);
     assert!(heading.ends_with(&format!("~{time} self")), "{heading}");
     has_line(&view("export -f csv"), &["shop::locate", &format!(",{calls},"), &format!(",{total_ns}")]);
 

@@ -159,8 +159,7 @@ fn main() {
     let (timeout, start) = ([0u64, 20_000], std::time::Instant::now());
     let argument = [0, 0, timeout.as_ptr() as u64];
     while ring >= 0 && start.elapsed().as_secs() < 3 {
-        unsafe { libc::syscall(libc::SYS_io_uring_enter, ring, 0, 1, 1 | 8, &argument, 24usize) };
-        assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::ETIME));
+        assert_eq!(unsafe { ENTER }, -libc::ETIME as i64);
         std::hint::black_box((0..std::hint::black_box(2_000u64)).map(std::hint::black_box).max());
     }
     println!("{}", ring >= 0);
@@ -169,10 +168,17 @@ fn main() {
 #[test]
 fn io_uring_is_never_cut_short() {
     let project = Project::package("ring", "2021", "libc = '0.2'");
-    let (run, saved) = profile(&mut project.write("src/main.rs", RING).tool("run -q"));
-    assert!(run.status.success(), "{}", run.stderr);
-    if run.stdout == "false\n" {
-        return eprintln!("skipped: this system has no io_uring");
+    let by_library = "(libc::syscall(426, ring, 0, 1, 1 | 8, &argument, 24usize), -*libc::__errno_location() as i64).1";
+    let inline = r#"let result: i64;
+        std::arch::asm!("syscall", inout("rax") 426i64 => result, in("rdi") ring, in("rsi") 0, in("rdx") 1, in("r10") 1 | 8,
+            in("r8") &argument, in("r9") 24, out("rcx") _, out("r11") _);
+        result"#;
+    for call in [by_library].into_iter().chain(cfg!(target_arch = "x86_64").then_some(inline)) {
+        let (run, saved) = profile(&mut project.write("src/main.rs", RING.replace("ENTER", call)).tool("run -q"));
+        assert!(run.status.success(), "{}", run.stderr);
+        if run.stdout == "false\n" {
+            return eprintln!("skipped: this system has no io_uring");
+        }
+        assert!(saved.0["sampling"]["taken"].as_u64() > Some(20), "{}", run.stderr);
     }
-    assert!(saved.0["sampling"]["taken"].as_u64() > Some(20), "{}", run.stderr);
 }

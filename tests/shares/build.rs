@@ -1,5 +1,9 @@
 fn main() {
-    let library = std::env::var("OUT_DIR").unwrap() + "/library.so";
-    let mut compiler = std::process::Command::new("cc");
-    assert!(compiler.args(["-O1", "-shared", "-fPIC", "library.c", "-o", &library]).status().unwrap().success());
+    let directory = std::env::var("OUT_DIR").unwrap();
+    for (name, option) in [("library.so", "-DLATE"), ("libearly.so", "-DEARLY")] {
+        let (mut compiler, library) = (std::process::Command::new("cc"), format!("{directory}/{name}"));
+        let options = ["-O1", "-fno-inline", "-shared", "-fPIC", "-Wl,-Bsymbolic", option, "library.c", "-o", &library];
+        assert!(compiler.args(options).status().unwrap().success());
+    }
+    println!("cargo:rustc-link-search={directory}\ncargo:rustc-link-lib=early");
 }

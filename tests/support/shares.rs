@@ -3,17 +3,21 @@
 use super::{Project, Run, profile};
 use std::process::Command;
 
-pub const CASES: [&str; 9] = [
+pub const CASES: [&str; 11] = [
     "a deep stack",
     "a late library",
     "a thread of C",
+    "a constructor's thread",
     "a pool",
     "a pool with no closure",
     "a scope",
     "page faults",
     "in step with the tick",
     "short threads",
+    "a short run with a wait",
 ];
+/// In these only samples tell, so their errors are those of chance.
+pub const BY_CHANCE: [&str; 2] = ["short calls", "short calls on threads"];
 
 pub fn project() -> Project {
     Project::copy_of("tests/shares", "shares")

@@ -8,7 +8,7 @@ use crate::workspace::Sources;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{printable, rough_duration};
+use profiler_report::text::{about, printable, rough_duration};
 use profiler_report::{Function, Kind, LineCost, Measure, Profile};
 use std::collections::HashMap;
 
@@ -46,22 +46,20 @@ impl Annotate {
         let (labels, summaries, estimates) = (labels(&profile.functions), profile.summaries(), profile.estimates());
         let mut listings = Vec::from_iter(count(&profile, &chosen));
         listings.sort_by_key(|&(function, _)| (std::cmp::Reverse(estimates.total_ns[function]), function));
-        let sources = Sources::here();
+        let (sources, listed_in) = (Sources::here(), lines::listings(&profile, &chosen));
         let listing = |(function, lines): (usize, Lines)| {
             let calls = summaries[function].calls_phrase();
             let times =
-                format!("~{} with its callees", rough_duration(estimates.total_ns[function], estimates.sample_ns()));
+                about(&rough_duration(estimates.total_ns[function], estimates.sample_ns())) + " with its callees";
+            let closures = (0..listed_in.len()).filter(|&own| own != function && listed_in[own] == Some(function));
+            let of_closures =
+                closures.flat_map(|own| &calls_by_line[own]).map(|own| LineCost { call: None, ..own.clone() });
+            let costs = Vec::from_iter(calls_by_line[function].iter().cloned().chain(of_closures));
             let source = sources.read(&profile.functions[function].file);
             format!(
                 "{}: {calls}, {times}\n{}",
                 labels[function],
-                render(
-                    &profile.functions[function],
-                    lines,
-                    &calls_by_line[function],
-                    source.as_deref(),
-                    estimates.sample_ns()
-                )
+                render(&profile.functions[function], lines, &costs, source.as_deref(), estimates.sample_ns())
             )
         };
         console::print(&listings.into_iter().map(listing).collect::<Vec<_>>().join("\n"))
@@ -91,9 +89,11 @@ fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Opt
     grid.heading(["self", "total", "kernel"].into_iter().take(columns).chain(["line"]), "CPU time");
     for (line, times) in shown.range(1..).chain(shown.range(..1)) {
         let cells = times.map(|ns| if ns == 0 { String::new() } else { rough_duration(ns, sample_ns) });
-        let cost = calls.iter().find(|own| own.line == *line);
-        let call = cost.and_then(|own| own.call.as_ref()).map(|(name, _)| format!("in {}", printable(name)));
-        let words = Vec::from_iter(call.into_iter().chain(cost.and_then(|own| own.kernel_words(sample_ns))));
+        let costs = || calls.iter().filter(|own| own.line == *line);
+        let call = costs().find_map(|own| own.call.as_ref()).map(|(name, _)| format!("in {}", printable(name)));
+        let whole = |own: &LineCost| LineCost { ns: times[0], kernel_ns: Some(times[2]), ..own.clone() };
+        let kernel = costs().max_by_key(|own| own.kernel_ns).and_then(|own| whole(own).kernel_words(sample_ns));
+        let words = Vec::from_iter(call.into_iter().chain(kernel));
         let call = if words.is_empty() { String::new() } else { format!("    // {}", words.join(", ")) };
         grid.row(
             cells.into_iter().take(columns).chain([if *line == 0 { String::new() } else { line.to_string() }]),
@@ -129,10 +129,9 @@ mod tests {
             (sample.ns, sample.side) = (2_222_222, Some(if sample.stack == 2 { Side::Kernel } else { Side::User }));
         }
         let lines = count(&profile, &[3]).remove(&3).unwrap();
-        let mut costs = profile.line_costs().remove(3);
-        costs[0].kernel_ns = Some(costs[0].ns);
-        let text = render(&profile.functions[3], lines, &costs, Some("\n\n\nfn inner() {}"), 2_222_222.0);
-        let row = "7 ms   7 ms    4 ms     4  fn inner() {}    // nearly all in the kernel (likely page faults)";
+        let costs = profile.line_costs().remove(3);
+        let text = render(&profile.functions[3], lines, &costs, Some("\n\n\nfn inner() {}"), 1_500_000.0);
+        let row = "7 ms   7 ms    4 ms     4  fn inner() {}    // mostly in the kernel (likely page faults)";
         assert!(text.contains("total  kernel  line") && text.contains(row), "{text}");
     }
 }

@@ -7,7 +7,7 @@ use crate::base::console;
 use anyhow::Result;
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{grouped, quantity, rough_duration, roughly};
+use profiler_report::text::{about, grouped, quantity, rough_duration, roughly};
 use profiler_report::{Measure, Profile, Summary};
 use std::cmp::Reverse;
 
@@ -56,7 +56,7 @@ fn chosen(profile: &Profile, extended: &Profile, name: Option<&str>) -> Result<V
 fn shown(measure: Measure, amount: u64, sample_ns: f64) -> String {
     match measure {
         _ if amount == 0 && measure != Measure::Elapsed => "-".into(),
-        Measure::Cpu => format!("~{}", rough_duration(amount, sample_ns)),
+        Measure::Cpu => about(&rough_duration(amount, sample_ns)),
         _ => measure.show(amount),
     }
 }

@@ -34,6 +34,8 @@ pub struct Mirror<'a> {
     demand: Demand,
     adds_allocator: bool,
     wraps_c_functions: bool,
+    /// Those of [`INTERPOSED`] that the executable is to define.
+    interposed: Vec<&'static str>,
     directory: Scratch,
     /// Files that rustc names by a relative path are copied to one tree, and the others to a second, so that each
     /// can be given its own name back.
@@ -123,6 +125,7 @@ impl<'a> Mirror<'a> {
             demand: Demand::of_this_build(rustc.optimises(), rustc.is_sampled()),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
             wraps_c_functions: true,
+            interposed: INTERPOSED[..1 + usize::from(choices.counts_allocations)].into(),
             relative: Tree::new(directory.join("relative"))?,
             absolute: Tree::new(directory.join("absolute"))?,
             directory: Scratch(directory),
@@ -272,7 +275,7 @@ impl<'a> Mirror<'a> {
             text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
             text += &self.sources(&findings);
             if self.wraps_c_functions && self.rustc.links_an_executable() {
-                let names = INTERPOSED[..1 + usize::from(self.choices.counts_allocations)].join(" ");
+                let names = self.interposed.join(" ");
                 text += &format!("crate::{RUNTIME_ALIAS}::__profiler_interpose!({names});\n");
             }
             text.extend(self.adds_allocator.then(|| allocator::counted_default(self.rustc)));

@@ -69,7 +69,10 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
             return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
         }
         let errors = diagnostics::errors(&run.messages);
-        if mirror.yield_to_other_allocator(&errors) || mirror.do_without_wrapping(&run.messages) {
+        if mirror.yield_to_other_allocator(&errors)
+            || mirror.yield_to_own_c_functions(&errors)
+            || mirror.do_without_wrapping(&run.messages)
+        {
             continue;
         }
         if first_error.is_none() && !mirror.original_gives("metadata")? {

@@ -1,7 +1,7 @@
 //! What the samples say of each function, and of the code that has no probes.
 
 use crate::base::OrderBy;
-use crate::base::text::rough_share;
+use crate::base::text::{about, quantity, rough_share};
 use crate::model::path;
 use crate::model::{Code, Frame, Profile, Sample, Summary, Thread};
 use std::cmp::Reverse;
@@ -9,6 +9,10 @@ use std::collections::HashMap;
 
 /// With fewer samples, the kernel's share says nothing.
 const FEWEST_FOR_A_SPLIT: u64 = 10;
+/// These take some milliseconds.
+const MANY_FAULTS: u64 = 5_000;
+/// Missed time is pointed out if it is more than this part of the whole.
+const NOTABLE_PART: u64 = 50;
 
 /// Times from samples.
 #[derive(Debug, Default, PartialEq)]
@@ -69,10 +73,19 @@ impl Estimates {
             .then(|| (self.whole_ns as f64 * self.sides_ns[1] as f64 / known_ns as f64) as u64)
     }
 
-    /// The words for that, if it is more than a trace.
-    pub fn kernel_clause(&self) -> Option<String> {
-        let ns = self.kernel_ns().filter(|&ns| ns > self.whole_ns / 200 && self.used >= FEWEST_FOR_A_SPLIT)?;
-        Some(format!("~{} in the kernel", self.whole_share(ns, self.whole_ns)))
+    /// That in words, with the `page_faults` of the run, unless those are 0.
+    pub fn kernel_note(&self, page_faults: u64) -> Option<String> {
+        let faults = quantity(page_faults, "page fault", "page faults");
+        let Some(ns) = self.kernel_ns().filter(|_| self.used >= FEWEST_FOR_A_SPLIT) else {
+            return (page_faults >= MANY_FAULTS).then(|| format!("There were {faults}."));
+        };
+        let faults = if page_faults > 0 { format!(", with {faults}") } else { String::new() };
+        Some(format!("{} of the CPU time was in the kernel{faults}.", about(&self.whole_share(ns, self.whole_ns))))
+    }
+
+    /// Whether so much of the self time of `function` was missed, and so may be its callees', that it is only an upper bound.
+    pub fn is_bound(&self, function: usize) -> bool {
+        self.missed_ns[function] > self.whole_ns / NOTABLE_PART
     }
 
     /// Whether enough of the total of `function` is inferred to change it.
@@ -82,9 +95,11 @@ impl Estimates {
 
     /// What a view must say of the time that samples missed, if that matters.
     pub fn missed_note(&self) -> Option<String> {
-        let ns = Some(self.whole_missed_ns).filter(|&ns| ns >= self.whole_ns / 50 && ns > 0)?;
+        let ns = Some(self.whole_missed_ns).filter(|&ns| ns > self.whole_ns / NOTABLE_PART)?;
         let share = self.whole_share(ns, self.whole_ns);
-        Some(format!("Samples missed {share}: the CPU clock gives that to long calls, with their short callees."))
+        Some(format!(
+            "Samples missed {share}. The CPU clock gives that to long calls, whose self times then include short callees."
+        ))
     }
 
     /// The same of inferred callers.

@@ -73,7 +73,7 @@ impl Profile {
             let kernel_cause = causes.first().map(|cause| match cause.0 {
                 None => "likely page faults".into(),
                 Some("") => "system calls".into(),
-                Some(name) => format!("system calls in {}", printable(name)),
+                Some(name) => format!("system call {}", printable(name)),
             });
             all[function].push(LineCost { line: frame.line, ns, call, kernel_ns, kernel_cause });
         }
@@ -145,7 +145,7 @@ mod tests {
         };
         use Side::*;
         assert_eq!(words([Kernel; 3]), (300, "nearly all in the kernel (likely page faults)".into()));
-        assert_eq!(words([User, SystemCall, SystemCall]), (200, "mostly in the kernel (system calls in write)".into()));
+        assert_eq!(words([User, SystemCall, SystemCall]), (200, "mostly in the kernel (system call write)".into()));
         assert_eq!(words([User, User, Kernel]), (100, String::new()));
     }
 

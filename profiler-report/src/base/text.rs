@@ -48,7 +48,16 @@ pub fn duration(ns: u64) -> String {
 
 /// A time that is made of samples of `sample_ns` each, with no digit that stands for less than one of them.
 pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
-    rough_time(ns as f64, sample_ns)
+    if (ns as f64) < sample_ns / 2.0 {
+        format!("<{}", rough_time(sample_ns, sample_ns))
+    } else {
+        rough_time(ns as f64, sample_ns)
+    }
+}
+
+/// Such a figure with the mark of an estimate, unless it is a bound.
+pub fn about(figure: &str) -> String {
+    format!("{}{figure}", if figure.starts_with('<') { "" } else { "~" })
 }
 
 /// The same for a time that may be a fraction of a nanosecond.
@@ -132,6 +141,7 @@ mod tests {
             shown.map(|(ns, step)| rough_time(ns, step)),
             ["1.23 s", "120 ms", "23 ms", "4 ms", "1.00 s", "1.2 ns", "0.3 ns"]
         );
+        assert_eq!([222_000, 2_222_000].map(|ns| about(&rough_duration(ns, 3.1e6))), ["<3 ms", "~2 ms"]);
     }
 
     #[test]

@@ -76,10 +76,10 @@ object! {
         sampled_total_ns: Option<u64>,
         self_wait_ns: Option<u64>,
         total_wait_ns: Option<u64>,
-        allocations: Option<u64>,
-        bytes: Option<u64>,
-        total_allocations: Option<u64>,
-        total_bytes: Option<u64>,
+        allocations: u64,
+        bytes: u64,
+        total_allocations: u64,
+        total_bytes: u64,
         peak_bytes: Option<u64>,
         live_bytes: Option<u64>,
         total_peak_bytes: Option<u64>,
@@ -100,7 +100,6 @@ object! {
 pub fn render(profile: &Profile) -> String {
     let (estimates, waiting) = (profile.inferred().estimates(), profile.knows_waits().then(|| profile.waiting()));
     let (memory, if_known) = (profile.memory(), |figure: u64| profile.knows_heap().then_some(figure));
-    let has_allocations = profile.has_allocations();
     let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
     let records = rows.map(|(index, (function, summary))| FunctionRecord {
         name: function.name,
@@ -110,7 +109,7 @@ pub fn render(profile: &Profile) -> String {
         kind: Saved::save(&function.kind),
         digest: Some(function.digest),
         tiny: Some(function.is_tiny),
-        reply_lines: Some(function.reply_lines).filter(|lines| !lines.is_empty()),
+        reply_lines: Some(function.reply_lines),
         // The first release has no such verdict.
         verdict: Saved::save(if function.timing == model::Timing::Requested {
             &model::Timing::Timed
@@ -129,10 +128,10 @@ pub fn render(profile: &Profile) -> String {
         sampled_total_ns: (estimates.used > 0).then(|| estimates.total_ns[index]),
         self_wait_ns: waiting.as_ref().map(|waiting| waiting.self_ns[index]),
         total_wait_ns: waiting.as_ref().map(|waiting| waiting.total_ns[index]),
-        allocations: has_allocations.then_some(memory.own[index].allocations),
-        bytes: has_allocations.then_some(memory.own[index].bytes),
-        total_allocations: has_allocations.then_some(memory.total[index].allocations),
-        total_bytes: has_allocations.then_some(memory.total[index].bytes),
+        allocations: memory.own[index].allocations,
+        bytes: memory.own[index].bytes,
+        total_allocations: memory.total[index].allocations,
+        total_bytes: memory.total[index].bytes,
         peak_bytes: if_known(memory.own[index].peak_bytes),
         live_bytes: if_known(memory.own[index].live_bytes),
         total_peak_bytes: if_known(memory.total[index].peak_bytes),

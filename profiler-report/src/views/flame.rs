@@ -1,6 +1,6 @@
 //! The SVG flame graph.
 
-use crate::base::text::printable;
+use crate::base::text::{about, printable};
 use crate::model::Visit;
 use crate::model::locations;
 use crate::model::{Function, Measure, Node, Profile, Thread};
@@ -142,8 +142,8 @@ fn with_rough_figures(svg: &str, profile: &Profile) -> String {
             format!("; {}{share}", if points < 0.0 { '-' } else { '+' })
         });
         let figures = format!(
-            "~{}, {}{}",
-            profile.show(Measure::Cpu, ns),
+            "{}, {}{}",
+            about(&profile.show(Measure::Cpu, ns)),
             profile.share(ns, whole_ns),
             change.unwrap_or_default()
         );

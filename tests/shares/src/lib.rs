@@ -5,3 +5,11 @@ pub fn late(name: &std::ffi::CStr) -> extern "C" fn(usize) -> usize {
         std::mem::transmute(libc::dlsym(library, name.as_ptr()))
     }
 }
+
+/// Has the worker of a library that is loaded with the program do that many rounds.
+pub fn early(rounds: usize) {
+    unsafe extern "C" {
+        safe fn library_churn_in_pool(rounds: usize);
+    }
+    library_churn_in_pool(rounds);
+}

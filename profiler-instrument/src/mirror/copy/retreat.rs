@@ -15,6 +15,20 @@ impl Mirror<'_> {
         clashes
     }
 
+    /// The same for C functions, such as `malloc`. The linker prefers the program's, but one object file cannot have both.
+    pub fn yield_to_own_c_functions(&mut self, errors: &[Error]) -> bool {
+        let is_defined_twice = |name: &str| {
+            let signs = [format!("{name} changed binding"), format!("'{name}' is already defined")];
+            errors.iter().any(|error| signs.iter().any(|sign| error.message.contains(sign)))
+        };
+        let clashing = self.interposed.iter().position(|group| group.split(' ').any(is_defined_twice));
+        if let Some(group) = clashing {
+            self.interposed.remove(group);
+            self.files.iter_mut().for_each(|file| file.is_written = false);
+        }
+        clashing.is_some()
+    }
+
     /// Stops wrapping C functions if the linker's `messages` miss the runtime, and says whether it did. A crate that a
     /// `#![cfg]` empties loses the line that names the runtime too.
     pub fn do_without_wrapping(&mut self, messages: &[String]) -> bool {

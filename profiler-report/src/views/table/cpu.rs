@@ -11,6 +11,16 @@ use std::cmp::Reverse;
 const HOT_SPOTS: (usize, f64) = (5, 4.0);
 /// A time per call needs this many samples to have even one digit.
 const SAMPLES_FOR_AN_AVERAGE: f64 = 5.0;
+/// About the room that the columns leave for the words of a hot spot.
+const HOT_SPOT_COLUMNS: usize = 62;
+
+/// The lines of a hot spot, of which the first has its time. The kernel's reason goes below, rather than be cut off.
+fn folded((words, ns): (String, u64)) -> Vec<(String, Option<u64>)> {
+    match words.rsplit_once("kernel (").filter(|_| words.chars().count() > HOT_SPOT_COLUMNS) {
+        Some((start, reason)) => vec![(format!("{start}kernel"), Some(ns)), (format!("({reason}"), None)],
+        None => vec![(words, Some(ns))],
+    }
+}
 
 impl Table<'_> {
     /// Returns how many rows are hidden. A first report has that many lines of `room`.
@@ -43,10 +53,10 @@ impl Table<'_> {
         for row in &rows {
             let share = if row.self_bound.is_some() { 0.0 } else { percent(row.self_ns, whole_ns) };
             let is_hot = shown < HOT_SPOTS.0 && share >= HOT_SPOTS.1;
-            let mut details = Vec::from_iter(analysis.hot_spot(row.function).filter(|_| is_hot));
+            let mut details = analysis.hot_spot(row.function).filter(|_| is_hot).map_or(Vec::new(), folded);
             let own =
                 row.function.and_then(|function| instances.get(function)).filter(|_| is_hot).into_iter().flatten();
-            details.extend(own.take(4).map(|(arguments, ns)| (format!("as {}", printable(arguments)), *ns)));
+            details.extend(own.take(4).map(|(arguments, ns)| (format!("as {}", printable(arguments)), Some(*ns))));
             is_full |=
                 is_brief && shown >= 2 && (shown >= BRIEF_ROWS || self.grid.lines() + details.len() + due >= room);
             if is_due(self, row) {
@@ -63,7 +73,8 @@ impl Table<'_> {
             line.hot_if(share >= HOT_PERCENT);
             for (words, ns) in details {
                 let least = if analysis.bounds.is_some() { "≥" } else { "" };
-                let share = format!("  {least}{} ", analysis.cpu.whole_share(ns, self.shared_ns()));
+                let share = ns.map(|ns| format!("{least}{}", analysis.cpu.whole_share(ns, self.shared_ns())));
+                let share = format!("  {} ", share.as_deref().unwrap_or("   "));
                 self.grid.row(cells.iter().map(|_| ""), &words).between(&share, "");
             }
             shown += 1;
@@ -89,13 +100,20 @@ impl Table<'_> {
         let average =
             if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
         let inferred = if row.function.is_some_and(|own| self.analysis.cpu.has_inferred_total(own)) { "*" } else { "" };
-        let at_most = |text: String, is_so: bool| if is_so && text != "-" { format!("≤{text}") } else { text };
+        let is_missed = row.function.is_some_and(|own| self.analysis.cpu.is_bound(own));
+        let at_most = |text: String, is_so: bool| {
+            if is_so && !text.starts_with(['-', '<']) { format!("≤{text}") } else { text }
+        };
         [
-            if self_bound.is_some() { "-".into() } else { self.share(self_ns) },
-            at_most(self.time(self_ns), self_bound.is_some()),
+            if self_bound.is_some() {
+                "-".into()
+            } else {
+                self.share(self_ns).replace('~', if is_missed { "≤" } else { "~" })
+            },
+            at_most(self.time(self_ns), self_bound.is_some() || is_missed),
             format!("{inferred}{}", at_most(self.time(total_ns), total_bound.is_some())),
             if calls > 0 || is_uncounted { calls_text(calls, is_uncounted || row.may_lack_calls) } else { "-".into() },
-            at_most(average, self_bound.is_some()),
+            at_most(average, self_bound.is_some() || is_missed),
         ]
     }
 
@@ -143,11 +161,13 @@ impl Table<'_> {
         if self.analysis.bounds.is_some() {
             self.bounds_note("whole loops");
         }
-        cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
+        let missed = cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
         cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
         let samples = quantity(cpu.used.min(self.profile.sampling.taken), "sample", "samples");
-        let basis = format!("By {samples}, a share may be off by {}.", quantity(cpu.margin(), "point", "points"));
+        let besides = if missed.is_some() { ", besides what they missed" } else { "" };
+        let basis =
+            format!("By {samples}, a share may be off by {}{besides}.", quantity(cpu.margin(), "point", "points"));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
         let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
@@ -306,10 +326,23 @@ Calls are exact. By 300 samples, a share may be off by 6 points.
         let table = render(&sample, Style::default());
         for words in [
             "50% at line 4, mostly in the kernel (likely page faults)",
-            "50.0 µs CPU time (~33% in the kernel), 1,200 page faults",
+            "~33% of the CPU time was in the kernel, with 1,200 page faults.",
             "7 waits for other threads were past the limit",
             "9 samples, waits or blocks lack",
         ] {
+            assert!(table.contains(words), "{words}: {table}");
+        }
+    }
+
+    #[test]
+    fn time_that_samples_missed_makes_a_self_time_a_bound() {
+        let mut sample = enough();
+        let missed = crate::model::Sample { ns: 30_000, is_missed: true, ..sample.threads[0].samples[0] };
+        sample.threads[0].samples.push(missed);
+        let table = render(&sample, Style::default());
+        for words in
+            ["≤58%  ≤35.0 µs  60.0 µs", "50% missed by samples", "By 300 samples", "3 points, besides what they missed"]
+        {
             assert!(table.contains(words), "{words}: {table}");
         }
     }

@@ -35,13 +35,13 @@ impl Table<'_> {
         }
         if self.style.footer {
             line += &format!(", {} total runtime, {} CPU time", duration(wall_ns), duration(cpu_ns));
-            line.extend(self.analysis.cpu.kernel_clause().map(|clause| format!(" ({clause})")));
             line.extend(self.threads().filter(|_| more.is_empty()).map(|threads| format!(" on {threads}")));
-            line.extend((page_faults > 0).then(|| format!(", {}", quantity(page_faults, "page fault", "page faults"))));
             line.extend((resident_bytes > 0).then(|| format!(", {} peak resident", size(resident_bytes))));
         }
         line.extend((mean_of > 1).then(|| format!("; the mean of {} runs", grouped(mean_of))));
         self.grid.text(line);
+        let page_faults = if self.style.footer { page_faults } else { 0 };
+        self.analysis.cpu.kernel_note(page_faults).inspect(|sentence| self.grid.text(sentence));
         if self.style.footer && children_cpu_ns > cpu_ns / 10 {
             self.grid
                 .text(format!("Child processes without probes took {} more of CPU time.", duration(children_cpu_ns)));

@@ -25,6 +25,7 @@ fn part(name: &str, milliseconds: u64, mut step: impl FnMut()) {
     println!("{name} {}", (cpu_time() - start).as_nanos());
 }
 
+#[inline(never)]
 fn churn(rounds: u64) {
     (0..rounds).for_each(|round| _ = black_box(round));
 }
@@ -92,6 +93,38 @@ fn brief() -> Duration {
     read(libc::CLOCK_THREAD_CPUTIME_ID) - start
 }
 
+fn half() {
+    churn(10_000);
+}
+
+fn three_tenths() {
+    churn(6_000);
+}
+
+fn fifth() {
+    churn(4_000);
+}
+
+/// Calls that are too short for gauges, so that only samples share their time out.
+fn short_calls(threads: u32) {
+    let start = cpu_time();
+    let work = || {
+        while cpu_time() < start + Duration::from_millis(600) {
+            (0..50).for_each(|_| _ = (half(), three_tenths(), fifth()));
+        }
+    };
+    thread::scope(|scope| {
+        (1..threads).for_each(|_| _ = scope.spawn(work));
+        work();
+    });
+    let tenth = (cpu_time() - start).as_nanos() / 10;
+    println!("half {}\nthree_tenths {}\nfifth {}", 5 * tenth, 3 * tenth, 2 * tenth);
+}
+
+fn shell() {
+    unsafe { libc::system(c"sleep 0.3".as_ptr()) };
+}
+
 fn main() {
     let mut tick = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut tick) };
@@ -131,6 +164,13 @@ fn main() {
             }
             println!("brief {}", time.as_nanos());
         }
+        "a constructor's thread" => part("library_churn", 500, || _ = shares::early(10_000_000)),
+        "a short run with a wait" => {
+            shell();
+            return part("plain", 40, plain);
+        }
+        "short calls" => return short_calls(1),
+        "short calls on threads" => return short_calls(3),
         other => panic!("{other}"),
     }
     part("plain", 400, plain);

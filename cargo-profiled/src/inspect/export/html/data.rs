@@ -266,16 +266,12 @@ fn headline(&Analysis { profile, ref summaries, ref cpu, .. }: &Analysis) -> Str
     let distortion = profile.distortion(profile.default_measure() == Measure::Cpu);
     let runs = if profile.mean_of > 1 { format!("; the mean of {} runs", profile.mean_of) } else { String::new() };
     let resident = (profile.resident_bytes > 0).then(|| format!(", {} peak resident", size(profile.resident_bytes)));
-    let kernel = cpu.kernel_clause().map(|clause| format!(" ({clause})")).unwrap_or_default();
-    let faults =
-        (profile.page_faults > 0).then(|| format!(", {}", quantity(profile.page_faults, "page fault", "page faults")));
-    let missed = cpu.missed_note();
-    let notes = [distortion, missed.as_deref(), cpu.inference_note()].into_iter().flatten();
+    let (kernel, missed) = (cpu.kernel_note(profile.page_faults), cpu.missed_note());
+    let notes = [kernel.as_deref(), distortion, missed.as_deref(), cpu.inference_note()].into_iter().flatten();
     format!(
-        "{calls}{counted}, {} runtime, {} CPU time{kernel}{}{}{runs}. ~ marks estimates.{}",
+        "{calls}{counted}, {} runtime, {} CPU time{}{runs}. ~ marks estimates.{}",
         duration(profile.wall_ns),
         duration(profile.cpu_ns),
-        faults.unwrap_or_default(),
         resident.unwrap_or_default(),
         String::from_iter(notes.map(|sentence| format!(" {sentence}")))
     )

@@ -33,8 +33,9 @@ function roundedToStep(number, step) {
  * @param {number} sampleNs
  */
 function roughDuration(ns, sampleNs) {
-  const [rounded, power] = roundedToStep(Math.max(ns, 1), sampleNs), unit = Math.min(3, Math.floor(Math.log10(rounded) / 3));
-  return `${((ns && rounded) / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
+  const isBelow = ns < sampleNs / 2, [rounded, power] = roundedToStep(Math.max(isBelow ? sampleNs : ns, 1), sampleNs);
+  const unit = Math.min(3, Math.floor(Math.log10(rounded) / 3));
+  return `${isBelow ? "<" : ""}${(rounded / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
 }
 
 /** @param {number} bytes */
@@ -63,7 +64,7 @@ export function percent({ sampleNs }, part, whole) {
  * @param {number} figure
  */
 export const amount = (measure, figure, isEstimate = measure.isEstimate) =>
-  (isEstimate ? "~" : "") + (measure.sampleNs > 0 ? roughDuration(figure, measure.sampleNs) : { nanoseconds: duration, bytes: size, count }[measure.unit](figure));
+  (isEstimate && !(figure > 0 && figure < measure.sampleNs / 2) ? "~" : "") + (measure.sampleNs > 0 && figure > 0 ? roughDuration(figure, measure.sampleNs) : { nanoseconds: duration, bytes: size, count }[measure.unit](figure));
 
 /**
  * @param {Measure} measure
