@@ -35,9 +35,9 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
         });
         Some(json!({
             "name": function.name, "file": function.file, "line": function.line, "calls": (!row.is_uncounted).then_some(row.calls),
-            "cpu_ns": (cpu.used > 0).then(|| pair(row.self_bound.unwrap_or(row.self_ns), row.total_bound.unwrap_or(row.total_ns))),
+            "cpu_ns": (cpu.whole_ns > 0).then(|| pair(row.self_bound.unwrap_or(row.self_ns), row.total_bound.unwrap_or(row.total_ns))),
             "cpu_is_bound": row.total_bound.is_some(),
-            "missed_ns": (cpu.used > 0).then_some(cpu.missed_ns[index]), "inferred_ns": (cpu.used > 0).then_some(cpu.inferred_ns[index]),
+            "missed_ns": (cpu.whole_ns > 0).then_some(cpu.missed_ns[index]), "inferred_ns": (cpu.whole_ns > 0).then_some(cpu.inferred_ns[index]),
             "elapsed_ns": summary.timed.then(|| pair(summary.own, summary.total)),
             "blocked_ns": profile.knows_waits().then_some(waiting.stalled_ns[index]),
             "allocations": held(Measure::Allocations), "bytes": held(Measure::Bytes),
@@ -55,7 +55,7 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
     let known = |figure: u64| (figure > 0).then_some(figure);
     json!({
         "runs": profile.mean_of.max(1), "wall_ns": profile.wall_ns, "cpu_ns": profile.cpu_ns, "sampled_ns": cpu.whole_ns,
-        "margin_points": (cpu.used > 0).then(|| cpu.margin()), "kernel_ns": cpu.kernel_ns(),
+        "margin_points": (cpu.whole_ns > 0).then(|| cpu.margin()), "kernel_ns": cpu.kernel_ns(),
         "page_faults": known(profile.page_faults), "peak_resident_bytes": known(profile.resident_bytes),
         "functions": Vec::from_iter(functions), "waits": Vec::from_iter(waits), "awaits": Vec::from_iter(awaits),
     })

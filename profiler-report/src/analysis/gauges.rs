@@ -5,6 +5,7 @@
 
 use crate::base::Interner;
 use crate::model::{Address, Code, Frame, Kind, Profile, Sample, path};
+use std::collections::HashMap;
 
 /// A path stands by itself if it is due this many samples, or has this part of the run. Smaller ones are pooled with their
 /// callers: chance leaves many without a sample, and their short callees would then seem to take no time.
@@ -14,6 +15,8 @@ const PART_OF_RUN: f64 = 0.1;
 const MOST_FACTOR: f64 = 2.0;
 /// No more callers than this are put in the stack of missed time. Its node has the rest.
 const MOST_FRAMES: usize = 256;
+/// A run with this much CPU time and no sample at all has been missed. A shorter one is only too short.
+const LEAST_MISSED_RUN_NS: u64 = 20_000_000;
 
 /// One call path on all threads. The first is that of the time outside all calls.
 #[derive(Clone, Copy, Default)]
@@ -69,24 +72,34 @@ fn outcomes(mut pools: Vec<Pool>, sample_ns: f64) -> Vec<(f64, f64)> {
     outcomes
 }
 
+/// Whether there is any CPU time to give to functions.
+pub fn has_time(profile: &Profile) -> bool {
+    let gauged_ns: u64 = profile.threads.iter().flat_map(|thread| &thread.gauges).map(|gauge| gauge.ns).sum();
+    profile.has_samples() || gauged_ns >= LEAST_MISSED_RUN_NS
+}
+
 /// Has the samples of each gauge add up to its time, with an entry for what they have missed.
 pub fn share_out(profile: &mut Profile) {
     let (pools, of_gauges) = pools(profile);
     let samples = || profile.threads.iter().flat_map(|thread| &thread.samples).map(|sample| sample.ns as f64);
     let outcomes = outcomes(pools, samples().map(|ns| ns * ns).sum::<f64>() / samples().sum::<f64>().max(1.0));
     let Profile { threads, sampling, functions, .. } = profile;
+    sampling.modules.resize(sampling.modules.len().max(1), Default::default());
+    let mut stacks = HashMap::new();
     for (thread, pools) in threads.iter_mut().zip(of_gauges) {
         for sample in &mut thread.samples {
             sample.gauge.inspect(|&gauge| sample.ns = (sample.ns as f64 * outcomes[pools[gauge]].0).round() as u64);
         }
         let missed = Vec::from_iter(thread.gauges.iter().zip(pools).filter_map(|(gauge, pool)| {
             let ns = Some((gauge.ns as f64 * outcomes[pool].1).round() as u64).filter(|&ns| ns > 0)?;
-            let calls = path(thread, gauge.node).filter(|&own| functions[own].kind != Kind::Span).take(MOST_FRAMES);
-            let mark = Frame::unprobed(Code::Own, super::MISSED);
-            let frames = [mark].into_iter().chain(calls.map(|function| Frame::probed(function, 0))).collect();
-            sampling.stacks.push(vec![sampling.addresses.len()]);
-            sampling.addresses.push(Address { module: 0, offset: 0, frames });
-            let stack = sampling.stacks.len() - 1;
+            let stack = *stacks.entry(pool).or_insert_with(|| {
+                let calls = path(thread, gauge.node).filter(|&own| functions[own].kind != Kind::Span).take(MOST_FRAMES);
+                let mark = Frame::unprobed(Code::Own, super::MISSED);
+                let frames = [mark].into_iter().chain(calls.map(|function| Frame::probed(function, 0))).collect();
+                sampling.stacks.push(vec![sampling.addresses.len()]);
+                sampling.addresses.push(Address { module: 0, offset: 0, frames });
+                sampling.stacks.len() - 1
+            });
             Some(Sample { node: gauge.node, stack, ns, is_missed: true, ..Sample::default() })
         }));
         thread.samples.extend(missed);
@@ -113,8 +126,7 @@ mod tests {
             let sample = Sample { node: place, gauge: place, ns: 4 * MS, side, ..Sample::default() };
             thread.samples.extend(vec![sample; samples]);
         }
-        share_out(&mut profile);
-        let (cpu, ms) = (profile.estimates(), |ns: u64| (ns + MS / 2) / MS);
+        let (cpu, ms) = (profile.inferred().estimates(), |ns: u64| (ns + MS / 2) / MS);
         let totals = cpu.total_ns[..paths.len()].iter().copied().map(ms).collect();
         (totals, ms(cpu.self_ns[paths.len()]), ms(cpu.whole_missed_ns))
     }
@@ -122,6 +134,11 @@ mod tests {
     #[test]
     fn a_loop_in_step_with_the_tick_gets_its_measured_shares() {
         assert_eq!(shared(&[(400, 0), (400, 298), (400, 2)], Some(Side::User)), (vec![400; 3], 416, 784));
+    }
+
+    #[test]
+    fn a_run_without_a_sample_has_its_gauges_unless_it_is_too_short() {
+        assert_eq!([90, 9].map(|ms| shared(&[(ms, 0), (3, 0)], None).0), [[90, 3], [0, 0]]);
     }
 
     #[test]

@@ -34,7 +34,7 @@ impl Profile {
     /// that ran somewhere else.
     #[cfg(feature = "symbols")]
     pub fn resolve_samples(&mut self, copies: &[PathBuf]) -> Option<String> {
-        (!self.has_resolved_samples()).then(|| crate::symbols::resolve(self, copies))?
+        (!self.is_resolved() || !self.has_samples()).then(|| crate::symbols::resolve(self, copies))?
     }
 
     /// This build leaves that to the tool.
@@ -44,16 +44,15 @@ impl Profile {
     }
 
     #[cfg(feature = "symbols")]
-    fn has_resolved_samples(&self) -> bool {
+    fn is_resolved(&self) -> bool {
         self.sampling.addresses.iter().all(|address| !address.frames.is_empty())
-            && self.threads.iter().any(|thread| !thread.samples.is_empty())
     }
 
     /// This profile, which must be as it was observed, with what follows from that: samples weigh what their gauges measured,
     /// and the work of other threads has its callers. The result is for showing, and never for saving.
     pub fn inferred(&self) -> Cow<'_, Profile> {
         #[cfg(feature = "symbols")]
-        if self.has_resolved_samples() {
+        if self.is_resolved() && gauges::has_time(self) {
             let mut profile = self.clone();
             gauges::share_out(&mut profile);
             pools::attach_work(&mut profile);

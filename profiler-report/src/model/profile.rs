@@ -253,8 +253,12 @@ impl Profile {
     /// Whether any call was recorded, or any sample that may be of a function without a probe.
     pub fn has_figures(&self) -> bool {
         let is_open = |address: &Address| address.frames.is_empty() && !self.sources.is_empty();
-        let has_samples = self.threads.iter().any(|thread| !thread.samples.is_empty());
-        self.has_calls() || has_samples && (!self.functions.is_empty() || self.sampling.addresses.iter().any(is_open))
+        self.has_calls()
+            || self.has_samples() && (!self.functions.is_empty() || self.sampling.addresses.iter().any(is_open))
+    }
+
+    pub(crate) fn has_samples(&self) -> bool {
+        self.threads.iter().any(|thread| !thread.samples.is_empty())
     }
 
     /// Whether any allocation was counted.

@@ -30,7 +30,7 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
             [50.0, 95.0, 99.0, 100.0].map(|percent| function.durations.percentile_ns(percent)),
             [function.futures.busy_ns, function.futures.suspended_ns]
                 .map(|ns| (function.kind == Kind::Async).then_some(ns)),
-            [&estimates.self_ns, &estimates.total_ns].map(|times| (estimates.used > 0).then_some(times[index])),
+            [&estimates.self_ns, &estimates.total_ns].map(|times| (estimates.whole_ns > 0).then_some(times[index])),
             function.durations.percentile_ns(99.9),
             [&waiting.self_ns, &waiting.total_ns].map(|times| knows_waits.then_some(times[index])),
             [own.peak_bytes, own.live_bytes].map(|bytes| profile.knows_heap().then_some(bytes)),

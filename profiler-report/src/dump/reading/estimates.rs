@@ -6,6 +6,8 @@ use std::collections::HashMap;
 
 /// A function needs this many glimpses for an estimate.
 const LEAST_GLIMPSES: u64 = 16;
+/// Bursts leave out what is too short, but know the cost of timing only roughly. Less than this a call is what remains of that.
+const LEAST_CALL_NS: f64 = 5.0;
 /// The system's count of CPU time may be a few milliseconds behind.
 const LEAST_AWAKE_NS: u64 = 40_000_000;
 
@@ -51,7 +53,20 @@ impl Bursts<'_> {
             let probes = own.stretches as f64 * self.scale.stretch + own.recursions as f64 * self.scale.recursive;
             Some([(own.ticks as f64 - probes).max(0.0), own.gap_ticks as f64].map(|ticks| ticks / weight * calls))
         };
-        self.paths.iter().zip(self.glimpses).map(estimate).collect()
+        self.without_the_shortest(self.paths.iter().zip(self.glimpses).map(estimate).collect())
+    }
+
+    fn without_the_shortest(&self, mut estimates: Vec<Option<[f64; 2]>>) -> Vec<Option<[f64; 2]>> {
+        let (mut totals, mut of_sites) = (vec![0.0; estimates.len()], HashMap::<u64, f64>::new());
+        for (index, path) in self.paths.iter().enumerate().rev() {
+            totals[index] += estimates[index].unwrap_or_default()[0];
+            *of_sites.entry(path.site).or_default() += totals[index] * self.scale.ns_per_tick;
+            path.parent_index().inspect(|&parent| totals[parent] += totals[index]);
+        }
+        for (path, estimate) in self.paths.iter().zip(&mut estimates) {
+            estimate.take_if(|_| of_sites[&path.site] < LEAST_CALL_NS * self.demoted[&path.site].seen_calls as f64);
+        }
+        estimates
     }
 
     /// Moves the estimates out of `self_ticks`, or `outside_ticks` for those in no frame, and into their own paths. Returns

@@ -100,8 +100,9 @@ impl Table<'_> {
             self.grid.note(format!("{} unresolved{remedy}.", quantity(unresolved, "sample is", "samples are")));
         } else if self.profile.default_measure() == Measure::Elapsed {
             let remedy = if self.style.has_tool { " `cargo profiled run --runs N` adds several runs up." } else { "" };
-            let samples = quantity(used, "sample", "samples");
-            self.grid.note(format!("With only {samples}, this ranks by measured time.{remedy}"));
+            let samples =
+                if used == 0 { "no samples".into() } else { format!("only {}", quantity(used, "sample", "samples")) };
+            self.grid.note(format!("With {samples}, this ranks by measured time.{remedy}"));
         }
     }
 

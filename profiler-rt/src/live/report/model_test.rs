@@ -595,6 +595,39 @@ fn bursts_give_short_functions_their_own_times_and_lose_no_call() {
 }
 
 #[test]
+fn what_is_left_of_the_cost_of_timing_is_no_estimate() {
+    let summaries = estimated(Rules { least_glimpse_ticks: 0, ..WITH_BURSTS }, 0);
+    assert!(summaries[SHORT].is_estimated && !summaries[TINY].timed, "{:?}", summaries[TINY]);
+}
+
+thread_local!(static CPU_NS: Cell<u64> = const { Cell::new(0) });
+thread_local!(static READINGS: Cell<u64> = const { Cell::new(0) });
+
+#[test]
+fn gauges_have_the_cpu_time_of_long_calls_and_soon_leave_the_others() {
+    let cpu_ns = || (READINGS.set(READINGS.get() + 1), CPU_NS.get()).1;
+    let mut thread = Simulation::new(Rules { cpu_ns, ..RULES });
+    let run = |thread: &mut Simulation, ns: u64| (CPU_NS.set(CPU_NS.get() + ns), thread.work(ns));
+    thread.recorder.start_gauges(0);
+    for _ in 0..1_000 {
+        run(&mut thread, 7);
+        // This only wraps a call that runs, and one that only waits.
+        thread.enter(0);
+        thread.enter(1);
+        run(&mut thread, 300_000);
+        thread.exit();
+        thread.call(2, 900_000);
+        thread.exit();
+    }
+    let gauged = |line| {
+        let own = thread.recorder.gauges().filter(|(node, _)| node.parent.map(|_| node.site.line) == line);
+        own.map(|(_, gauge)| gauge.stopwatch.ticks(CPU_NS.get())).sum::<u64>()
+    };
+    assert_eq!([None, Some(0), Some(1), Some(2)].map(gauged), [7_000, 0, 300_000_000, 0]);
+    assert!((2_000..2_100).contains(&READINGS.get()), "{}", READINGS.get());
+}
+
+#[test]
 fn a_stall_in_a_glimpse_stands_for_no_other_call() {
     const STALL: u64 = 1_000_000_000;
     let [calm, stalled] = [0, STALL].map(|stall| estimated(WITH_BURSTS, stall)[SHORT]);

@@ -33,6 +33,7 @@ pub const NEEDS: &[Right] =
 const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
 
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
+static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
 static SIGNAL_IS_TAKEN: Notice =
     Notice::new("sampling stopped early, as the program cancelled a thread; counts are whole");
 static STACK_IS_SMALL: Notice =
@@ -148,9 +149,10 @@ pub fn stop_all() {
     thread::all().for_each(stop_thread);
 }
 
-/// Stops for good. The samples so far are dropped, as they would be taken for those of the whole run.
+/// Stops for good. The samples and gauges so far are dropped, as they would be taken for those of the whole run.
 pub fn give_up() {
     if IS_RUNNING.swap(false, Relaxed) {
+        HAS_GIVEN_UP.store(true, Relaxed);
         stop_all();
         forget();
         IS_FORBIDDEN.post();
@@ -177,7 +179,11 @@ pub fn finish() {
 
 /// Writes the gauges, and then the samples.
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
-    gauges::dump(sink, settle);
+    if HAS_GIVEN_UP.load(Relaxed) {
+        sink.more(false)
+    } else {
+        gauges::dump(sink, settle)
+    }
     store::dump(sink, settle);
 }
 
