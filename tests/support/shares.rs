@@ -1,6 +1,6 @@
 //! The programs in `tests/shares`, which know where their CPU time goes.
 
-use super::{Project, Run, profile};
+use super::{Project, Run, empty_directory, succeed};
 use std::process::Command;
 
 pub const CASES: [&str; 11] = [
@@ -25,22 +25,24 @@ pub fn project() -> Project {
 
 /// Runs a case, and returns how many points the worst share is off by.
 pub fn error(case: &str, adjust: impl Fn(&mut Command) -> &mut Command) -> (f64, Run) {
-    let (run, saved) = profile(adjust(project().tool("run -q --bin cpu").arg(case)));
-    let all_ns = saved.0["cpu_ns"].as_f64().unwrap();
-    let sampled_ns = |name: &str| match saved.named(name).next() {
-        Some(function) => function["sampled_total_ns"].as_f64().unwrap(),
-        None => {
-            let (sampling, threads) = (&saved.0["sampling"], saved.0["threads"].as_array().unwrap());
-            let at = |list: &str, index: &serde_json::Value| &sampling[list][index.as_u64().unwrap() as usize];
-            let samples = threads.iter().flat_map(|thread| thread["samples"].as_array().unwrap());
-            let own = samples.filter(|sample| {
-                let innermost = at("stacks", &sample["stack"]).get(0);
-                innermost.is_some_and(|address| at("addresses", address)["frames"][0]["symbol"] == name)
-            });
-            own.map(|sample| sample["ns"].as_f64().unwrap()).sum()
+    let (project, file) = (project(), empty_directory().join("profile.json"));
+    let run = succeed(adjust(project.tool("run -q --bin cpu --json").arg(&file).arg(case)));
+    let view = |arguments| succeed(project.tool(arguments).arg(&file)).stdout;
+    let report: serde_json::Value = serde_json::from_str(&view("report --json")).unwrap();
+    let sampled_ns = |name: &str| {
+        let mut functions = report["functions"].as_array().unwrap().iter();
+        match functions.find(|own| own["name"] == format!("cpu::{name}")) {
+            Some(function) => function["cpu_ns"]["total"].as_f64().unwrap(),
+            None => {
+                let folded = view("export -f folded");
+                let stacks = folded.lines().filter_map(|line| line.rsplit_once(' '));
+                stacks.filter(|own| own.0.ends_with(name)).map(|own| own.1.parse::<f64>().unwrap()).sum()
+            }
         }
     };
+    let [whole_ns, all_ns] = ["sampled_ns", "cpu_ns"].map(|key| report[key].as_f64().unwrap());
     let parts = run.stdout.lines().map(|line| line.split_once(' ').unwrap());
-    let errors = parts.map(|(name, ns)| 100.0 * (sampled_ns(name) - ns.parse::<f64>().unwrap()).abs() / all_ns);
+    let errors =
+        parts.map(|(name, ns)| 100.0 * (sampled_ns(name) / whole_ns - ns.parse::<f64>().unwrap() / all_ns).abs());
     (errors.reduce(f64::max).unwrap_or_else(|| panic!("{}", run.stderr)), run)
 }

@@ -5,6 +5,7 @@ mod buffer;
 mod cells;
 mod chains;
 pub mod clock;
+pub mod cpu_clock;
 pub mod memory;
 mod notice;
 pub mod os;

@@ -19,6 +19,7 @@ use super::stats::SiteStats;
 use super::tags::Tags;
 use super::timeline::Timeline;
 use super::tree::Tree;
+use crate::live::base::cpu_clock::CpuClock;
 use crate::live::base::{Arena, Counter, Link, Word, memory};
 use crate::live::stacks::OwnStack;
 use bursts::Bursts;
@@ -85,6 +86,7 @@ pub struct Recorder {
     pub bursts: Bursts,
     /// The frame whose gauge is running, if the thread has gauges.
     gauged: Link<Node>,
+    cpu_clock: CpuClock,
     /// The word of each site with a probe, by slot.
     words: [AtomicI32; MAX_SITES],
     /// By the sites' ids, in pages that are made as they are needed.

@@ -1,6 +1,7 @@
 //! What a recorder is told when it is made.
 
 use super::site::Site;
+use crate::live::base::cpu_clock::CpuClock;
 
 /// The limits and thresholds that a recorder works to.
 #[derive(Clone, Copy)]
@@ -30,7 +31,7 @@ pub struct Rules {
     /// The thread's CPU time in nanoseconds and how often it has gone to sleep, where the system tells.
     pub usage: fn() -> Option<(u64, u64)>,
     /// The thread's CPU time to the nanosecond, for its gauges.
-    pub cpu_ns: fn() -> u64,
+    pub cpu_ns: fn(&CpuClock) -> u64,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.
     pub long_ticks: u64,
     /// How many frames the timeline has room for: a power of two, or 0 for no timeline.

@@ -24,7 +24,7 @@ const RULES: Rules = Rules {
     burst_calls: 0,
     least_glimpse_ticks: 10,
     usage: || None,
-    cpu_ns: || 0,
+    cpu_ns: |_| 0,
     long_ticks: 5_000,
     insists_on: |_| false,
 };
@@ -605,7 +605,7 @@ thread_local!(static READINGS: Cell<u64> = const { Cell::new(0) });
 
 #[test]
 fn gauges_have_the_cpu_time_of_long_calls_and_soon_leave_the_others() {
-    let cpu_ns = || (READINGS.set(READINGS.get() + 1), CPU_NS.get()).1;
+    let cpu_ns = |_: &_| (READINGS.set(READINGS.get() + 1), CPU_NS.get()).1;
     let mut thread = Simulation::new(Rules { cpu_ns, ..RULES });
     let run = |thread: &mut Simulation, ns: u64| (CPU_NS.set(CPU_NS.get() + ns), thread.work(ns));
     thread.recorder.start_gauges(0);

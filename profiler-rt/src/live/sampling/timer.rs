@@ -7,7 +7,7 @@
 //! those two clocks tell what a signal stands for, and whether that was the kernel's.
 
 use super::{event, kernel};
-use crate::live::base::Word;
+use crate::live::base::cpu_clock::TICK_NS;
 use crate::live::base::os::{self, RESERVED_SIGNAL, Right};
 use crate::live::thread::Timers;
 use libc::c_int;
@@ -21,9 +21,6 @@ pub const SI_TIMER: c_int = -2;
 const PERIOD_NS: u64 = 20_000;
 /// A longer call of the kernel gets this many samples, each standing for more.
 const MOST_SAMPLES: u64 = 256;
-
-/// The length of the scheduler's tick.
-static TICK_NS: Word = Word::new(0);
 
 pub fn measure_tick() {
     // SAFETY: zeroes are a valid `timespec`, which is all that the call writes.

@@ -1,5 +1,6 @@
 //! The limits and thresholds of every thread.
 
+use crate::live::base::cpu_clock::CpuClock;
 use crate::live::base::{Word, clock, settings};
 use crate::live::record::Rules;
 use std::sync::atomic::AtomicBool;
@@ -42,10 +43,7 @@ pub fn rules() -> Rules {
         usage: crate::live::base::os::thread_usage,
         #[cfg(not(target_os = "linux"))]
         usage: || None,
-        #[cfg(target_os = "linux")]
-        cpu_ns: || crate::live::base::os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID),
-        #[cfg(not(target_os = "linux"))]
-        cpu_ns: || 0,
+        cpu_ns: CpuClock::now,
         long_ticks: ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),

@@ -33,6 +33,7 @@ impl Recorder {
     pub fn start_gauges(&self, cpu_ns: u64) {
         let node = self.gauged.get().or(self.root());
         if let Some(gauge) = node.and_then(|node| self.gauge_of(node)) {
+            self.cpu_clock.reset();
             gauge.stopwatch.start(cpu_ns);
             self.gauged.set(node);
         }
@@ -61,7 +62,8 @@ impl Recorder {
     }
 
     fn switch_gauge(&self, next: Option<&'static Node>) {
-        let (cpu_ns, gauge) = (self.rules.get().map_or(0, |rules| (rules.cpu_ns)()), |node: &Node| node.gauge.get());
+        let (cpu_ns, gauge) =
+            (self.rules.get().map_or(0, |rules| (rules.cpu_ns)(&self.cpu_clock)), |node: &Node| node.gauge.get());
         self.gauged.get().and_then(gauge).inspect(|gauge| _ = gauge.stopwatch.stop(cpu_ns));
         next.and_then(gauge).inspect(|gauge| gauge.stopwatch.start(cpu_ns));
         self.gauged.set(next);

@@ -84,6 +84,12 @@ pub fn thread_usage() -> Option<(u64, u64)> {
     usage_of(libc::RUSAGE_THREAD).map(|usage| (cpu_ns_in(&usage), usage.ru_nvcsw as u64))
 }
 
+/// The same, with how often it has left its core for any reason. The time is that of the last tick or switch.
+#[cfg(target_os = "linux")]
+pub fn thread_switches() -> Option<(u64, u64)> {
+    usage_of(libc::RUSAGE_THREAD).map(|usage| (cpu_ns_in(&usage), (usage.ru_nvcsw + usage.ru_nivcsw) as u64))
+}
+
 /// The CPU time of the thread with that id, or 0.
 #[cfg(target_os = "linux")]
 #[allow(dead_code, reason = "not every processor is sampled")]
