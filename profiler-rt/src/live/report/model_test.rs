@@ -624,7 +624,21 @@ fn gauges_have_the_cpu_time_of_long_calls_and_soon_leave_the_others() {
         own.map(|(_, gauge)| gauge.stopwatch.ticks(CPU_NS.get())).sum::<u64>()
     };
     assert_eq!([None, Some(0), Some(1), Some(2)].map(gauged), [7_000, 0, 300_000_000, 0]);
-    assert!((2_000..2_100).contains(&READINGS.get()), "{}", READINGS.get());
+    assert!((2_000..2_250).contains(&READINGS.get()), "{}", READINGS.get());
+}
+
+#[test]
+fn long_calls_keep_a_gauge_though_every_other_call_is_short() {
+    let mut thread = Simulation::new(Rules { cpu_ns: |_| CPU_NS.get(), ..RULES });
+    thread.recorder.start_gauges(0);
+    for ns in [0, 1_000_000].repeat(100) {
+        thread.enter(0);
+        CPU_NS.set(CPU_NS.get() + ns);
+        thread.work(ns);
+        thread.exit();
+    }
+    let gauged_ns = thread.recorder.gauges().last().unwrap().1.stopwatch.ticks(0);
+    assert_eq!(gauged_ns, 98_000_000);
 }
 
 #[test]

@@ -13,8 +13,11 @@ use std::sync::atomic::Ordering::Relaxed;
 /// What a call must have of its own, on average. Its two readings take about a hundredth of that.
 const PRICE_NS: i64 = 100_000;
 const MOST_CREDIT_NS: i64 = 64 * PRICE_NS;
-/// A long call without a gauge may only have waited, so it earns a nanosecond for this many ticks.
-const TICKS_FOR_CREDIT: u64 = 512;
+/// A path that has worked off its debt starts with this, as its long and short calls may take turns.
+const TRIAL_CREDIT_NS: i64 = 3 * PRICE_NS;
+/// A long call without a gauge may only have waited. So its ticks count against the debt by this power of a half, which
+/// grows with each trial.
+const DISCOUNTS: [u64; 2] = [4, 12];
 
 /// The CPU time of one path, less that of the calls inside it that had gauges of their own.
 pub struct Gauge {
@@ -24,7 +27,9 @@ pub struct Gauge {
     outer: Link<Node>,
     /// The stopwatch's total as that call began.
     mark: Word,
+    /// Its calls have a gauge unless this is negative.
     credit_ns: AtomicI64,
+    trials: Word,
 }
 
 #[allow(dead_code, reason = "not every platform has such a clock")]
@@ -56,8 +61,9 @@ impl Recorder {
     }
 
     fn gauge_of(&self, node: &Node) -> Option<&'static Gauge> {
-        let (time, outer, mark, credit_ns) = Default::default();
-        let new = || self.arena.keep(Gauge { stopwatch: Stopwatch::new(), time, outer, mark, credit_ns });
+        let (time, outer, mark, trials) = Default::default();
+        let credit_ns = AtomicI64::new(if node.is_gauged() { 0 } else { -PRICE_NS });
+        let new = || self.arena.keep(Gauge { stopwatch: Stopwatch::new(), time, outer, mark, credit_ns, trials });
         node.gauge.get().or_else(|| Some(node.gauge.get_or_set(new()?)))
     }
 
@@ -86,14 +92,19 @@ impl Recorder {
     pub(super) fn leave_gauge(&self, node: &Node, ticks: u64) {
         let Some((running, rules)) = self.gauged.get().zip(self.rules.get()) else { return };
         let Some(gauge) = self.gauge_of(node) else { return };
-        let gain_ns = if ptr::eq(running, node) {
+        let mut credit_ns = gauge.credit_ns.load(Relaxed);
+        if ptr::eq(running, node) {
             self.switch_gauge(gauge.outer.get());
             gauge.outer.set(None);
-            gauge.stopwatch.ticks(0).wrapping_sub(gauge.mark.get()).cast_signed() - PRICE_NS
-        } else {
-            (ticks / TICKS_FOR_CREDIT).cast_signed().min(PRICE_NS)
-        };
-        let credit_ns = (gauge.credit_ns.load(Relaxed) + gain_ns).min(MOST_CREDIT_NS);
+            let own_ns = gauge.stopwatch.ticks(0).wrapping_sub(gauge.mark.get()).cast_signed();
+            credit_ns = (credit_ns + own_ns - PRICE_NS).min(MOST_CREDIT_NS);
+        } else if credit_ns < 0 {
+            credit_ns += (ticks >> (DISCOUNTS[0] + gauge.trials.get()).min(DISCOUNTS[1])).cast_signed();
+            if credit_ns >= 0 {
+                credit_ns = TRIAL_CREDIT_NS;
+                gauge.trials.add(1);
+            }
+        }
         gauge.credit_ns.store(credit_ns, Relaxed);
         node.notable.set(if credit_ns >= 0 { 0 } else { rules.long_ticks });
     }
