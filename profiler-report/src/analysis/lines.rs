@@ -86,9 +86,8 @@ impl Profile {
         let of_c = self.sampling.frames(sample.stack).take_while(|frame| frame.code == Code::C);
         // The library's inner functions have no names, or such as a program would not know.
         let name = of_c.map(|frame| &*frame.symbol).find(|name| !name.starts_with('(') && !name.contains("syscall"));
-        let name = name.unwrap_or_default().trim_start_matches('_');
-        (sample.side == Some(Side::SystemCall))
-            .then(|| name.trim_start_matches("GI_").trim_start_matches('_').trim_start_matches("libc_"))
+        let name = name.unwrap_or_default().trim_start_matches('_').trim_start_matches("GI_").trim_start_matches('_');
+        (sample.side == Some(Side::SystemCall)).then(|| name.trim_start_matches("libc_").trim_end_matches("_nocancel"))
     }
 
     /// For each function, the self time of each of its instantiations, the greatest first, if it has several.

@@ -78,7 +78,9 @@ impl<'a> Finder<'a> {
             let waits = thread.intervals.iter().map(|wait| (wait.start_ns, wait.end_ns, wait.stack, true));
             for (start_ns, end_ns, stack, is_wait) in samples.chain(waits) {
                 let (calls, [_, waits_for_rayon]) = &stacks[stack];
-                let writers = calls.iter().map(|call| call.0).filter(|&function| is_writer[function]);
+                // A stack that starts in a function's own closure knows nothing of its callers.
+                let own_writer = calls.last().and_then(|call| writers[call.0]);
+                let writers = calls.iter().map(|call| call.0).filter(|&own| is_writer[own] && Some(own) != own_writer);
                 // rayon's own threads wait in it too.
                 let is_for_rayon = is_wait && *waits_for_rayon && !stacks[stack].1[0];
                 for key in writers.map(Owner::Writer).chain(is_for_rayon.then_some(Owner::WaiterForRayon)) {
@@ -197,6 +199,19 @@ mod tests {
     use super::*;
     use crate::model::Code;
     use crate::model::{Interval, Thread};
+
+    #[test]
+    fn recursive_work_is_traced_to_the_thread_that_began_it() {
+        let mut sample = crate::examples::profile(&["main", "main;walk", "walk::{closure}"].map(|path| (path, 1, 0)));
+        let stacks =
+            [vec![1, 0], vec![2, 1, 2]].map(|own| Vec::from_iter(own.into_iter().map(|own| Frame::probed(own, 9))));
+        sample.sampling.addresses = stacks.map(|frames| Address { module: 0, offset: 1, frames }).into();
+        sample.sampling.stacks = vec![vec![0], vec![1]];
+        let at = |stack, at_ns| vec![Sample { stack, at_ns, ns: 1, ..Sample::default() }];
+        sample.threads[0].samples = at(0, 0);
+        sample.threads.extend([1, 2].map(|id| Thread { process: 1, id, samples: at(1, 500), ..Thread::default() }));
+        assert_eq!(sample.inferred().estimates().total_ns, [3, 3, 2]);
+    }
 
     #[test]
     fn work_goes_to_the_caller_that_waited_for_it() {
