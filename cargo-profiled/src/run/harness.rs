@@ -28,7 +28,7 @@ pub fn render(profile: &Profile, is_bench: bool) -> String {
             let most = if function == case.entry {
                 String::new()
             } else {
-                format!(": {} in {name}", cpu.whole_share(ns, case.ns))
+                format!(": {} in {name}", cpu.integer_share(ns, case.ns))
             };
             grid.row([format!("~{}", rough_duration(case.ns, cpu.sample_ns()))], &labels[case.entry])
                 .between("", &most);

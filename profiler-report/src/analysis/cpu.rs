@@ -62,7 +62,7 @@ impl Estimates {
     }
 
     /// The same, with no decimal.
-    pub fn whole_share(&self, ns: u64, whole_ns: u64) -> String {
+    pub fn integer_share(&self, ns: u64, whole_ns: u64) -> String {
         rough_share(ns, whole_ns, self.sample_ns().max(whole_ns as f64 / 200.0))
     }
 
@@ -80,7 +80,7 @@ impl Estimates {
             return (page_faults >= MANY_FAULTS).then(|| format!("There were {faults}."));
         };
         let faults = if page_faults > 0 { format!(", with {faults}") } else { String::new() };
-        Some(format!("{} of the CPU time was in the kernel{faults}.", about(&self.whole_share(ns, self.whole_ns))))
+        Some(format!("{} of the CPU time was in the kernel{faults}.", about(&self.integer_share(ns, self.whole_ns))))
     }
 
     /// Whether so much of the self time of `function` was missed, and so may be its callees', that it is only an upper bound.
@@ -96,7 +96,7 @@ impl Estimates {
     /// What a view must say of the time that samples missed, if that matters.
     pub fn missed_note(&self) -> Option<String> {
         let ns = Some(self.whole_missed_ns).filter(|&ns| ns > self.whole_ns / NOTABLE_PART)?;
-        let share = self.whole_share(ns, self.whole_ns);
+        let share = self.integer_share(ns, self.whole_ns);
         Some(format!(
             "Samples missed {share}. The CPU clock gives that to long calls, whose self times then include short callees."
         ))

@@ -73,7 +73,7 @@ impl Table<'_> {
             line.hot_if(share >= HOT_PERCENT);
             for (words, ns) in details {
                 let least = if analysis.bounds.is_some() { "≥" } else { "" };
-                let share = ns.map(|ns| format!("{least}{}", analysis.cpu.whole_share(ns, self.shared_ns())));
+                let share = ns.map(|ns| format!("{least}{}", analysis.cpu.integer_share(ns, self.shared_ns())));
                 let share = format!("  {} ", share.as_deref().unwrap_or("   "));
                 self.grid.row(cells.iter().map(|_| ""), &words).between(&share, "");
             }
@@ -152,7 +152,7 @@ impl Table<'_> {
         let shared_ns = self.shared_ns();
         let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, shared_ns) >= 60.0;
         if let Some((name, ns)) = self.analysis.dependency.filter(is_most) {
-            let (name, share) = (printable(name), cpu.whole_share(ns, shared_ns));
+            let (name, share) = (printable(name), cpu.integer_share(ns, shared_ns));
             let option = if self.style.has_tool { ", or --with-crate," } else { "" };
             self.grid.note(format!(
                 "{share} is in the crate `{name}`, which has no probes: `whole_crate!` in it{option} adds them."

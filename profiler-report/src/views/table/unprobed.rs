@@ -53,7 +53,7 @@ impl Table<'_> {
         for (symbol, (ns, caller, callers_ns)) in symbols {
             let symbol = fitted(&printable(symbol), if shows_all { usize::MAX } else { SYMBOL_COLUMNS });
             let part = if callers_ns < ns / 20 * 19 {
-                format!("{} ", self.analysis.cpu.whole_share(callers_ns, ns))
+                format!("{} ", self.analysis.cpu.integer_share(callers_ns, ns))
             } else {
                 String::new()
             };

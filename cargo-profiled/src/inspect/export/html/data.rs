@@ -120,7 +120,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
     let hot_spot = |index: usize| {
         let (words, ns) = analysis.hot_spot(Some(index)).filter(|_| older.is_none())?;
         let line = analysis.lines[index].iter().map(|own| own.line).find(|&line| line > 0).unwrap_or(0);
-        Some((format!("{} {words}", analysis.cpu.whole_share(ns, analysis.cpu.whole_ns)), line))
+        Some((format!("{} {words}", analysis.cpu.integer_share(ns, analysis.cpu.whole_ns)), line))
     };
     let functions = profile.functions.iter().zip(locations(&profile.functions)).enumerate();
     let functions = functions.map(|(index, (function, location))| Row {
