@@ -1,6 +1,7 @@
 //! One answer to each question about a profile. Views only format these.
 
 mod available;
+mod certainty;
 mod cpu;
 mod distortion;
 #[cfg(feature = "symbols")]

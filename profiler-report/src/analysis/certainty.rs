@@ -1,0 +1,70 @@
+//! How far the times from samples can be trusted, and the words that every view has for that.
+
+use super::Estimates;
+use crate::base::text::{about, quantity, rough_share};
+
+/// With fewer samples, the kernel's share says nothing.
+const FEWEST_FOR_A_SPLIT: u64 = 10;
+/// These take some milliseconds.
+const MANY_FAULTS: u64 = 5_000;
+/// Missed time is pointed out if it is more than this part of the whole.
+const NOTABLE_PART: u64 = 50;
+
+impl Estimates {
+    /// By how many points chance moves a share once in twenty runs, at the worst, which is for a share of a half.
+    pub fn margin(&self) -> u64 {
+        (98.0 * self.squares.sqrt() / self.whole_ns.max(1) as f64).ceil() as u64
+    }
+
+    /// `ns` as a share of `whole_ns`, with no digit that stands for less than a sample.
+    pub fn share(&self, ns: u64, whole_ns: u64) -> String {
+        rough_share(ns, whole_ns, self.sample_ns())
+    }
+
+    /// The same, with no decimal.
+    pub fn integer_share(&self, ns: u64, whole_ns: u64) -> String {
+        rough_share(ns, whole_ns, self.sample_ns().max(whole_ns as f64 / 200.0))
+    }
+
+    /// The kernel's part of the whole, if most of that is known to be on one side or the other.
+    pub fn kernel_ns(&self) -> Option<u64> {
+        let known_ns = self.sides_ns[0] + self.sides_ns[1];
+        (known_ns > self.whole_ns / 2)
+            .then(|| (self.whole_ns as f64 * self.sides_ns[1] as f64 / known_ns as f64) as u64)
+    }
+
+    /// That in words, with the `page_faults` of the run, unless those are 0.
+    pub fn kernel_note(&self, page_faults: u64) -> Option<String> {
+        let faults = quantity(page_faults, "page fault", "page faults");
+        let Some(ns) = self.kernel_ns().filter(|_| self.used >= FEWEST_FOR_A_SPLIT) else {
+            return (page_faults >= MANY_FAULTS).then(|| format!("There were {faults}."));
+        };
+        let faults = if page_faults > 0 { format!(", with {faults}") } else { String::new() };
+        Some(format!("{} of the CPU time was in the kernel{faults}.", about(&self.integer_share(ns, self.whole_ns))))
+    }
+
+    /// Whether so much of the self time of `function` was missed, and so may be its callees', that it is only an upper bound.
+    pub fn is_bound(&self, function: usize) -> bool {
+        self.missed_ns[function] > self.whole_ns / NOTABLE_PART
+    }
+
+    /// Whether enough of the total of `function` is inferred to change it.
+    pub fn has_inferred_total(&self, function: usize) -> bool {
+        self.inferred_ns[function] > self.total_ns[function] / 100
+    }
+
+    /// What a view must say of the time that samples missed, if that matters.
+    pub fn missed_note(&self) -> Option<String> {
+        let ns = Some(self.whole_missed_ns).filter(|&ns| ns > self.whole_ns / NOTABLE_PART)?;
+        let share = self.integer_share(ns, self.whole_ns);
+        Some(format!(
+            "Samples missed {share}. The CPU clock gives that to long calls, whose self times then include short callees."
+        ))
+    }
+
+    /// The same of inferred callers.
+    pub fn inference_note(&self) -> Option<&'static str> {
+        let matters = (0..self.total_ns.len()).any(|own| self.has_inferred_total(own));
+        matters.then_some("Totals include work on other threads, whose callers are inferred.")
+    }
+}
