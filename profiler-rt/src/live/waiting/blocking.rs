@@ -6,6 +6,9 @@ use profiler_report::Cause;
 
 /// A call this long may have both run and blocked, so the thread's CPU time is read after it.
 const MIXED_NS: f64 = 200_000.0;
+/// Sending runs for some microseconds, and blocks only until much of a full buffer has drained. So a shorter call is not worth
+/// the system call that tells.
+const SHORTEST_SENDING_WAIT_NS: f64 = 50_000.0;
 
 /// What sort of function was called.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,12 +22,14 @@ pub enum Call {
     Descriptor,
     File,
     Socket,
+    /// One that writes to a socket.
+    Sending,
 }
 
 impl Call {
-    pub const ALL: [Call; 8] = {
+    pub const ALL: [Call; 9] = {
         use Call::*;
-        [Futex, Join, Sleep, Child, Events, Descriptor, File, Socket]
+        [Futex, Join, Sleep, Child, Events, Descriptor, File, Socket, Sending]
     };
 
     /// `subject` is the first argument.
@@ -37,7 +42,7 @@ impl Call {
             Call::Events => Cause::Event,
             Call::Descriptor if is_socket(subject as libc::c_int) => Cause::Socket,
             Call::Descriptor | Call::File => Cause::File,
-            Call::Socket => Cause::Socket,
+            Call::Socket | Call::Sending => Cause::Socket,
         }
     }
 
@@ -46,6 +51,9 @@ impl Call {
         if matches!(self, Call::Futex | Call::Join | Call::Sleep) {
             waits.switches.add(1);
             return Some(ticks);
+        }
+        if self == Call::Sending && ticks as f64 * clock::first_ns_per_tick() < SHORTEST_SENDING_WAIT_NS {
+            return None;
         }
         let known = waits.switches.get();
         waits.switches.set(voluntary_switches());

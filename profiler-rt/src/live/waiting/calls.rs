@@ -59,7 +59,8 @@ hooks! {
     Sleep: nanosleep clock_nanosleep sleep usleep,
     Descriptor: read write readv writev splice sendfile sendfile64,
     File: pread pwrite pread64 pwrite64 open open64 fsync fdatasync flock copy_file_range,
-    Socket: recv recvfrom recvmsg send sendto sendmsg connect getaddrinfo,
+    Socket: recv recvfrom recvmsg connect getaddrinfo,
+    Sending: send sendto sendmsg,
     Events: accept accept4 poll ppoll select epoll_wait epoll_pwait,
     Child: waitpid waitid wait4,
 }
