@@ -71,10 +71,9 @@ mod linux {
 
 #[cfg(target_os = "linux")]
 fn main() -> std::process::ExitCode {
-    linux::errors();
-    if !std::env::args().any(|argument| argument == "--only-errors") {
-        linux::margins();
-    }
+    let is_given = |option| std::env::args().any(|argument| argument == option);
+    (!is_given("--only-margins")).then(linux::errors);
+    (!is_given("--only-errors")).then(linux::margins);
     support::timing::outcome()
 }
 

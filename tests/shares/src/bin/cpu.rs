@@ -93,16 +93,20 @@ fn brief() -> Duration {
     read(libc::CLOCK_THREAD_CPUTIME_ID) - start
 }
 
+// None ends in a tail call, which would leave it no frame.
 fn half() {
     churn(10_000);
+    black_box(());
 }
 
 fn three_tenths() {
     churn(6_000);
+    black_box(());
 }
 
 fn fifth() {
     churn(4_000);
+    black_box(());
 }
 
 /// Calls that are too short for gauges, so that only samples share their time out.
