@@ -1,7 +1,7 @@
 //! Small profiles for tests.
 
 use crate::{Address, Code, Durations, Frame, Function, Futures, Kind, Node, Profile, Sample, Thread, Track, Untimed};
-use crate::{Blocks, Cause, Heap, Life, Part, PartKind, SlowCall, Wait};
+use crate::{Blocks, Cause, Gauge, Heap, Life, Part, PartKind, Side, SlowCall, Wait};
 
 /// A one-thread profile from `(path, calls, self_ns)`. A path is names joined by `;`, listed after its parent.
 pub fn profile(paths: &[(&str, u64, u64)]) -> Profile {
@@ -44,6 +44,9 @@ pub fn with_everything() -> Profile {
     let Thread { samples, life, waits, slowest, .. } = threads.remove(0);
     (sample.sampling, sample.threads[0]) =
         (sampling, Thread { samples, life, waits, slowest, ..sample.threads[0].clone() });
+    let main = &mut sample.threads[0];
+    main.gauges = vec![Gauge { node: None, ns: 20 }, Gauge { node: Some(1), ns: 500 }];
+    main.samples[3] = Sample { gauge: Some(1), side: Some(Side::SystemCall), ..main.samples[3] };
     let Profile { heap, mut threads, .. } = allocating();
     (sample.heap, sample.resident_bytes, sample.threads[0].blocks) = (heap, 50_000, threads.remove(0).blocks);
     let slices = vec![(Some(0), (0, 90)), (None, (10, 20))];

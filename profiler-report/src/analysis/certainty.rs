@@ -11,9 +11,10 @@ const MANY_FAULTS: u64 = 5_000;
 const NOTABLE_PART: u64 = 50;
 
 impl Estimates {
-    /// By how many points chance moves a share once in twenty runs, at the worst, which is for a share of a half.
+    /// The points within which chance leaves all the shares of a run, 19 times in 20. That is 2.4 standard deviations of a
+    /// share of a half, which varies most: a run has room for only a few so large.
     pub fn margin(&self) -> u64 {
-        (98.0 * self.squares.sqrt() / self.whole_ns.max(1) as f64).ceil() as u64
+        (120.0 * self.squares.sqrt() / self.whole_ns.max(1) as f64).ceil() as u64
     }
 
     /// `ns` as a share of `whole_ns`, with no digit that stands for less than a sample.

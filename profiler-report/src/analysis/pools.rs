@@ -214,6 +214,20 @@ mod tests {
     }
 
     #[test]
+    fn saved_callers_and_stand_ins_keep_their_figures() {
+        let mut sample = crate::examples::profile(&["main", "main;run", "run::{closure}"].map(|path| (path, 1, 0)));
+        let address = |offset, function| Address { module: 0, offset, frames: vec![Frame::probed(function, 0)] };
+        sample.sampling.addresses = vec![address(7, 2), address(0, 2), address(0, 1), address(0, 0)];
+        sample.sampling.stacks = vec![vec![0, 2], vec![1, 2], vec![3]];
+        let of = |stack, ns| Sample { stack, ns, ..Sample::default() };
+        sample.threads[0].samples = vec![of(2, 100)];
+        sample.threads.push(Thread { process: 1, id: 1, samples: vec![of(0, 1), of(1, 10)], ..Thread::default() });
+        let (saved, shown) = (sample.estimates(), sample.inferred().estimates());
+        assert_eq!((&shown.self_ns, &shown.total_ns, shown.used), (&saved.self_ns, &saved.total_ns, 3));
+        assert_eq!(shown.inferred_ns, [0, 11, 0]);
+    }
+
+    #[test]
     fn work_goes_to_the_caller_that_waited_for_it() {
         let paths = ["main", "main;render", "main;preview", "main;render;shade", "shade::{closure}"];
         let mut sample = crate::examples::profile(&paths.map(|path| (path, 1, 0)));

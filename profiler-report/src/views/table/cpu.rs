@@ -220,7 +220,7 @@ Measured as you asked, in elapsed time, which includes waiting:
  62.5%   250 ns   250 ns          1    250 ns  phase (src/main.rs:2)
 4 functions, 207 calls, 50.0 µs total runtime, 50.0 µs CPU time
 Of the CPU time: 60% in the functions above, 20% in probes, 20% not sampled. Shares above leave out the probes.
-Calls are exact. By 300 samples, a share may be off by 6 points.
+Calls are exact. By 300 samples, a share may be off by 7 points.
 ";
         assert_eq!(render(&enough(), Style::default()), expected);
         assert!(render(&enough(), Style { clock: Some(Measure::Elapsed), ..Style::default() }).starts_with(" self%"));
@@ -313,7 +313,7 @@ Calls are exact. By 300 samples, a share may be off by 6 points.
     #[test]
     fn few_samples_give_shares_of_one_digit_and_a_wide_margin() {
         let table = render(&crate::examples::blocked(), Style { clock: Some(Measure::Cpu), ..Style::default() });
-        assert!(table.contains("By 6 samples, a share may be off by 41 points."), "{table}");
+        assert!(table.contains("By 6 samples, a share may be off by 49 points."), "{table}");
         assert!(table.contains("~20%") && table.contains(" 20% at line 2") && !table.contains("17%"), "{table}");
     }
 
@@ -341,7 +341,7 @@ Calls are exact. By 300 samples, a share may be off by 6 points.
         sample.threads[0].samples.push(missed);
         let table = render(&sample, Style::default());
         for words in
-            ["≤58%  ≤35.0 µs  60.0 µs", "50% missed by samples", "By 300 samples", "3 points, besides what they missed"]
+            ["≤58%  ≤35.0 µs  60.0 µs", "50% missed by samples", "By 300 samples", "4 points, besides what they missed"]
         {
             assert!(table.contains(words), "{words}: {table}");
         }
