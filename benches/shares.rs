@@ -46,9 +46,10 @@ mod linux {
         }
     }
 
-    /// A run counts only if every one of its shares is inside.
+    /// A run counts only if every one of its shares is inside. The argument `quiet` or `busy` chooses one half.
     pub fn margins() {
-        for is_busy in [false, true] {
+        let is_left_out = |is_busy| std::env::args().any(|own| own == if is_busy { "quiet" } else { "busy" });
+        for is_busy in [false, true].into_iter().filter(|&is_busy| !is_left_out(is_busy)) {
             let one = |number: usize| {
                 let (points, run) = run(BY_CHANCE[number % 2], number % 4 < 2);
                 let margin = run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok());

@@ -12,9 +12,11 @@ const NOTABLE_PART: u64 = 50;
 
 impl Estimates {
     /// The points within which chance leaves all the shares of a run, 19 times in 20. That is 2.4 standard deviations of a
-    /// share of a half, which varies most: a run has room for only a few so large.
+    /// share of a half, which varies most: a run has room for only a few so large. Time that samples missed may be any short
+    /// function's, and comes on top.
     pub fn margin(&self) -> u64 {
-        (120.0 * self.squares.sqrt() / self.whole_ns.max(1) as f64).ceil() as u64
+        let ns = 1.2 * self.squares.sqrt() + self.whole_missed_ns as f64;
+        (100.0 * ns / self.whole_ns.max(1) as f64).ceil().min(100.0) as u64
     }
 
     /// `ns` as a share of `whole_ns`, with no digit that stands for less than a sample.

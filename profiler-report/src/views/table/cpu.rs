@@ -165,7 +165,7 @@ impl Table<'_> {
         cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
         let samples = quantity(cpu.used.min(self.profile.sampling.taken), "sample", "samples");
-        let besides = if missed.is_some() { ", besides what they missed" } else { "" };
+        let besides = if missed.is_some() { ", with what they missed" } else { "" };
         let basis =
             format!("By {samples}, a share may be off by {}{besides}.", quantity(cpu.margin(), "point", "points"));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
@@ -341,7 +341,7 @@ Calls are exact. By 300 samples, a share may be off by 7 points.
         sample.threads[0].samples.push(missed);
         let table = render(&sample, Style::default());
         for words in
-            ["≤58%  ≤35.0 µs  60.0 µs", "50% missed by samples", "By 300 samples", "4 points, besides what they missed"]
+            ["≤58%  ≤35.0 µs  60.0 µs", "50% missed by samples", "By 300 samples", "54 points, with what they missed"]
         {
             assert!(table.contains(words), "{words}: {table}");
         }
