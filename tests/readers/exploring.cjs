@@ -33,7 +33,7 @@ require("./browser.cjs")(process.argv[2], async page => {
   await page.locator("#focus").click();
   const name = await text("#detail h2");
   await view("Top down");
-  assert.deepEqual([await text("#tree .own"), await text("#tree .bar")], [name, "100.0%"]);
+  assert.deepEqual([await text("#tree .own"), await text("#tree .bar")], [name, "100%"]);
   await page.locator("#unfocus").click();
   await view("Functions");
 

@@ -80,7 +80,9 @@ impl Export {
         if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
             bail!("--by {}: {cause}", self.by);
         }
-        super::input::qualify(&profile, by.unwrap_or(clock));
+        if format != Format::Html {
+            super::input::qualify(&profile, by.unwrap_or(clock));
+        }
         self.window.apply(&mut profile)?;
         if format == Format::Html {
             return self.page.deliver(
