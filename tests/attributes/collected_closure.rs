@@ -1,4 +1,5 @@
-//! In the plain build `digest` takes several times as long as `masked`, whose loop is vectorised.
+//! In the plain build `digest` takes longer than `masked`, whose loop is vectorised. That still has well over the tenth of the
+//! run from which a loop is doubted.
 
 use profiler_rt::profiled;
 use std::hint::black_box;
@@ -11,7 +12,7 @@ fn masked(bytes: &[u8]) -> Vec<u8> {
 #[profiled]
 fn digest(bytes: &[u8]) -> u64 {
     let mut hash = 0u64;
-    for &byte in &bytes[..4_096] {
+    for &byte in &bytes[..1_536] {
         hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     }
     hash
@@ -19,7 +20,7 @@ fn digest(bytes: &[u8]) -> u64 {
 
 fn main() {
     let bytes = vec![7; 32_768];
-    for _ in 0..50_000 {
+    for _ in 0..300_000 {
         black_box((masked(black_box(&bytes)), digest(black_box(&bytes))));
     }
 }

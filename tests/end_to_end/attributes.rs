@@ -75,7 +75,7 @@ fn a_loop_that_counts_have_slowed_has_a_bound_and_a_way_out() {
         let (report, saved) = first_report(&build(&project, setting, ""));
         has_line(report.lines().find(|line| line.contains("::masked")).unwrap(), &["≤"]);
         has_line(&report, &["≤:", "PROFILE_COUNT=none"]);
-        assert_eq!(saved.calls("masked::{closure}"), 50_000 << 15);
+        assert_eq!(saved.calls("masked::{closure}"), 300_000 << 15);
 
         let (report, saved) = first_report(&build(&project, setting, "none"));
         assert!(first_row(&report).contains("::digest") && !report.contains('≤'), "{report}");
