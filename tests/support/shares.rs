@@ -40,9 +40,8 @@ pub fn error(case: &str, adjust: impl Fn(&mut Command) -> &mut Command) -> (f64,
             }
         }
     };
-    let [whole_ns, all_ns] = ["sampled_ns", "cpu_ns"].map(|key| report[key].as_f64().unwrap());
+    let all_ns = report["cpu_ns"].as_f64().unwrap();
     let parts = run.stdout.lines().map(|line| line.split_once(' ').unwrap());
-    let errors =
-        parts.map(|(name, ns)| 100.0 * (sampled_ns(name) / whole_ns - ns.parse::<f64>().unwrap() / all_ns).abs());
+    let errors = parts.map(|(name, ns)| 100.0 * (sampled_ns(name) - ns.parse::<f64>().unwrap()).abs() / all_ns);
     (errors.reduce(f64::max).unwrap_or_else(|| panic!("{}", run.stderr)), run)
 }

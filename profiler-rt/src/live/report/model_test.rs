@@ -628,6 +628,20 @@ fn gauges_have_the_cpu_time_of_long_calls_and_soon_leave_the_others() {
 }
 
 #[test]
+fn a_sample_in_a_reading_is_in_no_gauge() {
+    thread_local!(static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) });
+    let cpu_ns = |_: &_| {
+        assert!(RECORDER.get().unwrap().gauged().is_none());
+        READINGS.replace(READINGS.get() + 1)
+    };
+    let mut thread = Simulation::new(Rules { cpu_ns, ..RULES });
+    RECORDER.set(Some(thread.recorder));
+    thread.recorder.start_gauges(0);
+    thread.call(0, 300_000);
+    assert!(READINGS.get() == 2 && thread.recorder.gauged().is_some());
+}
+
+#[test]
 fn long_calls_keep_a_gauge_though_every_other_call_is_short() {
     let mut thread = Simulation::new(Rules { cpu_ns: |_| CPU_NS.get(), ..RULES });
     thread.recorder.start_gauges(0);

@@ -68,9 +68,11 @@ impl Recorder {
     }
 
     fn switch_gauge(&self, next: Option<&'static Node>) {
-        let (cpu_ns, gauge) =
-            (self.rules.get().map_or(0, |rules| (rules.cpu_ns)(&self.cpu_clock)), |node: &Node| node.gauge.get());
-        self.gauged.get().and_then(gauge).inspect(|gauge| _ = gauge.stopwatch.stop(cpu_ns));
+        let (running, gauge) = (self.gauged.get(), |node: &Node| node.gauge.get());
+        // A tick in the reading would take its whole length from the gauge, which in a short run is much.
+        self.gauged.set(None);
+        let cpu_ns = self.rules.get().map_or(0, |rules| (rules.cpu_ns)(&self.cpu_clock));
+        running.and_then(gauge).inspect(|gauge| _ = gauge.stopwatch.stop(cpu_ns));
         next.and_then(gauge).inspect(|gauge| gauge.stopwatch.start(cpu_ns));
         self.gauged.set(next);
     }
