@@ -29,7 +29,8 @@ impl CpuClock {
     pub fn now(&self) -> u64 {
         use super::os;
         let read = || [os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID), os::monotonic_ns()];
-        self.at(os::monotonic_ns(), os::thread_switches().unwrap_or_default(), TICK_NS.get(), read)
+        let (now_ns, [counted_ns, sleeps, preemptions]) = (os::monotonic_ns(), os::thread_usage().unwrap_or_default());
+        self.at(now_ns, (counted_ns, sleeps + preemptions), TICK_NS.get(), read)
     }
 
     #[cfg(not(target_os = "linux"))]

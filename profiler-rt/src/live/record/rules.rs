@@ -28,8 +28,8 @@ pub struct Rules {
     pub burst_calls: u64,
     /// A function whose calls are shorter than this is left out of bursts.
     pub least_glimpse_ticks: u64,
-    /// The thread's CPU time in nanoseconds and how often it has gone to sleep, where the system tells.
-    pub usage: fn() -> Option<(u64, u64)>,
+    /// The thread's CPU time in nanoseconds, its sleeps and its preemptions, where the system tells.
+    pub usage: fn() -> Option<[u64; 3]>,
     /// The thread's CPU time to the nanosecond, for its gauges.
     pub cpu_ns: fn(&CpuClock) -> u64,
     /// Only a frame longer than this is kept as a slow call, or is named in the breakdown of one.

@@ -69,7 +69,7 @@ impl Call {
 }
 
 pub fn voluntary_switches() -> u64 {
-    os::thread_usage().map_or(0, |usage| usage.1)
+    os::thread_usage().map_or(0, |[_, sleeps, _]| sleeps)
 }
 
 fn is_socket(descriptor: libc::c_int) -> bool {

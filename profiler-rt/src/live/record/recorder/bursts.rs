@@ -78,7 +78,7 @@ impl Bursts {
         std::iter::successors(self.sites.get(), |stats| stats.trial.next.get())
     }
 
-    fn note_usage(&self, now: u64, (cpu_ns, sleeps): (u64, u64)) {
+    fn note_usage(&self, now: u64, [cpu_ns, sleeps, _]: [u64; 3]) {
         let [then, earlier_cpu_ns, earlier_sleeps] = self.usage.each_ref().map(Word::get);
         if then > 0 && sleeps == earlier_sleeps && cpu_ns >= earlier_cpu_ns {
             self.awake[0].total.add(now.saturating_sub(then));

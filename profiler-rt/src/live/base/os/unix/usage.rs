@@ -78,16 +78,10 @@ pub fn page_faults() -> u64 {
     usage_of(libc::RUSAGE_SELF).map_or(0, |usage| (usage.ru_minflt + usage.ru_majflt) as u64)
 }
 
-/// The calling thread's CPU time, and how often it has gone to sleep.
+/// The calling thread's CPU time as of the last tick or switch, how often it has gone to sleep, and how often it has been preempted.
 #[cfg(target_os = "linux")]
-pub fn thread_usage() -> Option<(u64, u64)> {
-    usage_of(libc::RUSAGE_THREAD).map(|usage| (cpu_ns_in(&usage), usage.ru_nvcsw as u64))
-}
-
-/// The same, with how often it has left its core for any reason. The time is that of the last tick or switch.
-#[cfg(target_os = "linux")]
-pub fn thread_switches() -> Option<(u64, u64)> {
-    usage_of(libc::RUSAGE_THREAD).map(|usage| (cpu_ns_in(&usage), (usage.ru_nvcsw + usage.ru_nivcsw) as u64))
+pub fn thread_usage() -> Option<[u64; 3]> {
+    usage_of(libc::RUSAGE_THREAD).map(|usage| [cpu_ns_in(&usage), usage.ru_nvcsw as u64, usage.ru_nivcsw as u64])
 }
 
 /// The CPU time of the thread with that id, or 0.
