@@ -92,7 +92,9 @@ fn render(function: &Function, mut lines: Lines, calls: &[LineCost], source: Opt
         let costs = || calls.iter().filter(|own| own.line == *line);
         let call = costs().find_map(|own| own.call.as_ref()).map(|(name, _)| format!("in {}", printable(name)));
         let whole = |own: &LineCost| LineCost { ns: times[0], kernel_ns: Some(times[2]), ..own.clone() };
-        let kernel = costs().max_by_key(|own| own.kernel_ns).and_then(|own| whole(own).kernel_words(sample_ns));
+        let on_line = costs().max_by_key(|own| own.kernel_ns).map(whole);
+        let kernel = on_line.as_ref().and_then(|own| own.kernel_words(sample_ns));
+        let kernel = kernel.map(|[how_much, cause]| format!("{how_much} ({cause})"));
         let words = Vec::from_iter(call.into_iter().chain(kernel));
         let call = if words.is_empty() { String::new() } else { format!("    // {}", words.join(", ")) };
         grid.row(

@@ -2,7 +2,7 @@
 
 use crate::analysis::cases;
 use profiler_report::grid::Grid;
-use profiler_report::text::{percent, printable, rough_duration};
+use profiler_report::text::{about, percent, printable, rough_duration};
 use profiler_report::{Profile, labels};
 
 const MOST_CASES: usize = 5;
@@ -30,8 +30,7 @@ pub fn render(profile: &Profile, is_bench: bool) -> String {
             } else {
                 format!(": {} in {name}", cpu.integer_share(ns, case.ns))
             };
-            grid.row([format!("~{}", rough_duration(case.ns, cpu.sample_ns()))], &labels[case.entry])
-                .between("", &most);
+            grid.row([about(&rough_duration(case.ns, cpu.sample_ns()))], &labels[case.entry]).between("", &most);
         }
     }
     if is_bench {

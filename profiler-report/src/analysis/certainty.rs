@@ -15,8 +15,18 @@ impl Estimates {
     /// share of a half, which varies most: a run has room for only a few so large. Time that samples missed may be any short
     /// function's, and comes on top.
     pub fn margin(&self) -> u64 {
-        let ns = 1.2 * self.squares.sqrt() + self.whole_missed_ns as f64;
+        let ns = 1.2 * self.squares.sqrt() + self.whole_missed_ns as f64 + self.stretch_ns as f64;
         (100.0 * ns / self.whole_ns.max(1) as f64).ceil().min(100.0) as u64
+    }
+
+    /// That in words, for so many `samples`.
+    pub fn margin_note(&self, samples: u64) -> String {
+        let has_missed = self.whole_missed_ns.saturating_add(self.stretch_ns) > self.whole_ns / NOTABLE_PART;
+        let [samples, points] = [quantity(samples, "sample", "samples"), quantity(self.margin(), "point", "points")];
+        format!(
+            "By {samples}, a share may be off by {points}{}.",
+            if has_missed { ", with what they missed" } else { "" }
+        )
     }
 
     /// `ns` as a share of `whole_ns`, with no digit that stands for less than a sample.

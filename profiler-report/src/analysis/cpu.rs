@@ -21,6 +21,8 @@ pub struct Estimates {
     pub whole_ns: u64,
     /// The part of that which samples missed.
     pub whole_missed_ns: u64,
+    /// The part that they missed too, but which they were stretched to cover.
+    pub(crate) stretch_ns: u64,
     /// The parts that are known to be the program's own, and the kernel's.
     pub(crate) sides_ns: [u64; 2],
     /// How many samples were used.
@@ -152,6 +154,7 @@ impl Profile {
                     innermost.into_iter().for_each(|function| estimates.missed_ns[function] += sample.ns);
                 } else {
                     estimates.used += 1;
+                    estimates.stretch_ns += sample.ns / 100 * u64::from(sample.stretch_percent);
                     estimates.squares += sample.ns as f64 * sample.ns as f64;
                     estimates.sides_ns[usize::from(sample.is_kernels())] += sample.side.map_or(0, |_| sample.ns);
                     spot.unprobed
@@ -194,6 +197,7 @@ mod tests {
             inferred_ns: vec![0; 4],
             whole_ns: 600,
             whole_missed_ns: 0,
+            stretch_ns: 0,
             sides_ns: [0; 2],
             used: 6,
             squares: 60_000.0,

@@ -13,6 +13,8 @@ const DUE_SAMPLES: f64 = 16.0;
 const PART_OF_RUN: f64 = 0.1;
 /// Samples that would have to weigh more than this many times their own time have missed something.
 const MOST_FACTOR: f64 = 2.0;
+/// Samples that fall short of their gauge by more than this many standard deviations have not done so by chance.
+const DEVIATIONS: f64 = 2.0;
 /// No more callers than this are put in the stack of missed time. Its node has the rest.
 const MOST_FRAMES: usize = 256;
 /// A run with this much CPU time and no sample at all has been missed. A shorter one is only too short.
@@ -26,6 +28,16 @@ struct Pool {
     sampled_ns: f64,
     /// Whether any of its samples may be from a timer that does not see the kernel.
     is_blind: bool,
+}
+
+/// How a pool's time is shared out.
+#[derive(Clone, Copy)]
+struct Outcome {
+    /// For the times of its samples.
+    factor: f64,
+    stretch_percent: u8,
+    /// The share of its time that they have missed.
+    missed: f64,
 }
 
 /// All pools, parents first, and the pool of each gauge of each thread.
@@ -50,8 +62,7 @@ fn pools(profile: &Profile) -> (Vec<Pool>, Vec<Vec<usize>>) {
     (pools, of_gauges)
 }
 
-/// For each pool, the factor for its samples, and the share of its time that they have missed.
-fn outcomes(mut pools: Vec<Pool>, sample_ns: f64) -> Vec<(f64, f64)> {
+fn outcomes(mut pools: Vec<Pool>, sample_ns: f64) -> Vec<Outcome> {
     let least_ns = (DUE_SAMPLES * sample_ns).min(PART_OF_RUN * pools.iter().map(|own| own.gauged_ns).sum::<f64>());
     let joins_parent = |index: usize, pool: &Pool| index > 0 && pool.gauged_ns < least_ns;
     for index in (0..pools.len()).rev() {
@@ -66,7 +77,12 @@ fn outcomes(mut pools: Vec<Pool>, sample_ns: f64) -> Vec<(f64, f64)> {
     let mut outcomes = Vec::with_capacity(pools.len());
     for (index, own) in pools.iter().enumerate() {
         let shared_ns = own.gauged_ns.min(own.sampled_ns * if own.is_blind { 1.0 } else { MOST_FACTOR });
-        let alone = (shared_ns / own.sampled_ns.max(1.0), 1.0 - shared_ns / own.gauged_ns.max(1.0));
+        let stretch_ns = shared_ns - own.sampled_ns - DEVIATIONS * (shared_ns * sample_ns).sqrt();
+        let alone = Outcome {
+            factor: shared_ns / own.sampled_ns.max(1.0),
+            stretch_percent: (100.0 * stretch_ns / shared_ns.max(1.0)).round() as u8,
+            missed: 1.0 - shared_ns / own.gauged_ns.max(1.0),
+        };
         outcomes.push(if joins_parent(index, own) { outcomes[own.parent] } else { alone });
     }
     outcomes
@@ -88,10 +104,12 @@ pub fn share_out(profile: &mut Profile) {
     let mut stacks = HashMap::new();
     for (thread, pools) in threads.iter_mut().zip(of_gauges) {
         for sample in &mut thread.samples {
-            sample.gauge.inspect(|&gauge| sample.ns = (sample.ns as f64 * outcomes[pools[gauge]].0).round() as u64);
+            if let Some(Outcome { factor, stretch_percent, .. }) = sample.gauge.map(|gauge| outcomes[pools[gauge]]) {
+                (sample.ns, sample.stretch_percent) = ((sample.ns as f64 * factor).round() as u64, stretch_percent);
+            }
         }
         let missed = Vec::from_iter(thread.gauges.iter().zip(pools).filter_map(|(gauge, pool)| {
-            let ns = Some((gauge.ns as f64 * outcomes[pool].1).round() as u64).filter(|&ns| ns > 0)?;
+            let ns = Some((gauge.ns as f64 * outcomes[pool].missed).round() as u64).filter(|&ns| ns > 0)?;
             let stack = *stacks.entry(pool).or_insert_with(|| {
                 let calls = path(thread, gauge.node).filter(|&own| functions[own].kind != Kind::Span).take(MOST_FRAMES);
                 let mark = Frame::unprobed(Code::Own, super::MISSED);
@@ -113,9 +131,8 @@ mod tests {
 
     const MS: u64 = 1_000_000;
 
-    /// Each path has a gauge of that many milliseconds, and that many samples, which all fall in one more function. Returns the
-    /// total of each path, the self time of that function, and the time that was missed.
-    fn shared(paths: &[(u64, usize)], side: Option<Side>) -> (Vec<u64>, u64, u64) {
+    /// Each path has a gauge of that many milliseconds, and that many samples, which all fall in one more function.
+    fn estimates(paths: &[(u64, usize)], side: Option<Side>) -> crate::analysis::Estimates {
         let names = Vec::from_iter((0..=paths.len()).map(|number| number.to_string()));
         let mut profile = crate::examples::profile(&Vec::from_iter(names.iter().map(|name| (&**name, 1, 900 * MS))));
         profile.sampling.addresses.push(Address { module: 0, offset: 1, frames: vec![Frame::probed(paths.len(), 2)] });
@@ -126,7 +143,12 @@ mod tests {
             let sample = Sample { node: place, gauge: place, ns: 4 * MS, side, ..Sample::default() };
             thread.samples.extend(vec![sample; samples]);
         }
-        let (cpu, ms) = (profile.inferred().estimates(), |ns: u64| (ns + MS / 2) / MS);
+        profile.inferred().estimates()
+    }
+
+    /// The total of each path, the self time of that function, and the time that was missed.
+    fn shared(paths: &[(u64, usize)], side: Option<Side>) -> (Vec<u64>, u64, u64) {
+        let (cpu, ms) = (estimates(paths, side), |ns: u64| (ns + MS / 2) / MS);
         let totals = cpu.total_ns[..paths.len()].iter().copied().map(ms).collect();
         (totals, ms(cpu.self_ns[paths.len()]), ms(cpu.whole_missed_ns))
     }
@@ -134,6 +156,12 @@ mod tests {
     #[test]
     fn a_loop_in_step_with_the_tick_gets_its_measured_shares() {
         assert_eq!(shared(&[(400, 0), (400, 298), (400, 2)], Some(Side::User)), (vec![400; 3], 416, 784));
+    }
+
+    #[test]
+    fn samples_that_fall_short_of_their_gauge_by_more_than_chance_widen_the_margin() {
+        let margin = |samples| estimates(&[(40_000, samples)], Some(Side::User)).margin();
+        assert_eq!([10_000, 9_850, 7_000].map(margin), [2, 2, 30]);
     }
 
     #[test]

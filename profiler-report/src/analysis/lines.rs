@@ -5,6 +5,7 @@ use crate::base::text::printable;
 use crate::base::{OrderBy, ranked, sums};
 use crate::model::{Code, Frame, Profile, Sample, Side, home_crate};
 use std::cmp::Reverse;
+use std::fmt;
 
 /// The self time of a function on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,11 +23,28 @@ pub struct LineCost {
 }
 
 impl LineCost {
-    /// Those words, if most of its time is the kernel's by more than a few samples.
-    pub fn kernel_words(&self, sample_ns: f64) -> Option<String> {
+    /// How much of its time is the kernel's and what for, in words, if that is most by more than a few samples.
+    pub fn kernel_words(&self, sample_ns: f64) -> Option<[&str; 2]> {
         let ns = self.kernel_ns.filter(|&ns| ns > self.ns / 2 && ns as f64 >= 2.5 * sample_ns)?;
-        let how_much = if ns >= self.ns / 10 * 9 { "nearly all" } else { "mostly" };
-        Some(format!("{how_much} in the kernel ({})", self.kernel_cause.as_ref()?))
+        let how_much = if ns >= self.ns / 10 * 9 { "nearly all in the kernel" } else { "mostly in the kernel" };
+        Some([how_much, self.kernel_cause.as_ref()?])
+    }
+}
+
+/// The line or the call that has most of a function's self time. Its words are printable.
+pub struct HotSpot {
+    /// Where that is, and whether it is in the kernel.
+    pub place: String,
+    /// What the kernel's time is for.
+    pub cause: Option<String>,
+    /// Its CPU time.
+    pub ns: u64,
+}
+
+impl fmt::Display for HotSpot {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.place)?;
+        self.cause.iter().try_for_each(|cause| write!(formatter, " ({cause})"))
     }
 }
 
@@ -140,11 +158,11 @@ mod tests {
                 (own.side, own.stack) = (Some(side), if side == Side::SystemCall { 3 } else { 2 });
             }
             let line = sample.line_costs().remove(3).remove(0);
-            (line.kernel_ns.unwrap(), line.kernel_words(10.0).unwrap_or_default())
+            (line.kernel_ns.unwrap(), line.kernel_words(10.0).map(|words| words.join(": ")).unwrap_or_default())
         };
         use Side::*;
-        assert_eq!(words([Kernel; 3]), (300, "nearly all in the kernel (likely page faults)".into()));
-        assert_eq!(words([User, SystemCall, SystemCall]), (200, "mostly in the kernel (system call write)".into()));
+        assert_eq!(words([Kernel; 3]), (300, "nearly all in the kernel: likely page faults".into()));
+        assert_eq!(words([User, SystemCall, SystemCall]), (200, "mostly in the kernel: system call write".into()));
         assert_eq!(words([User, User, Kernel]), (100, String::new()));
     }
 

@@ -19,7 +19,7 @@ mod waits;
 pub use cpu::{Estimates, Unprobed};
 pub use distortion::Bounds;
 pub use heap::Memory;
-pub use lines::LineCost;
+pub use lines::{HotSpot, LineCost};
 pub use ranking::{Analysis, Row};
 pub use waits::{Lock, PlacedWait, Waiting};
 

@@ -1,6 +1,8 @@
 //! Every figure of every function, and their rows by CPU time.
 
-use super::{Bounds, Estimates, LineCost, Memory, Waiting};
+use super::{Bounds, Estimates, HotSpot, LineCost, Memory, Waiting};
+use crate::base::names::fitted;
+use crate::base::text::printable;
 use crate::base::{Interner, OrderBy};
 use crate::model::{Profile, Summary, labels};
 use std::cmp::Reverse;
@@ -116,30 +118,29 @@ impl<'a> Analysis<'a> {
         function.map_or("no function with probes", |function| &self.labels[function])
     }
 
-    /// The line or the call that has most of a function's self time, in printable words, with its time.
-    pub fn hot_spot(&self, function: Option<usize>) -> Option<(String, u64)> {
+    /// That of a function, or of what is outside all.
+    pub fn hot_spot(&self, function: Option<usize>) -> Option<HotSpot> {
         let Some(function) = function else {
             let row = self.cpu.unprobed.iter().find(|row| row.caller.is_none())?;
-            return Some((
-                format!("in {}", crate::base::text::printable(&crate::base::names::fitted(&row.frame.symbol, 70))),
-                row.ns,
-            ));
+            let place = format!("in {}", printable(&fitted(&row.frame.symbol, 70)));
+            return Some(HotSpot { place, cause: None, ns: row.ns });
         };
         if self.cpu.missed_ns[function] > self.cpu.self_ns[function] / 2 {
-            return Some((
-                "missed by samples, and measured with its short callees".into(),
-                self.cpu.missed_ns[function],
-            ));
+            let place = "missed by samples, and measured with its short callees".into();
+            return Some(HotSpot { place, cause: None, ns: self.cpu.missed_ns[function] });
         }
         let cost @ LineCost { line, ns, call, .. } =
             self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?;
-        let (words, ns) = match call.as_ref().map(|(name, ns)| (crate::base::text::printable(name), *ns)) {
+        let (words, ns) = match call.as_ref().map(|(name, ns)| (printable(name), *ns)) {
             Some((name, ns)) if *line == 0 => (format!("in {name}"), ns),
             Some((name, ns)) if name.contains(' ') => (format!("in {name}, at line {line}"), ns),
             Some((name, ns)) => (format!("in {name}, called at line {line}"), ns),
             None => (format!("at line {line}"), *ns),
         };
-        let kernel = cost.kernel_words(self.cpu.sample_ns()).map(|words| format!(", {words}")).unwrap_or_default();
-        (ns >= self.cpu.self_ns[function] / 8).then_some((words + &kernel, ns))
+        let spot = match cost.kernel_words(self.cpu.sample_ns()) {
+            Some([how_much, cause]) => HotSpot { place: format!("{words}, {how_much}"), cause: Some(cause.into()), ns },
+            None => HotSpot { place: words, cause: None, ns },
+        };
+        (ns >= self.cpu.self_ns[function] / 8).then_some(spot)
     }
 }

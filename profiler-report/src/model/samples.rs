@@ -45,6 +45,8 @@ pub struct Sample {
     pub side: Option<Side>,
     /// Whether it is no sample, but time in a gauge that samples missed, and so has no moment. This is never saved.
     pub is_missed: bool,
+    /// The percentage of its time that it has from its gauge, beyond what chance explains. This is never saved.
+    pub stretch_percent: u8,
 }
 
 impl Sample {

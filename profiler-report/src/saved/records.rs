@@ -63,7 +63,7 @@ macro_rules! record {
     (
         $name:ident { $($key:ident: $kind:ty = $field:ident),* $(,)? }
         $(later { $($later_key:ident: $later_kind:ty = $later_field:ident),* $(,)? })?
-        $(unsaved { $unsaved:ident })?
+        $(unsaved { $($unsaved:ident),+ })?
     ) => {
         object!(pub struct $name { $($key: $kind,)* $($($later_key: Option<$later_kind>,)*)? });
 
@@ -79,7 +79,7 @@ macro_rules! record {
                 crate::model::$name {
                     $($field: self.$key.load(),)*
                     $($($later_field: self.$later_key.map(Saved::load).unwrap_or_default(),)*)?
-                    $($unsaved: Default::default(),)?
+                    $($($unsaved: Default::default(),)+)?
                 }
             }
         }
@@ -239,7 +239,7 @@ record!(Sample {
 } later {
     gauge: Option<usize> = gauge,
     side: Option<Side> = side,
-} unsaved { is_missed });
+} unsaved { is_missed, stretch_percent });
 
 record!(Gauge { node: Option<usize> = node, ns: u64 = ns });
 

@@ -96,7 +96,7 @@ impl Explanation {
                 _ => DEVIATIONS,
             };
             let noise = deviations * variance.sqrt() + verdict.margin() * ns[0].min(ns[1]);
-            let hot_spot = || sides[usize::from(ns[1] > ns[0])].hot_spot(Some(index)).map(|own| own.0);
+            let hot_spot = || sides[usize::from(ns[1] > ns[0])].hot_spot(Some(index)).map(|own| own.to_string());
             ((ns[1] - ns[0]).abs() > noise.max(least_ns)).then(|| Change {
                 label: label.clone(),
                 ns,

@@ -55,7 +55,7 @@ impl Reading {
             let Some(thread) = records.get(&id).map(|&record| &mut self.profile.threads[record]) else { return };
             match (node, gauge) {
                 (Some(node), _) => {
-                    thread.samples.push(Sample { node, stack, at_ns, ns, tag, gauge, side, is_missed: false })
+                    thread.samples.push(Sample { node, stack, at_ns, ns, tag, gauge, side, ..Sample::default() })
                 }
                 // A short pause has no gauge of its own, and its time is in no function.
                 (None, Some(gauge)) => thread.gauges[gauge].ns = thread.gauges[gauge].ns.saturating_sub(ns),

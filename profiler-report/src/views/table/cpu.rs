@@ -1,9 +1,9 @@
 //! The table on the clock of CPU time, which comes from samples.
 
 use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table, sum};
-use crate::analysis::Row;
+use crate::analysis::{HotSpot, Row};
 use crate::base::OrderBy;
-use crate::base::text::{duration, grouped, percent, printable, quantity, rough_duration, rough_time};
+use crate::base::text::{duration, grouped, percent, printable, rough_duration, rough_time};
 use crate::model::{Profile, calls_text};
 use std::cmp::Reverse;
 
@@ -15,10 +15,11 @@ const SAMPLES_FOR_AN_AVERAGE: f64 = 5.0;
 const HOT_SPOT_COLUMNS: usize = 62;
 
 /// The lines of a hot spot, of which the first has its time. The kernel's reason goes below, rather than be cut off.
-fn folded((words, ns): (String, u64)) -> Vec<(String, Option<u64>)> {
-    match words.rsplit_once("kernel (").filter(|_| words.chars().count() > HOT_SPOT_COLUMNS) {
-        Some((start, reason)) => vec![(format!("{start}kernel"), Some(ns)), (format!("({reason}"), None)],
-        None => vec![(words, Some(ns))],
+fn folded(spot: HotSpot) -> Vec<(String, Option<u64>)> {
+    let words = spot.to_string();
+    match spot.cause.filter(|_| words.chars().count() > HOT_SPOT_COLUMNS) {
+        Some(cause) => vec![(spot.place, Some(spot.ns)), (format!("({cause})"), None)],
+        None => vec![(words, Some(spot.ns))],
     }
 }
 
@@ -108,7 +109,7 @@ impl Table<'_> {
             if self_bound.is_some() {
                 "-".into()
             } else {
-                self.share(self_ns).replace('~', if is_missed { "≤" } else { "~" })
+                self.marked_share(self_ns, if is_missed { '≤' } else { '~' })
             },
             at_most(self.time(self_ns), self_bound.is_some() || is_missed),
             format!("{inferred}{}", at_most(self.time(total_ns), total_bound.is_some())),
@@ -127,10 +128,14 @@ impl Table<'_> {
     }
 
     pub(super) fn share(&self, ns: u64) -> String {
+        self.marked_share(ns, '~')
+    }
+
+    fn marked_share(&self, ns: u64, mark: char) -> String {
         match (self.analysis.cpu.share(ns, self.shared_ns()), self.analysis.bounds.is_some()) {
             (share, is_bound) if ns == 0 || is_bound && share.starts_with('<') => "-".into(),
             (share, _) if share.starts_with('<') => share,
-            (share, is_bound) => format!("{}{share}", if is_bound { '≥' } else { '~' }),
+            (share, is_bound) => format!("{}{share}", if is_bound { '≥' } else { mark }),
         }
     }
 
@@ -161,13 +166,10 @@ impl Table<'_> {
         if self.analysis.bounds.is_some() {
             self.bounds_note("whole loops");
         }
-        let missed = cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
+        cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
         cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
-        let samples = quantity(cpu.used.min(self.profile.sampling.taken), "sample", "samples");
-        let besides = if missed.is_some() { ", with what they missed" } else { "" };
-        let basis =
-            format!("By {samples}, a share may be off by {}{besides}.", quantity(cpu.margin(), "point", "points"));
+        let basis = cpu.margin_note(cpu.used.min(self.profile.sampling.taken));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
         let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));

@@ -118,9 +118,9 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
     };
     let (summaries, mut keys) = (&analysis.summaries, distinct_names(&profile.functions).into_iter());
     let hot_spot = |index: usize| {
-        let (words, ns) = analysis.hot_spot(Some(index)).filter(|_| older.is_none())?;
+        let spot = analysis.hot_spot(Some(index)).filter(|_| older.is_none())?;
         let line = analysis.lines[index].iter().map(|own| own.line).find(|&line| line > 0).unwrap_or(0);
-        Some((format!("{} {words}", analysis.cpu.integer_share(ns, analysis.cpu.whole_ns)), line))
+        Some((format!("{} {spot}", analysis.cpu.integer_share(spot.ns, analysis.cpu.whole_ns)), line))
     };
     let functions = profile.functions.iter().zip(locations(&profile.functions)).enumerate();
     let functions = functions.map(|(index, (function, location))| Row {
