@@ -208,7 +208,8 @@ fn contains(whole: &Value, part: &Value) -> bool {
 #[test]
 fn every_released_format_version_opens_whole() {
     let first_of_each = (1..=profiler_report::json::VERSION).map(|version| (version, ""));
-    for (version, more) in first_of_each.chain([(1, "-with-waits-and-heap"), (1, "-with-runs")]) {
+    let others = [(1, "-with-waits-and-heap"), (1, "-with-runs"), (1, "-with-stand-ins"), (2, "-with-gauges")];
+    for (version, more) in first_of_each.chain(others) {
         let file = checkout().join(format!("tests/fixtures/version-{version}{more}.json"));
         let mut saved = Saved::read(&file).0;
         assert_eq!(saved.as_object_mut().unwrap().remove("version"), Some(version.into()));
