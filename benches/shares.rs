@@ -57,15 +57,22 @@ mod linux {
             };
             let all: Vec<(f64, f64)> = under(is_busy, || (0..MARGIN_RUNS).map(one).collect());
             let inside = all.iter().filter(|(points, margin)| points <= margin).count();
-            let mean = |figure: fn(&(f64, f64)) -> f64| all.iter().map(figure).sum::<f64>() / MARGIN_RUNS as f64;
+            let machine = if is_busy { "busy" } else { "quiet" };
             println!(
-                "{}: {inside} of {MARGIN_RUNS} inside, 19 in 20 {}; a mean margin of {:.1}, an error of {:.1}, and {:.1} at worst",
-                if is_busy { "busy" } else { "quiet" },
-                judged(20 * inside >= 19 * MARGIN_RUNS),
-                mean(|own| own.1),
-                mean(|own| own.0),
-                all.iter().map(|own| own.0).fold(0.0, f64::max)
+                "{machine}: {inside} of {MARGIN_RUNS} inside, 19 in 20 {}",
+                judged(20 * inside >= 19 * MARGIN_RUNS)
             );
+            for (index, case) in BY_CHANCE.iter().enumerate() {
+                let own = || all.iter().skip(index).step_by(BY_CHANCE.len());
+                let mean = |figure: fn(&(f64, f64)) -> f64| own().map(figure).sum::<f64>() / own().count() as f64;
+                println!(
+                    "  {case}: {} inside; a mean margin of {:.1}, an error of {:.1}, and {:.1} at worst",
+                    own().filter(|(points, margin)| points <= margin).count(),
+                    mean(|own| own.1),
+                    mean(|own| own.0),
+                    own().map(|own| own.0).fold(0.0, f64::max)
+                );
+            }
         }
     }
 }

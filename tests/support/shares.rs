@@ -17,7 +17,7 @@ pub const CASES: [&str; 11] = [
     "a short run with a wait",
 ];
 /// In these only samples tell, so their errors are those of chance.
-pub const BY_CHANCE: [&str; 2] = ["short calls", "short calls on threads"];
+pub const BY_CHANCE: [&str; 2] = ["short calls", "short calls on threads that read the clock"];
 
 pub fn project() -> Project {
     Project::copy_of("tests/shares", "shares")

@@ -109,12 +109,12 @@ fn fifth() {
     black_box(());
 }
 
-/// Calls that are too short for gauges, so that only samples share their time out.
-fn short_calls(threads: u32) {
+/// Calls that are too short for gauges, so that only samples share their time out. The CPU clock is read after so many `rounds`.
+fn short_calls(threads: u32, rounds: u32) {
     let start = cpu_time();
     let work = || {
         while cpu_time() < start + Duration::from_millis(600) {
-            (0..50).for_each(|_| _ = (half(), three_tenths(), fifth()));
+            (0..rounds).for_each(|_| _ = (half(), three_tenths(), fifth()));
         }
     };
     thread::scope(|scope| {
@@ -173,8 +173,8 @@ fn main() {
             shell();
             return part("plain", 40, plain);
         }
-        "short calls" => return short_calls(1),
-        "short calls on threads" => return short_calls(3),
+        "short calls" => return short_calls(1, 10_000),
+        "short calls on threads that read the clock" => return short_calls(3, 50),
         other => panic!("{other}"),
     }
     part("plain", 400, plain);
