@@ -5,18 +5,20 @@ mod support;
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use crate::support::forbid;
     use crate::support::shares::{BY_CHANCE, CASES, error};
     use crate::support::timing::{judged, verdict};
-    use crate::support::{Run, forbid};
     use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::Relaxed;
 
     const MOST_POINTS: f64 = 5.0;
     const MARGIN_RUNS: usize = 200;
 
-    /// Any filter keeps the runtime from asking for events.
-    fn run(case: &str, has_events: bool) -> (f64, Run) {
-        error(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) })
+    /// The error, and the margin if the report has one. Any filter keeps the runtime from asking for events.
+    fn run(case: &str, has_events: bool) -> (f64, Option<f64>) {
+        let (points, run) =
+            error(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) });
+        (points, run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok()))
     }
 
     /// Runs `work`, beside a thread that spins for each core if the machine is to be busy.
@@ -39,10 +41,12 @@ mod linux {
     pub fn errors() {
         println!("The worst of three runs: quiet with events and without, and then busy");
         for case in CASES {
-            let worst = |has_events| (0..3).map(|_| run(case, has_events).0).fold(0.0, f64::max);
-            let all = [false, true].map(|is_busy| under(is_busy, || [true, false].map(worst))).concat();
-            let verdict = verdict(all.iter().copied().fold(0.0, f64::max), MOST_POINTS, " points");
-            println!("{case:26}{all:4.1?}  {verdict}");
+            let runs = |has_events| [(); 3].map(|()| run(case, has_events));
+            let all = [false, true].map(|is_busy| under(is_busy, || [true, false].map(runs))).concat();
+            let worst = Vec::from_iter(all.iter().map(|runs| runs.iter().map(|own| own.0).fold(0.0, f64::max)));
+            let outside = all.iter().flatten().filter(|own| own.1.is_some_and(|margin| own.0 > margin)).count();
+            let verdict = verdict(worst.iter().copied().fold(0.0, f64::max), MOST_POINTS, " points");
+            println!("{case:26}{worst:4.1?}  {verdict}; {outside} outside the margin");
         }
     }
 
@@ -51,9 +55,8 @@ mod linux {
         let is_left_out = |is_busy| std::env::args().any(|own| own == if is_busy { "quiet" } else { "busy" });
         for is_busy in [false, true].into_iter().filter(|&is_busy| !is_left_out(is_busy)) {
             let one = |number: usize| {
-                let (points, run) = run(BY_CHANCE[number % 2], number % 4 < 2);
-                let margin = run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok());
-                (points, margin.unwrap_or_else(|| panic!("{}", run.stderr)))
+                let (points, margin) = run(BY_CHANCE[number % 2], number % 4 < 2);
+                (points, margin.expect("the report has no margin"))
             };
             let all: Vec<(f64, f64)> = under(is_busy, || (0..MARGIN_RUNS).map(one).collect());
             let inside = all.iter().filter(|(points, margin)| points <= margin).count();
