@@ -49,12 +49,12 @@ fn in_pool(jobs: u64) {
     (0..jobs).into_par_iter().for_each(|_| churn(1_000_000));
 }
 
-fn many() {
-    in_pool(30);
+fn many(scale: u64) {
+    in_pool(30 * scale);
 }
 
-fn few() {
-    in_pool(10);
+fn few(scale: u64) {
+    in_pool(10 * scale);
 }
 
 fn sorted(keys: &[u64]) {
@@ -133,7 +133,10 @@ fn main() {
     let mut tick = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut tick) };
     let tick = Duration::from_nanos(tick.tv_nsec as u64);
-    match std::env::args().nth(1).unwrap().as_str() {
+    let case = std::env::args().nth(1).unwrap();
+    // A short job takes less than a tick.
+    let (case, scale) = case.strip_suffix(", in short jobs").map_or((&*case, 10), |case| (case, 1));
+    match case {
         "a deep stack" => {
             let nest = (0..2_000).fold(Nest(Vec::new()), |inner, _| Nest(vec![inner]));
             part("same", 500, || (0..100).for_each(|_| _ = black_box(same(black_box(&nest)))));
@@ -143,9 +146,9 @@ fn main() {
             part("through", 500, || _ = black_box(through(function, 500_000)));
         }
         "a thread of C" => part("library_churn", 500, || _ = shares::late(c"library_churn_on_a_thread")(50_000_000)),
-        "a pool" => _ = (part("many", 450, many), part("few", 150, few)),
+        "a pool" => _ = (part("many", 450, || many(scale)), part("few", 150, || few(scale))),
         "a pool with no closure" => {
-            let keys = Vec::from_iter((0..400_000u64).map(|key| key.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+            let keys = Vec::from_iter((0..400_000 * scale).map(|key| key.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
             part("sorted", 500, || sorted(&keys));
         }
         "a scope" => part("in_scope", 500, in_scope),
@@ -168,7 +171,7 @@ fn main() {
             }
             println!("brief {}", time.as_nanos());
         }
-        "a constructor's thread" => part("library_churn", 500, || _ = shares::early(10_000_000)),
+        "a constructor's thread" => part("library_churn", 500, || _ = shares::early(10_000_000 * scale as usize)),
         "a short run with a wait" => {
             shell();
             return part("plain", 40, plain);
