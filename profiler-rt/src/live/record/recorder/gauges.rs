@@ -22,6 +22,7 @@ const DISCOUNTS: [u64; 2] = [4, 12];
 /// The CPU time of one path, less that of the calls inside it that had gauges of their own.
 pub struct Gauge {
     pub stopwatch: Stopwatch,
+    #[allow(dead_code, reason = "not every platform has such a clock")]
     pub time: Ledger,
     /// While a call is under way, the frame whose gauge runs after it.
     outer: Link<Node>,
