@@ -143,6 +143,14 @@ fn html() {
 }
 
 #[test]
+#[ignore = "needs Node.js"]
+fn the_page_rounds_times_as_the_table_does() {
+    let script = checkout().join("cargo-profiled/src/inspect/export/html/format.js");
+    let shown = node("durations.cjs", &[&script]);
+    (0..200_000).for_each(|ns| assert_eq!(shown[ns], profiler_report::text::duration(ns as u64)));
+}
+
+#[test]
 #[ignore = "needs Node.js and Chromium"]
 fn html_is_a_place_to_work_and_to_compare() {
     let ((project, _turn), directory) = (crate::waiting::project(), empty_directory());

@@ -3,6 +3,16 @@
 /** @import { Measure } from "./data.js" */
 
 /**
+ * As Rust does, this rounds an exact half to the even digit, where `toFixed` rounds it up.
+ * @param {number} number
+ * @param {number} decimals
+ */
+function fixed(number, decimals) {
+  const text = number.toFixed(decimals), isHalf = number * 2 ** (decimals + 1) % 2 === 1;
+  return isHalf && Number(text.slice(-1)) % 2 === 1 ? (number - 10 ** -decimals / 2).toFixed(decimals) : text;
+}
+
+/**
  * @param {number} number
  * @param {string[]} units
  */
@@ -10,7 +20,7 @@ function scaled(number, units) {
   let step = 0;
   for (; number >= 999.5 && step < units.length - 1; step++) number /= 1000;
   const decimals = step === 0 ? Number(number % 1 > 0 && number < 9.95) : Number(number < 99.95) + Number(number < 9.995);
-  return `${number.toFixed(decimals)} ${units[step]}`;
+  return `${fixed(number, decimals)} ${units[step]}`;
 }
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
@@ -53,7 +63,7 @@ export const count = number => GROUPING.format(number >= 100 ? Math.round(number
  */
 export function percent({ sampleNs }, part, whole) {
   const share = 100 * part / (whole || 1), step = Math.max(0.1, 100 * sampleNs / (whole || 1)), least = step > 0.1 ? 1 : 0.1;
-  if (sampleNs === 0) return `${share.toFixed(1)}%`;
+  if (sampleNs === 0) return `${fixed(share, 1)}%`;
   if (share < least / 2) return `<${least}%`;
   const [rounded, power] = roundedToStep(Math.max(share, least), step);
   return `${rounded.toFixed(Number(power < 0 && rounded < 100))}%`;
