@@ -6,7 +6,7 @@ mod support;
 #[cfg(target_os = "linux")]
 mod linux {
     use crate::support::forbid;
-    use crate::support::shares::{BY_CHANCE, CASES, SHORT_JOBS, error, margin};
+    use crate::support::shares::{BY_CHANCE, CASES, error};
     use crate::support::timing::{judged, verdict};
     use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +18,7 @@ mod linux {
     fn run(case: &str, has_events: bool) -> (f64, Option<f64>) {
         let (points, run) =
             error(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) });
-        (points, margin(&run))
+        (points, run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok()))
     }
 
     /// Runs `work`, beside a thread that spins for each core if the machine is to be busy.
@@ -40,7 +40,7 @@ mod linux {
 
     pub fn errors() {
         println!("The worst of three runs: quiet with events and without, and then busy");
-        for case in CASES.into_iter().chain(SHORT_JOBS) {
+        for case in CASES {
             let runs = |has_events| [(); 3].map(|()| run(case, has_events));
             let all = [false, true].map(|is_busy| under(is_busy, || [true, false].map(runs))).concat();
             let worst = Vec::from_iter(all.iter().map(|runs| runs.iter().map(|own| own.0).fold(0.0, f64::max)));

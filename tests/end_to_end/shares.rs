@@ -1,6 +1,6 @@
 //! CPU time, waits and memory go where they belong. `benches/shares.rs` has the targets.
 
-use crate::support::shares::{CASES, SHORT_JOBS, error, margin, project};
+use crate::support::shares::{CASES, error, project};
 use crate::support::{Project, empty_directory, has_line, profile, succeed};
 
 #[test]
@@ -8,14 +8,6 @@ fn work_reaches_its_owner_on_any_thread_and_at_any_depth() {
     for case in CASES {
         let (points, run) = error(case, |tool| tool);
         assert!(points < 15.0, "{case}: {points} points\n{}{}", run.stdout, run.stderr);
-    }
-}
-
-#[test]
-fn short_jobs_reach_their_owner_too_or_the_margin_has_what_samples_missed() {
-    for case in SHORT_JOBS {
-        let (points, run) = error(case, |tool| tool);
-        assert!(points < margin(&run).unwrap().max(15.0), "{case}: {points} points\n{}{}", run.stdout, run.stderr);
     }
 }
 

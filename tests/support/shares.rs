@@ -3,7 +3,7 @@
 use super::{Project, Run, empty_directory, succeed};
 use std::process::Command;
 
-pub const CASES: [&str; 11] = [
+pub const CASES: [&str; 14] = [
     "a deep stack",
     "a late library",
     "a thread of C",
@@ -15,20 +15,15 @@ pub const CASES: [&str; 11] = [
     "in step with the tick",
     "short threads",
     "a short run with a wait",
+    "a constructor's thread, in short jobs",
+    "a pool, in short jobs",
+    "a pool with no closure, in short jobs",
 ];
-/// On a busy machine these start just after a tick and end before the next, so samples miss much of them.
-pub const SHORT_JOBS: [&str; 3] =
-    ["a constructor's thread, in short jobs", "a pool, in short jobs", "a pool with no closure, in short jobs"];
 /// In these only samples tell, so their errors are those of chance.
 pub const BY_CHANCE: [&str; 2] = ["short calls", "short calls on threads that read the clock"];
 
 pub fn project() -> Project {
     Project::copy_of("tests/shares", "shares")
-}
-
-/// The points by which a report says that a share may be off.
-pub fn margin(run: &Run) -> Option<f64> {
-    run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok())
 }
 
 /// Runs a case, and returns how many points the worst share is off by.
