@@ -11,6 +11,7 @@ mod executor;
 pub mod meter;
 mod name;
 mod node;
+mod open_call;
 mod recorder;
 mod rules;
 mod site;

@@ -13,6 +13,7 @@ use super::durations::{Block, Histogram};
 use super::executor::Executor;
 use super::meter::Meter;
 use super::node::Node;
+use super::open_call::OpenCall;
 use super::rules::Rules;
 use super::site::{MAX_SITES, Mode, OFF_SLOT, Site};
 use super::stats::SiteStats;
@@ -78,6 +79,7 @@ pub struct Recorder {
     pub timeline: Link<Timeline>,
     pub tags: Tags,
     pub executor: Executor,
+    pub open_call: OpenCall,
     pub stack: OwnStack,
     pub heap: Meter,
     /// Calls left untimed by the limits on the tree.

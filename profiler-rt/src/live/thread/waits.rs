@@ -7,10 +7,6 @@ use profiler_report::Cause;
 
 #[derive(Default)]
 pub struct Waits {
-    /// When the call that is under way began, or 0.
-    pub since: Word,
-    /// Its kind, its first argument, and the registers of its hook.
-    pub call: [Word; 5],
     /// How often the thread is known to have blocked.
     pub switches: Word,
     /// The monotonic clock and the thread's CPU time, when that was last read.

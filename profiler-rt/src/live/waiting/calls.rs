@@ -37,9 +37,9 @@ macro_rules! hooks {
         unsafe extern "C-unwind" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> isize {
             // SAFETY: this is its hook, and these are the caller's own arguments.
             let real = || unsafe { os::real!(stringify!($name), Function)(a, b, c, d, e, f) };
-            let Some(thread) = super::watched() else { return real() };
-            let (result, ended) = super::timed(thread, Call::$call, a as u64, real);
-            if let Some(ended) = &ended {
+            let Some(recorder) = super::watched() else { return real() };
+            let (result, ended) = super::timed(recorder, Call::$call, a as u64, real);
+            if let Some(ended) = ended {
                 let request = match stringify!($name) {
                     "nanosleep" => a,
                     "clock_nanosleep" if b as libc::c_int == 0 => c,
@@ -47,7 +47,7 @@ macro_rules! hooks {
                 };
                 // SAFETY: the call has just read the request without a fault.
                 let due = (request != 0 && result as libc::c_int == 0).then(|| ended.start + unsafe { ticks_of(request) });
-                super::note(thread, ended, Holder::UNKNOWN, due.unwrap_or(0));
+                super::note(&ended, Holder::UNKNOWN, due.unwrap_or(0));
             }
             result
         }
@@ -86,10 +86,10 @@ pub unsafe extern "C-unwind" fn syscall(
     // SAFETY: these are the caller's own arguments.
     let real = || unsafe { os::next_syscall()(number, word, operation, a, b, c, d) };
     match (super::watched(), operation as libc::c_int & libc::FUTEX_CMD_MASK) {
-        (Some(thread), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => {
-            thread::parked(|| futex::wait(thread, word, operation, real))
+        (Some(recorder), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => {
+            thread::parked(|| futex::wait(recorder, word, operation, real))
         }
-        (Some(thread), libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET) => futex::wake(thread, word, real),
+        (Some(_), libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET) => futex::wake(word, real),
         (None, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => thread::parked(real),
         _ => real(),
     }

@@ -5,9 +5,9 @@
 
 use super::blocking::Call;
 use crate::live::base::{Word, clock, os};
-use crate::live::record::Subject;
+use crate::live::record::{Recorder, Subject};
 use crate::live::stacks::{self, Registers, StackId};
-use crate::live::thread::Thread;
+use crate::live::thread;
 use profiler_report::Cause;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -87,17 +87,17 @@ impl Slot {
 }
 
 #[inline(always)]
-pub fn wait(thread: &Thread, word: usize, operation: usize, real: impl FnOnce() -> isize) -> isize {
+pub fn wait(recorder: &Recorder, word: usize, operation: usize, real: impl FnOnce() -> isize) -> isize {
     let key = if operation as u32 as usize == PARKING { parked_key(word) } else { word as u64 };
     let slot = Slot::of(key);
     slot.arrive(clock::now);
-    let (result, ended) = super::timed(thread, Call::Futex, key, real);
+    let (result, ended) = super::timed(recorder, Call::Futex, key, real);
     let has_slept = || result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EAGAIN);
     let ended = ended.filter(|_| has_slept());
     let woken = ended.filter(|_| result == 0).map(|ended| (slot.holder(ended.start), slot.since.get()));
     slot.waiters.fetch_sub(1, Relaxed);
     let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
-    ended.inspect(|ended| super::note(thread, ended, holder, due));
+    ended.inspect(|ended| super::note(ended, holder, due));
     result
 }
 
@@ -111,7 +111,7 @@ fn parked_key(word: usize) -> u64 {
 }
 
 #[inline(always)]
-pub fn wake(thread: &Thread, word: usize, real: impl FnOnce() -> isize) -> isize {
+pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
     let [parked, key] = Slot::of(word as u64).parked.each_ref().map(Word::get);
     let key = if parked == word as u64 { key } else { word as u64 };
     // Before the call, as the waiter may run at once, and in this thread's place.
@@ -123,7 +123,7 @@ pub fn wake(thread: &Thread, word: usize, real: impl FnOnce() -> isize) -> isize
             || (now >> 6).is_multiple_of(16)
             || slot.latest.get() == 0
         {
-            let_go(thread, key, &stacks::here());
+            let_go(key, &stacks::here());
         } else {
             slot.since.set(now);
         }
@@ -132,7 +132,8 @@ pub fn wake(thread: &Thread, word: usize, real: impl FnOnce() -> isize) -> isize
 }
 
 #[inline(never)]
-extern "C" fn let_go(thread: &Thread, key: u64, registers: &Registers) {
+extern "C" fn let_go(key: u64, registers: &Registers) {
+    let Some(thread) = thread::own() else { return };
     let (slot, now, [wait, waited_on, from, to]) =
         (Slot::of(key), clock::now(), thread.waits.last.each_ref().map(Word::get));
     // If it queued for the same lock, it has held that only since it got a core.

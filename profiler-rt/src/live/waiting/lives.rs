@@ -38,7 +38,7 @@ pub fn catch_up(thread: &Thread) {
         lives.off_core_ns.set(off_core_ns);
         lives.switches.set(switches);
         // Or the next hook would take a wait that was not seen for its own.
-        if waits.since.get() == 0 && thread.recorder.current().is_some() {
+        if thread.recorder.open_call.since().is_none() && thread.recorder.current().is_some() {
             waits.switches.set(switches);
         }
     }
@@ -64,7 +64,7 @@ pub fn begin(thread: &Thread, ready_ns: Option<u64>) {
 }
 
 pub fn end(thread: &Thread) {
-    thread.waits.since.set(0);
+    thread.recorder.open_call.end();
     catch_up(thread);
     thread.holding(|| {
         totals(thread);

@@ -12,15 +12,13 @@ mod lives;
 pub use calls::syscall;
 
 use crate::live::base::{Settle, Word, clock, os};
-use crate::live::record::{Subject, is_enabled};
+use crate::live::record::{Recorder, Subject, is_enabled};
 use crate::live::stacks::{self, Registers, StackId, machine};
 use crate::live::thread::waits::{Place, Sum};
 use crate::live::thread::{self, Thread, Watcher};
 use blocking::Call;
 use profiler_report::Cause;
 use profiler_report::dump::Sink;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::fence;
 
 /// A call shorter than this has not blocked, as going to sleep and waking up take longer.
 const SHORTEST_WAIT_NS: f64 = 3_000.0;
@@ -53,10 +51,10 @@ pub fn switch(enabled: bool) {
     thread::all().for_each(|thread| lives::switch(thread, enabled));
 }
 
-/// The calling thread, if its waits are wanted.
+/// The calling thread's recorder, if its waits are wanted. That of a muted thread has no frame.
 #[inline(always)]
-fn watched() -> Option<&'static Thread> {
-    thread::WAIT_WATCHER.get().and_then(|_| thread::own()).filter(|_| !thread::is_muted())
+fn watched() -> Option<&'static Recorder> {
+    thread::WAIT_WATCHER.get().map(|_| thread::recorder()).filter(|recorder| recorder.current().is_some())
 }
 
 /// A call that has returned.
@@ -71,27 +69,27 @@ struct Ended {
 }
 
 /// Runs `real` where a reader can see it. Nothing here has a destructor, as the thread may be cancelled in the call.
+///
+/// A short call must make few stores, and so no other call, which would save the arguments. Stores queue behind one of the
+/// program's that has missed the cache. If they fill the queue, the kernel is not entered until that memory has come.
 #[inline(always)]
-fn timed<T>(thread: &Thread, call: Call, subject: u64, real: impl FnOnce() -> T) -> (T, Option<Ended>) {
-    let (registers, waits) = (stacks::here(), &thread.waits);
-    let words = [call as u64, subject, registers.counter, registers.stack, registers.frame];
-    waits.call.iter().zip(words).for_each(|(word, own)| word.set(own));
-    fence(Release);
-    let start = clock::now();
-    waits.since.set(start);
+fn timed<T>(recorder: &Recorder, call: Call, subject: u64, real: impl FnOnce() -> T) -> (T, Option<Ended>) {
+    let (Registers { counter, stack, frame, .. }, start) = (stacks::here(), clock::now());
+    recorder.open_call.begin([call as u64, subject, counter, stack, frame], start);
     let result = real();
-    waits.since.set(0);
+    recorder.open_call.end();
     let end = clock::now();
     if call == Call::Events {
-        thread.recorder.executor.note_event_check(end, false);
+        recorder.executor.note_event_check(end, false);
     }
     let is_long = end.saturating_sub(start) >= SHORTEST_WAIT_TICKS.get() && is_enabled();
-    (result, is_long.then_some(Ended { call, subject, registers, start, end }))
+    (result, is_long.then(|| Ended { call, subject, registers: stacks::here(), start, end }))
 }
 
 /// Adds the wait that a call had, if any, with whatever held it up, and when it was `due` to end, or 0.
 #[inline(never)]
-extern "C" fn note(thread: &Thread, ended: &Ended, holder: futex::Holder, due: u64) {
+extern "C" fn note(ended: &Ended, holder: futex::Holder, due: u64) {
+    let Some(thread) = thread::own() else { return };
     let (recorder, start) = (thread.recorder, ended.start.max(COUNTED_FROM.get()));
     let Some(node) = recorder.claim() else { return };
     os::keeping_errno(|| {
@@ -134,15 +132,14 @@ fn place(call: Call, subject: u64, node: u32, stack: StackId) -> Place {
 
 /// The wait that `thread` is in, and its length so far. The thread must be [held](Thread::holding).
 fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
-    let since = Some(thread.waits.since.get()).filter(|&since| since > 0 && is_enabled())?;
-    fence(Acquire);
-    let [call, subject, counter, stack, frame] = thread.waits.call.each_ref().map(Word::get);
+    let open_call = &thread.recorder.open_call;
+    let since = open_call.since().filter(|_| is_enabled())?;
+    let [call, subject, counter, stack, frame] = open_call.words.each_ref().map(Word::get);
     let ticks = now.checked_sub(since.max(COUNTED_FROM.get())).filter(|&ticks| ticks >= SHORTEST_WAIT_TICKS.get())?;
     let (registers, mut memory) = (Registers { counter, stack, frame, link: None }, machine::Memory::new());
     let stack = stacks::number(stacks::walk(Some(registers), |address| memory.word(address)).take(stacks::MOST_FRAMES));
     let place = place(*Call::ALL.get(call as usize)?, subject, thread.recorder.current()?.index, stack);
-    fence(Acquire);
-    (since == thread.waits.since.get()).then_some((place, ticks))
+    (open_call.since() == Some(since)).then_some((place, ticks))
 }
 
 /// Writes each thread's life and waits.
