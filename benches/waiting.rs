@@ -43,6 +43,8 @@ fn runs([unwatched, watched]: &[PathBuf; 2], run: impl Fn(&PathBuf) -> Command) 
     ["1", "0"].map(|samples| [(unwatched, samples), (watched, "1")].map(run))
 }
 
+type Ratios = fn([Command; 2]) -> [f64; 3];
+
 fn show(label: &str, [waits, both]: [[f64; 3]; 2], target: f64) {
     println!("{label:36}{:44}{}", cell(waits, target), cell(both, 3.0));
 }
@@ -57,10 +59,15 @@ fn main() -> std::process::ExitCode {
         "CPU time added to a build that is profiled in every other way: by watching waits, and by that with samples"
     );
     let project = Project::copy_of("tests/waiting", "waiting cost");
-    for (label, program, arguments) in [
-        ("std's Mutex, four threads", "contended", &[][..]),
-        ("parking_lot's Mutex, four threads", "contended", &["parking_lot"]),
-        ("a loopback server and its clients", "server", &["10000"]),
+    // Threads need the cores to themselves.
+    let (in_turn, at_once): (Ratios, Ratios) = (|pair| cpu_ratios_in_turn(15, pair)[1], |pair| cpu_ratios(9, pair)[1]);
+    for (label, program, arguments, ratios, target) in [
+        ("std's Mutex, four threads", "contended", &[][..], in_turn, 10.0),
+        ("parking_lot's Mutex, four threads", "contended", &["parking_lot"], in_turn, 10.0),
+        ("a loopback server and its clients", "server", &["10000"], in_turn, 10.0),
+        ("calls just long enough for a gauge", "gauged", &[], at_once, 2.0),
+        ("brief writes between cache misses", "brief", &["writes"], at_once, 2.0),
+        ("nothing but reads of one byte", "brief", &["reads"], at_once, 2.0),
     ] {
         let run = |path: &PathBuf| {
             let mut run = command(path);
@@ -68,15 +75,9 @@ fn main() -> std::process::ExitCode {
             run
         };
         let programs = builds(&project, program, || project.tool(&format!("build --release --bin {program}")));
-        show(label, runs(&programs, run).map(|pair| cpu_ratios_in_turn(15, pair)[1]), 10.0);
+        show(label, runs(&programs, run).map(ratios), target);
         print!("{}", succeed(&mut run(&programs[1])).stdout);
     }
-    let programs = builds(&project, "gauged", || project.tool("build --release --bin gauged"));
-    show(
-        "calls just long enough for a gauge",
-        runs(&programs, |path| command(path)).map(|pair| cpu_ratios(9, pair)[1]),
-        2.0,
-    );
     if std::env::args().any(|argument| argument == "--only-waiting") {
         return support::timing::outcome();
     }
