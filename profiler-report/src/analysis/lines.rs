@@ -1,5 +1,6 @@
 //! Where in a function its own CPU time is: on which line, in which call, and in which instantiation.
 
+use super::cpu::Spot;
 use crate::base::names::{as_written, crate_of};
 use crate::base::text::printable;
 use crate::base::{OrderBy, ranked, sums};
@@ -28,6 +29,14 @@ impl LineCost {
         let ns = self.kernel_ns.filter(|&ns| ns > self.ns / 2 && ns as f64 >= 2.5 * sample_ns)?;
         let how_much = if ns >= self.ns / 10 * 9 { "nearly all in the kernel" } else { "mostly in the kernel" };
         Some([how_much, self.kernel_cause.as_ref()?])
+    }
+
+    /// The part of it that is at `place`, and takes `ns`.
+    pub(super) fn hot_spot(&self, place: String, ns: u64, sample_ns: f64) -> HotSpot {
+        match self.kernel_words(sample_ns) {
+            Some([how_much, cause]) => HotSpot { place: format!("{place}, {how_much}"), cause: Some(cause.into()), ns },
+            None => HotSpot { place, cause: None, ns },
+        }
     }
 }
 
@@ -84,19 +93,32 @@ impl Profile {
             let written = Vec::from_iter(named.into_iter().map(|(callee, ns)| (as_written(callee), ns)));
             let call = ranked(written.iter().map(|(name, ns)| (name.as_str(), *ns)).collect()).into_iter().next();
             let call = call.filter(|call| call.1 >= ns / 2).map(|(name, ns)| (name.into(), ns));
-            let samples = || on_line.iter().map(|call| call.3);
-            let causes = samples().filter(|own| own.is_kernels()).map(|own| (self.system_call(own), own.ns));
-            let causes = ranked(causes.collect());
-            let kernel_ns = samples().any(|own| own.side.is_some()).then(|| causes.iter().map(|own| own.1).sum());
-            let kernel_cause = causes.first().map(|cause| match cause.0 {
-                None => "likely page faults".into(),
-                Some("") => "system calls".into(),
-                Some(name) => format!("system call {}", printable(name)),
-            });
-            all[function].push(LineCost { line: frame.line, ns, call, kernel_ns, kernel_cause });
+            all[function].push(self.cost(frame.line, call, &Vec::from_iter(on_line.iter().map(|call| call.3))));
         }
         all.iter_mut().for_each(|lines| lines.order_by(|line| Reverse(line.ns)));
         all
+    }
+
+    /// The cost of `frame` where it runs outside all functions with probes.
+    pub(super) fn cost_outside(&self, frame: &Frame) -> LineCost {
+        let is_there =
+            |spot: Spot| spot.timed.is_none() && spot.inside.is_empty() && spot.unprobed.first() == Some(&frame);
+        let samples = self.threads.iter().flat_map(|thread| {
+            thread.samples.iter().filter(move |sample| self.spot(thread, sample).is_ok_and(is_there))
+        });
+        self.cost(0, None, &Vec::from_iter(samples))
+    }
+
+    fn cost(&self, line: u32, call: Option<(String, u64)>, samples: &[&Sample]) -> LineCost {
+        let causes = samples.iter().filter(|own| own.is_kernels()).map(|own| (self.system_call(own), own.ns));
+        let causes = ranked(causes.collect());
+        let kernel_ns = samples.iter().any(|own| own.side.is_some()).then(|| causes.iter().map(|own| own.1).sum());
+        let kernel_cause = causes.first().map(|cause| match cause.0 {
+            None => "likely page faults".into(),
+            Some("") => "system calls".into(),
+            Some(name) => format!("system call {}", printable(name)),
+        });
+        LineCost { line, ns: samples.iter().map(|own| own.ns).sum(), call, kernel_ns, kernel_cause }
     }
 
     /// If `sample` was in a system call, the function of the C library that made that, or else no text.
@@ -133,6 +155,20 @@ impl Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_hot_spot_outside_all_functions_has_the_kernels_part_too() {
+        let mut sample = crate::examples::profile(&[("main", 1, 0)]);
+        let address =
+            |name| crate::model::Address { module: 0, offset: 1, frames: vec![Frame::unprobed(Code::C, name)] };
+        (sample.sampling.addresses, sample.sampling.stacks) =
+            (["memset", "qsort"].map(address).into(), vec![vec![0], vec![1]]);
+        let four = |(stack, node, side)| [Sample { stack, node, ns: 100, side: Some(side), ..Sample::default() }; 4];
+        let all = [(0, None, Side::Kernel), (0, None, Side::Kernel), (1, None, Side::User), (0, Some(0), Side::User)];
+        sample.threads[0].samples = all.map(four).concat();
+        let spot = crate::analysis::Analysis::of(&sample).hot_spot(None).unwrap();
+        assert_eq!((spot.ns, &*spot.to_string()), (800, "in memset, nearly all in the kernel (likely page faults)"));
+    }
 
     #[test]
     fn a_line_has_the_call_that_takes_most_of_it() {

@@ -123,7 +123,7 @@ impl<'a> Analysis<'a> {
         let Some(function) = function else {
             let row = self.cpu.unprobed.iter().find(|row| row.caller.is_none())?;
             let place = format!("in {}", printable(&fitted(&row.frame.symbol, 70)));
-            return Some(HotSpot { place, cause: None, ns: row.ns });
+            return Some(self.profile.cost_outside(&row.frame).hot_spot(place, row.ns, self.cpu.sample_ns()));
         };
         if self.cpu.missed_ns[function] > self.cpu.self_ns[function] / 2 {
             let place = "missed by samples, and measured with its short callees".into();
@@ -137,10 +137,6 @@ impl<'a> Analysis<'a> {
             Some((name, ns)) => (format!("in {name}, called at line {line}"), ns),
             None => (format!("at line {line}"), *ns),
         };
-        let spot = match cost.kernel_words(self.cpu.sample_ns()) {
-            Some([how_much, cause]) => HotSpot { place: format!("{words}, {how_much}"), cause: Some(cause.into()), ns },
-            None => HotSpot { place: words, cause: None, ns },
-        };
-        (ns >= self.cpu.self_ns[function] / 8).then_some(spot)
+        (ns >= self.cpu.self_ns[function] / 8).then(|| cost.hot_spot(words, ns, self.cpu.sample_ns()))
     }
 }
