@@ -73,6 +73,13 @@ pub(crate) struct Spot<'a> {
     pub unprobed: Vec<&'a Frame>,
 }
 
+impl Spot<'_> {
+    /// The function or span whose self time it is.
+    pub fn innermost(&self) -> Option<usize> {
+        self.inside.first().copied().or(self.timed)
+    }
+}
+
 impl Profile {
     /// The samples that are resolved, and fell outside probes.
     pub fn usable_samples(&self) -> impl Iterator<Item = &Sample> {
@@ -147,7 +154,7 @@ impl Profile {
                 };
                 number += 1;
                 estimates.whole_ns += sample.ns;
-                let innermost = spot.inside.first().copied().or(spot.timed);
+                let innermost = spot.innermost();
                 innermost.into_iter().for_each(|function| estimates.self_ns[function] += sample.ns);
                 if sample.is_missed {
                     estimates.whole_missed_ns += sample.ns;

@@ -66,8 +66,7 @@ impl Profile {
         let mut calls = Vec::new();
         for thread in &self.threads {
             for sample in &thread.samples {
-                let function =
-                    self.spot(thread, sample).ok().and_then(|spot| spot.inside.first().copied().or(spot.timed));
+                let function = self.spot(thread, sample).ok().and_then(|spot| spot.innermost());
                 if let (Some(function), Some((frame, callee))) = (function, self.sampling.calls(sample.stack).next())
                     && frame.function.is_some_and(|own| self.functions[own].file == self.functions[function].file)
                 {
@@ -101,8 +100,7 @@ impl Profile {
 
     /// The cost of `frame` where it runs outside all functions with probes.
     pub(super) fn cost_outside(&self, frame: &Frame) -> LineCost {
-        let is_there =
-            |spot: Spot| spot.timed.is_none() && spot.inside.is_empty() && spot.unprobed.first() == Some(&frame);
+        let is_there = |spot: Spot| spot.innermost().is_none() && spot.unprobed.first() == Some(&frame);
         let samples = self.threads.iter().flat_map(|thread| {
             thread.samples.iter().filter(move |sample| self.spot(thread, sample).is_ok_and(is_there))
         });
