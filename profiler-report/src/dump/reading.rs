@@ -5,6 +5,7 @@ mod estimates;
 mod heap;
 mod samples;
 mod slowest;
+mod timeline;
 mod waits;
 
 use super::records::{
@@ -14,8 +15,8 @@ use crate::base::Interner;
 use crate::dump::SiteKind;
 use crate::dump::Source;
 use crate::model::{
-    Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Track,
-    Uncounted, Untimed,
+    Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Uncounted,
+    Untimed,
 };
 use crate::saved::json;
 use estimates::{Bursts, Demoted};
@@ -275,28 +276,6 @@ impl Reading {
             thread.add_allocations(placed[index].0, path.allocations, path.bytes);
         }
         self.placed.insert(thread.id, placed);
-    }
-
-    /// Slices are cut to the time that the profile covers, as the thread may have run on, or have been reset.
-    fn track(&mut self, source: &mut Source, thread: &Thread) {
-        let [left, open] = [(); 2].map(|()| source.list(Source::numbers::<3>));
-        let [dropped] = source.numbers();
-        let (now, at) = (self.now.0, |ticks: u64| self.moment(ticks));
-        let slice = |[site, start, end]: [u64; 3]| {
-            let function = self.function_index.get(&site).copied();
-            (start < now && (function.is_some() || self.pause_site == Some(site)))
-                .then(|| (function, (at(start), at(end.max(start)))))
-        };
-        let slices: Vec<_> = open.into_iter().chain(left).filter_map(slice).collect();
-        if !slices.is_empty() {
-            self.profile.tracks.push(Track {
-                process: thread.process,
-                id: thread.id,
-                name: thread.name.clone(),
-                dropped,
-                slices,
-            });
-        }
     }
 
     /// A reading of the probes' clock on the monotonic one, and no earlier than the profile's start.
