@@ -144,7 +144,7 @@ impl Reading {
         let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, scale: self.scale, thread: &record };
         self.tree(&bursts, &is_used, &mut thread);
         if source.more() {
-            self.track(source, &thread);
+            self.track(source, &paths, &thread);
         }
         self.profile.threads.push(thread);
     }

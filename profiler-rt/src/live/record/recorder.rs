@@ -431,7 +431,7 @@ impl Recorder {
     fn trace(&self, node: &Node, now: u64) {
         self.rules.get().inspect(|rules| self.bursts.leave_out(node, now, rules));
         if let Some(timeline) = self.timeline.get().filter(|_| node.is_clocked) {
-            timeline.add([node.site.key(), node.opened_at(), now]);
+            timeline.add([node.index.into(), node.opened_at(), now]);
             node.moved_start.set(0);
         }
     }

@@ -4,7 +4,7 @@ use crate::live::base::{Arena, Settle, Word};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 
-/// A frame's site, as a key, and its start and end in ticks.
+/// The index of a frame's node, and its start and end in ticks.
 pub type Slice = [u64; 3];
 
 /// A ring that its thread overwrites without ever waiting for a reader.
@@ -67,10 +67,10 @@ mod tests {
     fn the_newest_are_kept_and_each_is_delivered_once() {
         let timeline = Timeline::new(4, &Arena::new()).unwrap();
         let read = |settle| {
-            let mut sites = Vec::new();
-            (timeline.pending(settle, |slice| sites.push(slice[0])), sites)
+            let mut nodes = Vec::new();
+            (timeline.pending(settle, |slice| nodes.push(slice[0])), nodes)
         };
-        (0..10).for_each(|site| timeline.add([site, 0, 0]));
+        (0..10).for_each(|node| timeline.add([node, 0, 0]));
         assert_eq!([read(Settle::Peek), read(Settle::Drain)], [(7, vec![9, 8, 7]), (7, vec![9, 8, 7])]);
         timeline.add([10, 0, 0]);
         assert_eq!(read(Settle::Drain), (0, vec![10]));

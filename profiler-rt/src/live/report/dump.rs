@@ -92,7 +92,7 @@ impl<S: Sink> Dump<'_, S> {
         });
         self.sink.more(false);
         let open = recorder.nodes().filter(|node| node.stopwatch.is_running());
-        self.sink.list(open, |sink, node| sink.numbers([node.site.key(), node.opened_at(), self.now]));
+        self.sink.list(open, |sink, node| sink.numbers([node.index.into(), node.opened_at(), self.now]));
         self.sink.numbers([dropped]);
     }
 

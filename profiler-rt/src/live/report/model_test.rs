@@ -507,6 +507,47 @@ fn a_timeline_has_true_times_around_a_pause() {
 }
 
 #[test]
+fn the_times_of_a_timeline_tell_each_slices_caller_however_coarse_the_clock() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let thread = Simulation::new(Rules { timeline_slices: 256, counts_paths: true, ..RULES });
+        let (recorder, clock) = (thread.recorder, || thread.clock.get());
+        // The open frames, and the function, start and depth of each timed call.
+        let (mut frames, mut calls) = (Vec::<(&Node, Entry)>::new(), Vec::new());
+        for _ in 0..100 {
+            // Most probes see the same reading as the one before.
+            thread.pass(if random.u8(..4) == 0 { 1_000.0 } else { 0.0 });
+            if let Some((node, entry)) = frames.pop_if(|_| random.bool()) {
+                recorder.trace_and_exit(node, entry, clock());
+                continue;
+            }
+            // `LONG` has a frame only for its path.
+            let site = &SITES[[0, 1, 2, LONG][random.usize(..4)]];
+            let entry = if site.mode == Mode::Timed { Entry::Call } else { Entry::AdaptiveCall };
+            let depth = frames.iter().filter(|(node, _)| node.is_clocked).count();
+            let height = 1_000_000 - 16 * frames.len();
+            if let Some(node) = recorder.enter(recorder.claim().unwrap(), (site, entry), height, &clock) {
+                calls.extend(node.is_clocked.then_some((site.line, clock(), depth)));
+                frames.push((node, entry));
+            }
+        }
+        thread.pass(1_000.0);
+
+        let profile = thread.read(0, true, Settle::Drain);
+        let mut slices = profile.tracks[0].slices.clone();
+        slices.sort_by_key(|&(_, (start, end))| (start, std::cmp::Reverse(end)));
+        let mut ends: Vec<u64> = Vec::new();
+        let as_viewed = |(function, (start, end)): (Option<usize>, (u64, u64))| {
+            ends.retain(|&outer_end| outer_end > start);
+            assert!(start < end && ends.iter().all(|&outer_end| end <= outer_end), "seed {seed}");
+            ends.push(end);
+            (profile.functions[function.unwrap()].line, start - start % 1_000, ends.len() - 1)
+        };
+        assert_eq!(Vec::from_iter(slices.into_iter().map(as_viewed)), calls, "seed {seed}");
+    }
+}
+
+#[test]
 fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
     use profiler_report::{Cause, PartKind};
     let mut thread =
