@@ -154,13 +154,20 @@ fn main() {
         "a scope" => part("in_scope", 500, in_scope),
         "page faults" => part("faults", 500, faults),
         "in step with the tick" => {
-            let (start, mut frame) = (cpu_time(), Instant::now());
-            while cpu_time() < start + Duration::from_millis(800) {
+            // On a busy machine the halves of a frame do not get the same time.
+            let (mut frame, mut last, mut times) = (Instant::now(), cpu_time(), [Duration::ZERO; 2]);
+            let mut lap = || {
+                let earlier = std::mem::replace(&mut last, cpu_time());
+                last - earlier
+            };
+            while times[0] + times[1] < Duration::from_millis(800) {
                 early(frame + tick / 2);
+                times[0] += lap();
                 frame += tick;
                 late(frame);
+                times[1] += lap();
             }
-            ["early", "late"].map(|name| println!("{name} {}", (cpu_time() - start).as_nanos() / 2));
+            println!("early {}\nlate {}", times[0].as_nanos(), times[1].as_nanos());
         }
         "short threads" => {
             let mut time = Duration::ZERO;
