@@ -61,20 +61,23 @@ fn main() -> std::process::ExitCode {
     let project = Project::copy_of("tests/waiting", "waiting cost");
     // Threads need the cores to themselves.
     let (in_turn, at_once): (Ratios, Ratios) = (|pair| cpu_ratios_in_turn(15, pair)[1], |pair| cpu_ratios(9, pair)[1]);
-    for (label, program, arguments, ratios, target) in [
-        ("std's Mutex, four threads", "contended", &[][..], in_turn, 10.0),
-        ("parking_lot's Mutex, four threads", "contended", &["parking_lot"], in_turn, 10.0),
-        ("a loopback server and its clients", "server", &["10000"], in_turn, 10.0),
-        ("calls just long enough for a gauge", "gauged", &[], at_once, 2.0),
-        ("brief writes between cache misses", "brief", &["writes"], at_once, 2.0),
-        ("nothing but reads of one byte", "brief", &["reads"], at_once, 2.0),
+    for (label, program, profile, arguments, ratios, target) in [
+        ("std's Mutex, four threads", "contended", "release", &[][..], in_turn, 10.0),
+        ("parking_lot's Mutex, four threads", "contended", "release", &["parking_lot"], in_turn, 10.0),
+        ("a loopback server and its clients", "server", "release", &["10000"], in_turn, 10.0),
+        ("calls just long enough for a gauge", "gauged", "release", &[], at_once, 2.0),
+        ("a stack 50,000 calls deep", "deep", "release", &[], at_once, 2.0),
+        ("the same, unoptimised", "deep", "dev", &[], at_once, 2.0),
+        ("brief writes between cache misses", "brief", "release", &["writes"], at_once, 2.0),
+        ("nothing but reads of one byte", "brief", "release", &["reads"], at_once, 2.0),
     ] {
         let run = |path: &PathBuf| {
             let mut run = command(path);
             run.args(arguments);
             run
         };
-        let programs = builds(&project, program, || project.tool(&format!("build --release --bin {program}")));
+        let build = || project.tool(&format!("build --profile {profile} --bin {program}"));
+        let programs = builds(&project, program, build);
         show(label, runs(&programs, run).map(ratios), target);
         print!("{}", succeed(&mut run(&programs[1])).stdout);
     }

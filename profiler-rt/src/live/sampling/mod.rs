@@ -2,6 +2,7 @@
 //!
 //! The signal is [one that programs cannot see](os::RESERVED_SIGNAL).
 
+mod depth;
 mod event;
 mod gauges;
 mod kernel;
@@ -209,7 +210,9 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
     }
     // A program may have changed the stack by a way that has no hook.
     if is_enabled() && IS_RUNNING.load(Relaxed) && !(1..LEAST_SIGNAL_STACK_BYTES).contains(&context.uc_stack.ss_size) {
-        (0..weight.samples).for_each(|_| os::keeping_errno(|| take_sample(thread, &weight, context)));
+        if weight.samples > 0 {
+            os::keeping_errno(|| take_sample(thread, &weight, context));
+        }
         thread::WAIT_WATCHER.get().filter(|_| is_timers).inspect(|own| os::keeping_errno(|| (own.ticked)(thread)));
     }
 }
@@ -228,7 +231,9 @@ fn take_sample(thread: &Thread, weight: &timer::Weight, context: &libc::ucontext
     let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index), gauge, side };
     let registers = node.map(|_| machine::registers(context));
     thread::LAST_SAMPLE_AT.set(clock::now());
-    store::add(place, weight.ns, thread.recorder.tags.newest(), || {
-        stacks::walk_interrupted(registers, &thread.recorder.stack)
+    let frames = stacks::walk_interrupted(registers, &thread.recorder.stack);
+    let cpu_ns = || os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
+    thread.timers.deep.ration(frames, weight.ns, cpu_ns, |ns, frames| {
+        store::add(place, (weight.samples, ns), thread.recorder.tags.newest(), frames);
     });
 }

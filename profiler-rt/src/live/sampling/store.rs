@@ -6,13 +6,14 @@ use crate::live::record::TagName;
 use crate::live::stacks::{self, StackId};
 use profiler_report::Side;
 use profiler_report::dump::Sink;
+use std::cell::LazyCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 const SLOTS: usize = Pages::<Slot>::LENGTH;
 /// Those further out are in the table of stacks, as they repeat.
 const INNER_FRAMES: usize = 25;
-/// Walking this many takes a twentieth of a tick.
+/// Walking this many takes an optimised build about a tenth of a tick.
 const MOST_FRAMES: usize = 1 << 15;
 
 // SAFETY: a slot holds only atomics.
@@ -33,6 +34,7 @@ struct Slot {
     outer: Word,
 }
 
+#[derive(Clone, Copy)]
 pub struct Place {
     pub thread: u32,
     /// The index of the innermost timed frame, and of that whose gauge was running.
@@ -47,8 +49,21 @@ pub fn scrambled(number: u64) -> u64 {
     round(round(round(number))) >> 16
 }
 
-/// Counts a sample, and asks for its stack if it is to be kept.
-pub fn add<S: Iterator<Item = u64>>(place: Place, ns: u64, tag: Option<&'static TagName>, stack: impl FnOnce() -> S) {
+/// Counts that many like samples, which share `ns`. Their stack is walked once, if any is to be kept.
+pub fn add(place: Place, (samples, ns): (u64, u64), tag: Option<&'static TagName>, frames: impl Iterator<Item = u64>) {
+    let stack = LazyCell::new(|| {
+        let mut frames = frames.take(MOST_FRAMES).fuse();
+        ([(); INNER_FRAMES].map(|()| frames.next().unwrap_or(0)), stacks::number_outer(frames))
+    });
+    (0..samples).for_each(|_| add_one(place, ns / samples, tag, || *stack));
+}
+
+fn add_one(
+    place: Place,
+    ns: u64,
+    tag: Option<&'static TagName>,
+    stack: impl FnOnce() -> ([u64; INNER_FRAMES], StackId),
+) {
     let number = TAKEN.fetch_add(1, Relaxed);
     let position = if number < SLOTS as u64 { number } else { scrambled(number) % (number + 1) };
     let Some(slot) = STORE.make(position as usize) else { return };
@@ -64,9 +79,9 @@ pub fn add<S: Iterator<Item = u64>>(place: Place, ns: u64, tag: Option<&'static 
     slot.at_ns.set(os::monotonic_ns());
     slot.ns.set(ns);
     slot.tag.set(tag);
-    let mut frames = stack().take(MOST_FRAMES).fuse();
-    slot.stack.iter().for_each(|word| word.set(frames.next().unwrap_or(0)));
-    slot.outer.set(stacks::number_outer(frames).into());
+    let (inner, outer) = stack();
+    slot.stack.iter().zip(inner).for_each(|(word, address)| word.set(address));
+    slot.outer.set(outer.into());
     slot.version.store(version + 2, Release);
 }
 
@@ -115,7 +130,7 @@ mod tests {
     fn a_long_run_is_kept_evenly_and_keeps_its_time() {
         let all = 8 * SLOTS as u64;
         let place = |number| Place { thread: (4 * number / all) as u32, node: 0, gauge: None, side: None };
-        (0..all).for_each(|number| add(place(number), 10, None, std::iter::empty));
+        (0..all).step_by(4).for_each(|number| add(place(number), (4, 40), None, std::iter::empty()));
         let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
         dump(&mut bytes, Settle::Drain);
         let mut source = Source(&bytes);

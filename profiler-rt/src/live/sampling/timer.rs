@@ -34,7 +34,7 @@ pub fn measure_tick() {
 /// What one signal has seen.
 pub struct Weight {
     pub samples: u64,
-    /// The CPU time of each.
+    /// The CPU time of them all.
     pub ns: u64,
     /// `None` if the clocks do not tell.
     pub is_kernels: Option<bool>,
@@ -107,7 +107,7 @@ fn weight([user_ns, all_ns]: [u64; 2], sees_kernel: bool, tick_ns: u64, rate: f6
     let samples = ((ns + tick_ns / 2) / tick_ns).clamp(u64::from(ns > 0), MOST_SAMPLES);
     // All see the time in user code, so each gets a share by its rate. Only the timer sees the kernel's.
     let share = if is_kernels == Some(true) { 1.0 } else { 1.0 / (1.0 + tick_ns as f64 * rate) };
-    Weight { samples, ns: (ns as f64 * share) as u64 / samples.max(1), is_kernels }
+    Weight { samples, ns: (ns as f64 * share) as u64, is_kernels }
 }
 
 #[cfg(test)]
@@ -120,7 +120,7 @@ mod tests {
         };
         assert_eq!(weigh([4_000, 4_000], true, 0.0), (1, 4_000, Some(false)));
         assert_eq!(weigh([4_000, 4_000], true, 0.001), (1, 800, Some(false)));
-        assert_eq!(weigh([0, 20_000], true, 0.001), (5, 4_000, Some(true)));
+        assert_eq!(weigh([0, 20_000], true, 0.001), (5, 20_000, Some(true)));
         assert_eq!(weigh([1_000, 4_000], true, 0.0), (1, 4_000, None));
         assert_eq!(weigh([4_000, 20_000], false, 0.0), (1, 4_000, None));
         assert_eq!(weigh([0, 0], true, 0.0).0, 0);

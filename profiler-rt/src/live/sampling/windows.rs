@@ -1,5 +1,6 @@
 //! Sampling on Windows, by a thread that suspends each of the others in turn. That cuts no call short.
 
+mod depth;
 mod period;
 mod store;
 mod weight;
@@ -182,7 +183,9 @@ fn take_sample(thread: &Thread, recorder: &Recorder, ns: u64, registers: Registe
     let node = recorder.current();
     let place = store::Place { thread: thread.id, node: node.map_or(0, |node| node.index), gauge: None, side: None };
     let mut memory = machine::Memory::new();
-    store::add(place, ns, thread.recorder.tags.newest(), || {
-        stacks::walk(node.map(|_| registers), |address| memory.word(address))
+    let frames = stacks::walk(node.map(|_| registers), |address| memory.word(address));
+    // The thread is suspended meanwhile, so what it loses is elapsed time.
+    thread.timers.deep.ration(frames, ns, os::monotonic_ns, |ns, frames| {
+        store::add(place, (1, ns), thread.recorder.tags.newest(), frames);
     });
 }

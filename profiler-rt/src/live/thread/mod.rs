@@ -25,6 +25,8 @@ pub use ready::ready;
 pub use records::keep_only_this_thread;
 pub use records::{Thread, all};
 pub use rules::{IS_FOR_ATTRIBUTES, rules};
+#[allow(unused_imports, reason = "not every platform samples")]
+pub use timers::DeepStacks;
 pub use timers::Timers;
 
 use crate::live::base::{Link, Word, clock, os, settings};

@@ -17,6 +17,7 @@ pub struct Timers {
     pub seen_ns: [Word; 2],
     /// The kernel's id for the thread while it has gauges, or 0.
     pub system_id: Word,
+    pub deep: DeepStacks,
 }
 
 /// What the sampling thread knows of another. It is used under that thread's lock.
@@ -33,4 +34,15 @@ pub struct Timers {
     /// Its CPU time as last read, and when that was last seen to grow.
     pub cpu_ns: Word,
     pub ran_at_ns: Word,
+    pub deep: DeepStacks,
+}
+
+/// What a thread's samples of deep stacks have left over.
+#[derive(Default)]
+#[allow(dead_code, reason = "not every platform samples")]
+pub struct DeepStacks {
+    /// Its CPU time on such stacks since the last sample of one.
+    pub unsampled_ns: Word,
+    /// What walking them has taken beyond its share.
+    pub debt_ns: Word,
 }
