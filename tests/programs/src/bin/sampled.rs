@@ -38,7 +38,8 @@ fn burn(milliseconds: i64, mut step: impl FnMut()) {
     };
     let end = cpu_ms() + milliseconds;
     while cpu_ms() < end {
-        (0..500).for_each(|_| step());
+        // On a busy machine, a thread that reads that clock often loses its core before each tick.
+        (0..500 * milliseconds).for_each(|_| step());
     }
 }
 
