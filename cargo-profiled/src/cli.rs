@@ -33,6 +33,9 @@ pub enum Command {
     },
     #[cfg(unix)]
     Compare(crate::compare::Compare),
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Record(crate::compare::Record),
     #[command(flatten)]
     Inspect(inspect::Command),
 }
@@ -59,6 +62,8 @@ impl Command {
             Command::Exec { options, command } => run::run(&options, &Job::Other(command), inspect::show_run),
             #[cfg(unix)]
             Command::Compare(compare) => compare.run(),
+            #[cfg(unix)]
+            Command::Record(record) => record.run(),
             Command::Inspect(command) => command.run(),
         }
     }

@@ -18,14 +18,10 @@ pub fn run(command: &mut Command, #[cfg_attr(windows, expect(unused_variables))]
     status.with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-/// Puts a file on stdin back to where the first run found it.
-pub fn rewind_input() {
-    #[cfg(unix)]
-    // SAFETY: the calls take plain numbers, and fail for a pipe or a terminal.
-    unsafe {
-        static START: std::sync::OnceLock<libc::off_t> = std::sync::OnceLock::new();
-        libc::lseek(0, *START.get_or_init(|| libc::lseek(0, 0, libc::SEEK_CUR)), libc::SEEK_SET);
-    }
+/// Whether a program may mean to end so, as a linter does with 1. Not so with a panic's or cargo's 101, with a signal, or with
+/// the codes by which shells tell of one.
+pub fn is_normal(status: ExitStatus) -> bool {
+    matches!(status.code(), Some(0..=100 | 102..=125 | 160..=255))
 }
 
 /// Ends the tool by the signal that ended the child, or returns the child's code.
@@ -45,15 +41,20 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     std::process::exit(status.code().unwrap_or(1))
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 pub use relay::with_signals_blocked;
 
-/// Has `work` done by a process that nobody waits for, and says whether there is one. The tool must have one thread.
+#[cfg(windows)]
+pub fn with_signals_blocked<T>(work: impl FnOnce(()) -> T) -> T {
+    work(())
+}
+
+/// Has `work` done by a process that nobody waits for, and says whether there is one. Any other thread must be idle.
 #[cfg(target_os = "linux")]
 pub fn detach(work: impl FnOnce()) -> bool {
     use std::os::fd::AsRawFd;
     let Ok(nothing) = std::fs::File::options().read(true).write(true).open("/dev/null") else { return false };
-    // SAFETY: with one thread, the child may do anything. It never returns.
+    // SAFETY: an idle thread holds no lock that the child needs. It never returns.
     unsafe {
         let child = libc::fork();
         if child == 0 {

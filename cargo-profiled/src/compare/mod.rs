@@ -1,20 +1,33 @@
 //! `cargo profiled compare`
 
+mod git;
+mod group;
+mod harness;
+mod invocation;
 mod pairs;
-mod program;
 mod revision;
+mod runs;
+mod side;
+mod surroundings;
+
+pub use invocation::Record;
 
 use crate::base::console::{Stderr, say};
-use crate::inspect::diff::comparison::Figure;
+use crate::base::input::Input;
+use crate::inspect::diff::comparison::{Figure, Limit};
 use crate::inspect::diff::{Outputs, Plain};
+use crate::run::Collection;
 use crate::saved;
 use crate::workspace::{Job, Workspace};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
+use group::Group;
 use profiler_report::Profile;
 use profiler_report::deliver::Console;
-use program::{Input, Program};
 use revision::Revision;
+use runs::{Program, Runs};
+use side::{Settings, Side};
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 use std::io::{BufRead, BufReader, Seek};
 use std::process::{Command, ExitCode, Stdio};
@@ -23,66 +36,95 @@ use std::time::{Duration, Instant};
 /// Each side is run with probes for about this long, which gives some hundreds of samples.
 const PROFILED_NS: f64 = 1e9;
 
-/// Say whether the working tree is faster than a git revision, by builds without probes, and which functions explain it
+/// Say whether the working tree is faster than a git revision or other settings, by builds without probes, and what explains it
 ///
-/// Exits with 1 if a --fail-on limit is passed, with 3 if the runs are too noisy to tell, and with 2 on an error.
+/// Exits with 1 if a --fail-on limit is passed, with 3 if the runs are too noisy or short to tell, and with 2 on an error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cargo profiled compare HEAD -- input.txt
-  cargo profiled compare origin/main --example render --fail-on cpu=5% --markdown")]
+  cargo profiled compare origin/main... --example render --fail-on cpu=5% --markdown
+  cargo profiled compare --new '--features simd' --prepare 'rm -f index.db'")]
 pub struct Compare {
     #[command(flatten)]
     outputs: Outputs,
     /// For how many seconds to run the pairs at most; there are at least eight
     #[arg(long, value_name = "SECONDS", default_value = "11")]
     time_limit: u32,
-    /// The revision; then cargo's arguments, and after `--` the program's
-    #[arg(required = true, value_name = "REVISION_AND_CARGO_ARGUMENTS")]
+    /// A shell command to run before each run, outside the timing
+    #[arg(long, value_name = "COMMAND")]
+    prepare: Option<String>,
+    /// Variables and cargo's options for the old side alone, such as 'RUSTFLAGS=-Copt-level=2 --no-default-features'
+    #[arg(long, value_name = "SETTINGS", allow_hyphen_values = true, value_parser = Settings::parse)]
+    old: Option<Settings>,
+    /// The same for the new side; with either, the revision may be left out
+    #[arg(long, value_name = "SETTINGS", allow_hyphen_values = true, value_parser = Settings::parse)]
+    new: Option<Settings>,
+    /// The revision, or `BRANCH...` for the merge base; then cargo's arguments, and after `--` the program's
+    #[arg(value_name = "REVISION_AND_CARGO_ARGUMENTS")]
     arguments: Vec<OsString>,
 }
 
 impl Compare {
-    pub fn run(mut self) -> Result<ExitCode> {
-        let name = self.arguments.remove(0).to_string_lossy().into_owned();
-        if name.starts_with('-') {
-            bail!("name a revision first, as in `cargo profiled compare HEAD`");
-        }
-        let job = Job::Cargo { subcommand: "run", arguments: self.arguments };
+    pub fn run(self) -> Result<ExitCode> {
+        let measured = self.measure();
+        progress("");
+        // Only now that its processes are gone, as a browser that this opens is to stay.
+        measured?.map_or(Ok(ExitCode::from(2)), |(profiles, plain)| self.outputs.deliver(profiles, plain))
+    }
+
+    /// `None` if cargo has said what is wrong with the project.
+    fn measure(&self) -> Result<Option<([Profile; 2], Plain)>> {
+        let name = self.arguments.first().map(|word| word.to_string_lossy()).filter(|word| !word.starts_with('-'));
+        ensure!(
+            name.is_some() || self.old.is_some() || self.new.is_some(),
+            "name a revision first, as in `cargo profiled compare HEAD`, or give settings with --old or --new"
+        );
+        let job = Job::Other(self.arguments[usize::from(name.is_some())..].into());
         let target = job.option("--target-dir").map(|(_, path)| path);
         let Ok(workspace) = Workspace::load(&job.project_arguments(), target.as_deref(), false)? else {
-            return Ok(ExitCode::from(2));
+            return Ok(None);
         };
-        let revision = Revision::check_out(workspace.metadata.workspace_root.as_ref(), &name)?;
-        let manifest = job.manifest()?;
-        let place = |manifest: std::path::PathBuf, target: std::path::PathBuf| {
-            vec!["--manifest-path".into(), manifest.into(), "--target-dir".into(), target.into()]
-        };
-        let places: [Vec<OsString>; 2] = [
-            place(revision.twin_of(&manifest)?, workspace.own_directory().join("revision")),
-            place(manifest, workspace.target_directory.with_file_name("")),
-        ];
-        let job = job.without("--manifest-path").without("--target-dir");
-        let build = |name: String, side: usize| {
-            progress(&format!("building {name}"));
-            Program::build(name, &job, &places[side], &workspace).inspect_err(|_| progress(""))
-        };
-        let programs = [build(format!("`{name}`"), 0)?, build("the working tree".into(), 1)?];
+        let builds = workspace.own_directory().join("compared");
+        fs::create_dir_all(&builds).with_context(|| format!("cannot create {}", builds.display()))?;
+        let lock = File::create(builds.join("lock"))?;
+        lock.lock()?;
 
-        let (input, patience) = (Input::of_stdin()?, Duration::from_secs(self.time_limit.into()));
-        let limits = self.outputs.fail_on.iter().filter(|limit| limit.figure == Figure::Cpu).map(|limit| limit.percent);
-        let plain = measure(&programs, &input, patience, &Vec::from_iter(limits)).inspect_err(|_| progress(""))?;
-        let counts_memory =
-            self.outputs.fail_on.iter().any(|limit| limit.figure.is_held() || limit.figure == Figure::Allocations);
-        let runs =
-            (PROFILED_NS / plain.verdicts[1].amounts[0].max(plain.verdicts[1].amounts[1])).clamp(1.0, 10.0) as u32;
-        let profiles = [0, 1].map(|side| {
-            progress(&format!("profiling {}", programs[side].name));
-            let profile = profile(&programs[side], &job, &places[side], &input, (runs, counts_memory));
-            progress("");
+        let group = &Group::start()?;
+        let root = workspace.metadata.workspace_root.as_ref();
+        let revision = name.as_deref().map(|name| Revision::find(group, root, name)).transpose()?;
+        let runs = Runs::new(group, Input::of_stdin(job.arguments().1)?, self.prepare.clone());
+        let side = |revision, settings: &Option<Settings>, place| {
+            Side::new(group, revision, &job, settings.clone().unwrap_or_default(), builds.join(place))
+        };
+        // cargo would take the artifacts of one checkout for another's. The names are equally long, as paths are in the stack.
+        let of_old = if revision.is_some() { "rev" } else { "old" };
+        let sides = [side(name.as_deref().zip(revision.as_ref()), &self.old, of_old), side(None, &self.new, "new")];
+        let build = |side: &Side| {
+            progress(&format!("building {}", side.name));
+            let program = Program { name: side.name.clone(), invocation: side.plain()? };
+            side.is_benchmark().then(|| harness::refuse_known(&program)).transpose()?;
+            anyhow::Ok(program)
+        };
+        // The working tree is first, so that the lock file and what else its build writes are there for the revision.
+        let new = build(&sides[1])?;
+        revision.iter().try_for_each(|revision| revision.check_out(&workspace))?;
+        let programs = [build(&sides[0])?, new];
+
+        let (patience, limits) = (Duration::from_secs(self.time_limit.into()), &self.outputs.fail_on);
+        let plain = measure(&runs, &programs, sides[1].is_benchmark(), patience, limits)?;
+        let counts_memory = limits.iter().any(|limit| limit.figure.is_held() || limit.figure == Figure::Allocations);
+        let [old_ns, new_ns] = plain.verdicts[1].amounts;
+        let count = (PROFILED_NS / old_ns.max(new_ns)).clamp(1.0, 10.0) as u32;
+        let profiles = sides.each_ref().map(|side| {
+            progress(&format!("profiling {}", side.name));
             // The verdict does not need them.
-            profile.unwrap_or_else(|error| (say("warning", &format!("{error:#}")), Profile::default()).1)
+            profile(&runs, side, count, counts_memory).unwrap_or_else(|error| {
+                progress("");
+                say("warning", &format!("{} could not be profiled: {error:#}", side.name));
+                Profile::default()
+            })
         });
-        self.outputs.deliver(profiles, Some(plain))
+        Ok(Some((profiles, plain)))
     }
 }
 
@@ -93,57 +135,55 @@ fn progress(text: &str) {
     }
 }
 
-fn measure(programs: &[Program; 2], input: &Input, patience: Duration, limits: &[f64]) -> Result<Plain> {
-    let output_of = |side: usize| {
+fn measure(
+    runs: &Runs,
+    programs: &[Program; 2],
+    is_benchmark: bool,
+    patience: Duration,
+    limits: &[Limit],
+) -> Result<Plain> {
+    // These also warm the caches up.
+    let output_of = |program: &Program| {
+        progress(&format!("running {}", program.name));
         let (mut file, mut digest) = (tempfile::tempfile()?, DefaultHasher::new());
-        programs[side].run(input, file.try_clone()?.into())?;
+        let usage = runs.measure(program, file.try_clone()?.into())?;
         file.rewind()?;
         for line in BufReader::new(file).split(b'\n') {
             // A test harness says how long it took.
             digest.write(&Some(line?).filter(|line| !line.starts_with(b"test result: ")).unwrap_or_default());
             digest.write_u8(b'\n');
         }
-        anyhow::Ok(digest.finish())
+        anyhow::Ok((digest.finish(), usage))
     };
-    // These also warm the caches up.
-    let (start, old) = (Instant::now(), output_of(0)?);
-    let differs = output_of(1).context("the two differ in their exit status")? != old && output_of(0)? == old;
-    let mut count = 0;
+    let ((old, old_usage), (new, new_usage)) = (output_of(&programs[0])?, output_of(&programs[1])?);
+    let output_differs = new != old && output_of(&programs[0])?.0 == old;
+    for (program, [cpu_ns, ..]) in programs.iter().zip([old_usage, new_usage]).filter(|_| is_benchmark) {
+        progress(&format!("checking that the work of {} is fixed", program.name));
+        harness::refuse_time_bound(runs, program, cpu_ns)?;
+    }
+    let (start, mut count) = (Instant::now(), 0);
     let run_pair = || {
         count += 1;
         progress(&format!("running pair {count}, {} s of at most {} s", start.elapsed().as_secs(), patience.as_secs()));
-        let (first, mut pair) = (RandomState::new().hash_one(count) as usize % 2, [[0.0; 3]; 2]);
+        let (first, mut usages) = (RandomState::new().hash_one(count) as usize % 2, [[0.0; 3]; 2]);
         for side in [first, 1 - first] {
-            pair[side] = programs[side].run(input, Stdio::null())?;
+            usages[side] = runs.measure(&programs[side], Stdio::null())?;
         }
-        Ok((pair, start.elapsed()))
+        Ok((pairs::Pair { usages, start_up_ns: runs.start_up_ns()? }, start.elapsed()))
     };
-    Ok(Plain { verdicts: pairs::measure(run_pair, patience, limits)?, output_differs: differs })
+    let (verdicts, is_start_up) = pairs::measure(run_pair, patience, limits)?;
+    Ok(Plain { verdicts, is_start_up, output_differs, ending: runs.ending() })
 }
 
-fn profile(
-    program: &Program,
-    job: &Job,
-    place: &[OsString],
-    input: &Input,
-    (runs, counts_memory): (u32, bool),
-) -> Result<Profile> {
-    let (directory, (cargos, own)) = (tempfile::tempdir()?, job.arguments());
-    let (mut tool, file) = (Command::new(std::env::current_exe()?), directory.path().join("profile.json"));
-    tool.arg(if program.is_test() { "test" } else { "run" })
-        .args(["--quiet", "--runs", &runs.to_string(), "--json"])
-        .arg(&file);
-    tool.args(counts_memory.then_some("--alloc")).args((!job.chooses_profile()).then_some("--release")).args(place);
-    tool.args(cargos.iter().filter(|&word| word != "-q" && word != "--quiet")).args(own);
-    ["PROFILE", "PROFILE_FILE", "PROFILE_TRACE", "FLAME_GRAPH"].into_iter().for_each(|name| _ = tool.env_remove(name));
-    let output = tool.stdin(input.rewound()?).stdout(Stdio::null()).output()?;
-    if !output.status.success() {
-        let complaints = String::from_utf8_lossy(&output.stderr);
-        bail!(
-            "{} could not be profiled: {}",
-            program.name,
-            complaints.lines().rfind(|line| line.starts_with("error")).unwrap_or("its run failed")
-        );
+/// The sum of that many runs with probes.
+fn profile(runs: &Runs, side: &Side, count: u32, counts_memory: bool) -> Result<Profile> {
+    let program = Program { name: format!("{} with probes", side.name), invocation: side.with_probes(counts_memory)? };
+    let (mut collection, mut sum) = (Collection::new(runs.group.scratch())?, None);
+    for _ in 0..count {
+        let run = |command: &mut Command| collection.run(command, |command| Ok(command.status()?));
+        sum = saved::runs::add_run(sum, runs.run(&program, Stdio::null(), run)?)?;
     }
-    saved::read(&file)
+    let mut sum = sum.context("no instrumented code ran")?;
+    collection.resolve(&mut sum);
+    Ok(sum)
 }

@@ -1,6 +1,8 @@
 //! Running two programs in pairs, until it is known how they differ.
 
-use super::program::Usage;
+use super::runs::Usage;
+use crate::inspect::diff::Plain;
+use crate::inspect::diff::comparison::Limit;
 use crate::inspect::diff::verdict::{Outcome, Verdict, trimmed};
 use anyhow::Result;
 use std::time::Duration;
@@ -13,6 +15,15 @@ const Z: f64 = 2.498;
 const LEAST_PAIRS: usize = 8;
 /// An interval of this half-width says all that code layout leaves to say.
 const NARROW: f64 = 0.01;
+/// A run is little but start-up, unless it takes this many times as long as one that does nothing.
+const START_UPS: f64 = 5.0;
+
+pub struct Pair {
+    /// The old and the new.
+    pub usages: [Usage; 2],
+    /// The elapsed time of a program that does nothing, at that moment.
+    pub start_up_ns: f64,
+}
 
 /// Student's t for [`Z`], by the Cornish-Fisher expansion.
 fn t(freedom: f64) -> f64 {
@@ -25,8 +36,8 @@ fn t(freedom: f64) -> f64 {
 }
 
 /// By the trimmed mean of the pairs' ratios, on which a change of the machine's speed has little effect.
-fn verdict(pairs: &[[Usage; 2]], figure: usize) -> Verdict {
-    let logs = |side: usize| pairs.iter().map(move |pair| pair[side][figure].max(1.0).ln());
+fn verdict(pairs: &[Pair], figure: usize) -> Verdict {
+    let logs = |side: usize| pairs.iter().map(move |pair| pair.usages[side][figure].max(1.0).ln());
     let (change, variance, freedom) = trimmed(logs(1).zip(logs(0)).map(|(new, old)| new - old).collect());
     let (old, margin) = (trimmed(logs(0).collect()).0.exp(), t(freedom) * variance.sqrt());
     Verdict {
@@ -36,12 +47,19 @@ fn verdict(pairs: &[[Usage; 2]], figure: usize) -> Verdict {
     }
 }
 
-/// The verdicts on each figure of a [`Usage`]. `run_pair` returns the time so far too, and `limits` are on the CPU time.
+fn is_start_up(pairs: &[Pair]) -> bool {
+    let multiple = |pair: &Pair| (pair.usages[0][1].max(pair.usages[1][1]) / pair.start_up_ns).ln();
+    trimmed(pairs.iter().map(multiple).collect()).0 < START_UPS.ln()
+}
+
+/// The verdicts on each figure of a [`Usage`], and whether the runs are little but start-up. `run_pair` returns the time
+/// so far too.
 pub fn measure(
-    mut run_pair: impl FnMut() -> Result<([Usage; 2], Duration)>,
+    mut run_pair: impl FnMut() -> Result<(Pair, Duration)>,
     patience: Duration,
-    limits: &[f64],
-) -> Result<[Verdict; 3]> {
+    limits: &[Limit],
+) -> Result<([Verdict; 3], bool)> {
+    let gates = Vec::from_iter(limits.iter().filter_map(|limit| Some((Plain::position(limit.figure)?, limit.percent))));
     let (mut pairs, mut checks) = (Vec::new(), CHECKS.as_slice());
     loop {
         let (pair, elapsed) = run_pair()?;
@@ -52,10 +70,13 @@ pub fn measure(
             .count();
         if due > 0 {
             checks = &checks[due..];
-            let cpu = verdict(&pairs, 0);
-            let is_decided = !limits.is_empty() && limits.iter().all(|&limit| cpu.outcome(limit) != Outcome::Undecided);
-            if checks.is_empty() || is_decided || limits.is_empty() && cpu.margin() <= NARROW {
-                return Ok([0, 1, 2].map(|figure| verdict(&pairs, figure)));
+            let (verdicts, is_start_up) = ([0, 1, 2].map(|figure| verdict(&pairs, figure)), is_start_up(&pairs));
+            let is_known = match gates.is_empty() {
+                true => verdicts[..2].iter().all(|own| own.margin() <= NARROW),
+                false => gates.iter().all(|&(figure, percent)| verdicts[figure].outcome(percent) != Outcome::Undecided),
+            };
+            if checks.is_empty() || is_known || is_start_up {
+                return Ok((verdicts, is_start_up));
             }
         }
     }
@@ -64,6 +85,7 @@ pub fn measure(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::inspect::diff::comparison::Figure;
 
     /// The share of comparisons that `test` holds for, on a machine whose speed drifts and that sometimes stalls.
     fn share(growth: f64, test: impl Fn(&Verdict) -> bool) -> f64 {
@@ -77,9 +99,13 @@ mod tests {
                         * if random.u8(..20) == 0 { 2.0 } else { 1.0 }
                 };
                 elapsed += Duration::from_millis(300);
-                Ok(([1.0, growth].map(|work| [1e8 * work * speed * noise(); 3]), elapsed))
+                let usages = [1.0, growth].map(|work| [1e8 * work * speed * noise(); 3]);
+                Ok((Pair { usages, start_up_ns: 1e6 }, elapsed))
             };
-            test(&measure(run_pair, Duration::from_secs(11), &[5.0]).unwrap()[0])
+            test(
+                &measure(run_pair, Duration::from_secs(11), &[Limit { figure: Figure::Cpu, percent: 5.0 }]).unwrap().0
+                    [0],
+            )
         };
         (0..1_000).filter(trial).count() as f64 / 1e3
     }
@@ -91,5 +117,23 @@ mod tests {
             assert!((0.003..=0.05).contains(&misses), "{growth}: {misses}");
         }
         assert!(share(1.15, |own| own.outcome(5.0) == Outcome::Failed) > 0.97);
+    }
+
+    /// How many pairs it takes, and whether they are start-up, if the CPU time is steady and the elapsed time is not.
+    fn pairs_for(figure: Figure, ns: f64) -> (usize, bool) {
+        let (mut random, mut elapsed) = (fastrand::Rng::with_seed(1), Duration::ZERO);
+        let run_pair = || {
+            elapsed += Duration::from_millis(100);
+            Ok((Pair { usages: [(); 2].map(|()| [ns, ns * (1.0 + random.f64()), 1.0]), start_up_ns: 1e6 }, elapsed))
+        };
+        let (verdicts, is_start_up) =
+            measure(run_pair, Duration::from_secs(10), &[Limit { figure, percent: 0.1 }]).unwrap();
+        (verdicts[0].runs[0], is_start_up)
+    }
+
+    #[test]
+    fn the_runs_go_on_until_the_figure_that_is_limited_is_known() {
+        assert_eq!([pairs_for(Figure::Cpu, 1e8), pairs_for(Figure::Time, 1e8)], [(15, false), (100, false)]);
+        assert_eq!(pairs_for(Figure::Time, 2e6), (15, true));
     }
 }

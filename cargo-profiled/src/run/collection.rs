@@ -3,8 +3,8 @@
 #[cfg(target_os = "linux")]
 mod mailbox;
 
-use crate::base::child;
 use crate::base::console::say;
+use crate::base::private_directory;
 use crate::saved;
 use anyhow::Result;
 use profiler_report::{Profile, dump, handover};
@@ -26,11 +26,8 @@ pub struct Collection {
 impl Collection {
     /// Its directory is made in `parent`, for this user alone.
     pub fn new(parent: &Path) -> Result<Collection> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         Ok(Collection {
-            directory: builder.prefix("run-").tempdir_in(parent)?,
+            directory: private_directory(parent)?,
             #[cfg(target_os = "linux")]
             executables: Default::default(),
             #[cfg(target_os = "linux")]
@@ -43,15 +40,19 @@ impl Collection {
         self.directory.path()
     }
 
-    /// Runs `command`. Returns how it ended, and the sum of its processes' profiles.
-    pub fn run(&mut self, command: &mut Command) -> Result<(ExitStatus, Option<Profile>)> {
+    /// Has `run` run `command`. Returns how it ended, and the sum of its processes' profiles.
+    pub fn run(
+        &mut self,
+        command: &mut Command,
+        run: impl FnOnce(&mut Command) -> Result<ExitStatus>,
+    ) -> Result<(ExitStatus, Option<Profile>)> {
         let (mut sum, directory) = (Sum::default(), self.directory.path());
         command.env(handover::DIRECTORY_VARIABLE, directory);
         // Without a mailbox, processes use the directory.
         #[cfg(target_os = "linux")]
         let status = match mailbox::Mailbox::new() {
             Ok(mut mailbox) => {
-                let status = mailbox.serve(command, &mut self.executables, |command| child::run(command, directory))?;
+                let status = mailbox.serve(command, &mut self.executables, run)?;
                 let is_over = mailbox.wait_until_unused(mailbox::GRACE);
                 mailbox.read(&mut sum)?;
                 if is_over {
@@ -61,10 +62,10 @@ impl Collection {
                 }
                 status
             }
-            Err(_) => child::run(command, directory)?,
+            Err(_) => run(command)?,
         };
         #[cfg(not(target_os = "linux"))]
-        let status = child::run(command, directory)?;
+        let status = run(command)?;
         for path in fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()) {
             if path.extension().is_some_and(|extension| extension == handover::EXTENSION) {
                 sum.add(&fs::read(&path)?);
@@ -98,7 +99,7 @@ impl Collection {
                 profile.resolve_samples(&[]);
                 profiler_report::file::replace(path, profiler_report::json::render(&profile).as_bytes()).ok()
             };
-            if child::detach(|| _ = save()) {
+            if crate::base::child::detach(|| _ = save()) {
                 say(
                     "note",
                     &format!("a process is still running; its calls will be in {} once it ends", path.display()),

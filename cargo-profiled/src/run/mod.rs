@@ -5,18 +5,19 @@ mod harness;
 mod options;
 mod two_runs;
 
+pub use collection::Collection;
 pub use options::Options;
 
 use crate::base::child;
 use crate::base::console::{Stderr, Stdout, say};
+use crate::base::input::Input;
 use crate::build::runtime::Extent;
 use crate::build::{self, outcomes};
 use crate::saved;
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, bail};
-use collection::Collection;
 use profiler_report::deliver::{Console, Outputs, Request, means_on};
-use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, Run, file, json};
+use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, file, json};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
@@ -60,22 +61,24 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     command.envs(files_for_program(&request, workspace)?);
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     command.envs((options.no_sample || options.two_runs).then_some(("PROFILE_SAMPLE", "0")));
-    let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, &mut collection)?;
+    let is_repeated = options.runs > 1 || options.two_runs;
+    let input = is_repeated.then(|| Input::of_stdin(job.arguments().1)).transpose()?;
+    let (mut status, mut profile) = run_repeatedly(&mut command, options.runs, input.as_ref(), &mut collection)?;
     if let Some(counted) = profile.as_mut().filter(|_| options.two_runs) {
-        if status.success() {
+        if child::is_normal(status) {
             // The second build may take the place of this one.
             collection.resolve(counted);
             command
                 .envs(options.code.selections(workspace, true)?)
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
-            let (second_status, sampled) =
-                run_repeatedly(command.env_remove("PROFILE_INTERVAL"), options.runs, &mut collection)?;
+            command.env_remove("PROFILE_INTERVAL");
+            let (second_status, sampled) = run_repeatedly(&mut command, options.runs, input.as_ref(), &mut collection)?;
             sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
             status = second_status;
         }
         if counted.plain_cpu_ns == 0 {
-            say("warning", "--two-runs took no samples: they need Linux, and a first run that succeeds");
+            say("warning", "--two-runs took no samples: they need Linux, and a first run that ends normally");
         }
     }
 
@@ -141,27 +144,28 @@ fn explain_absence(job: &Job, workspace: &Workspace, selections: &[(String, Stri
     Ok(())
 }
 
-/// Runs `command` that many times, or until it fails. Returns how it last ended, and the sum of its profiles.
+/// Runs `command` that many times, or until it fails or ends otherwise than at first. Returns how it last ended, and the sum
+/// of its profiles.
 fn run_repeatedly(
     command: &mut Command,
     runs: u32,
+    input: Option<&Input>,
     collection: &mut Collection,
 ) -> Result<(ExitStatus, Option<Profile>)> {
-    let (mut status, mut sum) = (ExitStatus::default(), None);
-    for _ in 0..runs {
-        child::rewind_input();
-        let profile;
-        (status, profile) = collection.run(command)?;
-        if let Some(mut profile) = profile {
-            let Profile { start_ns, wall_ns, cpu_ns, children_cpu_ns, .. } = profile;
-            profile.runs.extend((runs > 1).then_some(Run { start_ns, wall_ns, cpu_ns, children_cpu_ns }));
-            sum = Some(if let Some(earlier) = sum { saved::runs::add(earlier, profile)? } else { profile });
+    let (scratch, mut last, mut sum) = (collection.directory().to_owned(), None, None);
+    for number in 1..=runs {
+        let mut run = |command: &mut Command| collection.run(command, |command| child::run(command, &scratch));
+        let (status, profile) = if let Some(input) = input { input.give(command, run)? } else { run(command)? };
+        sum = if runs > 1 { saved::runs::add_run(sum, profile)? } else { profile };
+        if let Some(earlier) = last.replace(status).filter(|&earlier| earlier != status) {
+            say("warning", &format!("run {number} ended with {status} and is the last, as the others had {earlier}"));
+            break;
         }
-        if !status.success() {
+        if !child::is_normal(status) {
             break;
         }
     }
-    Ok((status, sum))
+    Ok((last.unwrap_or_default(), sum))
 }
 
 /// The program must know of a timeline to record it. With an interval it also writes the files itself, until the tool

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use profiler_report::symbols::Key;
-use profiler_report::{Function, Profile, SourceFile, Timing, Totals, Uncounted};
+use profiler_report::{Function, Profile, Run, SourceFile, Timing, Totals, Uncounted};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 /// The sum of two runs, with the later one's lines. Their processes are paired off, so that a profile that
@@ -18,6 +18,14 @@ pub fn add(mut earlier: Profile, mut later: Profile) -> Result<Profile> {
     later.tracks.iter_mut().for_each(|track| track.process = ids.get(&track.process).copied().unwrap_or(track.process));
     start_after(&mut later, &earlier);
     Ok(Profile::merged([earlier, later]))
+}
+
+/// Adds the profile of one more run of a command, if it made one, and lists that run.
+pub fn add_run(sum: Option<Profile>, profile: Option<Profile>) -> Result<Option<Profile>> {
+    let Some(mut profile) = profile else { return Ok(sum) };
+    let Profile { start_ns, wall_ns, cpu_ns, children_cpu_ns, .. } = profile;
+    profile.runs.push(Run { start_ns, wall_ns, cpu_ns, children_cpu_ns });
+    Ok(Some(if let Some(earlier) = sum { add(earlier, profile)? } else { profile }))
 }
 
 /// Moves all the moments of a run to where another ended.
@@ -94,7 +102,7 @@ fn last_part(name: &str) -> &str {
 }
 
 /// The start of an absolute path differs between machines, and between versions of a dependency.
-fn portable(file: &str) -> String {
+pub fn portable(file: &str) -> String {
     let file = file.replace('\\', "/");
     let is_absolute = file.starts_with('/') || file.get(1..3) == Some(":/");
     file.rfind("/src/").filter(|_| is_absolute).map_or(file.clone(), |start| file[start..].into())

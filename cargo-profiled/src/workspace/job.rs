@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 /// What to run.
+#[derive(Clone)]
 pub enum Job {
     Cargo { subcommand: &'static str, arguments: Vec<OsString> },
     Other(Vec<OsString>),

@@ -21,6 +21,10 @@ pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
+pub fn cargo_home() -> Option<PathBuf> {
+    cargo_config2::Config::load().ok()?.cargo_home().map(Path::to_owned)
+}
+
 pub struct Workspace {
     pub metadata: Metadata,
     /// The tool's own target directory, inside the project's.

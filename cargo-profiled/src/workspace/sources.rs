@@ -21,7 +21,7 @@ impl Sources {
 
     pub fn of(workspace: Option<&Workspace>) -> Sources {
         let root: Option<PathBuf> = workspace.map(|workspace| workspace.metadata.workspace_root.clone().into());
-        let cargo_home = cargo_config2::Config::load().ok().and_then(|config| config.cargo_home().map(Path::to_owned));
+        let cargo_home = super::cargo_home();
         let downloads = cargo_home.iter().flat_map(|home| ["registry/src", "git/checkouts"].map(|own| home.join(own)));
         let sysroot = Command::new("rustc").arg("--print=sysroot").output().ok();
         let sysroot = sysroot.and_then(|output| Some(String::from_utf8(output.stdout).ok()?.trim_end().into()));

@@ -56,8 +56,12 @@ pub struct Lock {
 impl Profile {
     /// The waits of all threads.
     pub fn placed_waits(&self) -> Vec<PlacedWait<'_>> {
-        let all = self.threads.iter().flat_map(|thread| thread.waits.iter().map(move |wait| (thread, wait)));
-        Vec::from_iter(all.map(|(thread, wait)| {
+        self.threads.iter().flat_map(|thread| self.placed_waits_of(thread)).collect()
+    }
+
+    /// Those of one.
+    pub fn placed_waits_of<'a>(&'a self, thread: &'a Thread) -> impl Iterator<Item = PlacedWait<'a>> {
+        thread.waits.iter().map(move |wait| {
             let function = self.running_at(thread, wait.node, wait.stack).first().copied();
             let line = self
                 .sampling
@@ -65,7 +69,7 @@ impl Profile {
                 .filter(|frame| frame.function == function)
                 .map_or(0, |frame| frame.line);
             PlacedWait { wait, function, line, is_idle: self.is_idle(thread, wait) }
-        }))
+        })
     }
 
     fn lock_name(&self, wait: &Wait) -> String {

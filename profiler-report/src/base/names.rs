@@ -45,7 +45,7 @@ pub(crate) fn inside_brackets(segment: &str) -> Option<&str> {
 }
 
 /// The parts of `text` between those separators that are outside brackets.
-pub(crate) fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+pub fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (position, character) in text.char_indices() {
         match character {

@@ -1,8 +1,9 @@
 //! The figures of two runs side by side, and which of them pass a limit.
 
 use super::Plain;
+use super::elapsed::Elapsed;
 use super::explanation::Explanation;
-use super::verdict::Outcome;
+use super::verdict::{Outcome, Verdict};
 use crate::inspect::input;
 use anyhow::{Context, Result, bail};
 use profiler_report::labels;
@@ -44,6 +45,10 @@ impl Figure {
         matches!(self, Figure::Time | Figure::Allocations)
     }
 
+    pub fn is_time(self) -> bool {
+        matches!(self, Figure::Time | Figure::Wait | Figure::Cpu)
+    }
+
     pub fn is_held(self) -> bool {
         matches!(self, Figure::Peak | Figure::Live)
     }
@@ -79,6 +84,7 @@ impl Row {
 
 pub struct Comparison {
     pub cpu: Explanation,
+    pub elapsed: Elapsed,
     pub plain: Option<Plain>,
     knows_cpu: bool,
     are_profiled: bool,
@@ -169,9 +175,12 @@ impl Comparison {
         [sums[Figure::Peak as usize], sums[Figure::Live as usize]] =
             held(memories.each_ref().map(|memory| &memory.whole));
 
+        let verdict = |figure: usize| plain.as_ref().map(|plain| plain.verdicts[figure]);
+        let cpu = Explanation::new(originals, work, verdict(0));
         Ok(Comparison {
-            cpu: Explanation::new(originals, work, plain.map(|plain| plain.verdicts[0])),
-            knows_cpu: plain.is_some() || profiles.iter().all(|profile| profile.cpu_ns > 0),
+            elapsed: Elapsed::new(originals, work, verdict(1), cpu.probes_ns),
+            cpu,
+            knows_cpu: profiles.iter().all(|profile| profile.cpu_ns > 0),
             are_profiled: originals.iter().all(|profile| profile.has_figures()),
             knows_calls: profiles.iter().all(|profile| profile.has_calls()),
             plain,
@@ -217,25 +226,76 @@ impl Comparison {
         }
     }
 
-    pub fn outcome(&self, limit: Limit) -> Outcome {
-        match limit.figure {
-            Figure::Cpu => self.cpu.verdict.outcome(limit.percent),
-            _ if self.culprits(limit).is_empty() => Outcome::Passed,
-            _ => Outcome::Failed,
+    /// Whether the first line is on the elapsed time. That is what users wait for, but the CPU time is steadier, and so
+    /// speaks for both where they agree.
+    pub fn is_by_elapsed(&self) -> bool {
+        let (cpu, elapsed) = (&self.cpu.verdict, &self.elapsed.verdict);
+        if self.plain.is_none() {
+            return self.per.is_none() && elapsed.is_clear() && elapsed.word() != cpu.word();
         }
+        let mostly_computes = (0..2).all(|side| 2.0 * cpu.amounts[side] >= elapsed.amounts[side]);
+        !(mostly_computes && cpu.overlaps(elapsed) && (cpu.word() == elapsed.word() || !elapsed.is_clear()))
     }
 
-    /// The rows that fail `limit`, by falling growth. A new function has nothing to be compared with, so it is among
-    /// them only when the total fails.
-    pub fn culprits(&self, Limit { figure, percent }: Limit) -> Vec<&Row> {
+    pub fn is_start_up(&self) -> bool {
+        self.plain.as_ref().is_some_and(|plain| plain.is_start_up)
+    }
+
+    /// What builds without probes have shown of `figure`.
+    pub fn plain_verdict(&self, figure: Figure) -> Option<Verdict> {
+        Some(self.plain.as_ref()?.verdicts[Plain::position(figure)?])
+    }
+
+    /// The verdict that alone decides a limit on `figure`, if the rows have no say.
+    pub fn verdict(&self, figure: Figure) -> Option<Verdict> {
+        self.plain_verdict(figure).or((figure == Figure::Cpu).then_some(self.cpu.verdict))
+    }
+
+    /// A row's new amount, and the least and the most that it may be beside the old one. A time is as uncertain as the
+    /// elapsed time of the whole, all of whose spread may be its own.
+    pub fn range(&self, row: &Row, figure: Figure) -> [f64; 3] {
+        let (Elapsed { spread_ns, drift, .. }, [old, new]) = (&self.elapsed, row.pair(figure));
+        // The mean of amounts that cannot be negative is never much less sure than it is large.
+        let spread_ns = spread_ns.min(2.0 * old.max(new));
+        if figure.is_time() { [new, (new - spread_ns).max(0.0) / drift, (new + spread_ns) * drift] } else { [new; 3] }
+    }
+
+    pub fn outcome(&self, limit: Limit) -> Outcome {
+        let outcome = match self.verdict(limit.figure) {
+            Some(verdict) => verdict.outcome(limit.percent),
+            None if !self.over(limit, 1).is_empty() => Outcome::Failed,
+            None if self.over(limit, 0).is_empty() && !self.is_over(&self.total, limit, 2) => Outcome::Passed,
+            None => Outcome::Undecided,
+        };
+        let is_empty_pass = outcome == Outcome::Passed && limit.figure.is_time() && self.is_start_up();
+        if is_empty_pass { Outcome::Undecided } else { outcome }
+    }
+
+    /// The rows that fail `limit`, or else those that may.
+    pub fn culprits(&self, limit: Limit) -> Vec<&Row> {
+        let mut lists =
+            [1, 0].into_iter().filter(|_| self.verdict(limit.figure).is_none()).map(|end| self.over(limit, end));
+        lists.find(|rows| !rows.is_empty()).unwrap_or_default()
+    }
+
+    /// By that end of its [range](Self::range).
+    fn is_over(&self, row: &Row, Limit { figure, percent }: Limit, end: usize) -> bool {
+        let old = row.pair(figure)[0];
+        let has_floor = figure == Figure::Wait || !std::ptr::eq(row, &self.total);
         // The margin is for the rounding of figures that have been divided.
-        let is_over = |row: &Row| row.growth(figure) > row.pair(figure)[0] * (percent / 100.0 + 1e-12);
-        let noise = self.noise(figure);
-        let total_is_over = is_over(&self.total) && (figure != Figure::Wait || self.total.growth(figure) > noise);
-        let is_culprit = |row: &&Row| is_over(row) && row.growth(figure) > noise && (row.ran[0] || total_is_over);
-        let mut culprits: Vec<&Row> = self.rows.iter().filter(is_culprit).collect();
-        culprits.sort_by(|left, right| right.growth(figure).total_cmp(&left.growth(figure)));
-        total_is_over.then_some(&self.total).into_iter().chain(culprits).collect()
+        let least = (old * (percent / 100.0 + 1e-12)).max(if has_floor { self.noise(figure) } else { 0.0 });
+        self.range(row, figure)[end] - old > least
+    }
+
+    /// The total if it is over, and then the functions that are, by falling growth. A new function has nothing to be
+    /// compared with, so it is among them only with the total.
+    fn over(&self, limit: Limit, end: usize) -> Vec<&Row> {
+        let total_is_over = self.is_over(&self.total, limit, end);
+        let mut rows = Vec::from_iter(
+            self.rows.iter().filter(|row| (row.ran[0] || total_is_over) && self.is_over(row, limit, end)),
+        );
+        rows.sort_by(|left, right| right.growth(limit.figure).total_cmp(&left.growth(limit.figure)));
+        total_is_over.then_some(&self.total).into_iter().chain(rows).collect()
     }
 }
 
@@ -270,7 +330,7 @@ fn called_under(profiles: [&Profile; 2], unit: usize) -> Vec<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::saved::runs::share_functions;
+    use crate::saved::runs::{add_run, share_functions};
     use profiler_report::Untimed;
     use profiler_report::examples::profile;
 
@@ -295,6 +355,62 @@ mod tests {
         let [old, new] =
             [(1_000, 100, 1), (900, 150, 9)].map(|(a, b, c)| profile(&[("a", 1, a), ("b", 1, b), ("c", 1, c)]));
         assert_eq!(culprits(old, new, None, Figure::Time), ["b"]);
+    }
+
+    /// Ten runs, whose only function takes these times in turn.
+    fn runs_of(ms: [u64; 2]) -> Profile {
+        let run = |index: usize| Some(Profile { cpu_ns: 9, ..profile(&[("a", 1, ms[index % 2] * 1_000_000)]) });
+        (0..10).fold(None, |sum, index| add_run(sum, run(index)).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_limit_on_time_heeds_the_spread_of_the_runs() {
+        let outcome = |old, new| {
+            let comparison = Comparison::new([&runs_of(old), &runs_of(new)], None, None).unwrap();
+            comparison.outcome(Limit { figure: Figure::Time, percent: 10.0 })
+        };
+        assert_eq!([[100, 101], [120, 121]].map(|new| outcome([100, 101], new)), [Outcome::Passed, Outcome::Failed]);
+        assert_eq!([[50, 150], [70, 170]].map(|new| outcome([50, 150], new)), [Outcome::Undecided; 2]);
+    }
+
+    /// Each is the old milliseconds, the ratio, and the half-width of its interval. The profiles are far apart.
+    fn with_plain(cpu: [f64; 3], elapsed: [f64; 3], is_start_up: bool) -> Comparison {
+        let verdict = |[ms, ratio, margin]: [f64; 3]| Verdict {
+            amounts: [ms * 1e6, ms * 1e6 * ratio],
+            runs: [9; 2],
+            ratio: [ratio, ratio - margin, ratio + margin],
+        };
+        let verdicts = [cpu, elapsed, cpu].map(verdict);
+        let plain = Plain { verdicts, is_start_up, output_differs: false, ending: Default::default() };
+        Comparison::new([&runs_of([10; 2]), &runs_of([90; 2])], None, Some(plain)).unwrap()
+    }
+
+    #[test]
+    fn plain_builds_decide_a_limit_on_time_unless_they_are_all_start_up() {
+        let outcome = |ratio, is_start_up| {
+            let comparison = with_plain([9.0, 1.0, 0.01], [9.0, ratio, 0.02], is_start_up);
+            comparison.outcome(Limit { figure: Figure::Time, percent: 5.0 })
+        };
+        assert_eq!(
+            [1.0, 1.05, 1.1].map(|ratio| outcome(ratio, false)),
+            [Outcome::Passed, Outcome::Undecided, Outcome::Failed]
+        );
+        assert_eq!([1.0, 1.1].map(|ratio| outcome(ratio, true)), [Outcome::Undecided, Outcome::Failed]);
+    }
+
+    #[test]
+    fn the_cpu_time_leads_only_where_it_speaks_for_the_elapsed_time() {
+        let is_by_elapsed = |cpu, elapsed| with_plain(cpu, elapsed, false).is_by_elapsed();
+        // More work, on a quiet and on a busy machine.
+        assert!(
+            !is_by_elapsed([99.0, 1.1, 0.01], [100.0, 1.1, 0.01])
+                && !is_by_elapsed([99.0, 1.1, 0.01], [150.0, 1.0, 0.2])
+        );
+        // Waits that overlap, work on more cores, and CPU time that is lost in a wait.
+        assert!(
+            is_by_elapsed([1.0, 2.0, 0.1], [247.0, 0.06, 0.01]) && is_by_elapsed([99.0, 1.1, 0.01], [100.0, 0.6, 0.01])
+        );
+        assert!(is_by_elapsed([1.0, 1.1, 0.01], [100.0, 1.0, 0.2]));
     }
 
     #[test]

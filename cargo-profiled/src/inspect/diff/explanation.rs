@@ -33,12 +33,14 @@ pub struct Explanation {
     pub distortion: Option<&'static str>,
     /// The CPU time that the functions of each side share.
     pub own_ns: [f64; 2],
+    /// How much more time probes may have taken in the new than in the old.
+    pub probes_ns: f64,
     /// What one sample stands for, in the same terms.
     sample_ns: f64,
 }
 
-/// By the profiles' own CPU times.
-fn verdict(sides: &[Analysis; 2], work: [f64; 2]) -> Verdict {
+/// By the profiles' own CPU times. The second is what probes may have added to the change before their share is taken out.
+fn verdict(sides: &[Analysis; 2], work: [f64; 2]) -> (Verdict, f64) {
     let is_plain = sides.iter().all(|own| own.profile.plain_cpu_ns > 0);
     let has_seen_probes = |own: &Analysis| {
         own.profile.plain_cpu_ns == 0 && own.cpu.used.min(own.profile.sampling.taken) >= ENOUGH_SAMPLES
@@ -61,9 +63,10 @@ fn verdict(sides: &[Analysis; 2], work: [f64; 2]) -> Verdict {
             }
             false => counted * DOUBT_PER_CALL_NS[1] + profile.probe_ns as f64 * 2.0,
         };
-        (own, if is_plain { 0.0 } else { doubt_ns / work[side] })
+        let taken_out_ns = if knows_share { cpu.probe_ns as f64 } else { 0.0 };
+        (own, if is_plain { 0.0 } else { doubt_ns / work[side] }, (doubt_ns + taken_out_ns) / work[side])
     });
-    Verdict::new([old.0, new.0], new.1 - old.1)
+    (Verdict::new([old.0, new.0], new.1 - old.1), new.2 - old.2)
 }
 
 /// The part of the CPU time that is not that of children without probes.
@@ -76,7 +79,7 @@ impl Explanation {
     /// the verdict on builds without probes, for one run.
     pub fn new(profiles: [&Profile; 2], work: [f64; 2], plain: Option<Verdict>) -> Explanation {
         let sides = profiles.map(Analysis::of);
-        let verdict = plain.unwrap_or_else(|| verdict(&sides, work));
+        let (verdict, probes_ns) = plain.map_or_else(|| verdict(&sides, work), |plain| (plain, 0.0));
         // The samples only share the time out.
         let own_ns = [0, 1].map(|side| verdict.amounts[side] * own_share(profiles[side]));
         let factors = [0, 1].map(|side| own_ns[side] / sides[side].cpu.whole_ns.max(1) as f64);
@@ -125,6 +128,7 @@ impl Explanation {
                 .iter()
                 .find_map(|own| own.distortion(own.plain_cpu_ns > 0 || own.default_measure() == Measure::Cpu)),
             own_ns,
+            probes_ns,
             sample_ns: sample_ns[0].max(sample_ns[1]),
             verdict,
         }
@@ -134,20 +138,26 @@ impl Explanation {
         self.changes.is_some()
     }
 
-    /// `more` follows the verdict.
-    pub fn write(&self, grid: &mut Grid, more: &[String], rows: usize) {
-        grid.title(&self.verdict.sentence());
-        more.iter().for_each(|line| grid.text(line));
-        if self.verdict.runs.contains(&1) {
-            grid.note(
-                "One run cannot show its own noise, so that of a shared machine is assumed. `--runs 10` measures it.",
-            );
-        }
+    /// The part of the change that is in none of the first `rows` functions.
+    pub fn unexplained_ns(&self, rows: usize) -> f64 {
+        self.verdict.growth() - self.changes.iter().flatten().take(rows).map(|own| own.ns[1] - own.ns[0]).sum::<f64>()
+    }
+
+    pub fn write(&self, grid: &mut Grid, rows: usize) {
         self.distortion.inspect(|sentence| grid.text(sentence));
         let Some(changes) = &self.changes else { return };
         if changes.is_empty() {
-            return grid.note("No function's CPU time changed by more than the noise.");
+            grid.note("No function's CPU time changed by more than the noise.");
+        } else {
+            self.write_table(grid, changes, rows);
         }
+        if self.verdict.is_clear() {
+            grid.note(verdict::unexplained("CPU", self.unexplained_ns(rows), &self.verdict));
+        }
+    }
+
+    fn write_table(&self, grid: &mut Grid, changes: &[Change], rows: usize) {
+        grid.columns(&[]);
         grid.heading(["change", "old CPU", "new CPU", "calls", "per call", "because it is"], "function");
         for Change { label, ns, calls: counts, hot_spot } in changes.iter().take(rows) {
             let calls = &counts.map(Option::unwrap_or_default);
@@ -176,11 +186,9 @@ impl Explanation {
             });
             let calls = if counts[0] == counts[1] { count(counts[0]) } else { counts.map(count).join(" to ") };
             let [old, new] = ns.map(|ns| time(ns, self.sample_ns));
-            let growth =
-                format!("{}{}", if growth > 0.0 { '+' } else { '-' }, rough_time(growth.abs(), self.sample_ns));
             grid.row(
                 [
-                    growth,
+                    verdict::signed(growth, self.sample_ns),
                     old,
                     new,
                     calls,
@@ -213,7 +221,9 @@ mod tests {
 
     fn text(old: Profile, new: Profile) -> String {
         let mut grid = Grid::default();
-        Explanation::new([&old, &new], [1.0; 2], None).write(&mut grid, &[], 9);
+        let explanation = Explanation::new([&old, &new], [1.0; 2], None);
+        grid.title(&explanation.verdict.sentence("CPU"));
+        explanation.write(&mut grid, 9);
         grid.render()
     }
 
@@ -224,6 +234,7 @@ mod tests {
                                                                             mostly at line 4
 +400 ms   100 ms   500 ms             5   20 ms to 100 ms         slower  outer (src/main.rs:3)
                                                                             mostly at line 3
+Unexplained: under 1% of the +1.2 s of CPU time.
 ";
         let changed = text(run(100, 400), run(500, 2_000));
         assert!(

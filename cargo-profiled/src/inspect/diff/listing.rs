@@ -2,7 +2,9 @@
 
 use super::Plain;
 use super::comparison::{Comparison, Figure, Limit, Row};
+use super::elapsed::Part;
 use super::verdict::{self, Outcome, Verdict};
+use profiler_report::Cause;
 use profiler_report::grid::{Grid, code};
 use profiler_report::text::{duration, grouped, quantity, size};
 use serde_json::{Value, json};
@@ -16,22 +18,18 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
     let quoted = |text: &str| if as_markdown { code(text) } else { text.into() };
     let mut grid = Grid::default();
     grid.fits_screen = rows != usize::MAX;
-    let of_plain = comparison.plain.iter().flat_map(|Plain { verdicts: [_, elapsed, memory], output_differs }| {
-        let figures = [
-            format!("Elapsed time {}).", elapsed.figures(duration)),
-            format!("Peak resident memory {}).", memory.figures(size)),
-        ];
-        figures
-            .into_iter()
-            .chain(output_differs.then(|| "The two differ in their output, so they may not do the same work.".into()))
-    });
-    cpu.write(&mut grid, &Vec::from_iter(of_plain), rows);
+    write_verdicts(&mut grid, comparison, &quoted);
+    if explains_elapsed(comparison) {
+        comparison.elapsed.write(&mut grid, rows);
+    }
+    cpu.write(&mut grid, rows);
     if let Some((name, _)) = per {
         let [old, new] = work.map(|calls| grouped(calls as u64));
         grid.text(format!("Figures are per call of {}, of which there were {old} and {new}.", quoted(name)));
     }
     // Elapsed time is as noisy as the machine is busy.
-    let has_time = !cpu.is_by_samples() || limits.iter().any(|limit| limit.figure == Figure::Time);
+    let has_time =
+        comparison.plain.is_none() && limits.iter().any(|limit| limit.figure == Figure::Time) || !cpu.is_by_samples();
     let mut has_calls = false;
     for figure in Figure::ALL
         .into_iter()
@@ -48,31 +46,94 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
         grid.text(format!("{functions} left out, as running apart from that work."));
     }
 
-    for &limit in limits {
-        let (rule, culprits) =
-            (quoted(&format!("--fail-on {}={}%", limit.figure.name(), limit.percent)), comparison.culprits(limit));
-        grid.text("");
-        grid.text(match comparison.outcome(limit) {
-            Outcome::Passed => format!("Passed {rule}"),
-            Outcome::Failed => format!("FAILED {rule}{}", if culprits.is_empty() { "" } else { ":" }),
-            Outcome::Undecided => {
-                let option = if comparison.plain.is_some() { "--time-limit" } else { "--runs" };
-                format!("UNDECIDED {rule}: the interval holds the limit; add more runs with {option}.")
-            }
-        });
-        for row in culprits.iter().take(rows.max(1)) {
-            let [old, new, change] = cells(row, limit.figure);
-            grid.text(format!("- {}: {old} to {new} ({change})", quoted(&row.label)));
-        }
-        grid.note_hidden(culprits.len(), rows.max(1));
-    }
+    limits.iter().for_each(|&limit| write_limit(&mut grid, comparison, limit, rows.max(1), &quoted));
     if as_markdown { grid.markdown() } else { grid.render() }
 }
 
-/// The same for scripts. `docs/format.md` has the keys.
+/// What the first line starts with.
+fn word(comparison: &Comparison) -> &'static str {
+    match comparison.is_by_elapsed() {
+        _ if comparison.is_start_up() => "Too short to tell",
+        true => comparison.elapsed.verdict.word(),
+        false => comparison.cpu.verdict.word(),
+    }
+}
+
+fn explains_elapsed(comparison: &Comparison) -> bool {
+    comparison.is_by_elapsed() && comparison.elapsed.verdict.is_clear() && !comparison.is_start_up()
+}
+
+fn write_verdicts(grid: &mut Grid, comparison: &Comparison, quoted: &dyn Fn(&str) -> String) {
+    let (cpu, elapsed) = (&comparison.cpu.verdict, &comparison.elapsed.verdict);
+    let line = |name: &str, verdict: &Verdict, show| format!("{name} {}).", verdict.figures(show));
+    let [of_cpu, of_elapsed] = [line("CPU time", cpu, duration), line("Elapsed time", elapsed, duration)];
+    if comparison.is_start_up() {
+        grid.title(&format!("{}: the runs are little but start-up. Give the program more to do.", word(comparison)));
+        [of_cpu, of_elapsed].into_iter().for_each(|line| grid.text(line));
+    } else if comparison.is_by_elapsed() {
+        grid.title(&elapsed.sentence("elapsed"));
+        grid.text(of_cpu);
+    } else {
+        grid.title(&cpu.sentence("CPU"));
+        comparison.plain.iter().for_each(|_| grid.text(&of_elapsed));
+    }
+    if let Some(Plain { verdicts: [.., memory], output_differs, ending: (code, reason), .. }) = &comparison.plain {
+        grid.text(line("Peak resident memory", memory, size));
+        if *output_differs {
+            grid.text("The two differ in their output, so they may not do the same work.");
+        }
+        if *code != 0 {
+            grid.text(format!(
+                "Every run ends with status {code}{}",
+                reason.as_ref().map_or(".".into(), |own| format!(": {}", quoted(own)))
+            ));
+        }
+    }
+    if cpu.runs.contains(&1) {
+        grid.note(
+            "One run cannot show its own noise, so that of a shared machine is assumed. `--runs 10` measures it.",
+        );
+    }
+}
+
+/// What a limit comes to, with the rows that fail it or may.
+fn write_limit(grid: &mut Grid, comparison: &Comparison, limit: Limit, rows: usize, quoted: &dyn Fn(&str) -> String) {
+    let (figure, outcome, culprits) = (limit.figure, comparison.outcome(limit), comparison.culprits(limit));
+    let rule = quoted(&format!("--fail-on {}={}%", figure.name(), limit.percent));
+    let advice = match &comparison.plain {
+        None => "; add more runs with --runs",
+        Some(_) if comparison.plain_verdict(figure).is_some() => "; add more runs with --time-limit",
+        Some(_) => "",
+    };
+    grid.text("");
+    grid.text(match outcome {
+        Outcome::Passed => format!("Passed {rule}"),
+        Outcome::Failed => format!("FAILED {rule}{}", if culprits.is_empty() { "" } else { ":" }),
+        Outcome::Undecided if comparison.is_start_up() => format!("UNDECIDED {rule}: the runs are too short."),
+        Outcome::Undecided => format!("UNDECIDED {rule}: the interval holds the limit{advice}."),
+    });
+    // No time is judged by an interval that is not shown.
+    let is_by_total = culprits.is_empty() && figure.is_time() && comparison.verdict(figure).is_none();
+    for row in culprits.iter().copied().take(rows).chain(is_by_total.then_some(&comparison.total)) {
+        let ([old, new, change], [_, least, most]) = (cells(row, figure), comparison.range(row, figure));
+        let interval = match row.pair(figure)[0] {
+            _ if !figure.is_time() => String::new(),
+            old if figure == Figure::Wait && most - old <= comparison.noise(figure) => ", too little to count".into(),
+            0.0 => format!(", 95% interval {} to {}", duration(least as u64), duration(most as u64)),
+            old => format!(", 95% interval {} to {}", verdict::change(least / old), verdict::change(most / old)),
+        };
+        grid.text(format!("- {}: {old} to {new} ({change}{interval})", quoted(&row.label)));
+    }
+    grid.note_hidden(culprits.len(), rows);
+}
+
+/// A comparison for scripts. `docs/format.md` has the keys.
 pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
     let change = |own: &Verdict| json!({"old": own.amounts[0], "new": own.amounts[1], "ratio": own.ratio[0], "interval": own.ratio[1..], "runs": own.runs});
-    let Comparison { cpu, plain, rows, .. } = comparison;
+    let Comparison { cpu, elapsed, plain, rows, .. } = comparison;
+    let plain = plain.as_ref();
+    let part = |own: &Part| json!({"function": own.label, "cause": own.cause.map(Cause::label), "ns": own.ns});
+    let of_elapsed = explains_elapsed(comparison).then_some(elapsed);
     let explained = cpu
         .changes
         .iter()
@@ -91,9 +152,14 @@ pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
         json!({"figure": limit.figure.name(), "percent": limit.percent, "outcome": format!("{:?}", comparison.outcome(limit)).to_lowercase(), "culprits": culprits})
     });
     json!({
-        "verdict": cpu.verdict.word().to_lowercase(), "cpu_ns": change(&cpu.verdict),
-        "elapsed_ns": plain.map(|own| change(&own.verdicts[1])), "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),
-        "output_differs": plain.map(|own| own.output_differs), "cpu_is_distorted": cpu.distortion.is_some(),
+        "verdict": word(comparison).to_lowercase(),
+        "verdict_by": if comparison.is_by_elapsed() { "elapsed" } else { "cpu" },
+        "cpu_ns": change(&cpu.verdict), "elapsed_ns": change(&elapsed.verdict),
+        "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),
+        "output_differs": plain.map(|own| own.output_differs), "exit_status": plain.map(|own| own.ending.0),
+        "cpu_is_distorted": cpu.distortion.is_some(),
+        "main_thread": of_elapsed.map(|own| Vec::from_iter(own.parts.iter().map(part))),
+        "unexplained_ns": {"cpu": cpu.unexplained_ns(usize::MAX), "elapsed": of_elapsed.map(|own| own.unexplained_ns(usize::MAX))},
         "explanation": Vec::from_iter(explained), "functions": Vec::from_iter(rows.iter().map(row)), "limits": Vec::from_iter(limits),
     })
 }

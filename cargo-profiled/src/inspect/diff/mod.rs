@@ -1,8 +1,10 @@
 //! `cargo profiled diff`
 
 pub mod comparison;
+mod elapsed;
 mod explanation;
 pub mod listing;
+mod moves;
 pub mod verdict;
 
 use super::export::html::{Older, PageOptions, Subject};
@@ -18,7 +20,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use verdict::{Outcome, Verdict};
 
-/// Compare two profiles: whether the CPU time changed, the functions that explain it, and calls, waits and memory
+/// Compare two profiles: whether the time changed, the functions that explain it, and calls, waits and memory
 ///
 /// Exits with 1 if a --fail-on limit is passed, with 3 if the runs are too few to tell, and with 2 on an error.
 #[derive(clap::Args)]
@@ -46,16 +48,26 @@ pub struct Diff {
 }
 
 /// What builds without probes have shown.
-#[derive(Clone, Copy)]
 pub struct Plain {
     /// On CPU time, elapsed time and the peak resident memory.
     pub verdicts: [Verdict; 3],
+    /// Whether the runs are so short that they measure little else.
+    pub is_start_up: bool,
     pub output_differs: bool,
+    /// The exit status of every run, and the printable reason that the first gave for it.
+    pub ending: (i32, Option<String>),
+}
+
+impl Plain {
+    /// Which of the verdicts is on `figure`.
+    pub fn position(figure: Figure) -> Option<usize> {
+        [Figure::Cpu, Figure::Time].into_iter().position(|own| own == figure)
+    }
 }
 
 #[derive(clap::Args)]
 pub struct Outputs {
-    /// Fail if `cpu` time clearly grew by more than this; or `calls`, `allocs`, `time`, `wait`, `peak` or `live`, of a
+    /// Fail if `cpu` or elapsed `time` clearly grew by more than this; or `calls`, `allocs`, `wait`, `peak` or `live`, of a
     /// function or in all; may be repeated
     #[arg(long, value_name = "WHAT=PERCENT", value_delimiter = ',', value_parser = parse_limit)]
     pub fail_on: Vec<Limit>,
@@ -93,8 +105,7 @@ impl Diff {
         let mut old = saved::read(&self.old)?;
         let mut new = saved::read(&self.new.map_or_else(input::latest, Ok)?)?;
         [&mut old, &mut new].into_iter().for_each(|profile| saved::resolve(profile, &[]));
-        runs::share_functions(&mut old, &mut new);
-        let profiles = [old, new].map(|profile| profile.inferred().into_owned());
+        let profiles = aligned([old, new]);
         let comparison = self.outputs.compare(&profiles, self.per.as_deref(), None)?;
         let measure = Measure::named(&self.flame_by).unwrap_or(clock(&profiles));
         if let Some(path) = &self.flame {
@@ -104,6 +115,13 @@ impl Diff {
         }
         self.outputs.finish(&profiles, &comparison, measure)
     }
+}
+
+/// With the same functions in the same order.
+fn aligned([mut old, mut new]: [Profile; 2]) -> [Profile; 2] {
+    moves::follow(&mut old, &new);
+    runs::share_functions(&mut old, &mut new);
+    [old, new].map(|profile| profile.inferred().into_owned())
 }
 
 fn clock(profiles: &[Profile; 2]) -> Measure {
@@ -117,18 +135,16 @@ fn clock(profiles: &[Profile; 2]) -> Measure {
 impl Outputs {
     /// Compares the old and the new in every way that is asked for.
     #[cfg(unix)]
-    pub fn deliver(&self, [mut old, mut new]: [Profile; 2], plain: Option<Plain>) -> Result<ExitCode> {
-        runs::share_functions(&mut old, &mut new);
-        let profiles = [old, new].map(|profile| profile.inferred().into_owned());
-        self.finish(&profiles, &self.compare(&profiles, None, plain)?, clock(&profiles))
+    pub fn deliver(&self, profiles: [Profile; 2], plain: Plain) -> Result<ExitCode> {
+        let profiles = aligned(profiles);
+        self.finish(&profiles, &self.compare(&profiles, None, Some(plain))?, clock(&profiles))
     }
 
     /// Prints the comparison.
     fn compare(&self, profiles: &[Profile; 2], per: Option<&str>, plain: Option<Plain>) -> Result<Comparison> {
         let comparison = Comparison::new(profiles.each_ref(), per, plain)?;
-        if let Some((limit, cause)) =
-            self.fail_on.iter().find_map(|limit| Some((limit, comparison.lacks(limit.figure)?)))
-        {
+        let mut by_profiles = self.fail_on.iter().filter(|limit| comparison.plain_verdict(limit.figure).is_none());
+        if let Some((limit, cause)) = by_profiles.find_map(|limit| Some((limit, comparison.lacks(limit.figure)?))) {
             bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
         }
         match self.json {

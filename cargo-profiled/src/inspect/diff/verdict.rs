@@ -1,7 +1,7 @@
-//! Whether the CPU time has changed, and how sure that is.
+//! Whether a time has changed, and how sure that is.
 
 use profiler_report::Profile;
-use profiler_report::text::{duration, quantity};
+use profiler_report::text::{duration, quantity, rough_time};
 
 /// With one run, its own noise is unknown, and taken to be that of a shared machine. These are standard deviations.
 const NOISE_OF_ONE_RUN: f64 = 0.12;
@@ -14,7 +14,7 @@ const T: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.2
 /// The runs of one profile.
 pub struct Side {
     pub runs: usize,
-    /// The typical CPU time of a run, outside probes if samples tell.
+    /// The typical time of a run, outside probes if samples tell.
     pub ns: f64,
     /// Of the logarithm of that: the variance that the runs show, with its degrees of freedom, and the rest.
     measured: (f64, f64),
@@ -58,6 +58,15 @@ impl Side {
     }
 }
 
+/// The two parts of the half-width of the 95% interval for the logarithm of a ratio: what the runs show, and the rest.
+pub fn margins(sides @ [old, new]: &[Side; 2]) -> [f64; 2] {
+    let measured = old.measured.0 + new.measured.0;
+    // Welch's degrees of freedom.
+    let freedom = measured.powi(2) / sides.iter().map(|side| side.measured.0.powi(2) / side.measured.1).sum::<f64>();
+    let t = T.get((freedom.round() as usize).max(1) - 1).copied().unwrap_or(1.96 + 2.6 / freedom);
+    [t * measured.sqrt(), 1.96 * (old.assumed + new.assumed).sqrt()]
+}
+
 #[derive(Clone, Copy)]
 pub struct Verdict {
     /// The old and the new.
@@ -67,7 +76,7 @@ pub struct Verdict {
     pub ratio: [f64; 3],
 }
 
-/// What a limit on the CPU time comes to.
+/// What a limit comes to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
     Passed,
@@ -80,12 +89,8 @@ impl Verdict {
     /// `doubt_ns` is what probes may have added to the change.
     pub fn new(sides: [Side; 2], doubt_ns: f64) -> Verdict {
         let [old, new] = &sides;
-        let measured = old.measured.0 + new.measured.0;
-        // Welch's degrees of freedom.
-        let freedom =
-            measured.powi(2) / sides.iter().map(|side| side.measured.0.powi(2) / side.measured.1).sum::<f64>();
-        let t = T.get((freedom.round() as usize).max(1) - 1).copied().unwrap_or(1.96 + 2.6 / freedom);
-        let margin = (t.powi(2) * measured + 1.96f64.powi(2) * (old.assumed + new.assumed)).sqrt();
+        let [measured, assumed] = margins(&sides);
+        let margin = measured.hypot(assumed);
         // More probes can only have raised the new time, and fewer the old.
         let without = |ns: f64, doubt_ns: f64| (ns - doubt_ns.max(0.0)).max(ns / 100.0);
         let ends =
@@ -126,15 +131,33 @@ impl Verdict {
         format!("{ratio}, from {before} to {after} (95% interval {least} to {most}")
     }
 
-    pub fn sentence(&self) -> String {
-        format!(
-            "{}: CPU time {}, by {} and {}).",
-            self.word(),
-            self.figures(duration),
-            self.runs[0],
-            quantity(self.runs[1] as u64, "run", "runs")
-        )
+    /// `clock` says which time it is on.
+    pub fn sentence(&self, clock: &str) -> String {
+        let runs = quantity(self.runs[1] as u64, "run", "runs");
+        format!("{}: {clock} time {}, by {} and {runs}).", self.word(), self.figures(duration), self.runs[0])
     }
+
+    pub fn growth(&self) -> f64 {
+        self.amounts[1] - self.amounts[0]
+    }
+
+    /// Whether the two intervals have a ratio in common.
+    pub fn overlaps(&self, other: &Verdict) -> bool {
+        self.ratio[1] <= other.ratio[2] && other.ratio[1] <= self.ratio[2]
+    }
+}
+
+/// A change of time with its sign, and no digit that stands for less than `step_ns`.
+pub fn signed(ns: f64, step_ns: f64) -> String {
+    format!("{}{}", if ns < 0.0 { '-' } else { '+' }, rough_time(ns.abs(), step_ns))
+}
+
+/// Says how much of a change in the time on `clock` is not among the rows above.
+pub fn unexplained(clock: &str, rest_ns: f64, verdict: &Verdict) -> String {
+    let step_ns = verdict.growth().abs() / 100.0;
+    let [rest, whole] = [rest_ns, verdict.growth()].map(|ns| signed(ns, step_ns));
+    let rest = if rest_ns.abs() < step_ns { "under 1%".into() } else { rest };
+    format!("Unexplained: {rest} of the {whole} of {clock} time.")
 }
 
 /// A ratio as a change. A percentage in the thousands is hard to read.
