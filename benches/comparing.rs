@@ -1,4 +1,4 @@
-//! How often `compare --fail-on cpu=5%` is right, and how soon: `cargo bench --bench comparing`. It needs git and hyperfine.
+//! How often `compare --fail-on cpu=5%` and `time=5%` are right, and how soon: `cargo bench --bench comparing`. It needs git and hyperfine.
 //! A number after `--` replaces the 40 trials of each kind.
 
 #[path = "../tests/support/mod.rs"]
@@ -8,10 +8,13 @@ use serde_json::Value;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use support::timing::{judged, median_seconds, verdict};
+use support::timing::{judged, median_seconds};
 use support::{Project, command, empty_directory, succeed};
 
 const RUN_SECONDS: f64 = 0.15;
+const MOST_SECONDS: f64 = 15.0;
+/// Each with the key of its interval.
+const GATES: [(&str, &str); 2] = [("cpu", "cpu_ns"), ("time", "elapsed_ns")];
 
 /// Its argument is the size of a round.
 const PROGRAM: &str = r#"use std::collections::BTreeSet;
@@ -30,32 +33,35 @@ fn with_rounds<'a>(project: &'a Project, rounds: &str) -> &'a Project {
 }
 
 /// The status, the seconds, and the half-width of the interval in percent.
-fn compare(project: &Project, size: &str) -> (usize, f64, f64) {
+fn compare(project: &Project, (gate, key): (&str, &str), size: &str) -> (usize, f64, f64) {
     let start = Instant::now();
-    let output = project.tool(&format!("compare HEAD --fail-on cpu=5% --json -- {size}")).output().unwrap();
+    let output = project.tool(&format!("compare HEAD --fail-on {gate}=5% --json -- {size}")).output().unwrap();
     let figures: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let [least, most] = [0, 1].map(|end| figures["cpu_ns"]["interval"][end].as_f64().unwrap());
+    let [least, most] = [0, 1].map(|end| figures[key]["interval"][end].as_f64().unwrap());
     (output.status.code().unwrap() as usize, start.elapsed().as_secs_f64(), 50.0 * (most - least))
 }
 
 fn count(project: &Project, size: &str, trials: usize, label: &str) {
     for (rounds, is_equal) in [("100", true), ("110", false)] {
         // This builds both sides, so that the trials only run.
-        compare(with_rounds(project, rounds), "1");
-        let all = Vec::from_iter((0..trials).map(|_| compare(project, size)));
-        let [failed, undecided] = [1, 3].map(|status| all.iter().filter(|own| own.0 == status).count());
-        let (what, target) = match is_equal {
-            true => ("false alarms", format!("1 in 40 {}", judged(40 * failed <= trials))),
-            false => ("caught a tenth more", format!("38 in 40 {}", judged(40 * failed >= 38 * trials))),
-        };
-        println!("{label}: {failed} of {trials} {what}, {undecided} undecided  {target}");
-        let longest = all.iter().map(|own| own.1).fold(0.0, f64::max);
-        let [seconds, width] = [all.iter().map(|own| own.1).sum::<f64>(), all.iter().map(|own| own.2).sum()]
-            .map(|sum| sum / trials as f64);
-        println!(
-            "  ±{width:.1}% in {seconds:.1} s on average, and {longest:.1} s at most  {}",
-            verdict(longest, 15.0, " s")
-        );
+        compare(with_rounds(project, rounds), GATES[0], "1");
+        for gate in GATES {
+            let all = Vec::from_iter((0..trials).map(|_| compare(project, gate, size)));
+            let [passed, failed, undecided] = [0, 1, 3].map(|status| all.iter().filter(|own| own.0 == status).count());
+            let caught = all.iter().filter(|own| own.0 == 1 && own.1 <= MOST_SECONDS).count();
+            let (what, targets) = match is_equal {
+                true => ("the same", format!("1 false alarm in 40 {}", judged(40 * failed <= trials))),
+                false => {
+                    let [never, soon] = [passed == 0, 40 * caught >= 36 * trials].map(judged);
+                    ("a tenth more", format!("none passed {never}; {caught} within {MOST_SECONDS} s, 36 in 40 {soon}"))
+                }
+            };
+            println!("{label}, {}, {what}: {passed} passed, {failed} failed, {undecided} undecided  {targets}", gate.0);
+            let longest = all.iter().map(|own| own.1).fold(0.0, f64::max);
+            let [seconds, width] = [all.iter().map(|own| own.1).sum::<f64>(), all.iter().map(|own| own.2).sum()]
+                .map(|sum| sum / trials as f64);
+            println!("  ±{width:.1}% in {seconds:.1} s on average, and {longest:.1} s at most");
+        }
     }
     by_hyperfine(project, size);
 }

@@ -24,6 +24,7 @@ mod outputs;
 mod probes;
 mod projects;
 mod ranking;
+mod repeating;
 mod sampling;
 mod server;
 mod shares;

@@ -48,6 +48,13 @@ fn a_signal_arrives_once_whether_it_is_sent_to_the_tool_or_the_group() {
 }
 
 #[test]
+fn a_program_that_is_asked_to_stop_is_not_run_again() {
+    let tool = start_until_ready(PROJECT.tool("run -q --runs 2 counts").stderr(Stdio::null()));
+    send(&tool, libc::SIGTERM);
+    assert_eq!(output(tool), "1");
+}
+
+#[test]
 fn an_ignored_signal_is_ignored_in_every_run() {
     let mut tool = PROJECT.tool("run -q --runs 3");
     // SAFETY: `signal` may be called between fork and exec.

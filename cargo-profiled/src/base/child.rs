@@ -18,9 +18,13 @@ pub fn run(command: &mut Command, #[cfg_attr(windows, expect(unused_variables))]
     status.with_context(|| format!("cannot run {}", command.get_program().display()))
 }
 
-/// Whether a program may mean to end so, as a linter does with 1. Not so with a panic's or cargo's 101, with a signal, or with
-/// the codes by which shells tell of one.
+/// Whether a program may mean to end so, as a linter does with 1. Not so with a panic's or cargo's 101, with a signal, with
+/// the codes by which shells tell of one, or after Ctrl-C.
 pub fn is_normal(status: ExitStatus) -> bool {
+    #[cfg(unix)]
+    if relay::is_interrupted() {
+        return false;
+    }
     matches!(status.code(), Some(0..=100 | 102..=125 | 160..=255))
 }
 

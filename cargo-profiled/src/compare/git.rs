@@ -10,8 +10,13 @@ use std::process::Command;
 /// A hook has these, and they would point any git at the user's own files and index.
 pub const PLACE_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 /// With them git writes nothing beside what is asked for, and starts nothing.
-const SETTINGS: [&str; 4] =
-    ["core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null"];
+const SETTINGS: [&str; 5] = [
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "diff.autoRefreshIndex=false",
+];
 
 /// git in one directory.
 #[derive(Clone, Copy)]

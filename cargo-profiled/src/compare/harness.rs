@@ -28,7 +28,7 @@ pub fn refuse_known(Program { name, invocation }: &Program) -> Result<()> {
     } else if holds("profile-time") && holds("save-baseline") {
         let own = "run `cargo bench --bench NAME -- --save-baseline old` on the old and `-- --baseline old` on the new";
         ("criterion", format!("{own}; or {BY_CALLS}"))
-    } else if holds("ns/iter") && holds("--bench") && holds("test result: ") {
+    } else if holds(" ns/iter") && holds("test result: ") {
         ("#[bench]", BY_CALLS.into())
     } else {
         return Ok(());
@@ -36,7 +36,7 @@ pub fn refuse_known(Program { name, invocation }: &Program) -> Result<()> {
     bail!("{harness} fixes the time and not the work, so slower code would take no longer: {advice}")
 }
 
-/// Runs it for a tenth of the time, and sees whether it still needs the CPU time of a normal run.
+/// Runs it for a tenth of the time, and sees whether it still needs about the `cpu_ns` of its first run.
 pub fn refuse_time_bound(runs: &Runs, program: &Program, cpu_ns: f64) -> Result<()> {
     let group = runs.group;
     let interrupted = runs.run(program, Stdio::null(), |command| {
@@ -52,8 +52,10 @@ pub fn refuse_time_bound(runs: &Runs, program: &Program, cpu_ns: f64) -> Result<
             runs::measured(command)
         })
     })?;
+    let is_whole = |cpu_ns: f64| interrupted[0] >= LEAST_SHARE * cpu_ns;
+    // The first run may have had cold caches.
     ensure!(
-        interrupted[0] >= LEAST_SHARE * cpu_ns,
+        is_whole(cpu_ns) || is_whole(runs.measure(program, Stdio::null())?[0]),
         "the benchmark of {} fixes the time and not the work, so slower code would take no longer: give it a fixed number \
          of iterations; or {BY_CALLS}",
         program.name

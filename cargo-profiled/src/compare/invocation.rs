@@ -5,7 +5,7 @@ use crate::base::private_directory;
 use anyhow::{Context, Result, bail, ensure};
 use cargo_config2::{Config, ResolveOptions};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -28,6 +28,10 @@ pub struct Invocation {
 impl Invocation {
     pub fn executable(&self) -> &Path {
         self.executable.as_ref()
+    }
+
+    pub fn is_benchmark(&self) -> bool {
+        self.arguments.iter().any(|word| word == "--bench")
     }
 
     pub fn command(&self, group: &Group) -> Command {
@@ -129,7 +133,7 @@ fn refuse_unseen_runner(cargo: &Command, start: &Path) -> Result<()> {
         is_unseen |= text.parse().is_ok_and(|table| has_runner(&table));
         pending.push((start.join(text), false));
     }
-    let mut visited = std::collections::HashSet::new();
+    let mut visited = HashSet::new();
     while let Some((file, is_seen)) = pending.pop() {
         let text = fs::canonicalize(&file).ok().filter(|real| visited.insert(real.clone())).map(fs::read_to_string);
         let table: toml::Table = text.and_then(|text| text.ok()?.parse().ok()).unwrap_or_default();

@@ -34,7 +34,8 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
 /// Each side is run with probes for about this long, which gives some hundreds of samples.
-const PROFILED_NS: f64 = 1e9;
+const PROFILED_TIME: Duration = Duration::from_secs(1);
+const MOST_PROFILED_RUNS: u32 = 10;
 
 /// Say whether the working tree is faster than a git revision or other settings, by builds without probes, and what explains it
 ///
@@ -102,7 +103,7 @@ impl Compare {
         let build = |side: &Side| {
             progress(&format!("building {}", side.name));
             let program = Program { name: side.name.clone(), invocation: side.plain()? };
-            side.is_benchmark().then(|| harness::refuse_known(&program)).transpose()?;
+            program.invocation.is_benchmark().then(|| harness::refuse_known(&program)).transpose()?;
             anyhow::Ok(program)
         };
         // The working tree is first, so that the lock file and what else its build writes are there for the revision.
@@ -111,14 +112,12 @@ impl Compare {
         let programs = [build(&sides[0])?, new];
 
         let (patience, limits) = (Duration::from_secs(self.time_limit.into()), &self.outputs.fail_on);
-        let plain = measure(&runs, &programs, sides[1].is_benchmark(), patience, limits)?;
+        let plain = measure(&runs, &programs, patience, limits)?;
         let counts_memory = limits.iter().any(|limit| limit.figure.is_held() || limit.figure == Figure::Allocations);
-        let [old_ns, new_ns] = plain.verdicts[1].amounts;
-        let count = (PROFILED_NS / old_ns.max(new_ns)).clamp(1.0, 10.0) as u32;
         let profiles = sides.each_ref().map(|side| {
             progress(&format!("profiling {}", side.name));
             // The verdict does not need them.
-            profile(&runs, side, count, counts_memory).unwrap_or_else(|error| {
+            profile(&runs, side, counts_memory).unwrap_or_else(|error| {
                 progress("");
                 say("warning", &format!("{} could not be profiled: {error:#}", side.name));
                 Profile::default()
@@ -135,13 +134,7 @@ fn progress(text: &str) {
     }
 }
 
-fn measure(
-    runs: &Runs,
-    programs: &[Program; 2],
-    is_benchmark: bool,
-    patience: Duration,
-    limits: &[Limit],
-) -> Result<Plain> {
+fn measure(runs: &Runs, programs: &[Program; 2], patience: Duration, limits: &[Limit]) -> Result<Plain> {
     // These also warm the caches up.
     let output_of = |program: &Program| {
         progress(&format!("running {}", program.name));
@@ -157,7 +150,9 @@ fn measure(
     };
     let ((old, old_usage), (new, new_usage)) = (output_of(&programs[0])?, output_of(&programs[1])?);
     let output_differs = new != old && output_of(&programs[0])?.0 == old;
-    for (program, [cpu_ns, ..]) in programs.iter().zip([old_usage, new_usage]).filter(|_| is_benchmark) {
+    for (program, [cpu_ns, ..]) in
+        programs.iter().zip([old_usage, new_usage]).filter(|own| own.0.invocation.is_benchmark())
+    {
         progress(&format!("checking that the work of {} is fixed", program.name));
         harness::refuse_time_bound(runs, program, cpu_ns)?;
     }
@@ -175,11 +170,14 @@ fn measure(
     Ok(Plain { verdicts, is_start_up, output_differs, ending: runs.ending() })
 }
 
-/// The sum of that many runs with probes.
-fn profile(runs: &Runs, side: &Side, count: u32, counts_memory: bool) -> Result<Profile> {
+/// The sum of some runs with probes.
+fn profile(runs: &Runs, side: &Side, counts_memory: bool) -> Result<Profile> {
     let program = Program { name: format!("{} with probes", side.name), invocation: side.with_probes(counts_memory)? };
     let (mut collection, mut sum) = (Collection::new(runs.group.scratch())?, None);
-    for _ in 0..count {
+    let start = Instant::now();
+    for _ in
+        (0..MOST_PROFILED_RUNS).take_while(|&done| done == 0 || start.elapsed() / done * (done + 1) < PROFILED_TIME)
+    {
         let run = |command: &mut Command| collection.run(command, |command| Ok(command.status()?));
         sum = saved::runs::add_run(sum, runs.run(&program, Stdio::null(), run)?)?;
     }

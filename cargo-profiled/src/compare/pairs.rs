@@ -3,15 +3,13 @@
 use super::runs::Usage;
 use crate::inspect::diff::Plain;
 use crate::inspect::diff::comparison::Limit;
-use crate::inspect::diff::verdict::{Outcome, Verdict, trimmed};
+use crate::inspect::diff::verdict::{Outcome, Verdict, sum_of_trimmed, trimmed};
 use anyhow::Result;
 use std::time::Duration;
 
-/// The runs are judged when these shares of the time have gone. Each time has a quarter of the 5% chance of an error, so
-/// the interval holds 95% of the time whenever they stop.
-const CHECKS: [f64; 4] = [0.15, 0.35, 0.65, 1.0];
-/// The normal quantile for that.
-const Z: f64 = 2.498;
+/// The runs are judged when these shares of the time have gone, each time with this normal quantile. The chances of an
+/// error are 0.5% three times and then 3.5%, so the interval holds 95% of the time whenever they stop.
+const CHECKS: [(f64, f64); 4] = [(0.15, 2.807), (0.35, 2.807), (0.65, 2.807), (1.0, 2.108)];
 const LEAST_PAIRS: usize = 8;
 /// An interval of this half-width says all that code layout leaves to say.
 const NARROW: f64 = 0.01;
@@ -25,26 +23,30 @@ pub struct Pair {
     pub start_up_ns: f64,
 }
 
-/// Student's t for [`Z`], by the Cornish-Fisher expansion.
-fn t(freedom: f64) -> f64 {
+/// Student's t for the normal quantile `z`, by the Cornish-Fisher expansion.
+fn t(z: f64, freedom: f64) -> f64 {
     let terms = [
-        (Z.powi(3) + Z) / 4.0,
-        (5.0 * Z.powi(5) + 16.0 * Z.powi(3) + 3.0 * Z) / 96.0,
-        (3.0 * Z.powi(7) + 19.0 * Z.powi(5) + 17.0 * Z.powi(3) - 15.0 * Z) / 384.0,
+        (z.powi(3) + z) / 4.0,
+        (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / 96.0,
+        (3.0 * z.powi(7) + 19.0 * z.powi(5) + 17.0 * z.powi(3) - 15.0 * z) / 384.0,
     ];
-    terms.iter().zip(1..).fold(Z, |sum, (term, power)| sum + term / freedom.powi(power))
+    terms.iter().zip(1..).fold(z, |sum, (term, power)| sum + term / freedom.powi(power))
 }
 
-/// By the trimmed mean of the pairs' ratios, on which a change of the machine's speed has little effect.
-fn verdict(pairs: &[Pair], figure: usize) -> Verdict {
-    let logs = |side: usize| pairs.iter().map(move |pair| pair.usages[side][figure].max(1.0).ln());
-    let (change, variance, freedom) = trimmed(logs(1).zip(logs(0)).map(|(new, old)| new - old).collect());
-    let (old, margin) = (trimmed(logs(0).collect()).0.exp(), t(freedom) * variance.sqrt());
-    Verdict {
-        amounts: [old, old * change.exp()],
-        runs: [pairs.len(); 2],
-        ratio: [0.0, -margin, margin].map(|own| (change + own).exp()),
-    }
+/// By the trimmed means of the pairs' ratios, on which a change of the machine's speed has little effect.
+fn verdicts(pairs: &[Pair], z: f64) -> [Verdict; 3] {
+    let logs = |side: usize, figure: usize| pairs.iter().map(move |pair| pair.usages[side][figure].max(1.0).ln());
+    let [cpu, elapsed, memory] =
+        [0, 1, 2].map(|figure| Vec::from_iter(logs(1, figure).zip(logs(0, figure)).map(|(new, old)| new - old)));
+    // Waiting for a core disturbs a few runs much, and the CPU time all runs a little. Apart, the few are trimmed away.
+    let rest = Vec::from_iter(elapsed.iter().zip(&cpu).map(|(elapsed, cpu)| elapsed - cpu));
+    let series = [vec![cpu.clone()], vec![cpu, rest], vec![memory]];
+    [0, 1, 2].map(|figure| {
+        let (change, variance, freedom) = sum_of_trimmed(&series[figure]);
+        let (old, margin) = (trimmed(logs(0, figure).collect()).0.exp(), t(z, freedom) * variance.sqrt());
+        let ratio = [0.0, -margin, margin].map(|own| (change + own).exp());
+        Verdict { amounts: [old, old * ratio[0]], runs: [pairs.len(); 2], ratio }
+    })
 }
 
 fn is_start_up(pairs: &[Pair]) -> bool {
@@ -66,11 +68,11 @@ pub fn measure(
         pairs.push(pair);
         let due = checks
             .iter()
-            .take_while(|&&share| pairs.len() >= LEAST_PAIRS && elapsed >= patience.mul_f64(share))
+            .take_while(|&&(share, _)| pairs.len() >= LEAST_PAIRS && elapsed >= patience.mul_f64(share))
             .count();
         if due > 0 {
+            let (verdicts, is_start_up) = (verdicts(&pairs, checks[due - 1].1), is_start_up(&pairs));
             checks = &checks[due..];
-            let (verdicts, is_start_up) = ([0, 1, 2].map(|figure| verdict(&pairs, figure)), is_start_up(&pairs));
             let is_known = match gates.is_empty() {
                 true => verdicts[..2].iter().all(|own| own.margin() <= NARROW),
                 false => gates.iter().all(|&(figure, percent)| verdicts[figure].outcome(percent) != Outcome::Undecided),
@@ -87,36 +89,37 @@ mod tests {
     use super::*;
     use crate::inspect::diff::comparison::Figure;
 
-    /// The share of comparisons that `test` holds for, on a machine whose speed drifts and that sometimes stalls.
-    fn share(growth: f64, test: impl Fn(&Verdict) -> bool) -> f64 {
+    /// The share of comparisons that `test` holds for, on a machine whose speed drifts, that sometimes stalls, and whose
+    /// cores are often taken.
+    fn share(figure: Figure, growth: f64, test: impl Fn(&Verdict) -> bool) -> f64 {
         let mut random = fastrand::Rng::with_seed(3);
         let trial = |_: &u32| {
             let mut elapsed = Duration::ZERO;
             let run_pair = || {
                 let speed = 1.0 + random.f64();
-                let mut noise = || {
-                    (0.04 * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0)).exp()
-                        * if random.u8(..20) == 0 { 2.0 } else { 1.0 }
+                let mut usage = |work: f64| {
+                    let noise = (0.04 * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0)).exp();
+                    let cpu = 1e8 * work * speed * noise * if random.u8(..20) == 0 { 2.0 } else { 1.0 };
+                    [cpu, cpu * if random.u8(..8) == 0 { 1.0 + random.f64() } else { 1.0 }, 1.0]
                 };
                 elapsed += Duration::from_millis(300);
-                let usages = [1.0, growth].map(|work| [1e8 * work * speed * noise(); 3]);
-                Ok((Pair { usages, start_up_ns: 1e6 }, elapsed))
+                Ok((Pair { usages: [1.0, growth].map(&mut usage), start_up_ns: 1e6 }, elapsed))
             };
-            test(
-                &measure(run_pair, Duration::from_secs(11), &[Limit { figure: Figure::Cpu, percent: 5.0 }]).unwrap().0
-                    [0],
-            )
+            let verdicts = measure(run_pair, Duration::from_secs(11), &[Limit { figure, percent: 5.0 }]).unwrap().0;
+            test(&verdicts[Plain::position(figure).unwrap()])
         };
         (0..1_000).filter(trial).count() as f64 / 1e3
     }
 
     #[test]
     fn stopping_early_keeps_the_error_rate() {
-        for growth in [1.0, 1.05, 1.1] {
-            let misses = share(growth, |own| !(own.ratio[1]..own.ratio[2]).contains(&growth));
-            assert!((0.003..=0.05).contains(&misses), "{growth}: {misses}");
+        for figure in [Figure::Cpu, Figure::Time] {
+            for growth in [1.0, 1.05, 1.1] {
+                let misses = share(figure, growth, |own| !(own.ratio[1]..own.ratio[2]).contains(&growth));
+                assert!((0.003..=0.05).contains(&misses), "{growth}: {misses}");
+            }
+            assert!(share(figure, 1.15, |own| own.outcome(5.0) == Outcome::Failed) > 0.97);
         }
-        assert!(share(1.15, |own| own.outcome(5.0) == Outcome::Failed) > 0.97);
     }
 
     /// How many pairs it takes, and whether they are start-up, if the CPU time is steady and the elapsed time is not.

@@ -6,6 +6,7 @@ use super::surroundings::{self, Ignored};
 use crate::base::digest;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, ensure};
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -117,7 +118,7 @@ impl<'a> Revision<'a> {
             return Ok(None);
         }
         let tracked = self.git().list(&["ls-files", "-z", "--recurse-submodules"])?;
-        let inside = std::collections::HashSet::<PathBuf>::from_iter(inside);
+        let inside = HashSet::<PathBuf>::from_iter(inside);
         Ok(tracked.into_iter().find(|file| inside.contains(&self.original.join(file))))
     }
 

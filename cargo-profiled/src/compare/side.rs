@@ -79,10 +79,6 @@ impl<'a> Side<'a> {
         Side { name, group, revision: revision.map(|own| own.1), job, variables, asks_rustup, directory }
     }
 
-    pub fn is_benchmark(&self) -> bool {
-        self.subcommand() == "bench"
-    }
-
     fn subcommand(&self) -> &'static str {
         if let Job::Cargo { subcommand, .. } = self.job { subcommand } else { "run" }
     }
@@ -118,7 +114,7 @@ impl<'a> Side<'a> {
         cargo.envs(self.variables.clone()).env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &build);
         let job = self.job.clone().without("--manifest-path");
         let (cargos, own) = job.arguments();
-        cargo.args(cargos).args((!self.is_benchmark() && !job.chooses_profile()).then_some("--release"));
+        cargo.args(cargos).args((self.subcommand() != "bench" && !job.chooses_profile()).then_some("--release"));
         cargo.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target).arg("--message-format=json");
         cargo.arg(format!("--config=build.build-dir={}", serde_json::to_string(&build)?));
         cargo.args(job.option("--color").is_none().then_some("--color=never")).args(own);

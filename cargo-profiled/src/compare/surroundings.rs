@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use walkdir::WalkDir;
+use std::time::SystemTime;
+use walkdir::{DirEntry, WalkDir};
 
 /// Ignored files are copied up to these amounts, so that the revision's build cannot write to the user's. Larger folders and
 /// files are linked.
@@ -52,7 +53,7 @@ pub struct Ignored {
 #[derive(PartialEq)]
 enum Twin {
     /// With its size and time.
-    Copy(u64, std::time::SystemTime),
+    Copy(u64, SystemTime),
     Link(PathBuf),
 }
 
@@ -92,9 +93,10 @@ impl Ignored {
         wanted.retain(|path, _| !path.ancestors().any(|own| tracked.contains(own)));
 
         let mut has_changed = false;
-        for path in copy.list(&["ls-files", "-z", "--others"])? {
-            let file = copy.directory.join(&path);
-            if wanted.get(&path) != Twin::of(&file).as_ref() {
+        // git lists a repository inside another as one entry.
+        let others = copy.list(&["ls-files", "-z", "--others"])?;
+        for file in others.iter().flat_map(|path| walk(&copy.directory.join(path))).flatten().map(DirEntry::into_path) {
+            if wanted.get(file.strip_prefix(copy.directory)?) != Twin::of(&file).as_ref() {
                 has_changed |= fs::remove_file(file).is_ok();
             }
         }
@@ -118,10 +120,10 @@ impl Ignored {
     fn twins(&mut self, repository: &Path, entry: &Path) -> Vec<(PathBuf, Twin)> {
         let entry = entry.components().as_path();
         let is_built = |path: &Path| self.build_directories.iter().any(|own| own == path);
-        let all = WalkDir::new(repository.join(entry)).follow_root_links(false).into_iter();
+        let all = walk(&repository.join(entry)).into_iter();
         let all =
             all.filter_entry(|own| !(is_built(own.path()) || own.file_type().is_dir() && is_of_cargo(own.path())));
-        let twin = |own: walkdir::DirEntry| {
+        let twin = |own: DirEntry| {
             let twin =
                 Twin::of(own.path()).filter(|twin| matches!(twin, Twin::Link(_)) || File::open(own.path()).is_ok());
             Some((own.path().strip_prefix(repository).ok()?.to_owned(), twin?))
@@ -138,6 +140,10 @@ impl Ignored {
     }
 }
 
+fn walk(path: &Path) -> WalkDir {
+    WalkDir::new(path).follow_root_links(false)
+}
+
 /// Whether a folder is the target directory of some build.
 fn is_of_cargo(directory: &Path) -> bool {
     directory.join(".rustc_info.json").exists()
@@ -145,6 +151,6 @@ fn is_of_cargo(directory: &Path) -> bool {
 
 /// Removes a folder that holds only folders, and says whether it was one.
 fn remove_empty(path: &Path) -> bool {
-    let all = WalkDir::new(path).follow_root_links(false).contents_first(true).into_iter().flatten();
+    let all = walk(path).contents_first(true).into_iter().flatten();
     all.map(|own| fs::remove_dir(own.path())).last().is_some_and(|outcome| outcome.is_ok())
 }

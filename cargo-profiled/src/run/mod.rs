@@ -156,12 +156,15 @@ fn run_repeatedly(
     for number in 1..=runs {
         let mut run = |command: &mut Command| collection.run(command, |command| child::run(command, &scratch));
         let (status, profile) = if let Some(input) = input { input.give(command, run)? } else { run(command)? };
+        // Without a profile, a failure is cargo's.
+        let has_failed = !child::is_normal(status) || !status.success() && profile.is_none();
         sum = if runs > 1 { saved::runs::add_run(sum, profile)? } else { profile };
-        if let Some(earlier) = last.replace(status).filter(|&earlier| earlier != status) {
-            say("warning", &format!("run {number} ended with {status} and is the last, as the others had {earlier}"));
+        let earlier = last.replace(status);
+        if has_failed {
             break;
         }
-        if !child::is_normal(status) {
+        if let Some(earlier) = earlier.filter(|&earlier| earlier != status) {
+            say("warning", &format!("run {number} ended with {status} and is the last, as the others had {earlier}"));
             break;
         }
     }

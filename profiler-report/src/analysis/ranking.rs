@@ -129,14 +129,18 @@ impl<'a> Analysis<'a> {
             let place = "missed by samples, and measured with its short callees".into();
             return Some(HotSpot { place, cause: None, ns: self.cpu.missed_ns[function] });
         }
-        let cost @ LineCost { line, ns, call, .. } =
-            self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?;
+        let spot = self.spot_at(self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?);
+        (spot.ns >= self.cpu.self_ns[function] / 8).then_some(spot)
+    }
+
+    /// One line of a function as a hot spot.
+    pub fn spot_at(&self, cost @ LineCost { line, ns, call, .. }: &LineCost) -> HotSpot {
         let (words, ns) = match call.as_ref().map(|(name, ns)| (printable(name), *ns)) {
             Some((name, ns)) if *line == 0 => (format!("in {name}"), ns),
             Some((name, ns)) if name.contains(' ') => (format!("in {name}, at line {line}"), ns),
             Some((name, ns)) => (format!("in {name}, called at line {line}"), ns),
             None => (format!("at line {line}"), *ns),
         };
-        (ns >= self.cpu.self_ns[function] / 8).then(|| cost.hot_spot(words, ns, self.cpu.sample_ns()))
+        cost.hot_spot(words, ns, self.cpu.sample_ns())
     }
 }

@@ -7,6 +7,7 @@
 
 use libc::{c_int, pid_t, sigset_t};
 use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::os::unix::thread::JoinHandleExt;
@@ -26,6 +27,20 @@ const NOT_RELAYED: [c_int; 11] = {
 const WAKING: c_int = libc::SIGURG;
 /// The members of a group get a signal one after the other.
 const DELIVERY_TIME: Duration = Duration::from_millis(2);
+
+/// The tool has fewer open.
+const MOST_DESCRIPTORS: c_int = 1024;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the user has asked a child to stop, however that then ended.
+pub fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(SeqCst)
+}
+
+fn note(signal: c_int) {
+    IS_INTERRUPTED.fetch_or(signal == libc::SIGINT || signal == libc::SIGTERM, SeqCst);
+}
 
 fn relayed() -> sigset_t {
     // SAFETY: zeroes are a valid set, which is all that the calls write.
@@ -78,7 +93,11 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
         let relay = thread::spawn(move || {
             let mut signal = 0;
             // SAFETY: the call writes only the number.
-            while unsafe { libc::sigwait(&relayed(), &mut signal) } == 0 && !is_done.load(SeqCst) {
+            while unsafe { libc::sigwait(&relayed(), &mut signal) } == 0 {
+                note(signal);
+                if is_done.load(SeqCst) {
+                    break;
+                }
                 thread::sleep(DELIVERY_TIME);
                 if !witness.as_mut().is_some_and(|witness| witness.has_got(signal)) && !is_done.load(SeqCst) {
                     // SAFETY: the call takes plain numbers.
@@ -92,7 +111,7 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
         unsafe { libc::pthread_kill(relay.as_pthread_t() as _, WAKING) };
         let _ = relay.join();
         // What is still pending was meant for the child, and must not cost the report.
-        (1..=64).for_each(|signal| _ = take(signal));
+        (1..=64).filter(|&signal| take(signal)).for_each(note);
         status
     })
 }
@@ -111,6 +130,11 @@ impl Witness {
             ..0 => Err(io::Error::last_os_error()),
             0 => {
                 drop(line);
+                // A pipe to the child's input would never end.
+                for descriptor in (3..MOST_DESCRIPTORS).filter(|&own| own != own_line.as_raw_fd()) {
+                    // SAFETY: the call takes a plain number, and this process uses and drops none of their owners.
+                    unsafe { libc::close(descriptor) };
+                }
                 // `pkill` and `killall` go by this name, and must not seem to signal the group.
                 #[cfg(target_os = "linux")]
                 // SAFETY: the call reads a C string.

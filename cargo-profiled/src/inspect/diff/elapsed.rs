@@ -5,7 +5,7 @@
 use super::verdict::{self, Side, Verdict};
 use profiler_report::grid::Grid;
 use profiler_report::text::rough_time;
-use profiler_report::{Cause, Profile, labels};
+use profiler_report::{Cause, Profile, Thread, labels};
 use std::collections::BTreeMap;
 
 /// A row must have changed by this share of the whole change.
@@ -42,10 +42,10 @@ impl Elapsed {
         });
         let [measured, assumed] = verdict::margins(&sides);
         let spread_ns = measured * sides[0].ns.max(sides[1].ns);
-        // Saved profiles are of different moments, at which the machine may have been more or less busy.
-        let [old_ready_ns, new_ready_ns] = [0, 1]
-            .map(|side| profiles[side].threads.iter().map(|own| own.life.ready_ns as f64).sum::<f64>() / work[side]);
-        let verdict = plain.unwrap_or_else(|| Verdict::new(sides, probes_ns + new_ready_ns - old_ready_ns));
+        let verdict = plain.unwrap_or_else(|| {
+            let [old_ns, new_ns] = [0, 1].map(|side| of_circumstances(profiles[side]) / work[side]);
+            Verdict::new(sides, probes_ns + new_ns - old_ns)
+        });
         let mut parts = if profiles.iter().all(|own| own.knows_waits()) { parts(profiles, work) } else { Vec::new() };
         let size = |part: &Part| (part.ns[1] - part.ns[0]).abs();
         let least_ns = LEAST_SHARE * verdict.growth().abs();
@@ -74,11 +74,22 @@ impl Elapsed {
     }
 }
 
+/// Child processes have main threads too.
+fn main_thread(profile: &Profile) -> Option<&Thread> {
+    profile.threads.iter().filter(|own| own.main).max_by_key(|own| own.life.ns)
+}
+
+/// The time that may be due to when a profile was made: waiting for a core, or for work as a server does.
+fn of_circumstances(profile: &Profile) -> f64 {
+    let waits = main_thread(profile).into_iter().flat_map(|main| profile.placed_waits_of(main));
+    let idle = waits.filter(|own| own.is_idle && own.wait.cause != Cause::Join).map(|own| own.wait.ns);
+    profile.threads.iter().map(|own| own.life.ready_ns).chain(idle).map(|ns| ns as f64).sum()
+}
+
 fn parts(profiles: [&Profile; 2], work: [f64; 2]) -> Vec<Part> {
     let mut sums = BTreeMap::<(Option<Cause>, Option<usize>), [f64; 2]>::new();
     for (side, profile) in profiles.into_iter().enumerate() {
-        // Child processes have main threads too.
-        let Some(main) = profile.threads.iter().filter(|own| own.main).max_by_key(|own| own.life.ns) else { continue };
+        let Some(main) = main_thread(profile) else { continue };
         let waits = profile.placed_waits_of(main).map(|own| ((Some(own.wait.cause), own.function), own.wait.ns));
         for (key, ns) in waits.chain([((None, None), main.life.cpu_ns)]) {
             sums.entry(key).or_default()[side] += ns as f64 / work[side];
@@ -101,7 +112,7 @@ mod tests {
     fn the_main_threads_waits_explain_a_change_and_the_rest_is_named() {
         let (old, mut new) = (blocked(), blocked());
         new.threads[0].waits[1].ns += 80_000;
-        new.threads.push(profiler_report::Thread { main: false, ..new.threads[0].clone() });
+        new.threads.push(Thread { main: false, ..new.threads[0].clone() });
         let plain = Verdict { amounts: [20e3, 120e3], runs: [9; 2], ratio: [6.0, 5.9, 6.1] };
         let mut grid = Grid::default();
         Elapsed::new([&old, &new], [1.0; 2], Some(plain), 0.0).write(&mut grid, 9);
@@ -113,13 +124,18 @@ Unexplained: +20 µs of the +100 µs of elapsed time.
     }
 
     #[test]
-    fn waiting_for_a_core_is_no_change_of_a_saved_profile() {
-        let run = |wall_ns, ready_ns| {
+    fn waiting_for_a_core_or_for_work_is_no_change_of_a_saved_profile() {
+        let run = |wall_ns, ready_ns, cause, ns| {
             let mut own = Profile { wall_ns, ..blocked() };
-            own.threads[0].life.ready_ns = ready_ns;
+            let main = &mut own.threads[0];
+            (main.life.ready_ns, main.waits[1].cause, main.waits[1].ns) = (ready_ns, cause, ns);
             own
         };
-        let word = |new| Elapsed::new([&run(100_000_000, 0), &new], [1.0; 2], None, 0.0).verdict.word();
-        assert_eq!([run(300_000_000, 0), run(300_000_000, 200_000_000)].map(word), ["Slower", "No clear change"]);
+        let (old, more) = (run(100_000_000, 0, Cause::Sleep, 0), 200_000_000);
+        let is_clear = |(ready_ns, cause, ns)| {
+            Elapsed::new([&old, &run(old.wall_ns + more, ready_ns, cause, ns)], [1.0; 2], None, 0.0).verdict.is_clear()
+        };
+        let all = [(0, Cause::Sleep, more), (more, Cause::Sleep, 0), (0, Cause::Event, more)];
+        assert_eq!(all.map(is_clear), [true, false, false]);
     }
 }

@@ -3,7 +3,7 @@
 use super::verdict::{self, Side, Verdict};
 use profiler_report::grid::Grid;
 use profiler_report::text::{UNCOUNTED, grouped, rough_time};
-use profiler_report::{Analysis, Measure, Profile};
+use profiler_report::{Analysis, LineCost, Measure, Profile};
 
 /// Among hundreds of functions, some move by twice their standard deviation in any two runs.
 const DEVIATIONS: f64 = 4.0;
@@ -21,7 +21,7 @@ pub struct Change {
     pub ns: [f64; 2],
     /// `None` if it went uncounted.
     pub calls: [Option<f64>; 2],
-    /// Where most of its time is, on the side that has more.
+    /// Where most of the change is, on the side that has more time.
     pub hot_spot: Option<String>,
 }
 
@@ -69,6 +69,25 @@ fn verdict(sides: &[Analysis; 2], work: [f64; 2]) -> (Verdict, f64) {
     (Verdict::new([old.0, new.0], new.1 - old.1), new.2 - old.2)
 }
 
+/// The line that has most of the change of `function` to the times `ns`, if one has. As lines move, each is held against
+/// the nearest of the other side that makes the same call.
+fn changed_line(sides: &[Analysis; 2], factors: [f64; 2], function: usize, ns: [f64; 2]) -> Option<String> {
+    let (more, less) = if ns[1] > ns[0] { (1, 0) } else { (0, 1) };
+    let growth = |own: &LineCost| {
+        let is_alike =
+            |other: &&LineCost| other.call.as_ref().map(|call| &call.0) == own.call.as_ref().map(|call| &call.0);
+        let twin =
+            sides[less].lines[function].iter().filter(is_alike).min_by_key(|other| other.line.abs_diff(own.line));
+        own.ns as f64 * factors[more] - twin.map_or(0.0, |twin| twin.ns as f64 * factors[less])
+    };
+    let lines = sides[more].lines[function]
+        .iter()
+        .filter(|own| own.line > 0 || own.call.is_some())
+        .take_while(|own| 2.0 * own.ns as f64 * factors[more] > ns[more] - ns[less]);
+    let (line, growth) = lines.map(|own| (own, growth(own))).max_by(|left, right| left.1.total_cmp(&right.1))?;
+    (2.0 * growth > ns[more] - ns[less]).then(|| sides[more].spot_at(line).to_string())
+}
+
 /// The part of the CPU time that is not that of children without probes.
 fn own_share(profile: &Profile) -> f64 {
     profile.cpu_ns as f64 / (profile.cpu_ns as f64 + profile.children_cpu_ns as f64).max(1.0)
@@ -99,12 +118,11 @@ impl Explanation {
                 _ => DEVIATIONS,
             };
             let noise = deviations * variance.sqrt() + verdict.margin() * ns[0].min(ns[1]);
-            let hot_spot = || sides[usize::from(ns[1] > ns[0])].hot_spot(Some(index)).map(|own| own.to_string());
             ((ns[1] - ns[0]).abs() > noise.max(least_ns)).then(|| Change {
                 label: label.clone(),
                 ns,
                 calls,
-                hot_spot: hot_spot(),
+                hot_spot: changed_line(&sides, factors, index, ns),
             })
         };
         let mut changes = Vec::from_iter(sides[1].labels.iter().enumerate().filter_map(change));
@@ -225,6 +243,26 @@ mod tests {
         grid.title(&explanation.verdict.sentence("CPU"));
         explanation.write(&mut grid, 9);
         grid.render()
+    }
+
+    #[test]
+    fn the_line_that_grew_is_named_and_not_the_one_that_is_slowest() {
+        let profile = run(1, 2);
+        let side = |lines: &[(u32, u64, &str)]| {
+            let cost = |&(line, ns, call): &(u32, u64, &str)| LineCost {
+                line,
+                ns,
+                call: Some((call.into(), ns)),
+                kernel_ns: None,
+                kernel_cause: None,
+            };
+            let mut analysis = Analysis::of(&profile);
+            analysis.lines[0] = lines.iter().map(cost).collect();
+            analysis
+        };
+        let line = |new| changed_line(&[side(&[(5, 90, "find")]), side(new)], [1.0; 2], 0, [90.0, 130.0]);
+        assert_eq!(line(&[(7, 92, "find"), (9, 38, "copy")]).as_deref(), Some("in copy, called at line 9"));
+        assert_eq!(line(&[(7, 100, "find"), (8, 15, "sort"), (9, 15, "copy")]), None);
     }
 
     #[test]

@@ -34,14 +34,27 @@ pub fn run_times(profile: &Profile, is_plain: bool) -> Vec<f64> {
 
 /// Yuen's mean of `values`, its variance, and the degrees of freedom of that. The fifth at either end counts as its
 /// neighbour, so that one disturbed run decides nothing.
-pub fn trimmed(mut values: Vec<f64>) -> (f64, f64, f64) {
-    values.sort_by(f64::total_cmp);
-    let kept = &values[values.len() / 5..values.len() - values.len() / 5];
+pub fn trimmed(values: Vec<f64>) -> (f64, f64, f64) {
+    sum_of_trimmed(&[values])
+}
+
+/// The same for the sum of several series of the same runs, each of which is trimmed by itself.
+pub fn sum_of_trimmed(series: &[Vec<f64>]) -> (f64, f64, f64) {
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-    let clamped = Vec::from_iter(values.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])));
+    let count = series[0].len();
+    let (kept, mut sum, mut clamped) = (count / 5..count - count / 5, 0.0, vec![0.0; count]);
+    for values in series {
+        let mut sorted = values.clone();
+        sorted.sort_by(f64::total_cmp);
+        sum += mean(&sorted[kept.clone()]);
+        clamped
+            .iter_mut()
+            .zip(values)
+            .for_each(|(own, value)| *own += value.clamp(sorted[kept.start], sorted[kept.end - 1]));
+    }
     let (middle, freedom) = (mean(&clamped), (kept.len() as f64 - 1.0).max(1.0));
     let squares: f64 = clamped.iter().map(|value| (value - middle).powi(2)).sum();
-    (mean(kept), squares / (kept.len() as f64 * freedom), freedom)
+    (sum, squares / (kept.len() as f64 * freedom), freedom)
 }
 
 impl Side {
