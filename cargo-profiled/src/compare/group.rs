@@ -10,7 +10,7 @@ use tempfile::TempDir;
 /// Its stdin ends when the tool does, however that comes about. A member that turns to the terminal would be stopped for good,
 /// as the group is in the background.
 const KEEPER: &str = r#"trap '' HUP INT QUIT TERM PIPE
-trap 'echo "error: a process asked for the terminal, which a comparison does not give" >&2; kill -s KILL 0' TTIN TTOU
+trap 'printf "\nerror: a process asked for the terminal, which a comparison does not give\n" >&2; kill -s KILL 0' TTIN TTOU
 read -r _; rm -rf "$0"; kill -s KILL 0"#;
 
 /// A process group, with a leader that kills it in the end.

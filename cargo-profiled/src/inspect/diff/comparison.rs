@@ -237,6 +237,11 @@ impl Comparison {
         !(mostly_computes && cpu.overlaps(elapsed) && (cpu.word() == elapsed.word() || !elapsed.is_clear()))
     }
 
+    /// The verdict of the first line.
+    pub fn lead(&self) -> &Verdict {
+        if self.is_by_elapsed() { &self.elapsed.verdict } else { &self.cpu.verdict }
+    }
+
     pub fn is_start_up(&self) -> bool {
         self.plain.as_ref().is_some_and(|plain| plain.is_start_up)
     }

@@ -27,9 +27,12 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
         let [old, new] = work.map(|calls| grouped(calls as u64));
         grid.text(format!("Figures are per call of {}, of which there were {old} and {new}.", quoted(name)));
     }
-    // Elapsed time is as noisy as the machine is busy.
-    let has_time =
-        comparison.plain.is_none() && limits.iter().any(|limit| limit.figure == Figure::Time) || !cpu.is_by_samples();
+    // Elapsed time is as noisy as the machine is busy, so functions have it only where nothing else explains a change.
+    let is_explained = cpu.is_by_samples() || explains_elapsed(comparison) && !comparison.elapsed.parts.is_empty();
+    let has_time = match comparison.plain {
+        Some(_) => !is_explained && !comparison.is_start_up() && comparison.lead().is_clear(),
+        None => !is_explained || limits.iter().any(|limit| limit.figure == Figure::Time),
+    };
     let mut has_calls = false;
     for figure in Figure::ALL
         .into_iter()
@@ -52,11 +55,7 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
 
 /// What the first line starts with.
 fn word(comparison: &Comparison) -> &'static str {
-    match comparison.is_by_elapsed() {
-        _ if comparison.is_start_up() => "Too short to tell",
-        true => comparison.elapsed.verdict.word(),
-        false => comparison.cpu.verdict.word(),
-    }
+    if comparison.is_start_up() { "Too short to tell" } else { comparison.lead().word() }
 }
 
 fn explains_elapsed(comparison: &Comparison) -> bool {

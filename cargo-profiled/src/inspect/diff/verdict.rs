@@ -169,7 +169,11 @@ pub fn signed(ns: f64, step_ns: f64) -> String {
 pub fn unexplained(clock: &str, rest_ns: f64, verdict: &Verdict) -> String {
     let step_ns = verdict.growth().abs() / 100.0;
     let [rest, whole] = [rest_ns, verdict.growth()].map(|ns| signed(ns, step_ns));
-    let rest = if rest_ns.abs() < step_ns { "under 1%".into() } else { rest };
+    let rest = match rest_ns {
+        _ if rest_ns == verdict.growth() => "all",
+        _ if rest_ns.abs() < step_ns => "under 1%",
+        _ => &rest,
+    };
     format!("Unexplained: {rest} of the {whole} of {clock} time.")
 }
 
