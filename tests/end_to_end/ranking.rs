@@ -103,7 +103,7 @@ fn callers_are_estimated_by_default_and_exact_with_paths() {
     assert_eq!(["::often", "::seldom"].map(calls_from), ["70000000", "10000000"]);
     assert!(
         tool("export -f callgrind").stdout.contains("calls=70000000 ")
-            && tool("report --tree").stdout.contains(" 70,000,000 ")
+            && tool("report --tree --min 0").stdout.contains(" 70,000,000 ")
     );
 }
 
