@@ -84,7 +84,8 @@ impl<'a> Runs<'a> {
     ) -> Result<T> {
         if let Some(script) = &self.prepare {
             let (mut shell, complaints) = (self.group.command("/bin/sh"), tempfile::tempfile()?);
-            let status = shell.args(["-c", script]).stdout(Stdio::null()).stderr(complaints.try_clone()?).status()?;
+            shell.args(["-c", script]).current_dir(&invocation.directory);
+            let status = shell.stdout(Stdio::null()).stderr(complaints.try_clone()?).status()?;
             ensure!(status.success(), "--prepare failed {}", Ending::new(status, complaints)?);
         }
         let (mut command, complaints) = (invocation.command(self.group), tempfile::tempfile()?);

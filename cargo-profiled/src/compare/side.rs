@@ -4,6 +4,7 @@ use super::git::PLACE_VARIABLES;
 use super::group::Group;
 use super::invocation::{Invocation, Recorder};
 use super::revision::Revision;
+use crate::base::digest;
 use crate::workspace::{self, Job};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::Message;
@@ -68,14 +69,18 @@ impl<'a> Side<'a> {
         let (cargos, own) = arguments.arguments();
         let arguments = [cargos, &settings.arguments, own].concat();
         let given = Job::Other(arguments.clone());
-        let subcommand = match () {
-            () if given.option("--bench").is_some() || given.has_flag(&["--benches"]) => "bench",
-            () if given.option("--test").is_some() || given.has_flag(&["--tests", "--lib"]) => "test",
-            () => "run",
+        let subcommand = if given.option("--bench").is_some() || given.has_flag(&["--benches"]) {
+            "bench"
+        } else if given.option("--test").is_some() || given.has_flag(&["--tests", "--lib"]) {
+            "test"
+        } else {
+            "run"
         };
         let (job, variables) = (Job::Cargo { subcommand, arguments }.without("--target-dir"), settings.variables);
         let asks_rustup =
             variables.iter().any(|own| own.0 == TOOLCHAIN) || revision.is_some() && is_toolchain_by_directory(group);
+        // cargo does not know which variables a build has read.
+        let directory = directory.join(digest(&variables));
         Side { name, group, revision: revision.map(|own| own.1), job, variables, asks_rustup, directory }
     }
 
