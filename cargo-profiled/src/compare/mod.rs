@@ -14,7 +14,8 @@ pub use invocation::Record;
 
 use crate::base::console::{Stderr, say};
 use crate::base::input::Input;
-use crate::inspect::diff::comparison::{Figure, Limit};
+use crate::inspect::diff::comparison::Figure;
+use crate::inspect::diff::limits::Limit;
 use crate::inspect::diff::{Outputs, Plain};
 use crate::run::Collection;
 use crate::saved;

@@ -2,7 +2,7 @@
 
 use super::runs::Usage;
 use crate::inspect::diff::Plain;
-use crate::inspect::diff::comparison::Limit;
+use crate::inspect::diff::limits::Limit;
 use crate::inspect::diff::verdict::{Outcome, Verdict, sum_of_trimmed, trimmed};
 use anyhow::Result;
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! Whatever the reader lets through, every command must survive. `FUZZ_ROUNDS` asks for a longer run.
 
-use super::diff::comparison::{Comparison, Figure, Limit};
+use super::diff::comparison::{Comparison, Figure};
+use super::diff::limits::Limit;
 use super::diff::listing;
 use super::export::{self, Format};
 use super::report::{groups, tree};

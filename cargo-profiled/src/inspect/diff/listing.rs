@@ -1,8 +1,9 @@
 //! A comparison as text or Markdown.
 
 use super::Plain;
-use super::comparison::{Comparison, Figure, Limit, Row};
+use super::comparison::{Comparison, Figure, Row};
 use super::elapsed::Part;
+use super::limits::Limit;
 use super::verdict::{self, Outcome, Verdict};
 use profiler_report::Cause;
 use profiler_report::grid::{Grid, code};

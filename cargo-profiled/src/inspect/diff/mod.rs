@@ -3,6 +3,7 @@
 pub mod comparison;
 mod elapsed;
 mod explanation;
+pub mod limits;
 pub mod listing;
 mod moves;
 pub mod verdict;
@@ -13,7 +14,8 @@ use crate::base::console;
 use crate::saved;
 use crate::saved::runs;
 use anyhow::{Context, Result, bail};
-use comparison::{Comparison, Figure, Limit};
+use comparison::{Comparison, Figure};
+use limits::Limit;
 use profiler_report::deliver::parse_rows;
 use profiler_report::{Measure, Profile, flame};
 use std::path::PathBuf;
