@@ -43,7 +43,8 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
     }
     let shows_calls = has_calls || limits.iter().any(|limit| limit.figure == Figure::Calls);
     if comparison.has_uncounted && shows_calls {
-        grid.text(format!("Calls leave out what went uncounted in either run: {} counts it.", quoted("--count all")));
+        let how = if comparison.plain.is_some() { "PROFILE_COUNT=all" } else { "--count all" };
+        grid.text(format!("Calls leave out what went uncounted in either run: {} counts it.", quoted(how)));
     }
     if *left_out > 0 {
         let functions = quantity(*left_out as u64, "function is", "functions are");
