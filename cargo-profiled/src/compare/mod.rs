@@ -4,6 +4,7 @@ mod git;
 mod group;
 mod harness;
 mod invocation;
+mod pages;
 mod pairs;
 mod revision;
 mod runs;
@@ -22,6 +23,7 @@ use crate::saved;
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, ensure};
 use group::Group;
+use pages::Pages;
 use profiler_report::Profile;
 use profiler_report::deliver::Console;
 use revision::Revision;
@@ -113,7 +115,7 @@ impl Compare {
         let programs = [build(&sides[0])?, new];
 
         let (patience, limits) = (Duration::from_secs(self.time_limit.into()), &self.outputs.fail_on);
-        let plain = measure(&runs, &programs, patience, limits)?;
+        let plain = measure(&runs, &programs, Pages::new(&builds), patience, limits)?;
         let counts_memory = limits.iter().any(|limit| limit.figure.is_held() || limit.figure == Figure::Allocations);
         let profiles = sides.each_ref().map(|side| {
             progress(&format!("profiling {}", side.name));
@@ -135,7 +137,13 @@ fn progress(text: &str) {
     }
 }
 
-fn measure(runs: &Runs, programs: &[Program; 2], patience: Duration, limits: &[Limit]) -> Result<Plain> {
+fn measure(
+    runs: &Runs,
+    programs: &[Program; 2],
+    mut pages: Pages,
+    patience: Duration,
+    limits: &[Limit],
+) -> Result<Plain> {
     // These also warm the caches up.
     let output_of = |program: &Program| {
         progress(&format!("running {}", program.name));
@@ -162,8 +170,10 @@ fn measure(runs: &Runs, programs: &[Program; 2], patience: Duration, limits: &[L
         count += 1;
         progress(&format!("running pair {count}, {} s of at most {} s", start.elapsed().as_secs(), patience.as_secs()));
         let (first, mut usages) = (RandomState::new().hash_one(count) as usize % 2, [[0.0; 3]; 2]);
+        pages.renew()?;
         for side in [first, 1 - first] {
-            usages[side] = runs.measure(&programs[side], Stdio::null())?;
+            let program = &programs[side];
+            usages[side] = pages.lend(program.invocation.executable(), || runs.measure(program, Stdio::null()))?;
         }
         Ok((pairs::Pair { usages, start_up_ns: runs.start_up_ns()? }, start.elapsed()))
     };
