@@ -103,7 +103,7 @@ record!(
 
 record!(
     /// It follows the thread's name.
-    #[derive(Default)]
+    #[derive(Clone, Copy, Default)]
     ThreadRecord {
         id: u32,
         is_main: bool,

@@ -117,10 +117,9 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     for thread in thread::all() {
         let record =
             ThreadRecord { id: thread.id, is_main: thread.is_main(), count: thread.count.get(), ..Default::default() };
-        thread.holding(|| {
-            thread.counts.collect();
-            dump.thread(thread, record, thread.recorder, thread.counts.pending(settle));
-        });
+        let mut write = || dump.thread(thread, record, thread.recorder, thread.counts.pending(settle));
+        // One that cannot be held has the counts that were last collected.
+        thread.try_holding(|| (thread.counts.collect(), write()).1).unwrap_or_else(write);
     }
     dump.strays(record::sites(), heap::stray_allocations(settle));
     dump.awaits(thread::all().map(|thread| thread.recorder));

@@ -30,14 +30,14 @@ pub fn stop(thread: &Thread) {
 /// Notes that the profiler has just been enabled or disabled.
 pub fn switch(enabled: bool) {
     for thread in thread::all() {
-        let now_ns = thread.holding(|| cpu_ns(thread));
+        let now_ns = thread.try_holding(|| cpu_ns(thread)).unwrap_or(0);
         thread.recorder.gauges().for_each(|(_, gauge)| gauge.time.switch(gauge.stopwatch.ticks(now_ns), enabled));
     }
 }
 
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let all = thread::all().flat_map(|thread| {
-        let now_ns = thread.holding(|| cpu_ns(thread));
+        let now_ns = thread.try_holding(|| cpu_ns(thread)).unwrap_or(0);
         thread.recorder.gauges().map(move |(node, gauge)| {
             let ns = gauge.time.pending(gauge.stopwatch.ticks(now_ns), is_enabled(), settle);
             [thread.id.into(), node.index.into(), ns]

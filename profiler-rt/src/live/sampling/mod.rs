@@ -101,7 +101,7 @@ fn start_if_room(thread: &Thread) {
 }
 
 fn stop_thread(thread: &Thread) {
-    thread.holding(|| thread.timers.stop());
+    thread.try_holding(|| thread.timers.stop());
     if thread.is_main() {
         event::close_all();
     }

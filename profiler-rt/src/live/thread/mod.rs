@@ -17,6 +17,7 @@ mod ready;
 mod records;
 mod rules;
 mod timers;
+mod turn;
 pub mod waits;
 
 pub use current::recorder;
@@ -28,6 +29,7 @@ pub use rules::{IS_FOR_ATTRIBUTES, rules};
 #[allow(unused_imports, reason = "not every platform samples")]
 pub use timers::DeepStacks;
 pub use timers::Timers;
+pub use turn::Turn;
 
 use crate::live::base::{Link, Word, clock, os, settings};
 use crate::live::record::{self, Counted, Recorder};
@@ -168,7 +170,7 @@ pub extern "C" fn get_ready() -> u64 {
         && let Some(thread) = known().into_iter().chain(all()).find(|thread| ptr::eq(thread.recorder, recorder))
     {
         let _signals = os::BlockedSignals::all();
-        thread.holding(|| locate_counters(thread));
+        thread.holding(|| _ = locate_counters(thread));
     }
     // With no memory for a recorder, the counters still count, and a later try finds them.
     1
@@ -196,7 +198,7 @@ pub fn announce(counted: &'static Counted) {
 /// Has what the counters gain from now on kept, or dropped.
 pub fn switch_counters(enabled: bool) {
     counts::keep_from_now(enabled);
-    all().for_each(|thread| thread.holding(|| thread.counts.collect()));
+    all().for_each(|thread| _ = thread.try_holding(|| thread.counts.collect()));
 }
 
 /// Whether a thread may be in the middle of a loop, which can keep the calls of its counters in registers.
@@ -221,7 +223,7 @@ pub fn parked<T>(wait: impl FnOnce() -> T) -> T {
 /// Stops following the ends of threads, since this code may be about to be unloaded.
 pub fn finish() {
     os::remove_thread_exit_hook();
-    all().for_each(|thread| thread.holding(|| thread.counts.withdraw()));
+    all().for_each(|thread| _ = thread.try_holding(|| thread.counts.withdraw()));
 }
 
 fn attach_record() -> Option<&'static Thread> {

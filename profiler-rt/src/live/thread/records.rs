@@ -2,7 +2,7 @@
 
 use super::counts::Counts;
 use super::waits::Waits;
-use super::{Timers, rules};
+use super::{Timers, Turn, rules};
 use crate::live::base::{Link, Word, os};
 use crate::live::record::Recorder;
 use std::fmt;
@@ -14,7 +14,7 @@ const SEPARATE_THREADS: u32 = 64;
 /// Past this many, it takes any ended one.
 const SEPARATE_NAMES: u32 = 256;
 
-/// Whoever holds a thread may be the code that a signal has interrupted.
+/// A thread that holds itself may have been stopped by the program's handler.
 const PATIENCE_NS: u64 = 1_000_000_000;
 
 static THREADS: Link<Thread> = Link::none();
@@ -37,8 +37,8 @@ pub struct Thread {
     #[allow(dead_code, reason = "not every platform sees waits")]
     pub waits: Waits,
     pub counts: Counts,
-    /// Set while the thread is ending, or another is looking at it.
-    is_held: AtomicBool,
+    /// Taken while the thread is ending, or another is looking at it.
+    pub(super) turn: Turn,
     name: [AtomicU8; os::THREAD_NAME_BYTES],
     /// Whether the thread has had it from before it could name itself, and has run no probe yet.
     pub(super) is_provisional: AtomicBool,
@@ -69,17 +69,14 @@ impl Thread {
         self.has_ended.load(Acquire)
     }
 
-    /// Runs `work`, during which the thread does not end, and so keeps its stack, its counters and its clocks.
-    pub fn holding<T>(&self, work: impl FnOnce() -> T) -> T {
-        os::keeping_errno(|| {
-            let deadline_ns = os::monotonic_ns() + PATIENCE_NS;
-            while self.is_held.swap(true, Acquire) && os::may(os::Right::Sleep) && os::monotonic_ns() < deadline_ns {
-                std::thread::yield_now();
-            }
-            let result = work();
-            self.is_held.store(false, Release);
-            result
-        })
+    /// Runs `work` on the thread itself, while no other looks at it.
+    pub fn holding(&self, work: impl FnOnce()) {
+        os::keeping_errno(|| self.turn.within(u64::MAX, work));
+    }
+
+    /// Runs `work` on any thread. This one does not end meanwhile, and so keeps its stack, its counters and its clocks.
+    pub fn try_holding<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        os::keeping_errno(|| self.turn.within(PATIENCE_NS, work))
     }
 
     fn name(&self) -> [u8; os::THREAD_NAME_BYTES] {
@@ -155,7 +152,7 @@ pub fn take() -> Option<&'static Thread> {
         timers: Timers::default(),
         waits: Waits::default(),
         counts: Counts::default(),
-        is_held: AtomicBool::new(false),
+        turn: Turn::new(),
         name: name.map(AtomicU8::new),
         is_provisional: AtomicBool::new(false),
         is_main: AtomicBool::new(is_main),
@@ -191,7 +188,7 @@ pub fn keep_only_this_thread() {
     if let Some(thread) = own {
         thread.next.set(None);
         thread.count.set(1);
-        thread.is_held.store(false, Relaxed);
+        thread.turn.free();
         thread.is_main.store(true, Relaxed);
     }
 }

@@ -73,7 +73,7 @@ pub fn end(thread: &Thread) {
 }
 
 pub fn switch(thread: &Thread, enabled: bool) {
-    let totals = thread.holding(|| totals(thread));
+    let Some(totals) = thread.try_holding(|| totals(thread)) else { return };
     thread.waits.lives.is_whole.set(0);
     thread.waits.lives.ledgers.iter().zip(totals).for_each(|(ledger, total)| ledger.switch(total, enabled));
 }

@@ -146,8 +146,8 @@ fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
 pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
     let now = clock::now();
     sink.list(thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()), |sink, thread| {
-        let (life, under_way) =
-            thread.holding(|| (lives::pending(thread, settle, for_a_report), under_way(thread, now)));
+        let read = || (lives::pending(thread, settle, for_a_report), under_way(thread, now));
+        let (life, under_way) = thread.try_holding(read).unwrap_or_default();
         sink.numbers([thread.id.into()]);
         sink.numbers(life);
         let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0]));
