@@ -6,7 +6,7 @@
 
 use super::interval;
 use crate::live::base::Buffer;
-use crate::live::base::os::{self, Right, Rights, Signal};
+use crate::live::base::os::{self, Signal};
 use crate::live::report::{mailbox, output, session, shared_state};
 use crate::live::{record, thread};
 use std::sync::atomic::Ordering::SeqCst;
@@ -16,11 +16,6 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 const DEADLINE_SECONDS: u32 = 10;
 /// `timeout` and the like signal both the process and its group. That is no second Ctrl-C.
 const ECHO_NS: u64 = 50_000_000;
-/// What it takes to catch a signal and then die of it.
-pub const NEEDS: &[Right] = {
-    use Right::*;
-    &[MaskSignals, SetHandlers, ReturnFromHandler, SetSignalStack, Raise, AskOwnIds, Sleep]
-};
 
 /// The signal that is ending the program, or 0.
 static ENDING: AtomicI32 = AtomicI32::new(0);
@@ -44,7 +39,7 @@ pub enum Ending {
 
 /// Handles the signals that end a program, where it has left them as they were, unless profiling is off.
 pub extern "C" fn watch() {
-    if record::is_enabled() && Rights::current().have(NEEDS) && !HAS_LEFT.load(SeqCst) {
+    if record::is_enabled() && !os::is_sandboxed() && !HAS_LEFT.load(SeqCst) {
         os::handle_endings(on_signal);
     }
 }
@@ -152,9 +147,9 @@ fn write(dump: &[u8], may_allocate: bool, ending: Ending) {
     };
     // Whoever has the lock may be waiting for an allocator that this thread was interrupted in.
     let is_written = || shared_state::with_texts(200, |_| (0..3).any(|_| os::run_in_helper(&in_helper)));
-    if may_allocate || !(Rights::current().have(NEEDS) && is_written()) {
+    if !os::is_sandboxed() && (may_allocate || !is_written()) {
         // No helper can have a lock that another thread spins on. A deadline covers one that this thread has.
-        if may_allocate || ending == Ending::Signal || !os::has_helpers() {
+        if may_allocate || ending == Ending::Signal || !os::HAS_HELPERS {
             output::write(dump);
         } else {
             output::LOST_IN_ALLOCATOR.post();

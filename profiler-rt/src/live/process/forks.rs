@@ -13,7 +13,7 @@ pub fn install_hooks() {
 pub extern "C" fn in_child() {
     let parent = os::process_id();
     // A static C library's `fork` passes the hook on `_Fork` as well. Process 1 may have a child with the same id.
-    if parent != 1 && os::may(os::Right::AskOwnIds) && !os::is_unnoted_child() {
+    if parent != 1 && !os::is_sandboxed() && !os::is_unnoted_child() {
         return;
     }
     os::keeping_errno(|| {

@@ -76,7 +76,7 @@ fn wait_for_rewrite() {
 }
 
 fn has_ended() -> bool {
-    HAS_ENDED.load(SeqCst) || !os::Rights::current().have(output::FOR_FILES) || !os::may(os::Right::Sleep)
+    HAS_ENDED.load(SeqCst) || os::is_sandboxed()
 }
 
 fn spawn() {

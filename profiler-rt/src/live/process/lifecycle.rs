@@ -129,7 +129,7 @@ static DESTRUCTOR: extern "C" fn() = free_if_unloaded;
 extern "C" fn free_if_unloaded() {
     // A handler that calls `exit` may have interrupted the loader or the unwinder.
     if !thread::is_muted()
-        && !os::Rights::current().are_limited()
+        && !os::is_sandboxed()
         && !os::may_be_in_handler()
         && os::is_being_unloaded()
     {

@@ -72,11 +72,11 @@ pub fn end() {
     [&TOOL, &FAMILY].into_iter().filter_map(Link::get).for_each(|mailbox| unsafe { mailbox.0.unmap() });
 }
 
-/// Maps room for messages now, as the right to is about to go.
+/// Maps room for messages now, as the program is about to sandbox itself.
 #[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn widen() {
     for (link, mailbox) in [&TOOL, &FAMILY].into_iter().filter_map(|link| Some((link, link.get()?))) {
-        let bytes = (mailbox.header(Header::Taken).load(SeqCst) as usize).saturating_add(64 << 20);
+        let bytes = (mailbox.header(Header::Taken).load(SeqCst) as usize).saturating_add(os::bytes_to_set_aside());
         let wide = mailbox.0.widened(bytes.min(mailbox.0.capacity));
         link.set(wide.and_then(|memory| ARENA.keep(Mailbox(memory))).or(Some(mailbox)));
     }

@@ -1,17 +1,13 @@
 //! Sending a profile to the places that the environment names.
 
 use super::{mailbox, shared_state};
-use crate::live::base::os::{self, Right, Rights, Stream};
-use crate::live::base::{Notice, Word, settings};
+use crate::live::base::os::{self, Stream};
+use crate::live::base::{Notice, settings};
 use crate::live::record::is_enabled;
-use crate::live::thread;
 use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request, message};
 use profiler_report::{Profile, dump, file, handover};
 use std::path::PathBuf;
 use std::{env, io};
-
-pub const FOR_A_TABLE: &[Right] = &[Right::Allocate, Right::Print];
-pub const FOR_FILES: &[Right] = &[Right::Allocate, Right::UseFiles, Right::GetRandom];
 
 #[cfg(unix)]
 pub static LOST_IN_ALLOCATOR: Notice =
@@ -20,38 +16,21 @@ static NO_TOOL: Notice = Notice::new(
     "there is no report, as `cargo profiled` could not be reached; `cargo profiled build` makes programs that report by themselves",
 );
 
-/// Stands for the thread that can make hash tables without asking the system for a seed.
-static SEEDED_THREAD: Word = Word::new(0);
-
-#[allow(dead_code, reason = "not every platform has sandboxes")]
-pub fn seed_hash_tables() {
-    std::hint::black_box(std::hash::RandomState::new());
-    SEEDED_THREAD.set(thread::current::identity() as u64);
-}
-
-/// Leaves a dump in the directory of `cargo profiled`, or else writes every output that a sandbox allows.
+/// Leaves a dump in the directory of `cargo profiled`, or else writes every output.
 pub fn write(dump: &[u8]) {
-    let (_broken_pipes, rights) = (os::IgnoredWriteSignals::new(), Rights::current());
-    let hand_over = |directory| rights.have(FOR_FILES) && handover::leave(os::path_from(directory), dump).is_ok();
-    let has_seed = rights.have(&[Right::GetRandom]) || SEEDED_THREAD.get() == thread::current::identity() as u64;
-    if !(rights.have(FOR_A_TABLE) && has_seed)
-        || is_part_of_a_build()
-        || settings::get().collection.is_some_and(hand_over)
-    {
+    let _broken_pipes = os::IgnoredWriteSignals::new();
+    let hand_over = |directory| handover::leave(os::path_from(directory), dump).is_ok();
+    if os::is_sandboxed() || is_part_of_a_build() || settings::get().collection.is_some_and(hand_over) {
         return;
     }
     if !settings::REPORTS_BY_ITSELF {
         return NO_TOOL.post();
     }
-    let (mut profile, mut request) = (Profile::merged(dump::profiles(dump)), request());
-    let may_resolve = profile.has_figures() && rights.have(FOR_FILES);
-    let complaint = may_resolve.then(|| profile.resolve_samples(&[])).flatten();
+    let mut profile = Profile::merged(dump::profiles(dump));
     if profile.has_figures() {
-        if !rights.have(FOR_FILES) {
-            request = Request { rows: request.rows, time: request.time, count: request.count, ..Request::default() };
-        }
+        let complaint = profile.resolve_samples(&[]);
         shared_state::with_outputs(|outputs| {
-            outputs.write(&profile, &request, &Stream::Stdout, &Stream::Stderr);
+            outputs.write(&profile, &request(), &Stream::Stdout, &Stream::Stderr);
             shared_state::count_report();
         });
         complaint.inspect(|complaint| _ = Stream::Stderr.print(&message(complaint)));
@@ -107,7 +86,7 @@ pub fn print_notices() {
 impl Stream {
     fn is_still_the_users(self) -> bool {
         let original = if self == Stream::Stderr { settings::get().stderr } else { settings::get().stdout };
-        original.is_some() && (self.file_id() == original || !os::may(Right::InspectDescriptors)) || self.is_terminal()
+        original.is_some() && self.file_id() == original || self.is_terminal()
     }
 }
 
@@ -138,7 +117,7 @@ fn path(raw: &[u8]) -> PathBuf {
     expanded.extend(rest);
     let path = os::path_from(settings::get().directory.unwrap_or_default()).join(os::path_from(&expanded));
     // A forked child that reports for itself must not overwrite its parent's files.
-    if mailbox::is_child() && rest.len() == raw.len() && os::may(Right::UseFiles) && !file::is_special(&path) {
+    if mailbox::is_child() && rest.len() == raw.len() && !file::is_special(&path) {
         let mut extension = std::ffi::OsString::from(id);
         path.extension().into_iter().for_each(|own| extension.extend([".".as_ref(), own]));
         return path.with_extension(extension);

@@ -15,8 +15,7 @@ mod weight;
 pub use gauges::switch;
 pub use store::{forget, taken};
 
-use crate::live::base::os::{self, Right, Rights};
-use crate::live::base::{Notice, Settle, clock, settings};
+use crate::live::base::{Notice, Settle, clock, os, settings};
 use crate::live::record::{Mode, Site, SiteKind, is_enabled};
 use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher};
@@ -27,20 +26,14 @@ use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// What it takes to go on with the timers that there are, and to stop them later.
-pub const NEEDS: &[Right] =
-    &[Right::ReturnFromHandler, Right::MaskSignals, Right::SetSignalStack, Right::SetTimers, Right::ReadCpuTime];
 /// A thread whose program has given it a smaller signal stack is not sampled.
 const LEAST_SIGNAL_STACK_BYTES: usize = 32 << 10;
 
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
-static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
 static SIGNAL_IS_TAKEN: Notice =
     Notice::new("sampling stopped early, as the program cancelled a thread; counts are whole");
 static STACK_IS_SMALL: Notice =
     Notice::new("a thread lacks samples, as the program gave it a signal stack of under 32 KiB");
-static IS_FORBIDDEN: Notice =
-    Notice::new("there are no samples, as the program's sandbox forbids them; counts are whole");
 
 #[inline(never)]
 fn own_handler() -> os::Handler {
@@ -132,7 +125,7 @@ pub fn around_new_signal_stack<T>(change: impl FnOnce() -> T) -> T {
 /// To be called before the thread enters `io_uring_enter`, which a timer that fires in [the kernel](kernel) can cut short.
 pub fn before_io_uring() {
     let sees_kernel = |own: &&Thread| own.timers.sees_kernel.get() != 0 && own.timers.timer.get() != 0;
-    if let Some(thread) = thread::own().filter(sees_kernel) {
+    if let Some(thread) = thread::own().filter(sees_kernel).filter(|_| !os::is_sandboxed()) {
         let _signals = os::BlockedSignals::all();
         thread.holding(|| thread.timers.avoid_kernel());
     }
@@ -150,14 +143,10 @@ pub fn stop_all() {
     thread::all().for_each(stop_thread);
 }
 
-/// Stops for good. The samples and gauges so far are dropped, as they would be taken for those of the whole run.
-pub fn give_up() {
-    if IS_RUNNING.swap(false, Relaxed) {
-        HAS_GIVEN_UP.store(true, Relaxed);
-        stop_all();
-        forget();
-        IS_FORBIDDEN.post();
-    }
+/// Stops the signals, as their handler is about to be out of bounds, or lets them come again.
+pub fn set_running(is_running: bool) {
+    event::close_all();
+    thread::all().for_each(|thread| _ = thread.try_holding(|| thread.timers.set_running(is_running)));
 }
 
 /// A child inherits neither timers nor events.
@@ -173,18 +162,15 @@ pub fn restart_in_child() {
 /// Gives the signal back, since this code may be about to be unloaded.
 pub fn finish() {
     thread::own().inspect(|thread| gauges::stop(thread));
-    if IS_RUNNING.swap(false, Relaxed) && Rights::current().have(NEEDS) {
+    if IS_RUNNING.swap(false, Relaxed) && !os::is_sandboxed() {
         if signal::is_taken_by(own_handler()) { signal::give_back() } else { SIGNAL_IS_TAKEN.post() }
     }
 }
 
 /// Writes the gauges, and then the samples.
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
-    if HAS_GIVEN_UP.load(Relaxed) {
-        sink.more(false)
-    } else {
-        gauges::dump(sink, settle)
-    }
+    // Those that were running when their clock went out of reach would be short.
+    if os::is_sandboxed() { sink.more(false) } else { gauges::dump(sink, settle) }
     store::dump(sink, settle);
 }
 

@@ -1,7 +1,7 @@
 //! The handler of the signal that the C library keeps to itself, and so will not set for us.
 
 use crate::live::base::Word;
-use crate::live::base::os::{self, Handler, RESERVED_SIGNAL, Right};
+use crate::live::base::os::{self, Handler, RESERVED_SIGNAL};
 use libc::{c_int, c_void, siginfo_t};
 
 const SA_RESTORER: usize = 0x0400_0000;
@@ -14,7 +14,7 @@ static EARLIER: [Word; 4] = [const { Word::new(0) }; _];
 
 fn exchange(new: Option<&Action>) -> Action {
     let (new, mut old) = (new.map_or(0, |new| new.as_ptr() as usize), [0; 4]);
-    if os::may(Right::SetHandlers) {
+    if !os::is_sandboxed() {
         // SAFETY: the call reads the one action and writes the other, and any handler in it is the library's or ours.
         unsafe {
             os::system_call(libc::SYS_rt_sigaction, [RESERVED_SIGNAL as usize, new, old.as_mut_ptr() as usize, 8])
@@ -45,7 +45,7 @@ pub fn take(handler: Handler) {
 }
 
 pub fn is_taken_by(handler: Handler) -> bool {
-    !os::may(Right::SetHandlers) || exchange(None)[0] == handler as usize
+    exchange(None)[0] == handler as usize
 }
 
 /// By default the signal kills, and one may still be on its way. So it is left ignored.
@@ -67,5 +67,5 @@ pub fn discard_pending() {
     let (set, at_once) = (1u64 << (RESERVED_SIGNAL - 1), [0u64; 2]);
     let arguments = [(&raw const set) as usize, 0, at_once.as_ptr() as usize, 8];
     // SAFETY: the call only reads the set and the timeout.
-    while os::may(Right::TakeSignals) && unsafe { os::system_call(libc::SYS_rt_sigtimedwait, arguments) } > 0 {}
+    while !os::is_sandboxed() && unsafe { os::system_call(libc::SYS_rt_sigtimedwait, arguments) } > 0 {}
 }

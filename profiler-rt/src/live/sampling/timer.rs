@@ -8,7 +8,7 @@
 
 use super::{event, kernel};
 use crate::live::base::cpu_clock::TICK_NS;
-use crate::live::base::os::{self, RESERVED_SIGNAL, Right};
+use crate::live::base::os::{self, RESERVED_SIGNAL};
 use crate::live::thread::Timers;
 use libc::c_int;
 use std::mem;
@@ -54,8 +54,7 @@ impl Timers {
 
     fn start_on(&self, sees_kernel: bool) -> bool {
         let clock = CLOCKS[usize::from(sees_kernel)];
-        let (mut timer, period): (c_int, _) = (0, libc::timespec { tv_sec: 0, tv_nsec: PERIOD_NS as _ });
-        let schedule = libc::itimerspec { it_interval: period, it_value: period };
+        let mut timer: c_int = 0;
         // SAFETY: zeroes are a valid `sigevent`, and the calls write only the id.
         let start = || unsafe {
             let mut request: libc::sigevent = mem::zeroed();
@@ -67,15 +66,24 @@ impl Timers {
                 self.sees_kernel.set(sees_kernel.into());
                 self.steps_ns();
                 self.timer.set(timer as u64 + 1);
-                os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize]) == 0
+                self.set_running(true)
             }
         };
-        self.timer.get() == 0 && os::Rights::current().have(&[Right::SetTimers, Right::AskOwnIds]) && { start }()
+        self.timer.get() == 0 && !os::is_sandboxed() && { start }()
     }
 
-    /// The thread must be [held](crate::live::thread::Thread::holding), unless it is the caller.
+    /// Says whether that worked. The thread must be [held](crate::live::thread::Thread::holding), unless it is the caller.
+    pub fn set_running(&self, is_running: bool) -> bool {
+        let period = libc::timespec { tv_sec: 0, tv_nsec: if is_running { PERIOD_NS as _ } else { 0 } };
+        let schedule = libc::itimerspec { it_interval: period, it_value: period };
+        // SAFETY: the timer is ours, and the call only reads the schedule.
+        let set = |timer| unsafe { os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize]) };
+        self.timer.get().checked_sub(1).is_some_and(|timer| set(timer) == 0)
+    }
+
+    /// The same holds here.
     pub fn stop(&self) {
-        if let Some(timer) = self.timer.get().checked_sub(1).filter(|_| os::may(Right::SetTimers)) {
+        if let Some(timer) = self.timer.get().checked_sub(1).filter(|_| !os::is_sandboxed()) {
             // SAFETY: the timer is ours.
             unsafe { os::system_call(libc::SYS_timer_delete, [timer as usize]) };
         }

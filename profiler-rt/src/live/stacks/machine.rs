@@ -71,7 +71,7 @@ impl Memory {
             // `process_vm_readv`, this is a call that few seccomp filters forbid.
             // SAFETY: the call fails either way, and changes nothing.
             let ask = || unsafe { os::system_call(libc::SYS_rt_sigprocmask, [usize::MAX, address as usize, 0, 8]) };
-            self.readable_page = (os::may(os::Right::MaskSignals) && ask() == -libc::EINVAL as isize).then_some(page);
+            self.readable_page = (!os::is_sandboxed() && ask() == -libc::EINVAL as isize).then_some(page);
         }
         // SAFETY: the word is aligned, and its page can be read.
         self.readable_page.map(|_| unsafe { peek(address) })

@@ -48,7 +48,7 @@ impl Turn {
             // Every other thread has been killed by then.
             #[cfg(windows)]
             os::is_detaching().then(|| self.free());
-            (!os::is_sandboxed()).then(std::thread::yield_now);
+            os::unless_sandboxed(std::thread::yield_now);
             self.take()
         })
     }

@@ -76,7 +76,7 @@ fn is_socket(descriptor: libc::c_int) -> bool {
     // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
     unsafe {
         let mut status: libc::stat = std::mem::zeroed();
-        os::may(os::Right::InspectDescriptors)
+        !os::is_sandboxed()
             && libc::fstat(descriptor, &mut status) == 0
             && status.st_mode & libc::S_IFMT == libc::S_IFSOCK
     }

@@ -145,7 +145,9 @@ fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
 /// Writes each thread's life and waits.
 pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
     let now = clock::now();
-    sink.list(thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()), |sink, thread| {
+    // Without a thread's CPU time, nothing tells running from waiting.
+    let is_known = thread::WAIT_WATCHER.get().is_some() && !os::is_sandboxed();
+    sink.list(thread::all().filter(|_| is_known), |sink, thread| {
         let read = || (lives::pending(thread, settle, for_a_report), under_way(thread, now));
         let (life, under_way) = thread.try_holding(read).unwrap_or_default();
         sink.numbers([thread.id.into()]);

@@ -1,12 +1,12 @@
 //! Everything that the runtime asks of the operating system.
 
-mod rights;
+mod sandbox;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use rights::*;
+pub use sandbox::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -1,7 +1,8 @@
-//! Doing now what a seccomp filter is about to forbid, and giving up what could not go on under it.
+//! One rule for seccomp: before any filter, hand over, and stop whatever needs a system call.
+//!
+//! Probes need none, and nor does posting to a mailbox that is mapped. So under the tool, calls are counted to the end.
 
-use crate::live::base::os::{self, Right, Rights};
-use crate::live::base::{Notice, clock};
+use crate::live::base::{Notice, clock, os};
 use crate::live::probe::calibrate;
 use crate::live::process::{control, endings, interval};
 use crate::live::record::is_enabled;
@@ -9,27 +10,58 @@ use crate::live::report::{mailbox, output, session};
 use crate::live::{sampling, thread};
 use std::sync::atomic::Ordering::Relaxed;
 
-static REPORTED_EARLY: Notice =
-    Notice::new("later calls are left out, as the program's sandbox leaves no way to report them");
+static REPORTED_EARLY: Notice = Notice::new(
+    "the program is about to sandbox itself, and its calls under the sandbox are left out; `cargo profiled run` keeps them",
+);
 static SAVED_EARLY: Notice = Notice::new("files lack the calls from after the program shut itself off from them");
 static CLOCKS_STOPPED: Notice = Notice::new("times end where the program forbade reading the clock; counts are whole");
 
-/// `program` is the address of a `sock_fprog`, or 0.
-pub fn before_filter(program: usize) {
-    // SAFETY: the kernel is about to read the same, and the caller has no reason to pass a pointer that is wrong.
-    let filter = unsafe {
-        let program = std::ptr::with_exposed_provenance::<libc::sock_fprog>(program).as_ref();
-        let program = program.filter(|program| !program.filter.is_null() && program.len > 0);
-        program.map(|program| std::slice::from_raw_parts(program.filter, program.len.into()))
-    };
-    filter.inspect(|filter| limit_to(Rights::current().under(filter)));
+/// Lets the program `install` a filter, or enter the strict mode. That returns -1 if it fails.
+pub fn around_filter(is_strict: bool, install: impl FnOnce() -> isize) -> isize {
+    // The child of `vfork` would stop its parent's profile.
+    if os::is_sandboxed() || os::is_unnoted_child() {
+        return install();
+    }
+    // Under a filter the strict mode is refused, and clocks cannot be started again.
+    // SAFETY: the call takes a plain number.
+    let stops_clocks = is_strict && cfg!(target_arch = "x86_64") && unsafe { libc::prctl(libc::PR_GET_SECCOMP) } == 0;
+    os::keeping_errno(|| enter(stops_clocks));
+    let result = install();
+    if result == -1 {
+        os::keeping_errno(leave);
+    }
+    result
 }
 
-pub fn before_strict_mode() {
-    limit_to(Rights::current().in_strict_mode());
-    if cfg!(target_arch = "x86_64") {
+fn enter(stops_clocks: bool) {
+    thread::attach();
+    calibrate::costs();
+    // The program may ask for a snapshot later, whose first hash table would ask the system for a seed.
+    std::hint::black_box(std::hash::RandomState::new());
+    if !mailbox::has_reader() && is_enabled() && session::may_have_calls() {
+        control::report();
+    }
+    if !mailbox::has_reader() {
+        REPORTED_EARLY.post();
+    }
+    sampling::set_running(false);
+    os::set_memory_aside();
+    mailbox::widen();
+    session::stop_cpu_clock();
+    os::stop_handling_endings();
+    if stops_clocks {
         stop_clocks();
     }
+    output::print_notices();
+    // Another thread may be in the sampler's handler.
+    thread::all().nth(1).inspect(|_| os::nap());
+    os::SANDBOXED_AT_NS.set(os::monotonic_ns().max(1));
+}
+
+fn leave() {
+    os::SANDBOXED_AT_NS.set(0);
+    endings::watch();
+    sampling::set_running(true);
 }
 
 pub fn stop_clocks() {
@@ -41,48 +73,9 @@ pub fn stop_clocks() {
     CLOCKS_STOPPED.post();
 }
 
-fn limit_to(rights: Rights) {
-    // The child of `vfork` would take its parent's rights away.
-    if os::is_unnoted_child() {
-        return;
-    }
-    let loses = |needed: &[Right]| Rights::current().have(needed) && !rights.have(needed);
-    os::keeping_errno(|| {
-        thread::attach();
-        calibrate::costs();
-        if !mailbox::has_reader() && !mailbox::is_child() && is_enabled() {
-            if loses(output::FOR_A_TABLE) {
-                control::report();
-                REPORTED_EARLY.post();
-            } else if loses(output::FOR_FILES) {
-                write_files_while_possible();
-            }
-        }
-        if loses(&[Right::GetRandom]) {
-            output::seed_hash_tables();
-        }
-        if loses(&[Right::Map]) {
-            os::set_memory_aside();
-        }
-        if loses(&[Right::Remap]) {
-            mailbox::widen();
-        }
-        if loses(&[Right::ReadCpuTime]) {
-            session::stop_cpu_clock();
-        }
-        if loses(sampling::NEEDS) {
-            sampling::give_up();
-        }
-        if loses(endings::NEEDS) {
-            os::stop_handling_endings();
-        }
-    });
-    rights.impose();
-}
-
 pub fn write_files_while_possible() {
     if !mailbox::has_reader() && !mailbox::is_child() && !os::is_unnoted_child() && interval::has_files() {
-        control::own_work(interval::rewrite_files);
+        os::unless_sandboxed(|| control::own_work(interval::rewrite_files));
         SAVED_EARLY.post();
     }
 }

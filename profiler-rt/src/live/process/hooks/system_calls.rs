@@ -76,10 +76,13 @@ unsafe extern "C" fn watched(number: usize, a: usize, b: usize, c: usize, d: usi
     let real = || unsafe { next(number, a, b, c, d, e, f) };
     match (number as c_int as c_long, a as c_int, b as c_int) {
         (libc::SYS_sigaltstack, ..) if a != 0 => return sampling::around_new_signal_stack(real),
-        (libc::SYS_prctl, libc::PR_SET_SECCOMP, STRICT) => sandbox::before_strict_mode(),
+        (libc::SYS_prctl, libc::PR_SET_SECCOMP, STRICT) | (libc::SYS_seccomp, 0, 0) => {
+            return sandbox::around_filter(true, real);
+        }
         // Libraries pass a flag, or no filter, to find out what the kernel has.
-        (libc::SYS_seccomp, 0, 0) => sandbox::before_strict_mode(),
-        (libc::SYS_prctl, libc::PR_SET_SECCOMP, FILTER) | (libc::SYS_seccomp, 1, _) => sandbox::before_filter(c),
+        (libc::SYS_prctl, libc::PR_SET_SECCOMP, FILTER) | (libc::SYS_seccomp, 1, _) if c != 0 => {
+            return sandbox::around_filter(false, real);
+        }
         (libc::SYS_prctl, libc::PR_SET_TSC, PR_TSC_SIGSEGV) if cfg!(target_arch = "x86_64") => sandbox::stop_clocks(),
         (libc::SYS_execve | libc::SYS_execveat, ..) => wrapped::before_exec(),
         (libc::SYS_io_uring_enter, ..) => sampling::before_io_uring(),

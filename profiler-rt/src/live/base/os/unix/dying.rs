@@ -1,7 +1,7 @@
 //! Catching the signals that end a program, and then dying of them after all.
 
 use super::{has_room_to_report, keeping_errno, process_id};
-use crate::live::base::os::{Right, may};
+use crate::live::base::os::unless_sandboxed;
 use libc::{c_int, c_void, sighandler_t, siginfo_t};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI32;
@@ -36,7 +36,7 @@ unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::
         let real: Sigaction = libc::sigaction;
         #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
         let real = mem::transmute::<usize, Option<Sigaction>>(super::real!("sigaction", usize)).unwrap_or(real);
-        may(Right::SetHandlers).then(|| real(signal, new, old));
+        unless_sandboxed(|| real(signal, new, old));
     }
 }
 

@@ -4,7 +4,6 @@
 //! the program runs in it but the allocator. It sends no signal when it ends, so the program's `wait` does not see it.
 
 use super::{BlockedSignals, HELPER, Handler, map, set_disposition, unblock, unmap};
-use crate::live::base::os::{Right, may};
 use libc::{c_int, c_void, siginfo_t};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -20,16 +19,14 @@ const MOST_TICKS: u32 = 500;
 const WORK_TICK_MICROSECONDS: i32 = 50_000;
 const MOST_WORK_TICKS: u32 = 200;
 
+pub const HAS_HELPERS: bool = true;
+
 static TICKS: AtomicU32 = AtomicU32::new(0);
 static IS_WORKING: AtomicBool = AtomicBool::new(false);
 
-pub fn has_helpers() -> bool {
-    may(Right::Fork)
-}
-
 /// Runs `work` in a helper, and says whether it came to its end. Nothing here allocates, but in the helper.
 pub fn run_in_helper(mut work: &dyn Fn()) -> bool {
-    let Some(stack) = has_helpers().then(|| map(STACK_BYTES)).flatten() else { return false };
+    let Some(stack) = map(STACK_BYTES) else { return false };
     // The helper inherits this, and so outlives a signal to the whole group.
     let signals = BlockedSignals::all();
     // SAFETY: with no flags this is a fork that runs no hooks, and the child has its own copy of the stack and of `work`.

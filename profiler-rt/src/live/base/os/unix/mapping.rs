@@ -1,7 +1,7 @@
 //! Memory from the system. All of it is safe in a signal handler and before `main`.
 
 use super::keeping_errno;
-use crate::live::base::os::{Right, may};
+use crate::live::base::os::{is_sandboxed, unless_sandboxed};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -15,7 +15,7 @@ static RESERVE_LEFT: AtomicUsize = AtomicUsize::new(0);
 
 /// Zeroed memory, which takes up room only where it is written.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
-    if may(Right::Map) {
+    if !is_sandboxed() {
         return map_as(bytes, libc::MAP_PRIVATE);
     }
     let bytes = bytes.checked_next_multiple_of(ALIGNMENT)?;
@@ -23,12 +23,23 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(RESERVE.load(Relaxed).wrapping_add(left - bytes))
 }
 
-/// Has [`map`] go on for a while once the right to do so is gone.
+/// How much to map at one go for a program that is entering a sandbox, which may come with a limit on address space.
+#[allow(dead_code, reason = "not every platform has sandboxes")]
+pub fn bytes_to_set_aside() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call writes only the limit.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    ((limit.rlim_cur / 32).min(64 << 20) as usize).next_multiple_of(ALIGNMENT)
+}
+
+/// Has [`map`] go on for a while in a sandbox.
 #[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn set_memory_aside() {
-    if let Some((start, bytes)) = largest(128 << 20, |bytes| map_as(bytes, libc::MAP_PRIVATE)) {
+    if RESERVE.load(Relaxed).is_null()
+        && let Some((start, bytes)) = largest(bytes_to_set_aside(), |bytes| map_as(bytes, libc::MAP_PRIVATE))
+    {
         RESERVE.store(start.as_ptr(), Relaxed);
-        RESERVE_LEFT.store(bytes, Relaxed);
+        RESERVE_LEFT.store(bytes / ALIGNMENT * ALIGNMENT, Relaxed);
     }
 }
 
@@ -41,10 +52,10 @@ fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, sharing | libc::MAP_ANON | libc::MAP_NORESERVE);
     // SAFETY: an anonymous mapping at an address of the kernel's choice touches no existing memory.
     keeping_errno(|| unsafe {
-        let memory = mapped(may(Right::Map).then(|| libc::mmap(ptr::null_mut(), bytes, access, flags, -1, 0))?)?;
+        let memory = mapped(libc::mmap(ptr::null_mut(), bytes, access, flags, -1, 0))?;
         // A huge page would turn the few pages that a thread uses into 2 MB.
         #[cfg(target_os = "linux")]
-        if may(Right::Advise) {
+        if !is_sandboxed() {
             libc::madvise(memory.as_ptr().cast(), bytes, libc::MADV_NOHUGEPAGE);
         }
         Some(memory)
@@ -58,7 +69,7 @@ fn mapped(result: *mut libc::c_void) -> Option<NonNull<u8>> {
 /// # Safety
 /// This must be a mapping of ours, or its end, which nothing uses any more.
 pub unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
-    if may(Right::Unmap) {
+    if !is_sandboxed() {
         // SAFETY: the caller vouches for it.
         unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
     }
@@ -78,7 +89,7 @@ unsafe impl Sync for SharedMemory {}
 impl SharedMemory {
     /// Zeroed, and shared with the children that are forked later.
     pub fn new(most_bytes: usize) -> Option<SharedMemory> {
-        let (start, capacity) = largest(most_bytes, |bytes| map_as(bytes, libc::MAP_SHARED))?;
+        let (start, capacity) = unless_sandboxed(|| largest(most_bytes, |bytes| map_as(bytes, libc::MAP_SHARED)))??;
         let mapped_bytes = if cfg!(target_os = "linux") { ALIGNMENT } else { capacity };
         // SAFETY: that is the end of the new mapping, if it is anything.
         unsafe { unmap(start.add(mapped_bytes), capacity - mapped_bytes) };
@@ -98,7 +109,7 @@ impl SharedMemory {
     /// Another mapping, of that many bytes from its start.
     pub fn widened(&self, #[cfg_attr(not(target_os = "linux"), expect(unused))] bytes: usize) -> Option<SharedMemory> {
         #[cfg(target_os = "linux")]
-        if may(Right::Remap) && bytes <= self.capacity {
+        if !is_sandboxed() && bytes <= self.capacity {
             // SAFETY: with an old length of 0, the call leaves the old mapping and touches no other.
             let start = mapped(unsafe { libc::mremap(self.start.as_ptr().cast(), 0, bytes, libc::MREMAP_MAYMOVE) })?;
             return Some(SharedMemory { start, mapped_bytes: bytes, ..*self });

@@ -6,8 +6,6 @@ mod helper;
 mod library;
 mod mapping;
 mod process;
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod seccomp;
 mod signal_stack;
 mod signals;
 mod streams;
@@ -35,6 +33,4 @@ pub fn run_in_helper(_: &dyn Fn()) -> bool {
 }
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-pub fn has_helpers() -> bool {
-    false
-}
+pub const HAS_HELPERS: bool = false;

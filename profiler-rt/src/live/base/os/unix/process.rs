@@ -1,7 +1,7 @@
 //! Clocks, threads and hooks. All of it is safe in a signal handler and before `main`, and none allocates.
 
 use crate::live::base::Word;
-use crate::live::base::os::{Right, may};
+use crate::live::base::os::{is_sandboxed, unless_sandboxed};
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -38,7 +38,7 @@ pub fn stack_top() -> usize {
 
 /// One of the clocks of CPU time, or 0.
 pub fn cpu_clock_ns(clock: libc::clockid_t) -> u64 {
-    if may(Right::ReadCpuTime) { clock_ns(clock) } else { 0 }
+    if is_sandboxed() { 0 } else { clock_ns(clock) }
 }
 
 fn clock_ns(clock: libc::clockid_t) -> u64 {
@@ -83,7 +83,7 @@ pub fn with_variable<T>(name: &str, read: impl FnOnce(&[u8]) -> T) -> Option<T> 
 pub fn with_current_directory<T>(read: impl FnOnce(&[u8]) -> T) -> Option<T> {
     let mut buffer = [0u8; libc::PATH_MAX as usize];
     // SAFETY: the call writes within the length that it is given.
-    let found = unsafe { !libc::getcwd(buffer.as_mut_ptr().cast(), buffer.len()).is_null() };
+    let found = !is_sandboxed() && unsafe { !libc::getcwd(buffer.as_mut_ptr().cast(), buffer.len()).is_null() };
     CStr::from_bytes_until_nul(&buffer).ok().filter(|_| found).map(|path| read(path.to_bytes()))
 }
 
@@ -103,9 +103,14 @@ pub fn is_privileged() -> bool {
 
 /// Notes which process this is, at the start and after a fork.
 pub fn note_process() {
-    PROCESS_ID.set(if may(Right::AskOwnIds) { std::process::id().into() } else { PROCESS_ID.get() + 1 });
+    note_process_as(if is_sandboxed() { process_id() + 1 } else { std::process::id() });
+}
+
+/// The same, for one that knows its id.
+pub fn note_process_as(id: u32) {
+    PROCESS_ID.set(id.into());
     MAIN_THREAD.set(0);
-    MAIN_THREAD.set(if !may(Right::AskOwnIds) || is_main_thread() { own_record() } else { 0 });
+    MAIN_THREAD.set(if is_sandboxed() || is_main_thread() { own_record() } else { 0 });
 }
 
 fn own_record() -> u64 {
@@ -120,7 +125,7 @@ pub fn process_id() -> u32 {
 
 /// Whether this is another: the child of `vfork`, or of a fork that passed no hook.
 pub fn is_unnoted_child() -> bool {
-    may(Right::AskOwnIds) && std::process::id() != process_id()
+    !is_sandboxed() && std::process::id() != process_id()
 }
 
 /// Whether `process` still runs. It is known to have been the parent, or not.
@@ -128,7 +133,7 @@ pub fn is_running(process: u32, was_parent: bool) -> bool {
     // SAFETY: signal 0 is not sent; the call only checks that it could be.
     let is_reachable = || unsafe { libc::kill(process as libc::pid_t, 0) == 0 };
     match was_parent {
-        _ if !may(Right::AskForParent) => true,
+        _ if is_sandboxed() => true,
         true => std::os::unix::process::parent_id() == process,
         false => is_reachable() || std::io::Error::last_os_error().raw_os_error() == Some(libc::EPERM),
     }
@@ -138,14 +143,15 @@ pub fn is_running(process: u32, was_parent: bool) -> bool {
 pub fn with_executable<T>(read: impl FnOnce(&[u8]) -> T) -> Option<T> {
     let mut buffer = [0u8; libc::PATH_MAX as usize];
     // SAFETY: the call writes within the length that it is given.
-    let length = unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) };
+    let ask = || unsafe { libc::readlink(c"/proc/self/exe".as_ptr(), buffer.as_mut_ptr().cast(), buffer.len()) };
+    let length = unless_sandboxed(ask)?;
     Some(read(&buffer[..usize::try_from(length).ok()?]))
 }
 
 /// The calling thread's name, padded with zeroes.
 pub fn thread_name() -> [u8; THREAD_NAME_BYTES] {
     let mut name = [0; THREAD_NAME_BYTES];
-    if may(Right::AskThreadName) {
+    if !is_sandboxed() {
         // SAFETY: the call writes within the length that it is given.
         unsafe { libc::pthread_getname_np(libc::pthread_self(), name.as_mut_ptr().cast(), name.len()) };
     }
@@ -156,7 +162,7 @@ pub fn thread_name() -> [u8; THREAD_NAME_BYTES] {
 #[cfg(target_os = "linux")]
 pub fn thread_id() -> libc::pid_t {
     // SAFETY: the call takes nothing and cannot fail.
-    if may(Right::AskOwnIds) { unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t } } else { 0 }
+    if is_sandboxed() { 0 } else { unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t } }
 }
 
 pub fn is_main_thread() -> bool {

@@ -1,7 +1,7 @@
 //! The stacks that handlers run on.
 
 use super::{keeping_errno, map, unmap};
-use crate::live::base::os::{Right, may};
+use crate::live::base::os::is_sandboxed;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::SeqCst;
@@ -29,7 +29,7 @@ pub fn signal_stack() -> libc::stack_t {
 /// `sigaltstack`, past the runtime's own function of that name. It says whether it succeeded.
 unsafe fn exchange(new: *const libc::stack_t, old: *mut libc::stack_t) -> bool {
     // SAFETY: the caller vouches for the pointers.
-    may(Right::SetSignalStack)
+    !is_sandboxed()
         && unsafe {
             #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
             let failure = super::system_call(libc::SYS_sigaltstack, [new as usize, old as usize]);
@@ -54,7 +54,7 @@ impl SignalStack {
     pub fn install(&self, even_if_none: bool) {
         let current = signal_stack();
         let is_replaceable = current.ss_flags == 0 || even_if_none && current.ss_flags == libc::SS_DISABLE;
-        if !is_replaceable || !may(Right::SetSignalStack) || current.ss_size >= SIGNAL_STACK_BYTES {
+        if !is_replaceable || is_sandboxed() || current.ss_size >= SIGNAL_STACK_BYTES {
             return;
         }
         if let Some(memory) = NonNull::new(self.0.load(SeqCst)).or_else(|| map(SIGNAL_STACK_BYTES)) {

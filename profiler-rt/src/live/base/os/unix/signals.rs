@@ -1,6 +1,6 @@
 //! Keeping signals away from the profiler's own work.
 
-use crate::live::base::os::{Right, may};
+use crate::live::base::os::is_sandboxed;
 use libc::{c_int, sigset_t};
 use std::{mem, ptr};
 
@@ -12,7 +12,8 @@ const WRITE_SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
 
 /// Holds signals back from the calling thread until it is dropped.
 pub struct BlockedSignals {
-    previous: sigset_t,
+    /// In a sandbox none are.
+    previous: Option<sigset_t>,
 }
 
 /// The C library keeps this signal from programs: they can neither block it, handle it nor wait for it. It uses it only to
@@ -24,15 +25,12 @@ pub const RESERVED_SIGNAL: c_int = if cfg!(target_env = "musl") { 33 } else { 32
 /// `pthread_sigmask`, which would leave the reserved signal out.
 fn change_mask(how: c_int, new: &sigset_t, old: *mut sigset_t) {
     // SAFETY: the call reads the one set, and `old` is null or another.
-    may(Right::MaskSignals).then(|| unsafe {
+    unsafe {
         #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-        return super::system_call(
-            libc::SYS_rt_sigprocmask,
-            [how as usize, ptr::from_ref(new) as usize, old as usize, 8],
-        );
+        super::system_call(libc::SYS_rt_sigprocmask, [how as usize, ptr::from_ref(new) as usize, old as usize, 8]);
         #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-        libc::pthread_sigmask(how, new, old)
-    });
+        libc::pthread_sigmask(how, new, old);
+    }
 }
 
 impl BlockedSignals {
@@ -47,6 +45,9 @@ impl BlockedSignals {
     }
 
     fn all_but(exceptions: impl IntoIterator<Item = c_int>) -> Self {
+        if is_sandboxed() {
+            return BlockedSignals { previous: None };
+        }
         // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to the sets that they are given.
         unsafe {
             let [mut blocked, mut previous]: [sigset_t; 2] = mem::zeroed();
@@ -59,14 +60,14 @@ impl BlockedSignals {
                 *(&raw mut blocked).cast::<u64>() |= 1 << (RESERVED_SIGNAL - 1);
             }
             change_mask(libc::SIG_BLOCK, &blocked, &mut previous);
-            BlockedSignals { previous }
+            BlockedSignals { previous: Some(previous) }
         }
     }
 }
 
 impl Drop for BlockedSignals {
     fn drop(&mut self) {
-        change_mask(libc::SIG_SETMASK, &self.previous, ptr::null_mut());
+        self.previous.as_ref().inspect(|previous| change_mask(libc::SIG_SETMASK, previous, ptr::null_mut()));
     }
 }
 
@@ -102,9 +103,9 @@ impl Drop for IgnoredWriteSignals {
 
 /// Whether the calling thread blocks any of `signals`.
 fn blocks_any(signals: impl IntoIterator<Item = c_int>) -> bool {
-    let current = BlockedSignals::all();
+    let Some(previous) = BlockedSignals::all().previous else { return false };
     // SAFETY: the call only reads the set.
-    signals.into_iter().any(|signal| unsafe { libc::sigismember(&current.previous, signal) } == 1)
+    signals.into_iter().any(|signal| unsafe { libc::sigismember(&previous, signal) } == 1)
 }
 
 /// Whether the calling thread blocks a signal that has a handler, as it does while that runs.
@@ -117,6 +118,6 @@ fn is_pending(signal: c_int) -> bool {
     // SAFETY: as in `all_but`.
     unsafe {
         let mut set: sigset_t = mem::zeroed();
-        may(Right::TakeSignals) && libc::sigpending(&mut set) == 0 && libc::sigismember(&set, signal) == 1
+        !is_sandboxed() && libc::sigpending(&mut set) == 0 && libc::sigismember(&set, signal) == 1
     }
 }

@@ -1,6 +1,6 @@
 //! The standard streams, reached without Rust's locks and buffers.
 
-use crate::live::base::os::{FileId, Right, Stream, may};
+use crate::live::base::os::{FileId, Stream, is_sandboxed};
 use std::{io, mem, ptr};
 
 /// How long to wait for a full pipe. Its reader may be waiting for this program to end.
@@ -12,14 +12,14 @@ impl Stream {
         // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
         unsafe {
             let mut status: libc::stat = mem::zeroed();
-            (may(Right::InspectDescriptors) && libc::fstat(self as i32, &mut status) == 0)
+            (!is_sandboxed() && libc::fstat(self as i32, &mut status) == 0)
                 .then_some([status.st_dev as _, status.st_ino as _])
         }
     }
 
     pub fn is_terminal(self) -> bool {
         // SAFETY: the call takes any number.
-        may(Right::InspectDescriptors) && unsafe { libc::isatty(self as i32) == 1 }
+        !is_sandboxed() && unsafe { libc::isatty(self as i32) == 1 }
     }
 
     pub fn write_all(mut self, text: &str) -> io::Result<()> {
@@ -29,7 +29,7 @@ impl Stream {
 
 impl io::Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !may(Right::Print) {
+        if is_sandboxed() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         // Not `poll`, which fails where the limit on open files is 0.
@@ -39,14 +39,13 @@ impl io::Write for Stream {
                 (mem::zeroed(), libc::timeval { tv_sec: PATIENCE_SECONDS.into(), tv_usec: 0 });
             libc::FD_SET(*self as i32, &mut streams);
             // Linux leaves the time that remains, so a helper's ticks do not renew the patience.
-            let select = || loop {
+            loop {
                 let ready =
                     libc::select(*self as i32 + 1, ptr::null_mut(), &mut streams, ptr::null_mut(), &mut patience);
                 if ready >= 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
                     break ready;
                 }
-            };
-            may(Right::InspectDescriptors).then(select).unwrap_or(1)
+            }
         };
         match ready {
             0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "nobody is reading it")),

@@ -11,8 +11,8 @@ static FIRST_SECCOMP_MODE: Word = Word::new(0);
 /// Whether files can be opened as safely as at the first call. A filter may have come by a way that has no hook.
 #[cfg(target_os = "linux")]
 pub fn may_open_files() -> bool {
-    if os::Rights::current().are_limited() {
-        return os::may(os::Right::UseFiles);
+    if os::is_sandboxed() {
+        return false;
     }
     // SAFETY: the call takes a plain number.
     let mode = (unsafe { libc::prctl(libc::PR_GET_SECCOMP) } + 2) as u64;
@@ -59,7 +59,7 @@ fn usage_of(who: libc::c_int) -> Option<libc::rusage> {
     // SAFETY: zeroes are a valid `rusage`, which is all that the call writes.
     super::keeping_errno(|| unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        (os::may(os::Right::ReadCpuTime) && libc::getrusage(who, &mut usage) == 0).then_some(usage)
+        (!os::is_sandboxed() && libc::getrusage(who, &mut usage) == 0).then_some(usage)
     })
 }
 
@@ -104,7 +104,7 @@ pub fn thread_ready_ns(id: u64) -> Option<u64> {
 pub fn absent_bytes(address: usize, bytes: usize) -> u64 {
     // systemd's usual filter kills for the call. No container's does, and the tool is not run as a service.
     let is_allowed = FIRST_SECCOMP_MODE.get() == 2 || crate::live::base::settings::get().collection.is_some();
-    if !is_allowed || os::Rights::current().are_limited() {
+    if !is_allowed || os::is_sandboxed() {
         return 0;
     }
     // SAFETY: the call takes a plain number.
