@@ -8,3 +8,5 @@ pub mod mirror;
 pub mod options;
 #[cfg(feature = "engine")]
 pub mod sweep;
+#[cfg(feature = "engine")]
+pub mod wrapped;

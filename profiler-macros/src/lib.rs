@@ -38,6 +38,18 @@ pub fn instrument_crate(runtime: TokenStream) -> TokenStream {
     whole_crate::expand(runtime)
 }
 
+/// For the runtime's hooks: `with_wrapped!(LIST callback)` is `callback! { hook: function function, ... }`.
+#[cfg(feature = "engine")]
+#[proc_macro]
+pub fn with_wrapped(input: TokenStream) -> TokenStream {
+    use profiler_instrument::wrapped::{BLOCKING, PRECEDED, REPLACED};
+    let words = Vec::from_iter(input.into_iter().map(|word| word.to_string()));
+    let lists = [("BLOCKING", BLOCKING), ("PRECEDED", PRECEDED), ("REPLACED", REPLACED)];
+    let groups = lists.into_iter().find(|list| list.0 == words[0]).expect("there is no such list").1;
+    let text = String::from_iter(groups.iter().map(|(hook, functions)| format!("{hook}: {functions},")));
+    format!("{}! {{ {text} }}", words[1]).parse().expect("the lists hold only names")
+}
+
 /// `()`, or an error if the input awaits.
 #[proc_macro]
 pub fn refuse_await(expression: TokenStream) -> TokenStream {

@@ -82,6 +82,10 @@ pub fn latest_path() -> Result<PathBuf> {
 /// The same, if there has been a run.
 pub fn latest() -> Result<PathBuf> {
     let path = latest_path()?;
+    let earlier = path.with_file_name(crate::workspace::EARLIER_PROFILE);
+    if !path.exists() && earlier.exists() {
+        bail!("the latest run has left no profile; for an earlier one, name {}", earlier.display());
+    }
     if !path.exists() {
         bail!("{} does not exist yet: use `cargo profiled run` first, or name a saved profile", path.display());
     }

@@ -2,6 +2,7 @@
 
 mod collection;
 mod harness;
+mod live;
 mod options;
 mod two_runs;
 
@@ -17,6 +18,7 @@ use crate::saved;
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, bail};
 use profiler_report::deliver::{Console, Outputs, Request, means_on};
+use profiler_report::text::quantity;
 use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, file, json};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
@@ -59,6 +61,11 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     command.envs(selections.clone());
     command.env("PROFILE_TIME", &request.time).env("PROFILE_COUNT", &request.count);
     command.envs(files_for_program(&request, workspace)?);
+    collection.follower = live::follower(&request, workspace);
+    let runs_something = !job.only_builds();
+    if runs_something {
+        set_latest_aside(workspace);
+    }
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     command.envs((options.no_sample || options.two_runs).then_some(("PROFILE_SAMPLE", "0")));
     let is_repeated = options.runs > 1 || options.two_runs;
@@ -73,6 +80,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
             command.env_remove("PROFILE_INTERVAL");
+            collection.follower = None;
             let (second_status, sampled) = run_repeatedly(&mut command, options.runs, input.as_ref(), &mut collection)?;
             sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
             status = second_status;
@@ -85,7 +93,10 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     profile.iter_mut().for_each(|profile| collection.resolve(profile));
     let saved_at =
         request.json_file.clone().filter(|path| !file::is_special(path)).unwrap_or(workspace.latest_profile());
-    collection.save_later(&saved_at.with_extension("late.json"));
+    let lost_processes = collection.lost_processes;
+    if runs_something {
+        collection.save_later(&saved_at.with_extension("late.json"));
+    }
     let unwritten = match profile.filter(Profile::has_figures) {
         Some(profile) => {
             if let Job::Cargo { subcommand: subcommand @ ("test" | "bench"), .. } = job {
@@ -93,17 +104,41 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
             }
             report(profile, options, &request, workspace, show)
         }
-        None if status.success() && !is_turned_off() => {
-            explain_absence(job, workspace, &selections)?;
-            request.files().filter(|_| !job.only_builds()).map(Path::to_owned).collect()
+        None => {
+            let unwritten = Vec::from_iter(request.files().filter(|_| runs_something).map(Path::to_owned));
+            unwritten.iter().for_each(|path| remove_stale(path));
+            if is_turned_off() {
+                return Ok(status);
+            } else if lost_processes > 0 {
+                let processes = quantity(lost_processes, "process was", "processes were");
+                say(
+                    "warning",
+                    &format!("this run left no profile: {processes} lost, killed before handing anything over"),
+                );
+            } else if status.success() {
+                explain_absence(job, workspace, &selections)?;
+            } else if runs_something {
+                say("warning", &format!("this run left no profile: it ended with {status}"));
+            }
+            unwritten
         }
-        None => Vec::new(),
     };
     unwritten.iter().for_each(|path| remove_stale(path));
     match unwritten.first() {
         Some(path) if status.success() => bail!("{} was not written", path.display()),
         _ => Ok(status),
     }
+}
+
+/// This comes first, since the tool may be killed with the program.
+fn set_latest_aside(workspace: &Workspace) {
+    if workspace.latest_profile().exists() {
+        let _ = fs::rename(workspace.latest_profile(), workspace.earlier_profile());
+    }
+    [workspace.latest_profile()]
+        .into_iter()
+        .chain(workspace.shared_latest_profile())
+        .for_each(|path| remove_stale(&path));
 }
 
 /// What an earlier run has left would be taken for this one's.
@@ -121,7 +156,7 @@ fn is_turned_off() -> bool {
 fn extent_for(job: &Job, workspace: &Workspace) -> Extent {
     let mut dependencies = workspace.metadata.packages.iter().flat_map(|package| &package.dependencies);
     let ends_under_the_tool = matches!(job, Job::Cargo { .. }) && !job.only_builds();
-    let reports_early = variable("PROFILE_INTERVAL").is_some() || dependencies.any(|one| one.name == "profiler-rt");
+    let reports_early = live::is_left_to_program() || dependencies.any(|one| one.name == "profiler-rt");
     if ends_under_the_tool && !reports_early { Extent::Lean } else { Extent::Full }
 }
 
@@ -171,11 +206,11 @@ fn run_repeatedly(
     Ok((last.unwrap_or_default(), sum))
 }
 
-/// The program must know of a timeline to record it. With an interval it also writes the files itself, until the tool
-/// does at the end.
+/// The program must know of a timeline to record it. With an interval it may have to write the files itself, until the
+/// tool does at the end.
 fn files_for_program(request: &Request, workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
     let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
-    if variable("PROFILE_INTERVAL").is_some() {
+    if live::is_left_to_program() {
         let json_file = request.json_file.clone().or(Some(workspace.latest_profile()));
         files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
     }

@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
+pub const EARLIER_PROFILE: &str = "earlier.json";
 const LATEST_PROFILE: &str = "latest.json";
 
 /// The cargo that started the tool.
@@ -67,6 +68,11 @@ impl Workspace {
     /// Where its latest run is saved.
     pub fn latest_profile(&self) -> PathBuf {
         self.own_directory().join(LATEST_PROFILE)
+    }
+
+    /// Where the last profile is moved to as another run starts.
+    pub fn earlier_profile(&self) -> PathBuf {
+        self.own_directory().join(EARLIER_PROFILE)
     }
 
     /// Where scripts find the latest run in a target directory that is no project's own.

@@ -19,13 +19,7 @@ use std::{fs, io};
 
 /// Probes nest macros and futures a little deeper than the crate's author had to allow for.
 const RECURSION_LIMIT: &str = "#![recursion_limit = \"512\"] ";
-/// The functions of the C library that the runtime stands in for. Most are those in which a thread may wait.
-const WRAPPED: &str = "execl execle execlp execv execve execvp execvpe fexecve daemon _exit _Exit quick_exit chroot \
-    _Fork clone sigaction signal pthread_create pthread_cancel \
-    pthread_join nanosleep clock_nanosleep read write readv writev pread pwrite pread64 pwrite64 open open64 fsync \
-    fdatasync flock recv recvfrom recvmsg send sendto sendmsg connect getaddrinfo accept4 poll epoll_wait waitpid waitid \
-    sleep usleep splice sendfile sendfile64 copy_file_range accept ppoll select epoll_pwait wait4";
-/// Those that shared libraries must reach it by too: always, and to have their memory counted.
+/// The functions by which shared libraries must reach the runtime too: always, and to have their memory counted.
 const INTERPOSED: [&str; 2] = ["pthread_create", "malloc calloc realloc free memalign aligned_alloc posix_memalign"];
 
 pub struct Mirror<'a> {
@@ -310,7 +304,7 @@ impl<'a> Mirror<'a> {
         let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
         rustc = if rustc.is_sampled() { rustc.with_line_tables() } else { rustc };
         if self.wraps_c_functions {
-            rustc = rustc.wrapping(WRAPPED.split_whitespace());
+            rustc = rustc.wrapping(crate::wrapped::names());
         }
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.

@@ -22,6 +22,8 @@ pub struct Settings {
     pub is_public: bool,
     /// Whether it has a symbol or an ABI for other languages, or is a test. It may then be the body of a thread.
     pub is_called_from_outside: bool,
+    /// Whether its ABI, such as `"C"`, has it abort in place of unwinding.
+    pub cannot_unwind: bool,
     pub name: Option<TokenTree>,
     runtime: Option<TokenStream>,
 }
@@ -114,6 +116,10 @@ impl Header {
                     header.is_const |= qualifier == "const";
                     header.is_async |= qualifier == "async";
                     header.settings.is_called_from_outside |= qualifier == "extern";
+                    let unwinds = |abi: &TokenTree| {
+                        ["-unwind\"", "\"Rust\"", "$"].iter().any(|end| abi.to_string().ends_with(end))
+                    };
+                    header.settings.cannot_unwind |= qualifier == "extern" && !tokens.get(at).is_some_and(unwinds);
                     header.settings.is_public |= qualifier == "pub";
                     1
                 }

@@ -68,7 +68,8 @@ impl Sweep<'_> {
             self.async_function_body(&mut signature[parameters?..], &body, mode, (first, last), &scope)
         } else {
             let may_loop = cycles.hold(&function, definitions);
-            let shape = Shape { may_count_at_exit: shape.may_count_at_exit && !may_loop, ..shape };
+            let shape =
+                Shape { may_count_at_exit: shape.may_count_at_exit && !may_loop && !settings.cannot_unwind, ..shape };
             let site = match mode {
                 Mode::Timed => self.site(&scope.name, mode, (first, last), &scope),
                 _ => self.site_by_shape(&scope.name, (shape, is_reached), (first, last), &scope),
@@ -85,11 +86,18 @@ impl Sweep<'_> {
                 _ => None,
             });
             match site {
-                Some(site) if site.has_frame() && may_loop && !settings.needs_own_frame && self.may_move(signature) => {
+                Some(site)
+                    if site.has_frame()
+                        && (may_loop || settings.cannot_unwind)
+                        && !settings.needs_own_frame
+                        && self.may_move(signature) =>
+                {
                     self.findings.moved.extend(self.findings.sites.last().cloned());
                     let (entry, inner) = (site.entry(&scope), self.inner_of_function(signature));
+                    let around =
+                        if settings.cannot_unwind { generated!(around_without_unwinding) } else { generated!(around) };
                     self.moved_body(&body, inner, &scope, |returns, statements| {
-                        generated!(#entry.around(#[inline(always)] move || { #returns #statements }))
+                        generated!(#entry.#around(#[inline(always)] move || { #returns #statements }))
                     })
                 }
                 // rustc would take the count for a call, and leave a call where the plain build has none.

@@ -17,7 +17,9 @@ impl Profile {
             (is_long || self.sampling.taken >= least as u64) && self.usable_samples().nth(least - 1).is_some();
         // What has no line tables would seem to take no time.
         let misses_some = self.lacks_line_tables && self.is_by_attributes();
-        if has_enough && !misses_some { Measure::Cpu } else { Measure::Elapsed }
+        // Samples end at a sandbox, and may then be only those of the start-up.
+        let misses_most = self.sandboxed_ns > self.cpu_ns;
+        if has_enough && !misses_some && !misses_most { Measure::Cpu } else { Measure::Elapsed }
     }
 
     /// Why it has nothing of `measure`, if so.

@@ -71,6 +71,11 @@ impl Request {
     }
 }
 
+/// The time that a value of `PROFILE_INTERVAL` asks for, unless it is none or too short.
+pub fn parse_interval(text: &str) -> Option<std::time::Duration> {
+    crate::base::text::parse_duration(text).filter(|interval| interval.as_millis() >= 10)
+}
+
 /// The number of rows that a value of `PROFILE_ROWS` asks for.
 pub fn parse_rows(text: &str) -> Result<usize, &'static str> {
     match text.trim() {

@@ -16,13 +16,23 @@ pub const CARRIED_VARIABLE: &str = "CARGO_PROFILED_CARRIED";
 pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";
 
 /// Names that directory. The number, here and in [`SOCKET_PREFIX`], is to change whenever the dump does.
-pub const DIRECTORY_VARIABLE: &str = "CARGO_PROFILED_RUN_2";
+pub const DIRECTORY_VARIABLE: &str = "CARGO_PROFILED_RUN_3";
 /// With the tool's process id, this is the name of its abstract socket. It answers with the mailbox's descriptor, and
 /// with `NAME=value` and a zero byte for each of [`VARIABLES`] that is set.
-pub const SOCKET_PREFIX: &str = "cargo-profiled-2-";
+pub const SOCKET_PREFIX: &str = "cargo-profiled-3-";
+/// The tool's process id, its descriptor of the mailbox and its number of seccomp filters, with colons between them. An
+/// orphan finds the tool by this, and so does a process that may be killed for making a socket.
+pub const TOOL_VARIABLE: &str = "CARGO_PROFILED_TOOL_3";
 /// What a process takes from its run if it has lost its environment.
-pub const VARIABLES: [&str; 6] =
-    ["PROFILE", "PROFILE_PATHS", "PROFILE_SAMPLE", "PROFILE_TIME", "PROFILE_TRACE", ONLY_SAMPLES_VARIABLE];
+pub const VARIABLES: [&str; 7] = [
+    "PROFILE",
+    "PROFILE_INTERVAL",
+    "PROFILE_PATHS",
+    "PROFILE_SAMPLE",
+    "PROFILE_TIME",
+    "PROFILE_TRACE",
+    ONLY_SAMPLES_VARIABLE,
+];
 /// Ends the name of each whole dump in the directory.
 pub const EXTENSION: &str = "dump";
 
@@ -34,14 +44,62 @@ pub enum Header {
     Newest,
     /// The bytes that have been given out for messages.
     Taken,
-    /// How many children have been forked.
-    Forks,
-    /// How many of those have accounted for their calls.
+    /// How many processes have begun. A family counts only the children.
+    Starts,
+    /// How many of those have accounted for their calls, or have a slot.
     Deliveries,
+    /// The offset of the last [slot](Slot), or 0.
+    NewestSlot,
+    /// The first of some counters, [one of which](moves_at) a process changes when it stirs after a checkpoint.
+    Moves,
 }
 
+const MOVE_COUNTERS: u64 = 256;
 /// Where the messages start.
-pub const HEADER_BYTES: u64 = 32;
+pub const HEADER_BYTES: u64 = 8 * (Header::Moves as u64 + MOVE_COUNTERS);
+
+/// The offset of a process's counter among [`Header::Moves`]. One that is shared only errs towards saying that it has stirred.
+pub fn moves_at(process: u32) -> u64 {
+    8 * (Header::Moves as u64 + u64::from(process) % MOVE_COUNTERS)
+}
+
+/// The words of a place in which one process keeps its latest dump. It writes two chains of [parts](part_bytes) in turn, so
+/// that one is whole whenever it dies. Each part starts with the offset of the next.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    /// The offset of the slot before it, or 0.
+    Older,
+    /// The id of its process.
+    Process,
+    /// 1 if the process has nothing that the dump lacks, or else 0.
+    IsWhole,
+    /// How many dumps it has had. That number picks the chain of the last.
+    Version,
+    /// The offset of the chain's first part. This word and the next two are there for each chain.
+    First,
+    /// The bytes of the dump, or 0 for none.
+    Length,
+    /// What the process's [counter](moves_at) was before the dump.
+    Moves,
+}
+
+impl Slot {
+    /// Of the whole slot.
+    pub const BYTES: u64 = 8 * (Slot::First as u64 + 2 * 3);
+
+    /// Its offset in the slot, for the dump of that version.
+    pub fn offset(self, version: u64) -> u64 {
+        8 * (self as u64 + if self as u64 >= Slot::First as u64 { version % 2 * 3 } else { 0 })
+    }
+}
+
+/// No part is larger.
+pub const MOST_PART_BYTES: u64 = 64 << 10;
+
+/// The size of each part of a chain.
+pub fn part_bytes() -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(2 << 10), |bytes| Some(MOST_PART_BYTES.min(2 * bytes)))
+}
 
 /// Where the messages lie, from the one at `newest` back to the one after that at `known`. `word` reads the mailbox.
 pub fn messages(newest: u64, known: u64, word: impl Fn(u64) -> Option<u64>) -> impl Iterator<Item = Range<usize>> {
@@ -65,6 +123,33 @@ pub fn ancestors(parent: u32) -> impl Iterator<Item = u32> {
         child
     };
     std::iter::from_fn(next).take(MOST_GENERATIONS)
+}
+
+/// What Linux says of a process in its `status`. Nothing here allocates.
+pub struct Status {
+    /// As the process itself knows it.
+    pub id: u32,
+    /// How many seccomp filters it is under.
+    pub filters: u32,
+    /// Whether it has the tool's name.
+    pub is_tool: bool,
+}
+
+impl Status {
+    /// `process` is an id, or `self`.
+    pub fn of(process: impl std::fmt::Display) -> Option<Status> {
+        let (mut path, mut text) = ([0; 32], [0; 4096]);
+        write!(&mut path[..], "/proc/{process}/status").ok()?;
+        let length = fs::File::open(str::from_utf8(&path).ok()?.trim_end_matches('\0')).ok()?.read(&mut text).ok()?;
+        let lines = || text[..length].split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
+        let number = |name: &str| lines().find_map(|line| line.strip_prefix(name))?.rsplit('\t').next()?.parse().ok();
+        Some(Status {
+            id: number("NSpid:").or_else(|| number("Pid:"))?,
+            // Before Linux 5.9, only whether there is any.
+            filters: number("Seccomp_filters:").or_else(|| number("Seccomp:")).unwrap_or(0),
+            is_tool: text.starts_with(b"Name:\tcargo-profiled\n"),
+        })
+    }
 }
 
 fn parent_of(id: u32) -> Option<u32> {

@@ -6,6 +6,6 @@ mod reading;
 mod records;
 mod wire;
 
-pub use reading::profiles;
+pub use reading::{made_at_ns, profiles, profiles_until};
 pub use records::*;
 pub use wire::{Nowhere, Sink, Source};

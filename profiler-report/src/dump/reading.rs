@@ -27,6 +27,16 @@ const WORKING_THREAD_NS: u64 = 1_000_000;
 
 /// The profiles in a dump or in JSON. Those of a dump have yet to go through [`Profile::merged`].
 pub fn profiles(message: &[u8]) -> Vec<Profile> {
+    profiles_until(message, 0)
+}
+
+/// When a dump was made, on the monotonic clock.
+pub fn made_at_ns(dump: &[u8]) -> u64 {
+    ProcessRecord::read(&mut Source(dump.get(1..).unwrap_or_default())).now_ns
+}
+
+/// The same, for a process whose threads are known to have stayed where they were until `idle_until_ns`.
+pub fn profiles_until(message: &[u8], idle_until_ns: u64) -> Vec<Profile> {
     let Some(dump) = message.strip_prefix(&[MARK]) else { return json::read(message).unwrap_or_default() };
     let mut source = Source(dump);
     let ProcessRecord {
@@ -38,21 +48,24 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
         cpu_ns,
         children_cpu_ns,
         silent_children,
+        sandboxed_ns,
         page_faults,
         cut_stacks,
         resident_bytes,
         lacks_line_tables,
         counters_may_lag,
     } = ProcessRecord::read(&mut source);
+    let idle_ns = idle_until_ns.saturating_sub(now_ns);
     let mut reading = Reading {
         scale: ScaleRecord::read(&mut source),
         profile: Profile {
             processes: vec![id],
             start_ns,
-            wall_ns,
+            wall_ns: wall_ns.saturating_add(idle_ns),
             cpu_ns,
             children_cpu_ns,
             silent_children,
+            sandboxed_ns,
             page_faults,
             resident_bytes,
             lacks_line_tables,
@@ -60,6 +73,7 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
             ..Profile::default()
         },
         now: (now_ticks, now_ns),
+        idle_ns,
         function_index: HashMap::new(),
         counters_may_lag,
         pause_site: None,
@@ -100,6 +114,7 @@ struct Reading {
     profile: Profile,
     /// When the dump was made, in ticks and on the monotonic clock.
     now: (u64, u64),
+    idle_ns: u64,
     function_index: HashMap<u64, usize>,
     counters_may_lag: bool,
     pause_site: Option<u64>,
@@ -131,8 +146,10 @@ impl Reading {
         self.profile.calls_past_limits += past_limits;
 
         let path = |source: &mut Source| (NodeRecord::read(source), source.list(GlimpsesRecord::read).pop());
-        let (paths, glimpses): (Vec<_>, Vec<_>) =
+        let (mut paths, glimpses): (Vec<_>, Vec<_>) =
             source.list(path).into_iter().map(|(path, glimpses)| (path, glimpses.unwrap_or_default())).unzip();
+        let idle_ticks = (self.idle_ns as f64 / self.scale.ns_per_tick) as u64;
+        paths.iter_mut().filter(|path| path.is_open).for_each(|path| path.ticks += idle_ticks);
         let is_used = used(&paths, &glimpses);
         let mut used_sites: HashMap<u64, bool> = HashMap::new();
         paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);

@@ -87,6 +87,7 @@ record!(
         cpu_ns: u64,
         children_cpu_ns: u64,
         silent_children: u64,
+        sandboxed_ns: u64,
         page_faults: u64,
         cut_stacks: u64,
         resident_bytes: u64,
@@ -122,6 +123,8 @@ record!(NodeRecord {
     /// The root, which is not written, is 0.
     parent: u32,
     is_clocked: bool,
+    /// Whether its time is running.
+    is_open: bool,
     calls: u64,
     recursions: u64,
     resumptions: u64,

@@ -47,6 +47,10 @@ impl Profile {
             sum.probe_ns = sum.probe_ns.saturating_add(part.probe_ns);
             sum.subtracted_ns = sum.subtracted_ns.saturating_add(part.subtracted_ns);
             sum.silent_children = sum.silent_children.saturating_add(part.silent_children);
+            sum.lost_processes = sum.lost_processes.saturating_add(part.lost_processes);
+            sum.cut_processes = sum.cut_processes.saturating_add(part.cut_processes);
+            sum.cut_ns = sum.cut_ns.max(part.cut_ns);
+            sum.sandboxed_ns = sum.sandboxed_ns.saturating_add(part.sandboxed_ns);
             sum.calls_past_limits = sum.calls_past_limits.saturating_add(part.calls_past_limits);
 
             let index_in_sum: Vec<usize> =
@@ -59,6 +63,8 @@ impl Profile {
             sum.sources.append(&mut part.sources);
         }
         sum.children_cpu_ns = unprofiled_children_ns(processes);
+        // A process may have called any of them after its checkpoint.
+        sum.functions.iter_mut().for_each(|function| function.may_lack_calls |= sum.cut_processes > 0);
         sum.tracks = timeline::joined(sum.tracks);
         sum.awaits = super::waits::join_awaits(sum.awaits);
         sum.join_sources();

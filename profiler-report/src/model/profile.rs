@@ -33,6 +33,14 @@ pub struct Profile {
     pub subtracted_ns: u64,
     /// Forked children that delivered no profile.
     pub silent_children: u64,
+    /// Processes of a run under the tool of which nothing came.
+    pub lost_processes: u64,
+    /// Those that were killed, and whose last checkpoint stands for them.
+    pub cut_processes: u64,
+    /// The most time that may be missing from the end of one of those.
+    pub cut_ns: u64,
+    /// The elapsed time of processes under their own sandboxes, which has no samples, waits or CPU time.
+    pub sandboxed_ns: u64,
     /// Calls left untimed because a call tree reached its limits.
     pub calls_past_limits: u64,
     /// The most memory that any one process had in RAM, or 0 if that is unknown.

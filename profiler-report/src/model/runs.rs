@@ -28,7 +28,7 @@ impl Profile {
         let (mut calls, mut heap) = (vec![0; self.functions.len()], [0; 2]);
         divide(&mut [&mut mean.wall_ns, &mut mean.cpu_ns, &mut mean.plain_cpu_ns, &mut mean.children_cpu_ns]);
         divide(&mut [&mut mean.probe_ns, &mut mean.subtracted_ns, &mut mean.page_faults]);
-        divide(&mut [&mut mean.calls_past_limits, &mut mean.silent_children]);
+        divide(&mut [&mut mean.calls_past_limits, &mut mean.silent_children, &mut mean.sandboxed_ns]);
         mean.awaits.iter_mut().for_each(|own| divide(&mut [&mut own.count, &mut own.ns]));
         for own in mean.functions.iter_mut().map(|function| &mut function.futures) {
             divide(&mut [

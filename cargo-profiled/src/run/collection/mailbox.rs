@@ -1,34 +1,32 @@
-//! The tool's side of a [mailbox](handover), which only its own descendants are given.
+//! The tool's side of a [mailbox](handover).
 
 use super::Sum;
-use crate::base::child;
-use profiler_report::Profile;
-use profiler_report::handover::{self, Header};
+use super::watch::Watch;
+use profiler_report::handover::{self, Header, Slot};
 use rustix::fs::{MemfdFlags, SealFlags};
-use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::{Resource, getrlimit};
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, IoSlice};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::linux::net::SocketAddrExt;
+use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
-use std::process::{self, Command};
-use std::time::{Duration, Instant};
-use std::{env, thread};
 
 /// Only what is written takes up memory.
 const CAPACITY: u64 = 64 << 30;
-/// How long a process may take to end after the one that the tool has waited for.
-pub const GRACE: Duration = Duration::from_millis(100);
 
 pub struct Mailbox {
-    file: File,
-    /// The offset of the last message that has been read.
+    pub file: File,
+    /// The offset of the last message that has been drained, and those of such slots.
     known: u64,
+    drained_slots: HashSet<u64>,
+    known_lost: u64,
+}
+
+/// What a slot had at one moment.
+struct Contents {
+    dump: Vec<u8>,
+    is_whole: bool,
+    /// Whether the process has stirred since.
+    has_moved: bool,
 }
 
 impl Mailbox {
@@ -36,67 +34,18 @@ impl Mailbox {
         let file =
             File::from(rustix::fs::memfd_create("cargo-profiled", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
         file.set_len(CAPACITY.min(getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)))?;
-        Ok(Mailbox { file, known: 0 })
-    }
-
-    /// Gives it to the processes that ask while `run` runs `command`.
-    pub fn serve<T>(
-        &self,
-        command: &mut Command,
-        executables: &mut Executables,
-        run: impl FnOnce(&mut Command) -> T,
-    ) -> T {
-        let value = |name: &str| match command.get_envs().find(|(own, _)| *own == name) {
-            Some((_, value)) => value?.to_str().map(String::from),
-            None => env::var(name).ok(),
-        };
-        let settings = handover::VARIABLES.iter().filter_map(|name| Some(format!("{name}={}\0", value(name)?)));
-        // A descriptor cannot be sent with nothing.
-        let settings = String::from_iter(settings) + "\0";
-        let name = SocketAddr::from_abstract_name(format!("{}{}", handover::SOCKET_PREFIX, process::id()));
-        let Ok(listener) = name.and_then(|name| UnixListener::bind_addr(&name)) else { return run(command) };
-        thread::scope(|scope| {
-            let answer_all = || {
-                listener
-                    .incoming()
-                    .map_while(Result::ok)
-                    .for_each(|asker| _ = self.answer(&asker, &settings, executables))
-            };
-            child::with_signals_blocked(|_| scope.spawn(answer_all));
-            let result = run(command);
-            let _ = net::shutdown(&listener, net::Shutdown::Both);
-            result
-        })
-    }
-
-    fn answer(&self, asker: &UnixStream, settings: &str, executables: &mut Executables) -> io::Result<()> {
-        let id = net::sockopt::socket_peercred(asker)?.pid.as_raw_nonzero().get().cast_unsigned();
-        if handover::ancestors(id).skip(1).any(|ancestor| ancestor == process::id()) {
-            let _ = executables.hold(id);
-            let (descriptors, mut room) =
-                ([self.file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-            let mut rights = SendAncillaryBuffer::new(&mut room);
-            rights.push(SendAncillaryMessage::ScmRights(&descriptors));
-            net::sendmsg(
-                asker,
-                &[IoSlice::new(settings.as_bytes())],
-                &mut rights,
-                SendFlags::NOSIGNAL | SendFlags::DONTWAIT,
-            )?;
-        }
-        Ok(())
+        Ok(Mailbox { file, known: 0, drained_slots: HashSet::new(), known_lost: 0 })
     }
 
     /// Says whether no process has it any more. The kernel seals it against writing only then.
-    pub fn wait_until_unused(&self, patience: Duration) -> bool {
-        let start = Instant::now();
-        while rustix::fs::fcntl_add_seals(&self.file, SealFlags::WRITE) == Err(rustix::io::Errno::BUSY) {
-            if start.elapsed() > patience {
-                return false;
-            }
-            thread::sleep(start.elapsed().clamp(Duration::from_millis(1), Duration::from_millis(200)));
-        }
-        true
+    pub fn close(&self) -> bool {
+        rustix::fs::fcntl_add_seals(&self.file, SealFlags::WRITE) != Err(rustix::io::Errno::BUSY)
+    }
+
+    pub fn is_mapped_by(&self, process: u32) -> bool {
+        let inode = self.file.metadata().map_or(0, |metadata| metadata.ino()).to_string();
+        let is_own = |line: &str| line.contains("/memfd:") && line.split_whitespace().nth(4) == Some(&inode);
+        fs::read(format!("/proc/{process}/maps")).is_ok_and(|maps| String::from_utf8_lossy(&maps).lines().any(is_own))
     }
 
     fn word(&self, offset: u64) -> Option<u64> {
@@ -108,59 +57,89 @@ impl Mailbox {
         self.word(8 * word as u64).unwrap_or(0)
     }
 
-    /// Adds the dumps that have come since the last call.
-    pub fn read(&mut self, sum: &mut Sum) -> io::Result<()> {
-        // A message was written, and so is no larger than the memory that the file takes.
-        let (newest, most_bytes) = (self.header(Header::Newest), self.file.metadata()?.blocks() * 512);
+    /// What was written is no larger than the memory that the file takes.
+    fn most_bytes(&self) -> u64 {
+        self.file.metadata().map_or(0, |metadata| metadata.blocks() * 512)
+    }
+
+    fn slot_word(&self, slot: u64, word: Slot, version: u64) -> Option<u64> {
+        self.word(slot.checked_add(word.offset(version))?)
+    }
+
+    /// The offset of each slot and the id of its process, from the newest back to the one after `known`.
+    pub fn slots(&self, known: u64) -> Vec<(u64, u32)> {
+        let older = |&slot: &u64| self.slot_word(slot, Slot::Older, 0);
+        let slots = std::iter::successors(Some(self.header(Header::NewestSlot)), older);
+        // A program may have written over it, and made a circle.
+        let slots =
+            slots.take_while(|&slot| slot != 0 && slot != known).take((self.most_bytes() / Slot::BYTES) as usize);
+        slots.filter_map(|slot| Some((slot, self.slot_word(slot, Slot::Process, 0)? as u32))).collect()
+    }
+
+    /// `None` if it is damaged, or the process has replaced it meanwhile.
+    fn contents(&self, slot: u64, process: u32) -> Option<Contents> {
+        let is_whole = self.slot_word(slot, Slot::IsWhole, 0)? == 1;
+        let version = self.slot_word(slot, Slot::Version, 0)?;
+        let [mut part, length, moves] =
+            [Slot::First, Slot::Length, Slot::Moves].map(|word| self.slot_word(slot, word, version).unwrap_or(0));
+        let mut dump = vec![0; Some(length).filter(|&length| length <= self.most_bytes())? as usize];
+        let (mut rest, mut sizes) = (&mut dump[..], handover::part_bytes());
+        while !rest.is_empty() {
+            let piece = rest.split_off_mut(..rest.len().min(sizes.next()? as usize - 8))?;
+            self.file.read_exact_at(piece, part.checked_add(8)?).ok()?;
+            part = self.word(part)?;
+        }
+        let has_moved = self.word(handover::moves_at(process)) != Some(moves);
+        (self.slot_word(slot, Slot::Version, 0)? == version).then_some(Contents { dump, is_whole, has_moved })
+    }
+
+    /// Adds the messages that have not been drained, and returns the offset of the last.
+    fn add_messages(&self, sum: &mut Sum) -> io::Result<u64> {
+        let (newest, most_bytes) = (self.header(Header::Newest), self.most_bytes());
         let places = Vec::from_iter(handover::messages(newest, self.known, |offset| self.word(offset)));
         for place in places.into_iter().rev().filter(|place| place.len() as u64 <= most_bytes) {
             let mut dump = vec![0; place.len()];
             self.file.read_exact_at(&mut dump, place.start as u64)?;
             sum.add(&dump);
         }
-        self.known = newest;
-        Ok(())
+        Ok(newest)
     }
 
-    pub fn silent_children(&self) -> u64 {
-        self.header(Header::Forks).saturating_sub(self.header(Header::Deliveries))
+    /// Everything so far, with the checkpoints of the processes that still run. It fails if one is being replaced.
+    pub fn peek(&self, watch: &Watch) -> Option<Sum> {
+        let mut sum = Sum::default();
+        self.add_messages(&mut sum).ok()?;
+        for (slot, process) in self.slots(0).into_iter().rev() {
+            let Contents { dump, is_whole, has_moved } = self.contents(slot, process)?;
+            let idle_until_ns = watch.life(slot).filter(|_| !is_whole && !has_moved).map_or(0, |life| life.seen_at_ns);
+            sum.add_until(&dump, idle_until_ns, |_| {});
+        }
+        Some(sum)
     }
-}
 
-/// The files that the processes were started from, held open, with the paths that they had.
-#[derive(Default)]
-pub struct Executables(HashMap<[u64; 2], (PathBuf, File)>);
-
-impl Executables {
-    /// Each takes a descriptor.
-    const MOST: usize = 256;
-
-    fn hold(&mut self, process: u32) -> io::Result<()> {
-        let link = format!("/proc/{process}/exe");
-        let (path, file) = (fs::read_link(&link)?, File::open(link)?);
-        if self.0.len() < Self::MOST {
-            self.0.insert(identity(&file.metadata()?), (path, file));
+    /// Adds what has come since the last call from the processes that have ended, which is all of them if it `is_unused`.
+    pub fn drain(&mut self, sum: &mut Sum, watch: &Watch, is_unused: bool) -> io::Result<()> {
+        self.known = self.add_messages(sum)?;
+        for (slot, process) in self.slots(0).into_iter().rev() {
+            let life = watch.life(slot);
+            let has_ended = is_unused || life.is_some_and(|life| life.gone_at_ns.is_some());
+            let contents = (!self.drained_slots.contains(&slot)).then(|| self.contents(slot, process));
+            match contents {
+                Some(Some(Contents { dump, is_whole: true, .. })) if has_ended || !dump.is_empty() => sum.add(&dump),
+                Some(Some(Contents { dump, has_moved, .. })) if has_ended => {
+                    let idle_until_ns = life.filter(|_| !has_moved).map_or(0, |life| life.seen_at_ns);
+                    let gone_at_ns = life.and_then(|life| life.gone_at_ns).unwrap_or_else(super::watch::now_ns);
+                    sum.add_cut_short(&dump, idle_until_ns, gone_at_ns, life.map_or(0, |life| life.resident_bytes));
+                }
+                Some(None) if has_ended => sum.lost_processes += 1,
+                _ => continue,
+            }
+            self.drained_slots.insert(slot);
+        }
+        if is_unused {
+            let lost = self.header(Header::Starts).saturating_sub(self.header(Header::Deliveries));
+            sum.lost_processes += lost.saturating_sub(std::mem::replace(&mut self.known_lost, lost));
         }
         Ok(())
     }
-
-    /// Links in `directory` to those that `profile` has samples of, and that are no longer where they were.
-    pub fn replaced(&self, profile: &Profile, directory: &Path) -> Vec<PathBuf> {
-        let link = |(own, (path, file)): (&[u64; 2], &(PathBuf, File))| {
-            let is_in_place = fs::metadata(path).is_ok_and(|found| identity(&found) == *own);
-            let is_needed = profile.sampling.modules.iter().any(|module| Path::new(&module.path) == path);
-            // Under its own name, by which one without a build id is known.
-            let link = directory
-                .join(file.as_raw_fd().to_string())
-                .join(path.file_name().filter(|_| is_needed && !is_in_place)?);
-            fs::create_dir_all(link.parent()?).ok()?;
-            let _ = std::os::unix::fs::symlink(format!("/proc/self/fd/{}", file.as_raw_fd()), &link);
-            Some(link)
-        };
-        self.0.iter().filter_map(link).collect()
-    }
-}
-
-fn identity(file: &fs::Metadata) -> [u64; 2] {
-    [file.dev(), file.ino()]
 }

@@ -16,7 +16,8 @@ impl Reading {
     pub(super) fn waits(&mut self, source: &mut Source) {
         let records = self.records();
         source.list(|source| {
-            let [id, ns, cpu_ns, ready_ns] = source.numbers();
+            let [id, is_alive, ns, cpu_ns, ready_ns] = source.numbers();
+            let ns = ns + is_alive * self.idle_ns;
             let mut waits = source.list(|source| self.wait(source, id));
             take_off_excess(&mut waits, ns.saturating_sub(cpu_ns).saturating_sub(ready_ns));
             if let Some(thread) = records.get(&id).map(|&record| &mut self.profile.threads[record]) {
@@ -50,10 +51,11 @@ impl Reading {
     }
 
     fn wait(&mut self, source: &mut Source, thread: u64) -> Read {
-        let [path, cause, holder_cause, count, ticks, late_ticks] = source.numbers();
+        let [path, cause, holder_cause, count, ticks, late_ticks, is_under_way] = source.numbers();
         let [cause, holder_cause] = [cause, holder_cause].map(|number| Cause::ALL.get(number as usize).copied());
         let (stack, [lock, holder, holder_stack]) = (self.stack(source), [(); 3].map(|()| self.any_stack(source)));
         let (node, cause, ns) = (self.node(thread, path), cause.unwrap_or(Cause::Channel), self.ns(ticks as f64));
+        let ns = ns + is_under_way * self.idle_ns;
         let wait = Wait { node: node.flatten(), stack, cause, count, ns, lock, holder, holder_stack, holder_cause };
         Read { wait, late_ns: self.ns(late_ticks as f64).min(ns), has_place: node.is_some() }
     }

@@ -170,7 +170,9 @@ impl Table<'_> {
         cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
         let basis = cpu.margin_note(cpu.used.min(self.profile.sampling.taken));
-        let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0) && !self.may_lack_calls();
+        let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0)
+            && !self.may_lack_calls()
+            && !self.lacks_processes();
         let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
         self.last_line(&format!("{}{basis}", if uncounted.is_some() { "" } else { exact }), hidden_rows);

@@ -43,8 +43,12 @@ impl Table<'_> {
         let page_faults = if self.style.footer { page_faults } else { 0 };
         self.analysis.cpu.kernel_note(page_faults).inspect(|sentence| self.grid.text(sentence));
         if self.style.footer && children_cpu_ns > cpu_ns / 10 {
-            self.grid
-                .text(format!("Child processes without probes took {} more of CPU time.", duration(children_cpu_ns)));
+            let time = duration(children_cpu_ns);
+            self.grid.text(if self.lacks_processes() || self.profile.cut_processes + self.profile.sandboxed_ns > 0 {
+                format!("Child processes took {time} more of CPU time than this profile has.")
+            } else {
+                format!("Child processes without probes took {time} more of CPU time.")
+            });
         }
         if let paused_ns @ 1.. = sum(self.profile.threads.iter().map(|thread| thread.paused_ns)) {
             self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
@@ -61,6 +65,10 @@ impl Table<'_> {
 
     pub(super) fn may_lack_calls(&self) -> bool {
         self.analysis.summaries.iter().any(|own| own.may_lack_calls)
+    }
+
+    pub(super) fn lacks_processes(&self) -> bool {
+        self.profile.lost_processes > 0 || self.profile.silent_children > 0
     }
 
     fn abandoned_note(&mut self) {
@@ -80,7 +88,7 @@ impl Table<'_> {
     /// Why samples do not rank the table.
     fn sampling_note(&mut self) {
         let Estimates { used, unresolved, .. } = self.analysis.cpu;
-        if !self.style.footer || self.style.clock.is_some() {
+        if !self.style.footer || self.style.clock.is_some() || self.profile.sandboxed_ns > 0 {
             return;
         }
         if self.profile.lacks_line_tables && self.is_by_attributes {
@@ -153,7 +161,9 @@ impl Table<'_> {
 
     /// What is missing or wrong.
     pub(super) fn warnings(&mut self) {
-        let &Profile { calls_past_limits, silent_children, .. } = self.profile;
+        let &Profile {
+            calls_past_limits, silent_children, lost_processes, cut_processes, cut_ns, sandboxed_ns, ..
+        } = self.profile;
         if calls_past_limits > 0 {
             let calls = quantity(calls_past_limits, "call was", "calls were");
             self.grid.text(format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
@@ -168,8 +178,22 @@ impl Table<'_> {
             self.grid.text(format!("There were too many distinct stacks: {records} callers or a lock's holder."));
         }
         self.abandoned_note();
-        if self.may_lack_calls() {
-            self.grid.text("Calls with ≥ may be short: a thread was still at work. The others are exact.");
+        if sandboxed_ns > 0 {
+            let time = duration(sandboxed_ns);
+            self.grid.text(format!(
+                "{time} ran in the program's sandbox, with calls and elapsed times, but no samples, waits or CPU time."
+            ));
+        }
+        if cut_processes > 0 {
+            let (processes, time) = (quantity(cut_processes, "process was", "processes were"), duration(cut_ns));
+            self.grid.text(format!("{processes} killed, so this is cut short by up to {time}. No count is exact."));
+        } else if self.may_lack_calls() {
+            let others = if self.lacks_processes() { "" } else { " The others are exact." };
+            self.grid.text(format!("Calls with ≥ may be short: a thread was still at work.{others}"));
+        }
+        if lost_processes > 0 {
+            let processes = quantity(lost_processes, "process was", "processes were");
+            self.grid.text(format!("{processes} lost, killed before handing anything over: those calls are missing."));
         }
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");

@@ -77,17 +77,24 @@ pub fn get() -> &'static Settings {
 
 pub fn load() -> &'static Settings {
     let arena = Arena::new();
+    let is_told = os::with_variable(handover::DIRECTORY_VARIABLE, |_| ()).is_some();
+    #[cfg(target_os = "linux")]
+    let may_be_in_run = (is_told || IS_CARRIED) && !os::is_privileged();
+    #[cfg(target_os = "linux")]
+    let may_connect = may_be_in_run && super::tool::note_inherited_sandbox();
+    #[cfg(unix)]
+    os::unless_sandboxed(os::note_process);
     #[cfg(unix)]
     let executable = os::with_executable(|path| arena.keep_bytes(path)).flatten();
     #[cfg(not(unix))]
     let executable = None;
-    let is_told = os::with_variable(handover::DIRECTORY_VARIABLE, |_| ()).is_some();
     #[cfg(target_os = "linux")]
-    let (run_settings, mailbox) = {
-        let may_be_in_run = (is_told || IS_CARRIED) && !os::is_privileged();
-        let is_wanted = may_be_in_run && !is_part_of_a_build(os::path_from(executable.unwrap_or_default()));
-        is_wanted.then(|| super::tool::find_run(&arena)).flatten().unzip()
-    };
+    let (run_settings, mailbox) =
+        match may_be_in_run && !is_part_of_a_build(os::path_from(executable.unwrap_or_default())) {
+            true if may_connect => super::tool::find_run(&arena).unzip(),
+            true => (None, super::tool::open_mailbox()),
+            false => (None, None),
+        };
     #[cfg(not(target_os = "linux"))]
     let run_settings: Value = None;
     let from_run = |name: &str| {
@@ -104,7 +111,11 @@ pub fn load() -> &'static Settings {
     let path = |name: &str| value(name).filter(|_| !os::is_privileged());
     SETTINGS.set(arena.keep(Settings {
         starts_enabled: raw("PROFILE").is_none_or(means_on),
-        samples: if os::is_privileged() { Some(false) } else { raw("PROFILE_SAMPLE").map(means_on) },
+        samples: if os::is_privileged() || os::is_sandboxed() {
+            Some(false)
+        } else {
+            raw("PROFILE_SAMPLE").map(means_on)
+        },
         counts_paths: value("PROFILE_PATHS").is_some_and(means_on),
         only_samples: value(ONLY_SAMPLES_VARIABLE).is_some(),
         table_file: path("PROFILE_FILE"),

@@ -1,9 +1,9 @@
 //! Finding the run of `cargo profiled` that a process belongs to, whatever its environment or user. This is for load
 //! time: it uses two descriptors for a moment, and allocates nothing.
 
-use super::os::SharedMemory;
+use super::os::{self, SharedMemory};
 use super::{Arena, ShortText};
-use profiler_report::handover::{SOCKET_PREFIX, ancestors};
+use profiler_report::handover::{SOCKET_PREFIX, Status, TOOL_VARIABLE, ancestors};
 use std::fs::File;
 use std::mem;
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -14,9 +14,44 @@ use std::time::Duration;
 /// The tool may have been stopped.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// The settings of the nearest ancestor that is the tool, and its mailbox.
+/// What [`TOOL_VARIABLE`] says.
+fn told() -> Option<[u32; 3]> {
+    let parse = |value: &[u8]| {
+        let mut numbers = str::from_utf8(value).ok()?.split(':').map(|number| number.parse().ok());
+        Some([numbers.next()??, numbers.next()??, numbers.next()??])
+    };
+    os::with_variable(TOOL_VARIABLE, parse)?
+}
+
+fn own_ancestors() -> impl Iterator<Item = u32> {
+    ancestors(std::os::unix::process::parent_id())
+}
+
+/// Enters the sandbox if this process is under a filter that the tool is not: the program has put it there, before an
+/// `exec`. This makes only calls that the loader has made. It says whether a socket is known to be harmless.
+pub fn note_inherited_sandbox() -> bool {
+    let Some(own) = Status::of("self").filter(|own| own.filters > 0) else { return true };
+    let by_name = || own_ancestors().filter_map(Status::of).find(|status| status.is_tool).map(|tool| tool.filters);
+    let Some(allowed) = told().map(|[.., filters]| filters).or_else(by_name) else { return false };
+    if own.filters > allowed {
+        os::SANDBOXED_AT_NS.set(os::monotonic_ns().max(1));
+        os::note_process_as(own.id);
+        os::set_memory_aside();
+    }
+    own.filters <= allowed
+}
+
+/// The mailbox, for a process that may make no socket.
+pub fn open_mailbox() -> Option<SharedMemory> {
+    // In another namespace, the id may be any process's.
+    let [tool, descriptor, _] = told().filter(|&[tool, ..]| Status::of(tool).is_some_and(|status| status.is_tool))?;
+    let path = ShortText::<64>::of(&format_args!("/proc/{tool}/fd/{descriptor}"));
+    SharedMemory::of_file(&File::options().read(true).write(true).open(path.as_str()).ok()?)
+}
+
+/// The settings of the tool that the environment names, or else of the nearest ancestor that is one, and its mailbox.
 pub fn find_run(arena: &Arena) -> Option<(&'static [u8], SharedMemory)> {
-    let tool = ancestors(std::os::unix::process::parent_id()).find_map(connect)?;
+    let tool = told().and_then(|[tool, ..]| connect(tool)).or_else(|| own_ancestors().find_map(connect))?;
     tool.set_read_timeout(Some(PATIENCE)).ok()?;
     let (mut settings, mut room) = ([0u8; 8 << 10], [0u64; 4]);
     let mut part = libc::iovec { iov_base: settings.as_mut_ptr().cast(), iov_len: settings.len() };

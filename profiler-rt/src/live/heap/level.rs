@@ -4,7 +4,7 @@
 //! is thus right to a thousandth, and that of several to within what each allocates between two samples.
 
 use super::history;
-use crate::live::base::{Word, clock};
+use crate::live::base::{Settle, Word, clock};
 use crate::live::record::is_enabled;
 use crate::live::record::meter::{Meter, Origin};
 use crate::live::thread;
@@ -90,9 +90,11 @@ pub fn held(origin: &Origin) -> [u64; 2] {
 }
 
 /// The exact level, the peak, and when that was.
-pub fn now() -> [u64; 3] {
+pub fn now(settle: Settle) -> [u64; 3] {
     let live = SHARED.live.load(Relaxed) + thread::all().map(|thread| unsettled(&thread.recorder.heap)).sum::<i64>();
-    [live.max(0).cast_unsigned(), raise_peak(live).cast_unsigned(), SHARED.peak_at.get()]
+    // A checkpoint may come between a block's being counted and its being sampled.
+    let peak = if settle == Settle::Checkpoint { SHARED.peak.load(Relaxed).max(live) } else { raise_peak(live) };
+    [live.max(0).cast_unsigned(), peak.cast_unsigned(), SHARED.peak_at.get()]
 }
 
 /// Looks for a new peak from the level of `live` on. Each thread learns of it at its next sample.

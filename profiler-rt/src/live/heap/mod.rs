@@ -178,10 +178,12 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
     if thread::HEAP_WATCHER.get().is_none() {
         return;
     }
-    let [live, peak, peak_at] = level::now();
+    let [live, peak, peak_at] = level::now(settle);
     sink.numbers([live, peak, peak_at, HAS_RETURNED.load(Relaxed).into()]);
     sink.list(history::levels().chain([[clock::now(), live]]), |sink, level| sink.numbers(level));
-    untouched::measure_live();
+    if settle != Settle::Checkpoint {
+        untouched::measure_live();
+    }
     let origins =
         thread::all().flat_map(|thread| thread.recorder.heap.origins.iter().map(|origin| (thread.id, origin)));
     let figures = origins.map(|(id, (source, origin))| {

@@ -94,6 +94,19 @@ impl<const IS_ADAPTIVE: bool> Frame<IS_ADAPTIVE> {
             body()
         }
     }
+
+    /// The same for a function that cannot unwind. With a guard to drop, it would abort when its thread is cancelled.
+    #[inline(always)]
+    pub fn around_without_unwinding<R>(self, body: impl FnOnce() -> R) -> R {
+        let frame = std::mem::ManuallyDrop::new(self);
+        if frame.0.is_some() {
+            let result = body();
+            drop(std::mem::ManuallyDrop::into_inner(frame));
+            result
+        } else {
+            body()
+        }
+    }
 }
 
 /// That of the function which this is inlined into, or 0 where it cannot be read.

@@ -4,10 +4,10 @@
 //! posted to the tool or a parent, or else made into a report by a [helper](os::run_in_helper). Then the program dies of the
 //! signal, as it would have.
 
-use super::interval;
+use super::{checkpoints, interval};
 use crate::live::base::Buffer;
-use crate::live::base::os::{self, Signal};
-use crate::live::report::{mailbox, output, session, shared_state};
+use crate::live::base::os::{self, Signal, SpareStack};
+use crate::live::report::{mailbox, output, session, shared_state, slot};
 use crate::live::{record, thread};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
@@ -39,14 +39,19 @@ pub enum Ending {
 
 /// Handles the signals that end a program, where it has left them as they were, unless profiling is off.
 pub extern "C" fn watch() {
-    if record::is_enabled() && !os::is_sandboxed() && !HAS_LEFT.load(SeqCst) {
+    if is_watching() {
         os::handle_endings(on_signal);
     }
+}
+
+pub fn is_watching() -> bool {
+    record::is_enabled() && !os::is_sandboxed() && !HAS_LEFT.load(SeqCst)
 }
 
 /// Hands the signals on, since this copy of the runtime may be about to be unloaded.
 pub fn leave() {
     HAS_LEFT.store(true, SeqCst);
+    thread::checkpoints::stop();
     os::stop_handling_endings();
     shared_state::leave();
     shared_state::neighbours().for_each(|member| (member.watch)());
@@ -68,15 +73,17 @@ fn on_signal(signal: Signal) {
         return match signal.number {
             libc::SIGINT if is_echo => os::die_after(1, first),
             libc::SIGINT => os::die(first),
-            libc::SIGABRT if thread::is_muted() => os::die(first),
-            libc::SIGABRT => wait_if_ending(),
+            _ if signal.is_crash() && thread::is_muted() => os::die(first),
+            // The thread would not have seen its write fail.
+            libc::SIGPIPE | libc::SIGXFSZ => wait_if_ending(),
+            _ if signal.is_crash() => wait_if_ending(),
             _ => {}
         };
     }
     ENDING_SINCE_NS.store(os::monotonic_ns(), SeqCst);
     os::die_after(DEADLINE_SECONDS, signal.number);
-    match (thread::is_muted(), signal.number) {
-        (true, libc::SIGABRT) => os::die(signal.number),
+    match (thread::is_muted(), signal.is_crash()) {
+        (true, true) => os::die(signal.number),
         (true, _) => IS_DEFERRED.store(true, SeqCst),
         (false, _) => report_and_die(),
     }
@@ -97,7 +104,11 @@ pub fn wait_if_ending() {
 }
 
 fn report_and_die() {
-    report(Ending::Signal);
+    static STACK: SpareStack = SpareStack::new();
+    // A handler of the program's that runs on the signal stack would write over the frame of this one.
+    let _signals = os::is_on_signal_stack().then(os::BlockedSignals::all_but_the_deadline);
+    // SAFETY: only one signal gets to end the program.
+    unsafe { STACK.run(&mut || report(Ending::Signal)) };
     os::die(ENDING.load(SeqCst));
 }
 
@@ -114,6 +125,7 @@ pub fn report_before(ending: Ending) {
 fn report(ending: Ending) {
     if ending != Ending::Exec {
         interval::finish();
+        checkpoints::stop();
     }
     mailbox::close();
     // Another thread may have had the allocator at a fork, and a handler may have interrupted it.
@@ -122,22 +134,37 @@ fn report(ending: Ending) {
     thread::IS_INTERRUPTED.store(is_interrupted, SeqCst);
     // The other copies would not learn of what a helper has written.
     let is_for_all = !(ending == Ending::Orderly && may_allocate) && shared_state::neighbours().next().is_some();
+    let add_others = |append: &mut dyn FnMut(&[u8])| {
+        is_for_all.then(|| shared_state::gather(|member| member.drain, append));
+    };
     if session::may_have_calls() || is_for_all {
         thread::muted(|| {
-            let mut dump = Buffer::new();
-            let messages = session::drain_without_allocating(&mut dump, |append| {
-                is_for_all.then(|| shared_state::gather(|member| member.drain, append));
-            });
-            if may_allocate {
-                drop(std::mem::ManuallyDrop::into_inner(messages));
-            }
-            if !mailbox::post(dump.written()) {
-                write(dump.written(), may_allocate, ending);
+            if !hand_to_tool(may_allocate, add_others) {
+                let mut dump = Buffer::new();
+                session::at_the_end(|session| session.drain(&mut dump, may_allocate, add_others));
+                if !mailbox::post(dump.written()) {
+                    write(dump.written(), may_allocate, ending);
+                }
             }
         });
     }
+    session::drop_checkpoint(true);
     mailbox::note_delivery();
     output::print_notices();
+}
+
+/// Drains the profile into the tool's mailbox if that is where it goes, and says whether it is. This needs no memory.
+fn hand_to_tool(may_free: bool, add_others: impl Fn(&mut dyn FnMut(&[u8])) + Copy) -> bool {
+    let is_for_tool = slot::is_possible() && mailbox::is_for_tool();
+    if is_for_tool {
+        session::at_the_end(|session| {
+            session::in_turn(|| {
+                slot::replace(true, |sink| session.drain(sink, may_free, add_others));
+                slot::leave();
+            })
+        });
+    }
+    is_for_tool
 }
 
 fn write(dump: &[u8], may_allocate: bool, ending: Ending) {
@@ -160,8 +187,14 @@ fn write(dump: &[u8], may_allocate: bool, ending: Ending) {
 /// Hands this copy's last profile to the copy of the runtime that is making the last report.
 pub extern "C" fn drain_for_neighbour(buffer: &mut Buffer) {
     interval::finish();
+    checkpoints::stop();
     mailbox::close();
     thread::IS_INTERRUPTED.store(os::may_be_in_handler(), SeqCst);
-    thread::muted(|| _ = session::drain_without_allocating(buffer, |_| {}));
+    thread::muted(|| {
+        if !hand_to_tool(false, |_| {}) {
+            session::at_the_end(|session| session.drain(buffer, false, |_| {}));
+        }
+    });
+    session::drop_checkpoint(true);
     mailbox::note_delivery();
 }

@@ -1,6 +1,6 @@
 //! Having a forked child start from an empty profile.
 
-use super::endings;
+use super::{checkpoints, endings};
 use crate::live::base::os;
 use crate::live::report::{mailbox, session, shared_state};
 use crate::live::{heap, sampling, thread, waiting};
@@ -29,5 +29,6 @@ pub extern "C" fn in_child() {
         heap::restart_in_child();
         shared_state::become_child();
         session::begin();
+        checkpoints::start();
     });
 }

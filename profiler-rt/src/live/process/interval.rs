@@ -1,13 +1,15 @@
 //! `PROFILE_INTERVAL`: a thread that rewrites the output files while the program runs.
+//!
+//! Under the tool on Linux, the tool writes them from checkpoints. A thread is then needed only where no tick brings those.
 
 #[cfg(unix)]
 mod forks;
 
 use crate::live::base::{Notice, Settle, os, settings};
 use crate::live::report::{output, session, shared_state};
-use crate::live::thread;
+use crate::live::{sampling, thread};
 use profiler_report::Profile;
-use profiler_report::text::parse_duration;
+use profiler_report::deliver::parse_interval;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -16,7 +18,6 @@ use std::time::Duration;
 #[cfg(unix)]
 use {crate::live::base::Buffer, profiler_report::dump::Sink};
 
-const SHORTEST: Duration = Duration::from_millis(10);
 /// How long a fork or an exit waits for a rewrite to be finished.
 const PATIENCE_MS: usize = 5_000;
 
@@ -29,8 +30,8 @@ static NO_FILE: Notice =
     Notice::new("PROFILE_INTERVAL is ignored: it needs PROFILE_JSON, PROFILE_FILE, FLAME_GRAPH or PROFILE_TRACE");
 static NO_THREAD: Notice = Notice::new("PROFILE_INTERVAL is ignored: its thread could not be started");
 
-fn interval() -> Option<Duration> {
-    parse_duration(str::from_utf8(settings::get().interval?).ok()?).filter(|&interval| interval >= SHORTEST)
+pub fn interval() -> Option<Duration> {
+    parse_interval(str::from_utf8(settings::get().interval?).ok()?)
 }
 
 /// Whether any file is asked for that this process could write.
@@ -45,12 +46,24 @@ pub fn has_files() -> bool {
     settings::REPORTS_BY_ITSELF && files != [None; 4]
 }
 
+fn has_checkpoints() -> bool {
+    #[cfg(unix)]
+    return thread::checkpoints::are_made();
+    #[cfg(not(unix))]
+    return false;
+}
+
 /// Starts the thread, if it is wanted. This is for load time alone.
 pub fn start() {
-    match (settings::get().interval.filter(|_| settings::REPORTS_BY_ITSELF), interval()) {
+    match (settings::get().interval, interval()) {
         (None, _) => {}
         (_, None) => BAD_VALUE.post(),
-        _ if !has_files() => NO_FILE.post(),
+        _ if has_checkpoints()
+            && settings::IS_CARRIED
+            && settings::get().samples != Some(false)
+            && sampling::is_possible() => {}
+        _ if !has_checkpoints() && !settings::REPORTS_BY_ITSELF || os::is_sandboxed() => {}
+        _ if !has_checkpoints() && !has_files() => NO_FILE.post(),
         _ => {
             os::never_unload();
             spawn();
@@ -98,7 +111,12 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
                 IS_WRITING.store(false, SeqCst);
                 sleep(Duration::from_millis(1));
             }
-            if !has_ended() {
+            if has_checkpoints() {
+                #[cfg(unix)]
+                thread::checkpoints::make();
+                #[cfg(unix)]
+                thread::checkpoints::note_move();
+            } else if !has_ended() {
                 rewrite_files();
             }
             IS_WRITING.store(false, SeqCst);

@@ -2,7 +2,7 @@
 
 use super::interval;
 #[cfg(unix)]
-use super::{endings, forks};
+use super::{checkpoints, endings, forks};
 #[cfg(unix)]
 use crate::live::base::memory;
 use crate::live::base::{os, settings};
@@ -88,13 +88,14 @@ fn start() {
     super::hooks::start();
     #[cfg(unix)]
     {
-        mailbox::start();
         forks::install_hooks();
         shared_state::join(&Member {
             peek: interval::peek_for_neighbour,
             drain: endings::drain_for_neighbour,
             watch: endings::watch,
         });
+        mailbox::start();
+        checkpoints::start();
         endings::watch();
     }
     if settings::get().samples == Some(true) {
@@ -128,11 +129,7 @@ static DESTRUCTOR: extern "C" fn() = free_if_unloaded;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux is known to run it late enough"))]
 extern "C" fn free_if_unloaded() {
     // A handler that calls `exit` may have interrupted the loader or the unwinder.
-    if !thread::is_muted()
-        && !os::is_sandboxed()
-        && !os::may_be_in_handler()
-        && os::is_being_unloaded()
-    {
+    if !thread::is_muted() && !os::is_sandboxed() && !os::may_be_in_handler() && os::is_being_unloaded() {
         thread::set_recorder(&thread::MUTED);
         sampling::stop_all();
         thread::free_signal_stacks();

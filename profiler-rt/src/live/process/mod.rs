@@ -1,5 +1,7 @@
 //! The life of the process: its start, what it asks of the profiler, its forks and its endings.
 
+#[cfg(unix)]
+mod checkpoints;
 pub mod control;
 #[cfg(unix)]
 mod endings;

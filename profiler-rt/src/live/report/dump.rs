@@ -58,6 +58,7 @@ impl<S: Sink> Dump<'_, S> {
                 site: node.site.key(),
                 parent: node.parent.map_or(0, |parent| parent.index),
                 is_clocked: node.is_clocked,
+                is_open: enabled && node.is_clocked && node.stopwatch.is_running(),
                 calls: node.calls.pending(settle),
                 recursions: node.recursions.pending(settle),
                 resumptions: node.resumptions.pending(settle),

@@ -25,17 +25,27 @@ static FORKED_BY: AtomicU32 = AtomicU32::new(0);
 static HAS_DELIVERED: AtomicBool = AtomicBool::new(false);
 static ARENA: Arena = Arena::new();
 
-struct Mailbox(SharedMemory);
+pub struct Mailbox(pub SharedMemory);
 
 impl Mailbox {
-    fn header(&self, word: Header) -> &AtomicU64 {
+    pub fn header(&self, word: Header) -> &AtomicU64 {
+        self.word(8 * word as u64)
+    }
+
+    /// One of the header's.
+    pub fn word(&self, offset: u64) -> &AtomicU64 {
         // SAFETY: the start stays mapped, is aligned, and is only ever used through atomics.
-        unsafe { self.0.start.cast::<AtomicU64>().add(word as usize).as_ref() }
+        unsafe { self.0.start.cast::<AtomicU64>().add((offset % HEADER_BYTES / 8) as usize).as_ref() }
+    }
+
+    /// The offset of that many bytes, which nobody else gets.
+    pub fn take(&self, bytes: u64) -> u64 {
+        HEADER_BYTES + self.header(Header::Taken).fetch_add(bytes, SeqCst)
     }
 
     fn post(&self, message: &[u8]) -> bool {
         let bytes = (16 + message.len() as u64).next_multiple_of(8);
-        let offset = HEADER_BYTES + self.header(Header::Taken).fetch_add(bytes, SeqCst);
+        let offset = self.take(bytes);
         // SAFETY: these bytes are mapped and aligned, and have been given to nobody else.
         let fill = |start: std::ptr::NonNull<u8>| unsafe {
             let words = start.add(offset as usize).cast::<u64>();
@@ -55,6 +65,11 @@ impl Mailbox {
 /// This is for load time, before the program can have limited its address space or locked it.
 pub fn start() {
     TOOL.set(settings::get().mailbox.and_then(|memory| ARENA.keep(Mailbox(memory))));
+    // Another copy of the runtime stands for the process.
+    HAS_DELIVERED.store(TOOL.get().is_none() || super::shared_state::neighbours().next().is_some(), Relaxed);
+    if !HAS_DELIVERED.load(Relaxed) {
+        count(Header::Starts);
+    }
     if settings::REPORTS_BY_ITSELF {
         found_family();
     }
@@ -68,6 +83,7 @@ fn found_family() {
 
 /// Unmaps them, as this code is being unloaded.
 pub fn end() {
+    crate::live::thread::checkpoints::MOVES.set(None);
     // SAFETY: no thread can be running code that is being unloaded.
     [&TOOL, &FAMILY].into_iter().filter_map(Link::get).for_each(|mailbox| unsafe { mailbox.0.unmap() });
 }
@@ -80,6 +96,15 @@ pub fn widen() {
         let wide = mailbox.0.widened(bytes.min(mailbox.0.capacity));
         link.set(wide.and_then(|memory| ARENA.keep(Mailbox(memory))).or(Some(mailbox)));
     }
+}
+
+pub fn of_tool() -> Option<&'static Mailbox> {
+    TOOL.get()
+}
+
+/// Whether a dump would go to the tool.
+pub fn is_for_tool() -> bool {
+    TOOL.get().is_some() && parents().is_none()
 }
 
 fn own() -> Option<&'static Mailbox> {
@@ -104,7 +129,7 @@ pub fn has_reader() -> bool {
 }
 
 fn count(word: Header) {
-    FAMILY.get().or(TOOL.get()).map(|mailbox| mailbox.header(word).fetch_add(1, SeqCst));
+    TOOL.get().or(FAMILY.get()).map(|mailbox| mailbox.header(word).fetch_add(1, SeqCst));
 }
 
 pub extern "C" fn before_fork() {
@@ -115,7 +140,7 @@ pub extern "C" fn before_fork() {
 }
 
 pub fn become_child(parent: u32) {
-    count(Header::Forks);
+    count(Header::Starts);
     HAS_DELIVERED.store(false, Relaxed);
     FORKED_BY.store(parent, Relaxed);
     if parent == os::process_id() {
@@ -134,15 +159,15 @@ pub fn post(dump: &[u8]) -> bool {
     parents().into_iter().chain(TOOL.get()).any(|mailbox| mailbox.post(dump))
 }
 
-/// Notes that this child's calls have not been lost: it has sent, printed or serialized them, or has made none.
+/// Notes that this process's calls have not been lost: it has sent, printed or serialized them, or has made none.
 pub fn note_delivery() {
-    if is_child() && own().is_none() && !HAS_DELIVERED.swap(true, Relaxed) {
+    if (TOOL.get().is_some() || own().is_none()) && !HAS_DELIVERED.swap(true, Relaxed) {
         count(Header::Deliveries);
     }
 }
 
-/// Passes on each message that children have posted since the last call.
-pub fn collect(mut receive: impl FnMut(&[u8])) {
+/// Passes on each message that children have posted since they were last drained.
+pub fn collect(settle: Settle, mut receive: impl FnMut(&[u8])) {
     let (Some(mailbox), known) = (own(), &SEEN[Header::Newest as usize]) else { return };
     let newest = mailbox.newest();
     let end = (HEADER_BYTES + mailbox.header(Header::Taken).load(SeqCst)).min(mailbox.0.capacity as u64);
@@ -152,7 +177,9 @@ pub fn collect(mut receive: impl FnMut(&[u8])) {
         for place in handover::messages(newest, known.get(), word).filter(|place| place.end as u64 <= end) {
             receive(std::slice::from_raw_parts(start.add(place.start).as_ptr(), place.len()));
         }
-        known.set(newest);
+        if settle == Settle::Drain {
+            known.set(newest);
+        }
     };
     if newest != known.get() {
         mailbox.0.with_mapped(end as usize, read);
@@ -171,7 +198,7 @@ pub fn close() {
 /// How many descendants have delivered nothing.
 pub fn silent_children(settle: Settle) -> u64 {
     let Some(mailbox) = own() else { return 0 };
-    let [deliveries, forks] = [Header::Deliveries, Header::Forks].map(|word| {
+    let [deliveries, forks] = [Header::Deliveries, Header::Starts].map(|word| {
         let (now, seen) = (mailbox.header(word).load(SeqCst), &SEEN[word as usize]);
         let new = now.saturating_sub(seen.get());
         seen.add(if settle == Settle::Drain { new } else { 0 });

@@ -6,6 +6,8 @@ pub mod mailbox;
 pub mod output;
 pub mod session;
 pub mod shared_state;
+#[cfg(unix)]
+pub mod slot;
 mod sources;
 
 pub use sources::{LACKS_LINE_TABLES, Sources};

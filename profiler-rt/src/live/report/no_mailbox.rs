@@ -12,7 +12,7 @@ pub fn post(_: &[u8]) -> bool {
 
 pub fn note_delivery() {}
 
-pub fn collect(_: impl FnMut(&[u8])) {}
+pub fn collect(_: Settle, _: impl FnMut(&[u8])) {}
 
 pub fn has_mail() -> bool {
     false

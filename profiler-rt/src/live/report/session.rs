@@ -1,6 +1,8 @@
 //! The whole process's profile. Operations on it take turns under one lock, which no probe ever needs.
 
 use super::dump::Dump;
+#[cfg(unix)]
+use super::slot;
 use super::{mailbox, output, sources};
 use crate::live::base::{Buffer, Ledger, Link, Settle, Word, clock, os};
 use crate::live::probe::{calibrate, calibrate::Costs};
@@ -15,9 +17,16 @@ use std::sync::{Mutex, PoisonError};
 
 /// Profiles from elsewhere are added up once this many are waiting, so that memory stays bounded.
 const MAX_WAITING_PROFILES: usize = 64;
+/// A checkpoint that takes longer has a thread that was stopped.
+const PATIENCE_NS: u64 = 5_000_000_000;
+/// Before this, measuring the probes would cost more than the checkpoint that it is for.
+#[cfg(unix)]
+const CALIBRATION_AFTER_CPU_NS: u64 = 200_000_000;
 
 /// Behind a link, so that a forked child can abandon a copy that another thread had locked.
 static SESSION: Link<Mutex<Session>> = Link::none();
+/// Keeps a checkpoint, which cannot wait for that lock, apart from other dumps.
+pub static DUMPING: thread::Turn = thread::Turn::new();
 /// Whether a thread is between draining the profile and writing its report.
 static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 /// When the profile was last drained, on the monotonic clock.
@@ -80,6 +89,8 @@ pub fn stop_cpu_clock() {
 pub fn begin() {
     SESSION.set(None);
     IS_DELIVERING.store(false, SeqCst);
+    DUMPING.free();
+    slot::leave();
     forget_own_calls();
 }
 
@@ -87,17 +98,33 @@ fn forget_own_calls() {
     sampling::forget();
     thread::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
     dump_own_calls(&mut Nowhere, Settle::Drain, ScaleRecord::default());
+    drop_checkpoint(false);
+}
+
+/// Runs `work` while no checkpoint is being made, unless the thread that makes one is stuck.
+pub fn in_turn(mut work: impl FnMut()) {
+    DUMPING.within(PATIENCE_NS, &mut work).unwrap_or_else(work);
+}
+
+/// For when its calls have been drained. If the process dies after that, it is lost unless it `may_end`.
+pub fn drop_checkpoint(#[cfg_attr(not(unix), expect(unused_variables))] may_end: bool) {
+    #[cfg(unix)]
+    DUMPING.within(PATIENCE_NS, || slot::clear(may_end));
 }
 
 /// Dumps all but the list of profiles from elsewhere.
 fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
+    in_turn(|| write_own_calls(sink, settle, scale));
+}
+
+fn write_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
     let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
     if settle == Settle::Drain {
         START_NS.set(now_ns);
     }
     // Forgetting has no scale, and must not open a file in every forked child.
-    let for_a_report = scale.ns_per_tick > 0.0;
+    let for_a_report = scale.ns_per_tick > 0.0 && settle != Settle::Checkpoint;
     let process = ProcessRecord {
         id: os::process_id(),
         start_ns,
@@ -106,9 +133,14 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
         children_cpu_ns: CHILDREN_CPU.pending(os::children_cpu_ns(), true, settle),
         silent_children: mailbox::silent_children(settle),
+        sandboxed_ns: if os::is_sandboxed() {
+            now_ns.saturating_sub(start_ns.max(os::SANDBOXED_AT_NS.get()))
+        } else {
+            0
+        },
         now_ticks: dump.now,
         lacks_line_tables: sources::LACKS_LINE_TABLES.load(SeqCst),
-        counters_may_lag: thread::counters_may_lag(),
+        counters_may_lag: settle != Settle::Checkpoint && thread::counters_may_lag(),
         page_faults: PAGE_FAULTS.pending(os::page_faults(), dump.enabled, settle),
         cut_stacks: stacks::cut(settle),
         resident_bytes: for_a_report.then(os::peak_resident_bytes).flatten().unwrap_or(0),
@@ -128,12 +160,17 @@ fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     sampling::dump(sink, settle);
     waiting::dump(sink, settle, for_a_report);
     heap::dump(sink, settle);
-    stacks::dump_modules(sink, mailbox::is_child());
+    // Another thread may have held the loader's lock at the fork.
+    stacks::dump_modules(sink, mailbox::is_child() || settle == Settle::Checkpoint);
     sources::dump(sink, needs_sources);
 }
 
 fn scale() -> ScaleRecord {
-    let any_ran = thread::all().any(|thread| thread.recorder.all_stats().next().is_some());
+    scale_if(true)
+}
+
+fn scale_if(may_calibrate: bool) -> ScaleRecord {
+    let any_ran = may_calibrate && thread::all().any(|thread| thread.recorder.all_stats().next().is_some());
     let Costs { inside, outside, recursive, counted, stretch } =
         if any_ran { calibrate::costs() } else { Costs::default() };
     ScaleRecord { ns_per_tick: clock::ns_per_tick(), inside, outside, recursive, counted, stretch }
@@ -150,13 +187,25 @@ pub fn may_have_calls() -> bool {
         || mailbox::has_mail()
 }
 
-/// Drains everything into `sink`, and lets `add_others` append dumps. The calling thread must not hold the lock.
-/// Returns what is left to free, for a caller that may.
+/// Puts a copy of everything into the tool's mailbox, and returns the CPU time that the next will take. The calling
+/// thread must have the [turn](DUMPING). This allocates nothing, and does not wait for a report.
 #[cfg(unix)]
-pub fn drain_without_allocating(
-    sink: &mut impl Sink,
-    add_others: impl FnOnce(&mut dyn FnMut(&[u8])),
-) -> std::mem::ManuallyDrop<Vec<Vec<u8>>> {
+pub fn checkpoint() -> Option<u64> {
+    let locked = SESSION.get().map(Mutex::try_lock).transpose().ok()?;
+    let (scale, cpu_ns) =
+        (scale_if(os::cpu_ns() > CALIBRATION_AFTER_CPU_NS), || os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
+    let start_ns = cpu_ns();
+    slot::replace(false, |sink| {
+        write_own_calls(sink, Settle::Checkpoint, scale);
+        mailbox::collect(Settle::Checkpoint, |message| (sink.more(true), sink.bytes(message)).0);
+        sink.list(locked.iter().flat_map(|session| &session.received), |sink, message| sink.bytes(message));
+    });
+    Some(cpu_ns().saturating_sub(start_ns))
+}
+
+/// Lets `work` have the session, without allocating. The calling thread must not hold the lock.
+#[cfg(unix)]
+pub fn at_the_end<T>(work: impl FnOnce(&mut Session) -> T) -> T {
     // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
     // calls in its hands, it is better to go without what other processes have sent than without everything.
     let mut locked = SESSION.get().and_then(|session| {
@@ -164,8 +213,7 @@ pub fn drain_without_allocating(
             .take_while(|&waited_ms| waited_ms < 200 || IS_DELIVERING.load(SeqCst))
             .find_map(|_| session.try_lock().inspect_err(|_| os::nap()).ok())
     });
-    let mut unused = Session::default();
-    std::mem::ManuallyDrop::new(locked.as_deref_mut().unwrap_or(&mut unused).drain(sink, add_others))
+    work(locked.as_deref_mut().unwrap_or(&mut Session::default()))
 }
 
 impl Session {
@@ -190,31 +238,36 @@ impl Session {
     pub fn profile(&mut self, settle: Settle) -> Profile {
         let mut dump = Buffer::new();
         dump_own_calls(&mut dump, settle, scale());
-        mailbox::collect(|message| self.receive(message.into()));
+        mailbox::collect(Settle::Drain, |message| self.receive(message.into()));
         let profile = self.with_received(profiler_report::dump::profiles(dump.written()).pop().unwrap_or_default());
         if settle == Settle::Drain {
             self.received.clear();
+            drop_checkpoint(mailbox::is_child());
         }
         profile
     }
 
-    /// Returns the messages that it had received, for the caller to free if it may.
-    fn drain(&mut self, sink: &mut impl Sink, add_others: impl FnOnce(&mut dyn FnMut(&[u8]))) -> Vec<Vec<u8>> {
+    /// Drains everything into `sink`, and lets `add_others` append dumps. This allocates nothing, and frees only if it `may_free`.
+    pub fn drain(&mut self, sink: &mut impl Sink, may_free: bool, add_others: impl FnOnce(&mut dyn FnMut(&[u8]))) {
         dump_own_calls(sink, Settle::Drain, scale());
         let mut append = |message: &[u8]| {
             sink.more(true);
             sink.bytes(message);
         };
-        mailbox::collect(&mut append);
+        mailbox::collect(Settle::Drain, &mut append);
         add_others(&mut append);
         sink.list(&self.received, |sink, message| sink.bytes(message));
-        std::mem::take(&mut self.received)
+        let received = std::mem::take(&mut self.received);
+        if !may_free {
+            std::mem::forget(received);
+        }
     }
 
     pub fn report(&mut self) {
         IS_DELIVERING.store(true, SeqCst);
         let mut dump = Buffer::new();
-        self.drain(&mut dump, |_| {});
+        self.drain(&mut dump, true, |_| {});
+        drop_checkpoint(mailbox::is_child());
         if !mailbox::post(dump.written()) {
             output::write(dump.written());
         }
@@ -223,7 +276,7 @@ impl Session {
 
     pub fn reset(&mut self) {
         self.received.clear();
-        mailbox::collect(|_| {});
+        mailbox::collect(Settle::Drain, |_| {});
         forget_own_calls();
     }
 

@@ -54,7 +54,7 @@ fn shared_state() -> &'static SharedState {
 /// This is for load time.
 #[cfg(unix)]
 pub fn join(member: &'static Member) {
-    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " shared_state 3\0");
+    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " shared_state 4\0");
     let name = std::ffi::CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default();
     let place = os::meeting_place(name, size_of::<SharedState>());
     // SAFETY: the memory is aligned and never unmapped, and after the name holds zeroes or what other copies wrote.

@@ -18,7 +18,7 @@ pub use store::{forget, taken};
 use crate::live::base::{Notice, Settle, clock, os, settings};
 use crate::live::record::{Mode, Site, SiteKind, is_enabled};
 use crate::live::stacks::{self, machine, modules};
-use crate::live::thread::{self, Thread, Watcher};
+use crate::live::thread::{self, Thread, Watcher, checkpoints};
 use libc::{c_int, c_void, siginfo_t};
 use profiler_report::Side;
 use profiler_report::dump::Sink;
@@ -80,6 +80,10 @@ fn ending(thread: &Thread) {
 }
 
 fn start_thread(thread: &Thread) {
+    // It may have got a large one before it was known here.
+    if os::signal_stack().ss_size >= LEAST_SIGNAL_STACK_BYTES {
+        thread.signal_stack.stand_in();
+    }
     thread.signal_stack.install(true);
     start_if_room(thread);
 }
@@ -100,25 +104,32 @@ fn stop_thread(thread: &Thread) {
     }
 }
 
-/// Lets the program `change` its thread's signal stack. The kernel would kill it for a signal that does not fit there.
-pub fn around_new_signal_stack<T>(change: impl FnOnce() -> T) -> T {
-    let Some(thread) = thread::own().filter(|_| IS_RUNNING.load(Relaxed) && !os::is_unnoted_child()) else {
-        return change();
-    };
-    let (signals, result) = (os::BlockedSignals::all(), change());
-    os::keeping_errno(|| {
-        if os::signal_stack().ss_size >= LEAST_SIGNAL_STACK_BYTES {
-            return start_if_room(thread);
+/// Lets the program make its `call` of `sigaltstack`, which may set a new stack and tell the `old` one. The kernel would
+/// kill it for a signal that does not fit there, or that comes once the stack has been freed.
+///
+/// # Safety
+/// If the call succeeds, it must have written to `old`, unless that is null.
+pub unsafe fn around_sigaltstack(sets_new: bool, old: *mut libc::stack_t, call: impl FnOnce() -> isize) -> isize {
+    let Some(thread) = thread::own() else { return call() };
+    let is_change = sets_new && IS_RUNNING.load(Relaxed) && !os::is_sandboxed() && !os::is_unnoted_child();
+    let (_signals, result) = (is_change.then(os::BlockedSignals::all), call());
+    if result == 0 && !old.is_null() {
+        // SAFETY: the caller vouches for it.
+        thread.signal_stack.disguise(unsafe { &mut *old });
+    }
+    os::keeping_errno(|| match (is_change && result == 0).then(os::signal_stack) {
+        None => {}
+        // Rust takes its own away as a thread ends, and then unmaps it.
+        Some(stack) if stack.ss_size == 0 => start_thread(thread),
+        Some(stack) if stack.ss_size >= LEAST_SIGNAL_STACK_BYTES && thread.signal_stack.stand_in() => {
+            start_if_room(thread)
         }
-        if os::signal_stack().ss_size == 0 {
-            // Rust takes its own away as a thread ends, and then unmaps it.
-            return start_thread(thread);
+        Some(_) => {
+            stop_thread(thread);
+            signal::discard_pending();
+            STACK_IS_SMALL.post();
         }
-        stop_thread(thread);
-        signal::discard_pending();
-        STACK_IS_SMALL.post();
     });
-    drop(signals);
     result
 }
 
@@ -170,7 +181,11 @@ pub fn finish() {
 /// Writes the gauges, and then the samples.
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
     // Those that were running when their clock went out of reach would be short.
-    if os::is_sandboxed() { sink.more(false) } else { gauges::dump(sink, settle) }
+    if os::is_sandboxed() {
+        sink.more(false)
+    } else {
+        gauges::dump(sink, settle)
+    }
     store::dump(sink, settle);
 }
 
@@ -200,7 +215,11 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
             os::keeping_errno(|| take_sample(thread, &weight, context));
         }
         thread::WAIT_WATCHER.get().filter(|_| is_timers).inspect(|own| os::keeping_errno(|| (own.ticked)(thread)));
+        if checkpoints::is_due(clock::now()) && thread.recorder.current().is_some() && !thread::is_muted() {
+            checkpoints::make();
+        }
     }
+    checkpoints::note_move();
 }
 
 /// By itself, so that its large frame is made only where there is room.

@@ -11,6 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 const SLOTS: usize = Pages::<Slot>::LENGTH;
+/// The cost of a checkpoint must not grow with the run.
+const MOST_IN_A_CHECKPOINT: u64 = 4_096;
 /// Those further out are in the table of stacks, as they repeat.
 const INNER_FRAMES: usize = 25;
 /// Walking this many takes an optimised build about a tenth of a tick.
@@ -97,7 +99,8 @@ pub fn forget() {
 pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let taken = taken();
     sink.numbers([taken]);
-    let kept = taken.min(SLOTS as u64);
+    let stored = taken.min(SLOTS as u64);
+    let kept = if settle == Settle::Checkpoint { stored.min(MOST_IN_A_CHECKPOINT) } else { stored };
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
         let sample = (
@@ -108,7 +111,12 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         fence(Acquire);
         (version > 0 && version.is_multiple_of(2) && version == slot.version.load(Relaxed)).then_some(sample)
     };
-    let samples = (0..kept as usize).filter_map(|index| read(STORE.get(index)?));
+    // One at random from each stretch, since a fixed step could keep pace with threads that take turns.
+    let pick = |number: u64| {
+        let [first, next] = [number, number + 1].map(|number| number * stored / kept);
+        first + scrambled(number) % (next - first)
+    };
+    let samples = (0..kept).filter_map(|number| read(STORE.get(pick(number) as usize)?));
     sink.list(samples, |sink, ([first, second, at_ns, ns, outer], tag, stack)| {
         [first, second].into_iter().for_each(|pair| sink.numbers([pair >> 32, pair & u64::from(u32::MAX)]));
         sink.numbers([at_ns, (ns as f64 * taken as f64 / kept as f64) as u64]);

@@ -77,7 +77,9 @@ impl Timers {
         let period = libc::timespec { tv_sec: 0, tv_nsec: if is_running { PERIOD_NS as _ } else { 0 } };
         let schedule = libc::itimerspec { it_interval: period, it_value: period };
         // SAFETY: the timer is ours, and the call only reads the schedule.
-        let set = |timer| unsafe { os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize]) };
+        let set = |timer| unsafe {
+            os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize])
+        };
         self.timer.get().checked_sub(1).is_some_and(|timer| set(timer) == 0)
     }
 

@@ -20,6 +20,8 @@ static OWN_EXTENT: [Word; 2] = [const { Word::new(0) }; 2];
 static LATER: Link<Later> = Link::none();
 /// `_dl_find_object`, which glibc has from 2.35 on; or 0.
 static FIND_OBJECT: Word = Word::new(0);
+/// How far the executable's thread-locals are from the C library's record of any thread, and their size.
+static THREAD_LOCALS: [Word; 2] = [const { Word::new(0) }; _];
 
 struct Later {
     description: Description<'static>,
@@ -133,6 +135,7 @@ pub fn note_those_at_start() {
         FIND_OBJECT.set(libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr()) as u64);
         (FIND_OBJECT.get() == 0).then(|| libc::dlerror());
     }
+    note_thread_locals();
     let (arena, mut runtime_is_in_executable) = (Arena::new(), None);
     for_each_loaded(&mut |module| {
         // What an executable starts with is never unloaded. A library can count only on itself and the C library.
@@ -178,6 +181,28 @@ pub fn is_static(address: u64) -> bool {
     (OWN_EXTENT[0].get()..OWN_EXTENT[1].get()).contains(&address)
 }
 
+/// Whether `address` is in one of the calling thread's thread-locals, of those that the executable has.
+#[inline]
+pub fn is_thread_local(address: u64) -> bool {
+    // SAFETY: the call takes nothing and cannot fail.
+    address.wrapping_sub(unsafe { libc::pthread_self() } as u64).wrapping_sub(THREAD_LOCALS[0].get())
+        < THREAD_LOCALS[1].get()
+}
+
+fn note_thread_locals() {
+    unsafe extern "C" fn first(info: *mut dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: the loader describes the executable.
+        unsafe {
+            let segments = slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            THREAD_LOCALS[0].set(((*info).dlpi_tls_data as u64).wrapping_sub(libc::pthread_self() as u64));
+            THREAD_LOCALS[1].set(segments.iter().find(|own| own.p_type == libc::PT_TLS).map_or(0, |own| own.p_memsz));
+        }
+        1
+    }
+    // SAFETY: the callback needs no pointer.
+    unsafe { libc::dl_iterate_phdr(Some(first), std::ptr::null_mut()) };
+}
+
 pub(super) fn unwind_table(address: u64) -> Option<Table<'static>> {
     lasting().find(|module| module.holds(address)).copied().or_else(|| loaded_later(address))?.unwind_table()
 }
@@ -221,9 +246,9 @@ pub fn lacks_rules(address: u64) -> bool {
 }
 
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
-pub fn dump(sink: &mut impl Sink, is_child: bool) {
-    if is_child || LASTING.get().is_none() {
-        // Another thread may have held the loader's lock at the fork. If none has been noted, none is needed.
+pub fn dump(sink: &mut impl Sink, avoids_loader: bool) {
+    if avoids_loader || LASTING.get().is_none() {
+        // If none has been noted, none is needed.
         lasting().for_each(|module| dump_module(sink, &module.description()));
     } else {
         for_each_loaded(&mut |module| dump_module(sink, &module.description()));

@@ -1,5 +1,7 @@
 //! Which recorder each thread writes to.
 
+#[cfg(unix)]
+pub mod checkpoints;
 mod counts;
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "current/linux.rs")]
 #[cfg_attr(all(windows, target_arch = "x86_64"), path = "current/windows.rs")]
@@ -84,8 +86,6 @@ pub fn start() -> bool {
     }
     current::start();
     clock::start(|| {
-        #[cfg(unix)]
-        os::note_process();
         record::set_enabled(settings::load().starts_enabled);
         counts::keep_from_now(record::is_enabled());
         os::install_thread_exit_hook(on_thread_exit);
@@ -131,8 +131,8 @@ pub fn attach_named() -> Option<&'static Recorder> {
     if !recorder().enters_quickly.load(Relaxed) {
         os::keeping_errno(settle_name);
         // A sampled main thread was attached too early for this.
-        #[cfg(target_env = "musl")]
-        os::keeping_errno(watch_for_overflow);
+        #[cfg(unix)]
+        os::keeping_errno(watch_for_faults);
     }
     attach()
 }
@@ -242,17 +242,18 @@ fn attach_record() -> Option<&'static Thread> {
     set_recorder(thread.recorder);
     #[cfg(unix)]
     thread.signal_stack.install(false);
-    #[cfg(target_env = "musl")]
-    watch_for_overflow();
+    #[cfg(unix)]
+    watch_for_faults();
     Some(thread)
 }
 
-/// A library could be unloaded under its handler, and so has none.
-#[cfg(target_env = "musl")]
-fn watch_for_overflow() {
-    if own().is_some_and(Thread::is_main) && os::is_in_main_program() {
-        os::handle_overflow_of_main_thread();
-    }
+#[cfg(unix)]
+fn watch_for_faults() {
+    #[cfg(target_os = "linux")]
+    os::handle_faults(os::is_in_main_program);
+    // Elsewhere a library with thread-locals is never unloaded.
+    #[cfg(not(target_os = "linux"))]
+    os::handle_faults(|| true);
 }
 
 /// The calling thread's record, even while it is muted.
@@ -316,6 +317,14 @@ pub fn free_signal_stacks() {
 #[inline]
 pub fn is_sampled() -> bool {
     SAMPLER.get().is_some()
+}
+
+#[cfg(unix)]
+pub fn is_holding_itself() -> bool {
+    #[cfg(target_os = "linux")]
+    return own().is_some_and(|thread| thread.turn.is_own());
+    #[cfg(not(target_os = "linux"))]
+    return false;
 }
 
 pub fn is_muted() -> bool {

@@ -160,7 +160,7 @@ pub fn take() -> Option<&'static Thread> {
         has_waited_a_round: AtomicBool::new(false),
         has_ended: AtomicBool::new(false),
         #[cfg(unix)]
-        signal_stack: os::SignalStack::new(),
+        signal_stack: os::SignalStack::default(),
         next: Link::none(),
         next_spare: Link::none(),
     })?;

@@ -1,10 +1,11 @@
 //! The hooks. Each has the name of the function that it stands in for, and the report shows it as that.
 //!
-//! The mirror's `WRAPPED` lists them for the linker. A hook passes on all the registers that can hold arguments, whatever they
+//! A hook passes on all the registers that can hold arguments, whatever they
 //! are, and lets a thread that is cancelled unwind through it.
 
 use super::blocking::Call;
 use super::futex::{self, Holder};
+use super::hangs;
 use crate::live::base::{clock, os};
 use crate::live::stacks::modules;
 use crate::live::thread;
@@ -36,9 +37,24 @@ macro_rules! hooks {
 
         unsafe extern "C-unwind" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> isize {
             // SAFETY: this is its hook, and these are the caller's own arguments.
-            let real = || unsafe { os::real!(stringify!($name), Function)(a, b, c, d, e, f) };
-            let Some(recorder) = super::watched() else { return real() };
-            let (result, ended) = super::timed(recorder, Call::$call, a as u64, real);
+            let real = |[a, b, c, d, e, f]: [usize; 6]| unsafe { os::real!(stringify!($name), Function)(a, b, c, d, e, f) };
+            let Some(recorder) = super::watched() else { return real([a, b, c, d, e, f]) };
+            let (result, ended) = super::timed(recorder, Call::$call, a as u64, #[inline(always)] |now| {
+                let arguments = [a, b, c, d, e, f];
+                let events = match stringify!($name) {
+                    "pthread_join" => {
+                        // SAFETY: these are the caller's own arguments.
+                        return hangs::in_stretches(now, |ns| unsafe { hangs::join(a, b, ns) }).unwrap_or_else(|| real(arguments));
+                    }
+                    // Files seldom keep a thread for long, and nothing tells when they will.
+                    name if Call::$call == Call::File && name != "flock" => return real(arguments),
+                    "read" | "readv" | "splice" | "recv" | "recvfrom" | "recvmsg" | "accept" | "accept4" | "epoll_wait"
+                    | "epoll_pwait" => libc::POLLIN,
+                    _ if matches!(Call::$call, Call::Descriptor | Call::Sending) => libc::POLLOUT,
+                    _ => 0,
+                };
+                real(hangs::before(Call::$call, events, now, arguments))
+            });
             if let Some(ended) = ended {
                 let request = match stringify!($name) {
                     "nanosleep" => a,
@@ -54,16 +70,7 @@ macro_rules! hooks {
     )*)*};
 }
 
-hooks! {
-    Join: pthread_join,
-    Sleep: nanosleep clock_nanosleep sleep usleep,
-    Descriptor: read write readv writev splice sendfile sendfile64,
-    File: pread pwrite pread64 pwrite64 open open64 fsync fdatasync flock copy_file_range,
-    Socket: recv recvfrom recvmsg connect getaddrinfo,
-    Sending: send sendto sendmsg,
-    Events: accept accept4 poll ppoll select epoll_wait epoll_pwait,
-    Child: waitpid waitid wait4,
-}
+profiler_rt_macros::with_wrapped!(BLOCKING hooks);
 
 /// # Safety
 /// `request` must be the address of a `timespec`.
@@ -87,7 +94,7 @@ pub unsafe extern "C-unwind" fn syscall(
     let real = || unsafe { os::next_syscall()(number, word, operation, a, b, c, d) };
     match (super::watched(), operation as libc::c_int & libc::FUTEX_CMD_MASK) {
         (Some(recorder), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => {
-            thread::parked(|| futex::wait(recorder, word, operation, real))
+            thread::parked(|| futex::wait(recorder, [word, operation, a, b, c, d]))
         }
         (Some(_), libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET) => futex::wake(word, real),
         (None, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => thread::parked(real),

@@ -4,16 +4,20 @@
 //! therefore remembers its longest recent hold too. Threads race on those words, which at worst blames the wrong one.
 
 use super::blocking::Call;
+use super::hangs;
 use crate::live::base::{Word, clock, os};
 use crate::live::record::{Recorder, Subject};
-use crate::live::stacks::{self, Registers, StackId};
+use crate::live::stacks::{self, Registers, StackId, modules};
 use crate::live::thread;
+use libc::c_int;
 use profiler_report::Cause;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// parking_lot has each thread sleep on a word of its own, by this operation, which std does not use.
-const PARKING: usize = (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG) as usize;
+/// How std waits.
+const STD_WAIT: c_int = libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG;
+/// parking_lot has each thread sleep by this operation, on a thread-local word that holds 1.
+const PRIVATE_WAIT: c_int = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
 /// It keeps the address of the lock this far below that word. If it moves that, locks only lose their names.
 const PARKED_KEY_OFFSET: usize = 32;
 
@@ -86,13 +90,35 @@ impl Slot {
     }
 }
 
+/// `arguments` are those of the system call.
 #[inline(always)]
-pub fn wait(recorder: &Recorder, word: usize, operation: usize, real: impl FnOnce() -> isize) -> isize {
-    let key = if operation as u32 as usize == PARKING { parked_key(word) } else { word as u64 };
+pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
+    let [word, operation, value, timeout, _, mask] = arguments;
+    // SAFETY: these are the caller's own arguments, or wait for the same for less long.
+    let real =
+        |[a, b, c, d, e, f]: [usize; 6]| unsafe { os::next_syscall()(libc::SYS_futex as usize, a, b, c, d, e, f) };
+    let is_parked = operation as c_int == PRIVATE_WAIT && value as u32 == 1 && modules::is_thread_local(word as u64);
+    // With a timeout, a signal's handler has the call fail that would have gone on. These two callers try again.
+    let is_endless = timeout == 0 && (is_parked || operation as c_int == STD_WAIT && mask as u32 == u32::MAX);
+    let wait_for = |ns| {
+        let (timeout, errno) = (hangs::timespec(ns), os::errno());
+        let result = real([word, PRIVATE_WAIT as usize, value, (&raw const timeout) as usize, 0, 0]);
+        if result < 0 && os::errno() == libc::ETIMEDOUT { (os::set_errno(errno), None).1 } else { Some(result) }
+    };
+    let key = if is_parked { parked_key(word) } else { word as u64 };
     let slot = Slot::of(key);
     slot.arrive(clock::now);
-    let (result, ended) = super::timed(recorder, Call::Futex, key, real);
-    let has_slept = || result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::EAGAIN);
+    let (result, ended) = super::timed(
+        recorder,
+        Call::Futex,
+        key,
+        #[inline(always)]
+        |now| match is_endless {
+            true => hangs::in_stretches(now, wait_for).unwrap_or_else(|| real(arguments)),
+            false => real(hangs::before(Call::Futex, 0, now, arguments)),
+        },
+    );
+    let has_slept = || result == 0 || os::errno() != libc::EAGAIN;
     let ended = ended.filter(|_| has_slept());
     let woken = ended.filter(|_| result == 0).map(|ended| (slot.holder(ended.start), slot.since.get()));
     slot.waiters.fetch_sub(1, Relaxed);

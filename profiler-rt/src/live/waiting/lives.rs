@@ -84,11 +84,11 @@ pub fn pending(thread: &Thread, settle: Settle, for_a_report: bool) -> [u64; 3] 
     if thread::own().is_some_and(|own| std::ptr::eq(own, thread)) {
         catch_up(thread);
     }
-    if !for_a_report {
+    if !for_a_report && settle == Settle::Drain {
         lives.is_whole.set(0);
     }
     let mut totals = totals(thread);
-    let id = Some(lives.system_id.get()).filter(|&id| id != 0 && lives.is_whole.get() != 0);
+    let id = Some(lives.system_id.get()).filter(|&id| id != 0 && for_a_report && lives.is_whole.get() != 0);
     totals[2] = id.and_then(os::thread_ready_ns).map_or(totals[2], |ns| ns.wrapping_add(lives.ready_offset.get()));
     let [ns, cpu_ns, ready_ns] =
         [0, 1, 2].map(|index| lives.ledgers[index].pending(totals[index], is_enabled(), settle));

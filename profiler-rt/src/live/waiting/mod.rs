@@ -6,6 +6,7 @@
 mod blocking;
 mod calls;
 mod futex;
+mod hangs;
 mod intervals;
 mod lives;
 
@@ -34,7 +35,10 @@ pub fn start() {
         thread::WAIT_WATCHER.set(Some(&Watcher {
             attached: |thread| lives::begin(thread, thread.is_new().then_some(0)),
             ticked: lives::catch_up,
-            ending: lives::end,
+            ending: |thread| {
+                lives::end(thread);
+                hangs::note_end_of_thread();
+            },
         }));
         // No other thread is there yet, to see the descriptor.
         thread::own().inspect(|thread| lives::begin(thread, os::thread_ready_ns(os::thread_id() as u64)));
@@ -42,6 +46,7 @@ pub fn start() {
 }
 
 pub fn restart_in_child() {
+    hangs::restart_in_child();
     thread::all().filter(|_| thread::WAIT_WATCHER.get().is_some()).for_each(|thread| lives::begin(thread, Some(0)));
 }
 
@@ -68,15 +73,15 @@ struct Ended {
     end: u64,
 }
 
-/// Runs `real` where a reader can see it. Nothing here has a destructor, as the thread may be cancelled in the call.
+/// Runs `real`, which is told the time, where a reader can see it. Nothing here has a destructor, as the thread may be cancelled in the call.
 ///
 /// A short call must make few stores, and so no other call, which would save the arguments. Stores queue behind one of the
 /// program's that has missed the cache. If they fill the queue, the kernel is not entered until that memory has come.
 #[inline(always)]
-fn timed<T>(recorder: &Recorder, call: Call, subject: u64, real: impl FnOnce() -> T) -> (T, Option<Ended>) {
+fn timed<T>(recorder: &Recorder, call: Call, subject: u64, real: impl FnOnce(u64) -> T) -> (T, Option<Ended>) {
     let (Registers { counter, stack, frame, .. }, start) = (stacks::here(), clock::now());
     recorder.open_call.begin([call as u64, subject, counter, stack, frame], start);
-    let result = real();
+    let result = real(start);
     recorder.open_call.end();
     let end = clock::now();
     if call == Call::Events {
@@ -89,6 +94,7 @@ fn timed<T>(recorder: &Recorder, call: Call, subject: u64, real: impl FnOnce() -
 /// Adds the wait that a call had, if any, with whatever held it up, and when it was `due` to end, or 0.
 #[inline(never)]
 extern "C" fn note(ended: &Ended, holder: futex::Holder, due: u64) {
+    thread::checkpoints::note_move();
     let Some(thread) = thread::own() else { return };
     let (recorder, start) = (thread.recorder, ended.start.max(COUNTED_FROM.get()));
     let Some(node) = recorder.claim() else { return };
@@ -150,16 +156,18 @@ pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
     sink.list(thread::all().filter(|_| is_known), |sink, thread| {
         let read = || (lives::pending(thread, settle, for_a_report), under_way(thread, now));
         let (life, under_way) = thread.try_holding(read).unwrap_or_default();
-        sink.numbers([thread.id.into()]);
+        sink.numbers([thread.id.into(), (thread.waits.lives.system_id.get() != 0 && is_enabled()).into()]);
         sink.numbers(life);
-        let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0]));
+        let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0], true));
         let figures = |sum: &Sum| [&sum.count, &sum.ticks, &sum.late_ticks].map(|counter| counter.pending(settle));
-        let ended = thread.waits.sums.iter().map(|(place, sum)| (place, figures(sum))).filter(|sum| sum.1 != [0; 3]);
-        sink.list(ended.chain(under_way), |sink, (place, figures)| {
+        let ended =
+            thread.waits.sums.iter().map(|(place, sum)| (place, figures(sum), false)).filter(|sum| sum.1 != [0; 3]);
+        sink.list(ended.chain(under_way), |sink, (place, figures, is_under_way)| {
             let (holders_stack, holders_cause) =
                 place.holders_wait.map_or((0, u64::MAX), |wait| (wait.0, wait.1 as u64));
             sink.numbers([place.node.into(), place.cause as u64, holders_cause]);
             sink.numbers(figures);
+            sink.numbers([is_under_way.into()]);
             for stack in [place.stack, place.lock, place.holder, holders_stack] {
                 sink.list(stacks::frames(stack), |sink, address| sink.numbers([address]));
             }

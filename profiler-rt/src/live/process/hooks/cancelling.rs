@@ -1,7 +1,8 @@
 //! Letting `pthread_cancel` and `pthread_exit` unwind through functions with probes.
 //!
-//! Rust allows that only for frames with nothing to drop, and aborts at many that have something. A probe's guard is such a
-//! thing. So the routine that decides what unwinding does in a Rust frame is made to pass over them all.
+//! They are declared not to unwind, and so are the calls in which a thread can be cancelled. A function with nothing to drop is
+//! passed over all the same. One with a probe's guard has a table, and Rust aborts for a call that is not in it. Only that
+//! is changed here: destructors run wherever they would have.
 
 use crate::live::base::{Word, os};
 use libc::c_int;
@@ -10,6 +11,7 @@ type Personality = unsafe extern "C" fn(c_int, c_int, u64, usize, usize) -> c_in
 
 /// From the Itanium ABI's `unwind.h`.
 const FORCE_UNWIND: c_int = 8;
+const FATAL_PHASE2_ERROR: c_int = 2;
 const CONTINUE_UNWIND: c_int = 8;
 
 static RUSTS_OWN: Word = Word::new(0);
@@ -23,11 +25,9 @@ pub fn start() {
 }
 
 unsafe extern "C" fn personality(version: c_int, actions: c_int, class: u64, exception: usize, frame: usize) -> c_int {
-    if actions & FORCE_UNWIND != 0 {
-        return CONTINUE_UNWIND;
-    }
     // SAFETY: that is the routine which the unwinder would have called, with these arguments.
-    unsafe {
+    let verdict = unsafe {
         std::mem::transmute::<usize, Personality>(RUSTS_OWN.get() as usize)(version, actions, class, exception, frame)
-    }
+    };
+    if actions & FORCE_UNWIND != 0 && verdict == FATAL_PHASE2_ERROR { CONTINUE_UNWIND } else { verdict }
 }

@@ -10,6 +10,7 @@ mod wrapped;
 /// This is for load time.
 pub fn start() {
     crate::live::base::os::find_next_syscall();
+    wrapped::start();
     #[cfg(target_env = "gnu")]
     cancelling::start();
 }

@@ -4,7 +4,7 @@
 
 use crate::live::base::{Notice, clock, os};
 use crate::live::probe::calibrate;
-use crate::live::process::{control, endings, interval};
+use crate::live::process::{checkpoints, control, endings, interval};
 use crate::live::record::is_enabled;
 use crate::live::report::{mailbox, output, session};
 use crate::live::{sampling, thread};
@@ -44,6 +44,9 @@ fn enter(stops_clocks: bool) {
     if !mailbox::has_reader() {
         REPORTED_EARLY.post();
     }
+    // It stands if the program is killed, as no handler will be left to see that.
+    thread::checkpoints::make();
+    checkpoints::stop();
     sampling::set_running(false);
     os::set_memory_aside();
     mailbox::widen();
@@ -61,6 +64,7 @@ fn enter(stops_clocks: bool) {
 fn leave() {
     os::SANDBOXED_AT_NS.set(0);
     endings::watch();
+    checkpoints::start();
     sampling::set_running(true);
 }
 

@@ -75,7 +75,8 @@ unsafe extern "C" fn watched(number: usize, a: usize, b: usize, c: usize, d: usi
     // SAFETY: these are the caller's own arguments.
     let real = || unsafe { next(number, a, b, c, d, e, f) };
     match (number as c_int as c_long, a as c_int, b as c_int) {
-        (libc::SYS_sigaltstack, ..) if a != 0 => return sampling::around_new_signal_stack(real),
+        // SAFETY: the kernel writes there.
+        (libc::SYS_sigaltstack, ..) => return unsafe { sampling::around_sigaltstack(a != 0, b as _, real) },
         (libc::SYS_prctl, libc::PR_SET_SECCOMP, STRICT) | (libc::SYS_seccomp, 0, 0) => {
             return sandbox::around_filter(true, real);
         }

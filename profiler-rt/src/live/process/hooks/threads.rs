@@ -11,8 +11,6 @@ use std::{mem, ptr};
 type Start = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
 type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
-os::wrap!("pthread_create", create);
-
 /// glibc takes the thread-locals out of a thread's stack, so that is made larger by as much as the counters take.
 fn with_room_for_counters(attributes: &pthread_attr_t) -> Option<pthread_attr_t> {
     let (mut start, mut bytes) = (ptr::null_mut(), 0);
@@ -51,7 +49,7 @@ unsafe extern "C" fn sampled(job: *mut c_void) -> *mut c_void {
     );
 }
 
-unsafe extern "C" fn create(
+pub(super) unsafe extern "C" fn create(
     id: *mut pthread_t,
     attributes: *const pthread_attr_t,
     start: Start,
@@ -107,9 +105,7 @@ unsafe fn create_with(real: Create, id: *mut pthread_t, attributes: *const pthre
     }
 }
 
-os::wrap!("pthread_cancel", cancel);
-
-unsafe extern "C-unwind" fn cancel(thread: pthread_t) -> c_int {
+pub(super) unsafe extern "C-unwind" fn cancel(thread: pthread_t) -> c_int {
     // SAFETY: this is its hook, and that is the caller's own argument.
     let failure = unsafe { os::real!("pthread_cancel", unsafe extern "C" fn(pthread_t) -> c_int)(thread) };
     sampling::take_signal_again();

@@ -1,19 +1,23 @@
 //! Ways to end, to fork and to set handlers. A program that is instrumented as a whole is linked with `--wrap` for each
-//! of these functions, which the mirror's `WRAPPED` lists.
+//! of these functions.
 
-use crate::live::base::os;
+use super::threads::{cancel, create};
+use crate::live::base::{os, settings};
 use crate::live::process::endings::{self, Ending};
 use crate::live::process::forks;
 use crate::live::report::mailbox;
 use libc::{c_int, c_void, pid_t, sighandler_t};
 
 macro_rules! first {
-    ($hook:ident: $($name:literal)*) => { $(os::wrap!($name, first $hook);)* };
+    ($($hook:ident: $($name:ident)*,)*) => { $($(os::wrap!(stringify!($name), first $hook);)*)* };
 }
 
-first!(before_exec: "execl" "execle" "execlp" "execv" "execve" "execvp" "execvpe" "fexecve" "daemon");
-first!(before_exit: "_exit" "_Exit" "quick_exit");
-first!(before_chroot: "chroot");
+macro_rules! instead {
+    ($($hook:ident: $name:ident,)*) => { $(os::wrap!(stringify!($name), $hook);)* };
+}
+
+profiler_rt_macros::with_wrapped!(PRECEDED first);
+profiler_rt_macros::with_wrapped!(REPLACED instead);
 
 pub extern "C" fn before_exec() {
     endings::report_before(Ending::Exec);
@@ -27,8 +31,6 @@ extern "C" fn before_chroot() {
     super::sandbox::write_files_while_possible();
 }
 
-os::wrap!("_Fork", fork);
-
 unsafe extern "C" fn fork() -> pid_t {
     mailbox::before_fork();
     // SAFETY: this is its hook.
@@ -41,8 +43,6 @@ unsafe extern "C" fn fork() -> pid_t {
 
 type Start = unsafe extern "C" fn(*mut c_void) -> c_int;
 type Clone = unsafe extern "C" fn(Option<Start>, usize, c_int, *mut c_void, usize, usize, usize) -> c_int;
-
-os::wrap!("clone", clone);
 
 unsafe extern "C" fn clone(
     start: Option<Start>,
@@ -80,33 +80,37 @@ unsafe extern "C" fn clone(
 
 type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
 
-os::wrap!("sigaction", sigaction);
+pub fn start() {
+    // SAFETY: the address is only compared. It is 0 where the linker was not told of the name.
+    let is_hidden = unsafe { os::real!("sigaction", usize) } != 0 && os::is_in_main_program();
+    os::choose_endings(is_hidden, settings::get().collection.is_some());
+}
+
+fn stands_in(number: c_int, handler: sighandler_t) -> bool {
+    handler == libc::SIG_DFL && endings::is_watching() && os::is_ending(number) && os::handles_endings()
+}
 
 unsafe extern "C" fn sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
     // SAFETY: this is its hook. The C library follows these pointers too, and zeroes are the default action.
     unsafe {
-        let handler = new.as_ref().map(|new| new.sa_sigaction);
-        let failure = os::real!("sigaction", Sigaction)(number, new, old);
+        let own = new.as_ref().filter(|new| stands_in(number, new.sa_sigaction));
+        let own = own.map(|_| os::action_for(number, os::own_handler()));
+        let failure = os::real!("sigaction", Sigaction)(number, own.as_ref().map_or(new, std::ptr::from_ref), old);
         if let Some(old) = old.as_mut().filter(|old| failure == 0 && old.sa_sigaction == os::own_handler()) {
             *old = std::mem::zeroed();
         }
-        watch_again(number, handler);
         failure
     }
 }
 
-os::wrap!("signal", signal);
-
 unsafe extern "C" fn signal(number: c_int, handler: sighandler_t) -> sighandler_t {
-    // SAFETY: this is its hook, and these are the caller's own arguments.
-    let old =
-        unsafe { os::real!("signal", unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t)(number, handler) };
-    watch_again(number, Some(handler));
-    if old == os::own_handler() { libc::SIG_DFL } else { old }
-}
-
-fn watch_again(number: c_int, handler: Option<sighandler_t>) {
-    if handler == Some(libc::SIG_DFL) && os::ENDINGS.contains(&number) {
-        os::keeping_errno(|| endings::watch());
+    // SAFETY: this is its hook, and these are the caller's own arguments. Zeroes are the default action.
+    unsafe {
+        if stands_in(number, handler) {
+            let [default, mut old]: [libc::sigaction; 2] = std::mem::zeroed();
+            return if sigaction(number, &default, &mut old) == 0 { old.sa_sigaction } else { libc::SIG_ERR };
+        }
+        let old = os::real!("signal", unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t)(number, handler);
+        if old == os::own_handler() { libc::SIG_DFL } else { old }
     }
 }

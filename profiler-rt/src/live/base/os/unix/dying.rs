@@ -1,15 +1,25 @@
 //! Catching the signals that end a program, and then dying of them after all.
 
-use super::{has_room_to_report, keeping_errno, process_id};
+use super::{keeping_errno, process_id};
 use crate::live::base::os::unless_sandboxed;
 use libc::{c_int, c_void, sighandler_t, siginfo_t};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{mem, ptr};
 
-pub const ENDINGS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGABRT];
+/// What a user ends a program with.
+const REQUESTS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+/// What an instruction raises, and raises again if its handler returns.
+const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+/// Rust looks for stack overflows by these, but only if it finds them without a handler.
+const RUSTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+const OTHER_CRASHES: [c_int; 3] = [libc::SIGABRT, libc::SIGTRAP, libc::SIGSYS];
 
+/// Whether the handler is wanted for every signal that is fatal.
+static TAKES_ALL: AtomicBool = AtomicBool::new(false);
+/// Whether [`RUSTS`] may be taken.
+static TAKES_RUSTS: AtomicBool = AtomicBool::new(false);
 static CALLBACK: OnceLock<fn(Signal)> = OnceLock::new();
 /// The signal to die of if the deadline passes, or making the report crashes.
 static CAUSE_OF_DEATH: AtomicI32 = AtomicI32::new(0);
@@ -20,6 +30,13 @@ pub(super) static HELPER: AtomicI32 = AtomicI32::new(0);
 pub struct Signal {
     pub number: c_int,
     pub is_from_terminal: bool,
+}
+
+impl Signal {
+    /// Whether the thread's own work has raised it, and must not go on.
+    pub fn is_crash(&self) -> bool {
+        FAULTS.contains(&self.number) || OTHER_CRASHES.contains(&self.number)
+    }
 }
 
 pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
@@ -49,16 +66,22 @@ fn action(signal: c_int) -> libc::sigaction {
     }
 }
 
-pub(super) fn set_disposition(signal: c_int, handler: sighandler_t) {
-    // SAFETY: the handler is the default, or a `Handler` as `SA_SIGINFO` requires.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = handler;
-        // A second Ctrl-C must get through while the first is being handled.
-        action.sa_flags =
-            if handler == libc::SIG_DFL { 0 } else { libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_NODEFER };
-        sigaction(signal, &action, ptr::null_mut());
+/// The `handler` is the default, or a [`Handler`].
+pub fn action_for(signal: c_int, handler: sighandler_t) -> libc::sigaction {
+    // SAFETY: zeroes are a valid `sigaction`.
+    let mut action: libc::sigaction = unsafe { mem::zeroed() };
+    action.sa_sigaction = handler;
+    if handler != libc::SIG_DFL {
+        // A second Ctrl-C must get through while the first is being handled. A fault may be for lack of stack.
+        let stack = if RUSTS.contains(&signal) { libc::SA_ONSTACK } else { 0 };
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_NODEFER | stack;
     }
+    action
+}
+
+pub(super) fn set_disposition(signal: c_int, handler: sighandler_t) {
+    // SAFETY: the action is a valid one.
+    unsafe { sigaction(signal, &action_for(signal, handler), ptr::null_mut()) };
 }
 
 pub(super) fn unblock(signal: c_int) {
@@ -70,46 +93,88 @@ pub(super) fn unblock(signal: c_int) {
     }
 }
 
+/// The signals that the runtime may have a handler for.
+fn endings() -> impl Iterator<Item = c_int> {
+    #[cfg(target_os = "linux")]
+    let others = {
+        use libc::*;
+        let named = [SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGIO, SIGPWR];
+        named.into_iter().chain([SIGSTKFLT]).chain(SIGRTMIN()..=SIGRTMAX()).filter(|_| TAKES_ALL.load(SeqCst))
+    };
+    #[cfg(not(target_os = "linux"))]
+    let others = [];
+    REQUESTS.into_iter().chain(FAULTS).chain(OTHER_CRASHES).chain(others)
+}
+
+/// Whether the runtime's handler is to stand in for the default of `signal`.
+pub fn is_ending(signal: c_int) -> bool {
+    // Process 1 is immune to signals that it has no handler for, except that `abort` and faults find another way.
+    endings().any(|own| own == signal)
+        && (process_id() != 1 || signal == libc::SIGABRT || FAULTS.contains(&signal))
+        && (TAKES_RUSTS.load(SeqCst) || !RUSTS.contains(&signal))
+}
+
+/// Says whether the program's calls of `sigaction` pass a hook, and whether it runs under the tool. This is for load time.
+#[allow(dead_code, reason = "not every platform has the hook")]
+pub fn choose_endings(is_hidden: bool, is_under_tool: bool) {
+    TAKES_RUSTS.fetch_or(is_hidden, SeqCst);
+    TAKES_ALL.store(is_hidden && is_under_tool, SeqCst);
+}
+
+#[allow(dead_code, reason = "not every platform has the hook")]
+pub fn handles_endings() -> bool {
+    CALLBACK.get().is_some()
+}
+
 /// Calls `callback` for each ending signal that the program neither handles nor ignores.
 pub fn handle_endings(callback: fn(Signal)) {
     CALLBACK.get_or_init(|| callback);
-    for signal in ENDINGS {
-        // Process 1 is immune to signals that it has no handler for, except that `abort` finds another way.
-        let is_wanted = process_id() != 1 || signal == libc::SIGABRT;
-        let (from, to) = if is_wanted { (libc::SIG_DFL, own_handler()) } else { (own_handler(), libc::SIG_DFL) };
+    for signal in endings() {
+        let (from, to) =
+            if is_ending(signal) { (libc::SIG_DFL, own_handler()) } else { (own_handler(), libc::SIG_DFL) };
         if disposition(signal) == from {
             set_disposition(signal, to);
         }
     }
 }
 
-/// Rust turns a stack overflow into an abort, but not on musl's main thread, whose guard it cannot find: its handler
-/// then only gives the signal up. This has the report made at that point. It must come after Rust's own start-up.
-#[cfg(target_env = "musl")]
-pub fn handle_overflow_of_main_thread() {
-    static EARLIER: OnceLock<Handler> = OnceLock::new();
+/// Where no hook hides a handler from Rust, faults are taken only after its start-up, so this is for a probe. Rust's own
+/// handler puts the default back for a fault that is no stack overflow, and lets it happen again.
+pub fn handle_faults(is_in_main_program: impl FnOnce() -> bool) {
+    static EARLIER: [OnceLock<Handler>; 2] = [const { OnceLock::new() }; _];
     extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
-        EARLIER.get().inspect(|earlier| earlier(number, info, context));
-        if let Some(callback) = CALLBACK.get().filter(|_| disposition(number) == libc::SIG_DFL && has_room_to_report())
-        {
-            callback(Signal { number, is_from_terminal: false });
-        }
+        EARLIER[usize::from(number != RUSTS[0])].get().inspect(|earlier| earlier(number, info, context));
+        keeping_errno(|| (disposition(number) == libc::SIG_DFL).then(|| set_disposition(number, own_handler())));
     }
-    let mut current = action(libc::SIGSEGV);
-    if current.sa_flags & libc::SA_SIGINFO != 0 && ![libc::SIG_DFL, libc::SIG_IGN].contains(&current.sa_sigaction) {
-        // SAFETY: with that flag, the handler is a `Handler`, as is the one that takes its place.
-        unsafe {
-            if EARLIER.set(mem::transmute::<sighandler_t, Handler>(current.sa_sigaction)).is_ok() {
-                current.sa_sigaction = handler as Handler as sighandler_t;
-                libc::sigaction(libc::SIGSEGV, &current, ptr::null_mut());
+    // A program whose `main` is not Rust's never gets that handler, and its probes must not go on asking.
+    static TRIES: AtomicI32 = AtomicI32::new(0);
+    if CALLBACK.get().is_none() || TAKES_RUSTS.load(SeqCst) || TRIES.load(SeqCst) > 16 {
+        return;
+    }
+    TRIES.fetch_add(1, SeqCst);
+    // A library could be unloaded under a handler that calls it.
+    let is_in_main_program = is_in_main_program();
+    for (signal, earlier) in RUSTS.into_iter().zip(&EARLIER) {
+        let mut current = action(signal);
+        let is_handled = ![libc::SIG_DFL, libc::SIG_IGN, own_handler()].contains(&current.sa_sigaction);
+        if is_in_main_program && is_handled && current.sa_flags & libc::SA_SIGINFO != 0 {
+            // SAFETY: with that flag, the handler is a `Handler`, as is the one that takes its place.
+            unsafe {
+                if earlier.set(mem::transmute::<sighandler_t, Handler>(current.sa_sigaction)).is_ok() {
+                    current.sa_sigaction = handler as Handler as sighandler_t;
+                    sigaction(signal, &current, ptr::null_mut());
+                }
             }
+        } else if !is_in_main_program && current.sa_sigaction == libc::SIG_DFL {
+            set_disposition(signal, own_handler());
         }
+        TAKES_RUSTS.fetch_or(is_handled || !is_in_main_program, SeqCst);
     }
 }
 
 /// Gives the signals back, since this code may be about to be unloaded.
 pub fn stop_handling_endings() {
-    for signal in ENDINGS.into_iter().filter(|&signal| disposition(signal) == own_handler()) {
+    for signal in endings().filter(|&signal| disposition(signal) == own_handler()) {
         set_disposition(signal, libc::SIG_DFL);
     }
 }
@@ -120,21 +185,20 @@ pub fn own_handler() -> sighandler_t {
     extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
         keeping_errno(|| {
             // A program's own handler may be calling the one that it replaced, in the belief that it does no harm.
-            if disposition(number) != own_handler() {
+            // But a fault that it passes on would come again for ever.
+            if disposition(number) != own_handler() && !FAULTS.contains(&number) {
                 return;
             }
             // A program that saved this handler may have put it back without the flag.
             let has_details = action(number).sa_flags & libc::SA_SIGINFO != 0;
             // SAFETY: with the flag, the kernel passes valid pointers.
             let sender = has_details.then(|| unsafe { (*info).si_pid() });
-            if process_id() == 1 && sender != Some(1) {
+            if process_id() == 1 && sender != Some(1) && !FAULTS.contains(&number) {
                 return;
             }
             match CALLBACK.get() {
-                Some(callback) if has_room_to_report() => {
-                    callback(Signal { number, is_from_terminal: sender == Some(0) })
-                }
-                _ => die(number),
+                Some(callback) => callback(Signal { number, is_from_terminal: sender == Some(0) }),
+                None => die(number),
             }
             if has_details {
                 // The interrupted work is to finish first, and the deadline must reach it even if it blocks signals.
@@ -146,7 +210,7 @@ pub fn own_handler() -> sighandler_t {
     handler as Handler as sighandler_t
 }
 
-/// Dies of `signal`. This returns only in process 1, to an `abort` that goes on from there.
+/// Dies of `signal`. This returns only in process 1, to an `abort` or a fault that goes on from there.
 pub fn die(signal: c_int) {
     if let helper @ 1.. = HELPER.load(SeqCst) {
         // SAFETY: the call takes plain numbers.
@@ -159,7 +223,7 @@ pub fn die(signal: c_int) {
         libc::raise(signal);
         libc::alarm(0);
     }
-    [libc::SIGSEGV, libc::SIGBUS].into_iter().for_each(|fault| set_disposition(fault, libc::SIG_DFL));
+    RUSTS.into_iter().for_each(|fault| set_disposition(fault, libc::SIG_DFL));
 }
 
 /// Whether [`die_after`] has been called.
@@ -167,15 +231,14 @@ pub fn is_dying() -> bool {
     CAUSE_OF_DEATH.load(SeqCst) != 0
 }
 
-/// Dies of `signal` in `seconds`, or sooner if a thread crashes.
+/// Dies of `signal` in `seconds`. No handler of the program's is to see a fault of the report's meanwhile.
 pub fn die_after(seconds: u32, signal: c_int) {
     extern "C" fn give_up(_: c_int, _: *mut siginfo_t, _: *mut c_void) {
         die(CAUSE_OF_DEATH.load(SeqCst));
     }
     CAUSE_OF_DEATH.store(signal, SeqCst);
-    for failure in [libc::SIGALRM, libc::SIGSEGV, libc::SIGBUS] {
-        set_disposition(failure, give_up as Handler as sighandler_t);
-    }
+    set_disposition(libc::SIGALRM, give_up as Handler as sighandler_t);
+    RUSTS.into_iter().for_each(|fault| set_disposition(fault, own_handler()));
     unblock(libc::SIGALRM);
     // SAFETY: the call takes a plain number.
     unsafe { libc::alarm(seconds) };

@@ -49,7 +49,9 @@ extern "C" fn serve(work: *mut c_void) -> c_int {
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         libc::setrlimit(libc::RLIMIT_CORE, &mem::zeroed());
-        [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT].into_iter().for_each(|own| set_disposition(own, libc::SIG_DFL));
+        let crashes =
+            [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS, libc::SIGABRT];
+        crashes.into_iter().for_each(|own| set_disposition(own, libc::SIG_DFL));
         set_disposition(libc::SIGALRM, on_tick as Handler as libc::sighandler_t);
         unblock(libc::SIGALRM);
         set_alarm(TICK_MICROSECONDS);

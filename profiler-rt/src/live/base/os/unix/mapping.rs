@@ -1,13 +1,13 @@
 //! Memory from the system. All of it is safe in a signal handler and before `main`.
 
 use super::keeping_errno;
-use crate::live::base::os::{is_sandboxed, unless_sandboxed};
+use crate::live::base::os::is_sandboxed;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 /// No page is larger.
-const ALIGNMENT: usize = 64 << 10;
+pub(super) const ALIGNMENT: usize = 64 << 10;
 
 /// What has been set aside for when nothing may be mapped, and how much of that is left.
 static RESERVE: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
@@ -44,11 +44,11 @@ pub fn set_memory_aside() {
 }
 
 /// A mapping of as many of `bytes` as the limits on the address space allow, and its length.
-fn largest(bytes: usize, map: impl Fn(usize) -> Option<NonNull<u8>>) -> Option<(NonNull<u8>, usize)> {
+pub(super) fn largest(bytes: usize, map: impl Fn(usize) -> Option<NonNull<u8>>) -> Option<(NonNull<u8>, usize)> {
     (0..8).map(|halvings| bytes >> halvings).find_map(|bytes| Some((map(bytes)?, bytes)))
 }
 
-fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
+pub(super) fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, sharing | libc::MAP_ANON | libc::MAP_NORESERVE);
     // SAFETY: an anonymous mapping at an address of the kernel's choice touches no existing memory.
     keeping_errno(|| unsafe {
@@ -62,7 +62,7 @@ fn map_as(bytes: usize, sharing: libc::c_int) -> Option<NonNull<u8>> {
     })
 }
 
-fn mapped(result: *mut libc::c_void) -> Option<NonNull<u8>> {
+pub(super) fn mapped(result: *mut libc::c_void) -> Option<NonNull<u8>> {
     NonNull::new(result.cast()).filter(|_| result != libc::MAP_FAILED)
 }
 
@@ -72,67 +72,5 @@ pub unsafe fn unmap(start: NonNull<u8>, bytes: usize) {
     if !is_sandboxed() {
         // SAFETY: the caller vouches for it.
         unsafe { libc::munmap(start.as_ptr().cast(), bytes) };
-    }
-}
-
-/// Memory that other processes share. On Linux only its start stays mapped, so that the address space is the program's.
-#[derive(Clone, Copy)]
-pub struct SharedMemory {
-    pub start: NonNull<u8>,
-    pub capacity: usize,
-    mapped_bytes: usize,
-}
-
-// SAFETY: it is only an address. Those who follow it use atomics, or parts that are their own.
-unsafe impl Sync for SharedMemory {}
-
-impl SharedMemory {
-    /// Zeroed, and shared with the children that are forked later.
-    pub fn new(most_bytes: usize) -> Option<SharedMemory> {
-        let (start, capacity) = unless_sandboxed(|| largest(most_bytes, |bytes| map_as(bytes, libc::MAP_SHARED)))??;
-        let mapped_bytes = if cfg!(target_os = "linux") { ALIGNMENT } else { capacity };
-        // SAFETY: that is the end of the new mapping, if it is anything.
-        unsafe { unmap(start.add(mapped_bytes), capacity - mapped_bytes) };
-        Some(SharedMemory { start, capacity, mapped_bytes })
-    }
-
-    /// That of a file, which may then be closed.
-    #[cfg(target_os = "linux")]
-    pub fn of_file(file: &std::fs::File) -> Option<SharedMemory> {
-        let capacity = usize::try_from(file.metadata().ok()?.len()).unwrap_or(usize::MAX);
-        let (access, descriptor) = (libc::PROT_READ | libc::PROT_WRITE, std::os::fd::AsRawFd::as_raw_fd(file));
-        // SAFETY: a mapping at an address of the kernel's choice touches no existing memory.
-        let map = || mapped(unsafe { libc::mmap(ptr::null_mut(), ALIGNMENT, access, libc::MAP_SHARED, descriptor, 0) });
-        Some(SharedMemory { start: (capacity >= ALIGNMENT).then(map)??, capacity, mapped_bytes: ALIGNMENT })
-    }
-
-    /// Another mapping, of that many bytes from its start.
-    pub fn widened(&self, #[cfg_attr(not(target_os = "linux"), expect(unused))] bytes: usize) -> Option<SharedMemory> {
-        #[cfg(target_os = "linux")]
-        if !is_sandboxed() && bytes <= self.capacity {
-            // SAFETY: with an old length of 0, the call leaves the old mapping and touches no other.
-            let start = mapped(unsafe { libc::mremap(self.start.as_ptr().cast(), 0, bytes, libc::MREMAP_MAYMOVE) })?;
-            return Some(SharedMemory { start, mapped_bytes: bytes, ..*self });
-        }
-        None
-    }
-
-    /// Shows `work` where it starts, with at least that many bytes mapped.
-    pub fn with_mapped<T>(&self, bytes: usize, work: impl FnOnce(NonNull<u8>) -> T) -> Option<T> {
-        if bytes <= self.mapped_bytes {
-            return Some(work(self.start));
-        }
-        let wide = self.widened(bytes)?;
-        let result = work(wide.start);
-        // SAFETY: only `work` has seen it.
-        unsafe { wide.unmap() };
-        Some(result)
-    }
-
-    /// # Safety
-    /// Nothing may use it any more.
-    pub unsafe fn unmap(&self) {
-        // SAFETY: the caller vouches for it.
-        unsafe { unmap(self.start, self.mapped_bytes) };
     }
 }

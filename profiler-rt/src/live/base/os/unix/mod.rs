@@ -6,8 +6,10 @@ mod helper;
 mod library;
 mod mapping;
 mod process;
+mod shared_memory;
 mod signal_stack;
 mod signals;
+mod spare_stack;
 mod streams;
 #[cfg_attr(target_vendor = "apple", path = "thread_exit_apple.rs")]
 mod thread_exit;
@@ -19,8 +21,10 @@ pub use dying::*;
 pub use library::*;
 pub use mapping::*;
 pub use process::*;
+pub use shared_memory::*;
 pub use signal_stack::*;
 pub use signals::*;
+pub use spare_stack::*;
 pub use thread_exit::*;
 pub use usage::*;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -16,17 +16,27 @@ static MAIN_THREAD: Word = Word::new(0);
 /// The reading of the monotonic clock from when it could last be read, or 0.
 pub static STOPPED_AT_NS: Word = Word::new(0);
 
+#[cfg(target_os = "linux")]
+use libc::__errno_location as errno_location;
+#[cfg(not(target_os = "linux"))]
+use libc::__error as errno_location;
+
+#[inline]
+pub fn errno() -> libc::c_int {
+    // SAFETY: the C library gives each thread a valid pointer to its own.
+    unsafe { *errno_location() }
+}
+
+#[inline]
+pub fn set_errno(value: libc::c_int) {
+    // SAFETY: as above.
+    unsafe { *errno_location() = value };
+}
+
 /// Runs `work`, and leaves `errno` as it was.
 pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_os = "linux")]
-    use libc::__errno_location as errno;
-    #[cfg(not(target_os = "linux"))]
-    use libc::__error as errno;
-    // SAFETY: the C library gives each thread a valid pointer to its own `errno`.
-    let saved = unsafe { *errno() };
-    let result = work();
-    // SAFETY: as above.
-    unsafe { *errno() = saved };
+    let (saved, result) = (errno(), work());
+    set_errno(saved);
     result
 }
 

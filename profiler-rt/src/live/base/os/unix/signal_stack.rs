@@ -3,8 +3,8 @@
 use super::{keeping_errno, map, unmap};
 use crate::live::base::os::is_sandboxed;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 const SIGNAL_STACK_BYTES: usize = 128 << 10;
 
@@ -40,13 +40,15 @@ unsafe fn exchange(new: *const libc::stack_t, old: *mut libc::stack_t) -> bool {
 }
 
 /// Memory that one thread at a time uses as its signal stack.
-pub struct SignalStack(AtomicPtr<u8>);
+#[derive(Default)]
+pub struct SignalStack {
+    memory: AtomicPtr<u8>,
+    bytes: AtomicUsize,
+    /// The start and the size of the program's own, while this stands in for it; or zeroes.
+    programs: [AtomicUsize; 2],
+}
 
 impl SignalStack {
-    pub const fn new() -> Self {
-        SignalStack(AtomicPtr::new(ptr::null_mut()))
-    }
-
     /// Replaces the calling thread's signal stack, if it has a small one. Rust's has no room for our handler's frame
     /// on top of its own, so the abort that follows a stack overflow would turn into a segmentation fault.
     ///
@@ -54,15 +56,57 @@ impl SignalStack {
     pub fn install(&self, even_if_none: bool) {
         let current = signal_stack();
         let is_replaceable = current.ss_flags == 0 || even_if_none && current.ss_flags == libc::SS_DISABLE;
-        if !is_replaceable || is_sandboxed() || current.ss_size >= SIGNAL_STACK_BYTES {
-            return;
+        if is_replaceable && current.ss_size < SIGNAL_STACK_BYTES {
+            self.put_in_place(SIGNAL_STACK_BYTES);
         }
-        if let Some(memory) = NonNull::new(self.0.load(SeqCst)).or_else(|| map(SIGNAL_STACK_BYTES)) {
-            self.0.store(memory.as_ptr(), SeqCst);
-            let stack = libc::stack_t { ss_sp: memory.as_ptr().cast(), ss_size: SIGNAL_STACK_BYTES, ss_flags: 0 };
-            // SAFETY: the memory is not unmapped, and no other thread gets it, before `remove` is called.
-            unsafe { exchange(&stack, ptr::null_mut()) };
+    }
+
+    /// Takes the place of the one that the program has just given the calling thread. Programs free theirs without telling
+    /// the kernel, which is safe only while no signal comes, and samples do come.
+    #[allow(dead_code, reason = "not every platform samples")]
+    pub fn stand_in(&self) -> bool {
+        let current = signal_stack();
+        let is_own = self.is(&current);
+        let stands_in = !is_own
+            && current.ss_flags & libc::SS_ONSTACK == 0
+            && self.put_in_place(current.ss_size.max(SIGNAL_STACK_BYTES));
+        // It may have put ours back.
+        let programs = if stands_in { [current.ss_sp.addr(), current.ss_size] } else { [0; 2] };
+        self.programs.iter().zip(programs).for_each(|(word, own)| word.store(own, SeqCst));
+        stands_in || is_own
+    }
+
+    /// Turns what the kernel has said of the calling thread's into what the program expects.
+    #[allow(dead_code, reason = "not every platform samples")]
+    pub fn disguise(&self, stack: &mut libc::stack_t) {
+        if let [start, bytes] = self.programs.each_ref().map(|word| word.load(SeqCst))
+            && bytes > 0
+            && stack.ss_sp == self.memory.load(SeqCst).cast()
+        {
+            (stack.ss_sp, stack.ss_size) = (ptr::with_exposed_provenance_mut(start), bytes);
         }
+    }
+
+    fn is(&self, stack: &libc::stack_t) -> bool {
+        stack.ss_flags == 0 && stack.ss_sp == self.memory.load(SeqCst).cast()
+    }
+
+    /// The calling thread must not have it.
+    fn put_in_place(&self, bytes: usize) -> bool {
+        if is_sandboxed() {
+            return false;
+        }
+        if self.bytes.load(SeqCst) < bytes {
+            // A smaller one stays mapped: the program may have saved its address, to put it back later.
+            let Some(memory) = map(bytes) else { return false };
+            self.memory.store(memory.as_ptr(), SeqCst);
+            self.bytes.store(bytes, SeqCst);
+        }
+        self.programs[1].store(0, SeqCst);
+        let stack =
+            libc::stack_t { ss_sp: self.memory.load(SeqCst).cast(), ss_size: self.bytes.load(SeqCst), ss_flags: 0 };
+        // SAFETY: the memory is not unmapped, and no other thread gets it, before `remove` is called.
+        unsafe { exchange(&stack, ptr::null_mut()) }
     }
 
     /// Takes it away from the calling thread, and says whether that had it.
@@ -70,17 +114,15 @@ impl SignalStack {
         let current = signal_stack();
         let disabled = libc::stack_t { ss_flags: libc::SS_DISABLE, ..current };
         // SAFETY: the call only reads its argument.
-        current.ss_flags == 0
-            && current.ss_sp == self.0.load(SeqCst).cast()
-            && unsafe { exchange(&disabled, ptr::null_mut()) }
+        self.is(&current) && unsafe { exchange(&disabled, ptr::null_mut()) }
     }
 
     /// # Safety
     /// No thread may have it.
     pub unsafe fn free(&self) {
-        if let Some(memory) = NonNull::new(self.0.swap(ptr::null_mut(), SeqCst)) {
-            // SAFETY: `install` mapped this, and the caller vouches for the rest.
-            unsafe { unmap(memory, SIGNAL_STACK_BYTES) };
+        if let Some(memory) = NonNull::new(self.memory.swap(ptr::null_mut(), SeqCst)) {
+            // SAFETY: `put_in_place` mapped this, and the caller vouches for the rest.
+            unsafe { unmap(memory, self.bytes.swap(0, SeqCst)) };
         }
     }
 }

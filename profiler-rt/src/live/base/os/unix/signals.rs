@@ -44,6 +44,10 @@ impl BlockedSignals {
         Self::all_but(REQUESTS_TO_STOP.into_iter().chain(super::is_dying().then_some(libc::SIGALRM)))
     }
 
+    pub fn all_but_the_deadline() -> Self {
+        Self::all_but([libc::SIGALRM])
+    }
+
     fn all_but(exceptions: impl IntoIterator<Item = c_int>) -> Self {
         if is_sandboxed() {
             return BlockedSignals { previous: None };

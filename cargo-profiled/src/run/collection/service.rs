@@ -1,0 +1,182 @@
+//! Giving a [mailbox](handover) to the processes of a run, and to no others, until the last of them has ended.
+
+use super::Sum;
+use super::executables::Executables;
+use super::mailbox::Mailbox;
+use super::watch::Watch;
+use crate::base::child;
+use profiler_report::handover::{self, Status, TOOL_VARIABLE};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::process::{self, Command};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+/// How long a process may take to end after the one that the tool has waited for.
+pub const GRACE: Duration = Duration::from_millis(100);
+/// How long one may take to ask for the mailbox. Many never will, such as a server that the build has started.
+const START_UP: Duration = Duration::from_secs(10);
+/// The time of a kill is known to within this.
+const WATCH_PERIOD: Duration = Duration::from_millis(50);
+
+/// How often to show whom everything so far.
+pub type Follower<'a> = (Duration, &'a (dyn Fn(Sum) + Sync));
+
+/// Where processes ask. The tool can have only one at a time.
+pub struct Door {
+    listener: UnixListener,
+    tool: u32,
+    pub executables: Executables,
+}
+
+pub struct Service {
+    mailbox: Mailbox,
+    settings: String,
+    /// What a process of the run has in its environment, unless that was cleared.
+    mark: String,
+    watch: Mutex<Watch>,
+    ended_at: Instant,
+}
+
+fn processes() -> impl Iterator<Item = u32> {
+    let names = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names.filter_map(|name| name.to_str()?.parse().ok())
+}
+
+impl Door {
+    pub fn new() -> io::Result<Door> {
+        let name = SocketAddr::from_abstract_name(format!("{}{}", handover::SOCKET_PREFIX, process::id()))?;
+        Ok(Door { listener: UnixListener::bind_addr(&name)?, tool: process::id(), executables: Executables::default() })
+    }
+}
+
+impl Service {
+    pub fn new(command: &mut Command) -> io::Result<Service> {
+        let value = |name: &str| match command.get_envs().find(|(own, _)| *own == name) {
+            Some((_, value)) => value?.to_str().map(String::from),
+            None => env::var(name).ok(),
+        };
+        let settings = handover::VARIABLES.iter().filter_map(|name| Some(format!("{name}={}\0", value(name)?)));
+        // A descriptor cannot be sent with nothing.
+        let (settings, mailbox) = (String::from_iter(settings) + "\0", Mailbox::new()?);
+        let filters = Status::of("self").map_or(0, |status| status.filters);
+        command.env(TOOL_VARIABLE, format!("{}:{}:{filters}", process::id(), mailbox.file.as_raw_fd()));
+        let mark = format!("{TOOL_VARIABLE}={}:", process::id());
+        Ok(Service { mailbox, settings, mark, watch: Mutex::default(), ended_at: Instant::now() })
+    }
+
+    fn watch(&self) -> MutexGuard<'_, Watch> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Serves for as long as `run` takes.
+    pub fn during<T>(&mut self, door: &mut Door, follower: Option<Follower>, run: impl FnOnce() -> T) -> io::Result<T> {
+        let (own, (end, has_ended), (also_end, has_also_ended)) = (&*self, UnixStream::pair()?, mpsc::channel::<()>());
+        let result = thread::scope(|scope| {
+            child::with_signals_blocked(|_| {
+                scope.spawn(|| while own.serve(door, WATCH_PERIOD, Some(&has_ended)) {});
+                if let Some((interval, show)) = follower {
+                    scope.spawn(move || {
+                        while has_also_ended.recv_timeout(interval) == Err(mpsc::RecvTimeoutError::Timeout) {
+                            let sum = own.mailbox.peek(&own.watch());
+                            sum.into_iter().for_each(show);
+                        }
+                    });
+                }
+            });
+            let result = run();
+            let _ = (net::shutdown(&end, net::Shutdown::Both), drop(also_end));
+            result
+        });
+        self.ended_at = Instant::now();
+        Ok(result)
+    }
+
+    /// Waits for up to `patience` for a process to ask, and says whether `end` has stayed silent.
+    fn serve(&self, door: &mut Door, patience: Duration, end: Option<&UnixStream>) -> bool {
+        let descriptors = [door.listener.as_fd()].into_iter().chain(end.map(AsFd::as_fd));
+        let mut requests = Vec::from_iter(descriptors.map(|own| PollFd::from_borrowed_fd(own, PollFlags::IN)));
+        let _ = poll(&mut requests, Timespec::try_from(patience).ok().as_ref());
+        let [is_asked, has_ended] =
+            [0, 1].map(|index| requests.get(index).is_some_and(|own| !own.revents().is_empty()));
+        if is_asked {
+            let _ = door.listener.accept().and_then(|(asker, _)| self.answer(&asker, door));
+        }
+        // Answers must not wait for a follower.
+        if let Ok(mut watch) = self.watch.try_lock() {
+            watch.look(&self.mailbox);
+        }
+        !has_ended
+    }
+
+    fn answer(&self, asker: &UnixStream, door: &mut Door) -> io::Result<()> {
+        let peer = net::sockopt::socket_peercred(asker)?;
+        let id = peer.pid.as_raw_nonzero().get().cast_unsigned();
+        // Anyone can have the mark.
+        let is_orphan = || peer.uid == rustix::process::geteuid() && self.has_mark(id);
+        if handover::ancestors(id).skip(1).any(|ancestor| ancestor == door.tool) || is_orphan() {
+            let _ = door.executables.hold(id);
+            let (descriptors, mut room) =
+                ([self.mailbox.file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+            let mut rights = SendAncillaryBuffer::new(&mut room);
+            rights.push(SendAncillaryMessage::ScmRights(&descriptors));
+            let settings = [IoSlice::new(self.settings.as_bytes())];
+            net::sendmsg(asker, &settings, &mut rights, SendFlags::NOSIGNAL | SendFlags::DONTWAIT)?;
+        }
+        Ok(())
+    }
+
+    fn has_mark(&self, process: u32) -> bool {
+        let Ok(environment) = fs::read(format!("/proc/{process}/environ")) else { return false };
+        // In the middle of an `exec`, a process has a program but no arguments or environment yet.
+        let is_starting = || {
+            fs::read(format!("/proc/{process}/cmdline")).is_ok_and(|arguments| arguments.is_empty())
+                && fs::read_link(format!("/proc/{process}/exe")).is_ok()
+        };
+        match environment.is_empty() {
+            true => is_starting() || fs::read(format!("/proc/{process}/environ")).is_ok_and(|now| self.is_in(&now)),
+            false => self.is_in(&environment),
+        }
+    }
+
+    fn is_in(&self, environment: &[u8]) -> bool {
+        environment.split(|&byte| byte == 0).any(|variable| variable.starts_with(self.mark.as_bytes()))
+    }
+
+    fn has_marked_process(&self) -> bool {
+        processes().any(|id| self.has_mark(id))
+    }
+
+    /// For one that could not be closed: whether that is because a process has the mailbox, and not that one may yet ask.
+    pub fn is_in_use(&self) -> bool {
+        !self.has_marked_process() || processes().any(|id| self.mailbox.is_mapped_by(id))
+    }
+
+    /// Serves on until no process has the mailbox or may yet ask for it, and says whether that came within `patience`.
+    pub fn linger(&self, door: &mut Door, patience: Duration) -> bool {
+        let start = Instant::now();
+        loop {
+            let may_ask = self.ended_at.elapsed() < START_UP && self.has_marked_process();
+            if !may_ask && self.mailbox.close() {
+                return true;
+            }
+            if start.elapsed() > patience {
+                return false;
+            }
+            self.serve(door, start.elapsed().clamp(Duration::from_millis(1), WATCH_PERIOD), None);
+        }
+    }
+
+    /// See [`Mailbox::drain`].
+    pub fn drain(&mut self, sum: &mut Sum, is_unused: bool) -> io::Result<()> {
+        let watch = self.watch.get_mut().unwrap_or_else(PoisonError::into_inner);
+        watch.look(&self.mailbox);
+        self.mailbox.drain(sum, watch, is_unused)
+    }
+}

@@ -1,0 +1,136 @@
+//! This process's [slot](Slot) in the tool's mailbox, which has its last checkpoint, and then its last dump.
+//!
+//! Dumps are written straight to it, so they need no memory of the process's. The caller must have the [turn](super::session) to dump.
+
+use super::mailbox::{self, Mailbox};
+use crate::live::base::Word;
+use crate::live::base::os::{self, View};
+use crate::live::thread::checkpoints;
+use profiler_report::dump::Sink;
+use profiler_report::handover::{self, Header, Slot};
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// With less, as under a limit on the size of files, a dump might be drained and then not fit.
+const LEAST_CAPACITY: usize = 1 << 30;
+
+/// Its offset, or 0.
+static OWN: Word = Word::new(0);
+
+pub fn is_possible() -> bool {
+    mailbox::of_tool().is_some_and(|mailbox| mailbox.0.capacity >= LEAST_CAPACITY)
+}
+
+/// Has the next dump take another.
+pub fn leave() {
+    OWN.set(0);
+}
+
+pub struct Writer {
+    mailbox: &'static Mailbox,
+    view: View<'static>,
+    /// The word that has the offset of the next part, and that part's number.
+    link: u64,
+    parts: usize,
+    /// What is left of this one.
+    at: NonNull<u8>,
+    room: usize,
+    /// `None` once it has failed.
+    length: Option<u64>,
+}
+
+impl Writer {
+    fn new() -> Option<Writer> {
+        let mailbox = mailbox::of_tool()?;
+        let (view, at) = (View::of(&mailbox.0), NonNull::dangling());
+        Some(Writer { mailbox, view, link: 0, parts: 0, at, room: 0, length: Some(0) })
+    }
+
+    fn word(&mut self, offset: u64) -> Option<&AtomicU64> {
+        // SAFETY: the word is aligned, and mapped until the view is used again.
+        Some(unsafe { self.view.at(offset & !7, 8)?.cast().as_ref() })
+    }
+
+    fn set(&mut self, word: Slot, version: u64, value: u64) -> Option<()> {
+        self.word(OWN.get() + word.offset(version)).map(|word| word.store(value, SeqCst))
+    }
+
+    fn claim(&mut self) -> Option<()> {
+        let (offset, newest) = (self.mailbox.take(Slot::BYTES), self.mailbox.header(Header::NewestSlot));
+        self.word(offset + Slot::Process.offset(0))?.store(os::process_id().into(), SeqCst);
+        let older = self.word(offset + Slot::Older.offset(0))?;
+        let _ = newest.fetch_update(SeqCst, SeqCst, |newest| (older.store(newest, SeqCst), Some(offset)).1);
+        OWN.set(offset);
+        mailbox::note_delivery();
+        Some(())
+    }
+
+    fn next_part(&mut self) -> Option<()> {
+        let (bytes, mailbox) = (handover::part_bytes().nth(self.parts.min(16))?, self.mailbox);
+        let link = self.word(self.link)?;
+        if link.load(SeqCst) == 0 {
+            link.store(mailbox.take(bytes), SeqCst);
+        }
+        self.link = link.load(SeqCst);
+        // SAFETY: the part is longer than its link.
+        (self.at, self.room) = (unsafe { self.view.at(self.link, bytes)?.add(8) }, bytes as usize - 8);
+        self.parts += 1;
+        Some(())
+    }
+
+    /// They must fit.
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        // SAFETY: the rest of the part is mapped, and is this process's alone.
+        unsafe {
+            self.at.copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
+            self.at = self.at.add(bytes.len());
+        }
+        self.room -= bytes.len();
+        self.length = self.length.map(|length| length + bytes.len() as u64);
+    }
+
+    #[cold]
+    fn put_across_parts(&mut self, mut bytes: &[u8]) {
+        while let Some(fitting) = bytes.split_off(..self.room) {
+            self.put(fitting);
+            if self.length.and_then(|_| self.next_part()).is_none() {
+                return self.length = None;
+            }
+        }
+        self.put(bytes);
+    }
+}
+
+impl Sink for Writer {
+    #[inline]
+    fn raw(&mut self, bytes: &[u8]) {
+        if bytes.len() <= self.room { self.put(bytes) } else { self.put_across_parts(bytes) }
+    }
+}
+
+/// Puts what `dump` writes in the place of the last. It `is_whole` if the process would lose nothing by dying after it.
+pub fn replace(is_whole: bool, dump: impl FnOnce(&mut Writer)) -> Option<()> {
+    let mut writer = Writer::new()?;
+    if OWN.get() == 0 {
+        writer.claim()?;
+    }
+    let version = writer.word(OWN.get() + Slot::Version.offset(0))?.load(SeqCst).wrapping_add(1);
+    let moves = writer.mailbox.word(handover::moves_at(os::process_id()));
+    writer.set(Slot::IsWhole, version, 0)?;
+    writer.set(Slot::Moves, version, moves.load(SeqCst))?;
+    checkpoints::MOVES.set(Some(moves));
+    writer.link = OWN.get() + Slot::First.offset(version);
+    dump(&mut writer);
+    writer.set(Slot::Length, version, writer.length?)?;
+    writer.set(Slot::Version, version, version)?;
+    writer.set(Slot::IsWhole, version, is_whole.into())
+}
+
+/// Drops the checkpoint, as its calls have gone elsewhere.
+pub fn clear(is_whole: bool) {
+    if OWN.get() != 0 {
+        replace(is_whole, |_| {});
+    }
+}

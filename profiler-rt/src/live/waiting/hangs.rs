@@ -1,0 +1,125 @@
+//! Getting a [checkpoint](checkpoints) of a process whose threads all block, and so are sent no ticks.
+//!
+//! A wait for a lock or a thread can be broken off and taken up again unnoticed, so it ends when a checkpoint is due. Any other
+//! call would show that, so the checkpoint comes before it. No signal is ever sent to a thread that sleeps.
+
+use super::blocking::Call;
+use crate::live::base::{Word, clock, os};
+use crate::live::thread::{self, checkpoints};
+use libc::c_int;
+use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Asking takes less, unless the thread loses its core.
+const LONGEST_QUESTION_NS: f64 = 2_000.0;
+
+/// The places that have had their chance of an early checkpoint.
+static SEEN: [Word; 256] = [const { Word::new(0) }; _];
+/// While the main thread wakes for each checkpoint, no other need care.
+static MAIN_IS_WATCHING: AtomicBool = AtomicBool::new(false);
+
+pub fn restart_in_child() {
+    MAIN_IS_WATCHING.store(false, Relaxed);
+}
+
+/// Tells places apart by the depth of the stack, and the standard streams from other descriptors.
+#[inline(always)]
+fn place(call: Call, subject: usize) -> (&'static Word, u64) {
+    let key = crate::live::stacks::here().stack << 6 | (call as u64) << 2 | (subject as u32).min(3) as u64;
+    (&SEEN[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize], key)
+}
+
+/// To be called before a call that cannot be broken off. It hands the `arguments` back, so that a hook need not save them.
+#[inline(always)]
+pub fn before(call: Call, events: libc::c_short, now: u64, arguments: [usize; 6]) -> [usize; 6] {
+    if !checkpoints::are_made() || MAIN_IS_WATCHING.load(Relaxed) {
+        return arguments;
+    }
+    let (seen, key) = place(call, arguments[0]);
+    if checkpoints::can_afford(now) || checkpoints::is_due(now) || seen.get() != key {
+        let mut saved = arguments;
+        consider(&mut saved, events, seen, key);
+        return saved;
+    }
+    arguments
+}
+
+/// `events` are those that the descriptor in the first argument is awaited for, or 0.
+#[cold]
+#[inline(never)]
+extern "C" fn consider(arguments: &mut [usize; 6], events: libc::c_short, seen: &Word, key: u64) {
+    let (now, mut request) = (clock::now(), libc::pollfd { fd: black_box(arguments)[0] as c_int, events, revents: 0 });
+    if checkpoints::is_due(now) {
+        checkpoints::make();
+    } else if checkpoints::can_borrow(now) && !os::is_sandboxed() {
+        seen.set(key);
+        let (request, at_once) = (&raw mut request, [0u64; 2]);
+        // SAFETY: the call writes only to the request.
+        let is_ready = events != 0
+            && unsafe { os::system_call(libc::SYS_ppoll, [request as usize, 1, at_once.as_ptr() as usize]) } != 0;
+        let longest = (LONGEST_QUESTION_NS / clock::first_ns_per_tick()) as u64;
+        checkpoints::spend(now, clock::now().saturating_sub(now).min(longest));
+        if !is_ready {
+            checkpoints::make_early(now);
+        }
+    }
+}
+
+/// All the others may be waiting for ever.
+pub fn note_end_of_thread() {
+    let now = clock::now();
+    checkpoints::note_move();
+    if checkpoints::are_made() && checkpoints::can_afford(now) && !MAIN_IS_WATCHING.load(Relaxed) {
+        checkpoints::make_early(now);
+    }
+}
+
+/// Has a thread `wait` until the next checkpoint, and the main thread until each, unless that gives a result.
+#[inline(always)]
+pub fn in_stretches<T>(mut now: u64, mut wait: impl FnMut(u64) -> Option<T>) -> Option<T> {
+    if !checkpoints::are_made() || MAIN_IS_WATCHING.load(Relaxed) {
+        return None;
+    }
+    let (is_main, mut result) = (thread::own().is_some_and(thread::Thread::is_main), None);
+    if is_main {
+        MAIN_IS_WATCHING.store(true, Relaxed);
+    }
+    while let Some(ns) = checkpoints::ns_until_due(now) {
+        result = wait(ns);
+        if result.is_some() {
+            break;
+        }
+        // A checkpoint that is not due is from after this wait began.
+        if checkpoints::is_due(clock::now() + (1e6 / clock::first_ns_per_tick()) as u64) {
+            checkpoints::make();
+        }
+        if !is_main {
+            break;
+        }
+        now = clock::now();
+    }
+    if is_main {
+        MAIN_IS_WATCHING.store(false, Relaxed);
+    }
+    result
+}
+
+pub fn timespec(ns: u64) -> libc::timespec {
+    libc::timespec { tv_sec: (ns / 1_000_000_000) as _, tv_nsec: (ns % 1_000_000_000) as _ }
+}
+
+/// `pthread_join`, for up to `ns`.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+pub unsafe fn join(thread: usize, result: usize, ns: u64) -> Option<isize> {
+    unsafe extern "C" {
+        fn pthread_timedjoin_np(thread: usize, result: usize, deadline: *const libc::timespec) -> c_int;
+    }
+    let deadline = timespec(std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64 + ns);
+    // SAFETY: the caller vouches for it.
+    let failure = unsafe { pthread_timedjoin_np(thread, result, &deadline) };
+    (failure != libc::ETIMEDOUT).then_some(failure as isize)
+}
