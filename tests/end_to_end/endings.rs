@@ -16,6 +16,8 @@ fn every_ending_is_reported_once_and_kept() {
         ("in a child", libc::SIGTERM, 6),
         ("stack overflow", libc::SIGABRT, 5),
         ("abort", libc::SIGABRT, 5),
+        ("fault", libc::SIGSEGV, 5),
+        ("illegal instruction", libc::SIGILL, 5),
     ] {
         let (run, saved) = profile(program("endings").arg(ending).current_dir(empty_directory()));
         assert_eq!((run.status.signal(), saved.calls("prepare")), (Some(signal), calls), "{ending}: {}", run.stderr);

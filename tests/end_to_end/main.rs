@@ -18,6 +18,7 @@ mod forks;
 mod heap;
 mod inspecting;
 mod installation;
+mod killed;
 mod libraries;
 mod live;
 mod outputs;

@@ -148,7 +148,8 @@ fn the_program_sees_no_interruption_and_no_descriptor() {
 
 #[test]
 fn a_filter_that_the_program_installs_later_kills_nothing() {
-    assert_shares(&sampled("sandboxed", |_| {}).2);
+    let run = crate::support::succeed(command(&BUILT.1).arg("sandboxed"));
+    crate::support::has_line(&run.stderr, &["about to sandbox itself", "left out"]);
 }
 
 const RING: &str = r#"profiler_rt::whole_crate!();

@@ -103,6 +103,7 @@ fn it_gets_no_signal_that_nobody_sent_and_starts_once() {
         "ppoll",
         "a tiny stack",
         "its own stack",
+        "a freed stack",
         "SIGTERM",
         "an exit with all blocked",
     ];
@@ -112,7 +113,10 @@ fn it_gets_no_signal_that_nobody_sent_and_starts_once() {
 
 #[test]
 fn a_thread_that_is_cancelled_ends_alone() {
-    check("threads", &["pthread_exit", "cancelled in sleep", "cancelled in read"].map(|case| (case, ALL)));
+    check(
+        "threads",
+        &["pthread_exit", "a destructor", "cancelled in sleep", "cancelled in read"].map(|case| (case, ALL)),
+    );
     let saved =
         outcome(BUILT.0.tool("run -q --count work"), "threads: cancelled in read", &empty_directory()).1.unwrap();
     assert!(saved.0["sampling"]["taken"].as_u64() > Some(3), "sampling goes on");
@@ -120,12 +124,27 @@ fn a_thread_that_is_cancelled_ends_alone() {
 
 #[test]
 fn a_sandbox_kills_nothing_and_loses_what_it_must() {
-    check(
-        "sandboxes",
-        &[("no files", Prints("1,000")), ("no random numbers", Prints("1,000")), ("no files", Saves(500))],
-    );
-    check("sandboxes", &[("no timers", ALL), ("no counter", ALL), ("next to nothing", Saves(500))]);
-    check("sandboxes", &[("strict mode", LosesCalls)]);
+    // With attributes alone, the report is made before any filter.
+    let cases = ["no files", "no random numbers", "no timers", "next to nothing", "strict mode", "a worker"];
+    check("sandboxes", &cases.map(|case| (case, if case == "strict mode" { LosesCalls } else { Saves(500) })));
+    check("sandboxes", &[("no counter", ALL), ("a filter that is refused", ALL)]);
+    let project = project("unchanged-alloc", "");
+    let (run, saved) = profile(project.tool("run -q --alloc --count work").arg("sandboxes: no mincore"));
+    assert_eq!((run.status.success(), saved.calls("work")), (true, 1_000), "{}", run.stderr);
+    crate::support::has_line(&run.stderr, &["ran in the program's sandbox", "no samples"]);
+}
+
+#[test]
+fn a_filter_that_is_refused_costs_no_samples() {
+    let case = "sandboxes: a filter that is refused";
+    let saved = outcome(BUILT.0.tool("run -q --count work"), case, &empty_directory()).1.unwrap();
+    assert!(saved.0["sampling"]["taken"].as_u64() > Some(3) && saved.0["sandboxed_ns"].is_null());
+}
+
+#[test]
+fn a_thread_is_cancelled_alone_without_optimisation_too() {
+    let run = succeed(project("unchanged-dev", "").tool("run -q --profile dev").arg("threads: cancelled in read"));
+    assert_eq!(run.stdout.lines().last(), Some("0xffffffffffffffff"));
 }
 
 #[test]

@@ -24,6 +24,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
+/// cargo has then said why nothing ran.
+const CARGOS_FAILURE: i32 = 101;
+
 /// Saves the page of a project's latest run, and opens it.
 pub type Show = fn(&Profile, &Workspace) -> Result<()>;
 
@@ -117,7 +120,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
                 );
             } else if status.success() {
                 explain_absence(job, workspace, &selections)?;
-            } else if runs_something {
+            } else if runs_something && status.code() != Some(CARGOS_FAILURE) {
                 say("warning", &format!("this run left no profile: it ended with {status}"));
             }
             unwritten

@@ -235,8 +235,10 @@ impl<'a> Mirror<'a> {
 
     fn instrumented(&self, file: &File, code: &Code) -> io::Result<(String, Findings)> {
         let is_left_out = |site: &Found| file.left_out.iter().any(|(left_out, _)| left_out == site);
-        // Without optimisation no call becomes a loop, and the closure would only take stack.
-        let may_move = |site: &Found| self.rustc.optimises() && !file.unmovable.contains(site);
+        // Without optimisation no call becomes a loop, and a closure that is only for that would just take stack.
+        let may_move = |site: &Found, is_for_loop: bool| {
+            (self.rustc.optimises() || !is_for_loop) && !file.unmovable.contains(site)
+        };
         let source = SourceFile {
             name: &file.name,
             digest: sweep::digest(&code.text),

@@ -90,14 +90,13 @@ impl Sweep<'_> {
                     if site.has_frame()
                         && (may_loop || settings.cannot_unwind)
                         && !settings.needs_own_frame
-                        && self.may_move(signature) =>
+                        && self.may_move(signature, !settings.cannot_unwind) =>
                 {
                     self.findings.moved.extend(self.findings.sites.last().cloned());
                     let (entry, inner) = (site.entry(&scope), self.inner_of_function(signature));
-                    let around =
-                        if settings.cannot_unwind { generated!(around_without_unwinding) } else { generated!(around) };
+                    let entry = if settings.cannot_unwind { generated!(#entry.unguarded()) } else { entry };
                     self.moved_body(&body, inner, &scope, |returns, statements| {
-                        generated!(#entry.#around(#[inline(always)] move || { #returns #statements }))
+                        generated!(#entry.around(#[inline(always)] move || { #returns #statements }))
                     })
                 }
                 // rustc would take the count for a call, and leave a call where the plain build has none.
@@ -132,9 +131,9 @@ impl Sweep<'_> {
     }
 
     /// Whether the body of the latest site can go into a closure, to keep the tail calls that a guard would follow.
-    fn may_move(&self, signature: &[TokenTree]) -> bool {
+    fn may_move(&self, signature: &[TokenTree], is_for_loop: bool) -> bool {
         moved_body::can_move(signature)
-            && self.file.zip(self.findings.sites.last()).is_none_or(|(file, site)| (file.may_move)(site))
+            && self.file.zip(self.findings.sites.last()).is_none_or(|(file, site)| (file.may_move)(site, is_for_loop))
     }
 
     /// `impl ... { ... }`, `trait ... { ... }` or `mod name { ... }`

@@ -113,8 +113,8 @@ pub(crate) struct SourceFile<'a> {
     pub module: &'a str,
     /// The words that a name may have besides those in sight: of modules, and of the arguments of the crate's macros.
     pub unseen_words: &'a HashSet<String>,
-    /// Whether the body of a site's function may be moved into a closure, to keep those.
-    pub may_move: &'a dyn Fn(&Found) -> bool,
+    /// Whether the body of a site's function may be moved into a closure. It is told if that is only to keep tail calls.
+    pub may_move: &'a dyn Fn(&Found, bool) -> bool,
     /// Whether a site is to go without a probe.
     pub is_left_out: &'a dyn Fn(&Found) -> bool,
 }

@@ -33,6 +33,21 @@ pub unsafe fn run(case: &str) {
             ]);
             std::thread::spawn(|| (compute(20), usleep(1_000))).join().unwrap();
         }
+        "no mincore" => {
+            forbid(&[SYS_mincore]);
+            drop(std::hint::black_box(vec![0u8; 10 << 20]));
+        }
+        "a worker" => {
+            forbid(&[SYS_socket, SYS_timer_create, SYS_getrusage, SYS_getpid, SYS_readlinkat, SYS_getcwd, SYS_mremap]);
+            let worker = std::process::Command::new(std::env::args().next().unwrap()).arg("sandboxes: the worker").status();
+            return println!("{}", worker.unwrap());
+        }
+        "the worker" => return,
+        "a filter that is refused" => {
+            let mut no_return = [sock_filter { code: 0, jt: 0, jf: 0, k: 0 }];
+            println!("{}", prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &sock_fprog { len: 1, filter: no_return.as_mut_ptr() }));
+            compute(200);
+        }
         "next to nothing" => {
             let needed = [SYS_write, SYS_sigaltstack, SYS_munmap, SYS_exit_group];
             filter(&needed, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);

@@ -76,6 +76,13 @@ pub unsafe fn run(case: &str) {
             raise(SIGUSR1);
             println!("{}", stack.contains(&CAUGHT[1].load(Relaxed)));
         }
+        "a freed stack" => {
+            let (stack, mut told) = (set_signal_stack(256 << 10), zeroed());
+            sigaltstack(null(), &mut told);
+            println!("{} {}", stack.contains(&told.ss_sp.addr()), told.ss_size);
+            munmap(stack.start as _, stack.len());
+            compute(50);
+        }
         "the defaults" => {
             let mut current: sigaction = zeroed();
             sigaction(SIGINT, null(), &mut current);

@@ -24,7 +24,28 @@ extern "C" fn start(how: *mut c_void) -> *mut c_void {
     null_mut()
 }
 
+struct Loud;
+
+impl Drop for Loud {
+    fn drop(&mut self) {
+        println!("dropped");
+    }
+}
+
+// profiled
+extern "C-unwind" fn exit_with_a_destructor(_: *mut c_void) -> *mut c_void {
+    let exit: unsafe extern "C-unwind" fn(*mut c_void) -> ! = unsafe { std::mem::transmute(pthread_exit as *const ()) };
+    let _loud = Loud;
+    do_work(500);
+    unsafe { std::hint::black_box(exit)(null_mut()) }
+}
+
 pub unsafe fn run(case: &str) {
+    if case == "a destructor" {
+        let mut thread = 0;
+        pthread_create(&mut thread, null(), std::mem::transmute(exit_with_a_destructor as *const ()), null_mut());
+        return println!("{}", pthread_join(thread, null_mut()));
+    }
     let (mut ends, mut thread, mut result) = ([0; 2], 0, null_mut());
     pipe(ends.as_mut_ptr());
     let how =

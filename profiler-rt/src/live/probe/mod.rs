@@ -22,6 +22,7 @@ pub use tag::{HeldTag, hold_tag};
 use crate::live::base::clock;
 use crate::live::record::{Entry, Node, Recorder, Site};
 use crate::live::thread;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Leaves a frame when dropped.
@@ -95,17 +96,29 @@ impl<const IS_ADAPTIVE: bool> Frame<IS_ADAPTIVE> {
         }
     }
 
-    /// The same for a function that cannot unwind. With a guard to drop, it would abort when its thread is cancelled.
+    /// For a function that cannot unwind. With a guard to drop, it would abort when its thread is cancelled.
     #[inline(always)]
-    pub fn around_without_unwinding<R>(self, body: impl FnOnce() -> R) -> R {
-        let frame = std::mem::ManuallyDrop::new(self);
-        if frame.0.is_some() {
-            let result = body();
-            drop(std::mem::ManuallyDrop::into_inner(frame));
-            result
+    pub fn unguarded(self) -> Unguarded<IS_ADAPTIVE> {
+        Unguarded(ManuallyDrop::new(self).0)
+    }
+}
+
+/// A frame that unwinding does not close.
+pub struct Unguarded<const IS_ADAPTIVE: bool>(Option<&'static Node>);
+
+impl<const IS_ADAPTIVE: bool> Unguarded<IS_ADAPTIVE> {
+    /// As [`Frame::around`]. Nothing here may need dropping across a call, or rustc would inline the abort after all.
+    #[inline(always)]
+    pub fn around<R>(self, body: impl FnOnce() -> R) -> R {
+        let body = ManuallyDrop::new(body);
+        let Some(node) = self.0 else { return ManuallyDrop::into_inner(body)() };
+        let result = ManuallyDrop::new(ManuallyDrop::into_inner(body)());
+        if IS_ADAPTIVE {
+            exit_adaptive(node)
         } else {
-            body()
+            exit_timed(node)
         }
+        ManuallyDrop::into_inner(result)
     }
 }
 

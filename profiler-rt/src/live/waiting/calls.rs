@@ -46,10 +46,24 @@ macro_rules! hooks {
                         // SAFETY: these are the caller's own arguments.
                         return hangs::in_stretches(now, |ns| unsafe { hangs::join(a, b, ns) }).unwrap_or_else(|| real(arguments));
                     }
+                    "epoll_wait" => {
+                        let wait = |ms| real([a, b, c, ms as usize, e, f]);
+                        // SAFETY: it is the caller's own wait.
+                        let resume = |ms, mask: *const _| unsafe { os::real!("epoll_pwait", Function)(a, b, c, ms as usize, mask as usize, 0) };
+                        return hangs::with_break(now, d as libc::c_int, wait, resume);
+                    }
+                    "poll" => {
+                        let resume = |ms: libc::c_int, mask: *const _| {
+                            let timeout = hangs::timespec(ms.max(0) as u64 * 1_000_000);
+                            let timeout = if ms < 0 { 0 } else { (&raw const timeout) as usize };
+                            // SAFETY: it is the caller's own wait.
+                            unsafe { os::real!("ppoll", Function)(a, b, timeout, mask as usize, 0, 0) }
+                        };
+                        return hangs::with_break(now, c as libc::c_int, |ms| real([a, b, ms as usize, d, e, f]), resume);
+                    }
                     // Files seldom keep a thread for long, and nothing tells when they will.
                     name if Call::$call == Call::File && name != "flock" => return real(arguments),
-                    "read" | "readv" | "splice" | "recv" | "recvfrom" | "recvmsg" | "accept" | "accept4" | "epoll_wait"
-                    | "epoll_pwait" => libc::POLLIN,
+                    "read" | "readv" | "splice" | "recv" | "recvfrom" | "recvmsg" | "accept" | "accept4" | "epoll_pwait" => libc::POLLIN,
                     _ if matches!(Call::$call, Call::Descriptor | Call::Sending) => libc::POLLOUT,
                     _ => 0,
                 };

@@ -1,6 +1,6 @@
 //! Getting a [checkpoint](checkpoints) of a process whose threads all block, and so are sent no ticks.
 //!
-//! A wait for a lock or a thread can be broken off and taken up again unnoticed, so it ends when a checkpoint is due. Any other
+//! A wait for a lock, a thread or events can be broken off and taken up again, so it ends when a checkpoint is due. Any other
 //! call would show that, so the checkpoint comes before it. No signal is ever sent to a thread that sleeps.
 
 use super::blocking::Call;
@@ -78,7 +78,7 @@ pub fn note_end_of_thread() {
 /// Has a thread `wait` until the next checkpoint, and the main thread until each, unless that gives a result.
 #[inline(always)]
 pub fn in_stretches<T>(mut now: u64, mut wait: impl FnMut(u64) -> Option<T>) -> Option<T> {
-    if !checkpoints::are_made() || MAIN_IS_WATCHING.load(Relaxed) {
+    if !is_on_watch(now) {
         return None;
     }
     let (is_main, mut result) = (thread::own().is_some_and(thread::Thread::is_main), None);
@@ -90,10 +90,7 @@ pub fn in_stretches<T>(mut now: u64, mut wait: impl FnMut(u64) -> Option<T>) -> 
         if result.is_some() {
             break;
         }
-        // A checkpoint that is not due is from after this wait began.
-        if checkpoints::is_due(clock::now() + (1e6 / clock::first_ns_per_tick()) as u64) {
-            checkpoints::make();
-        }
+        make_if_nearly_due();
         if !is_main {
             break;
         }
@@ -103,6 +100,45 @@ pub fn in_stretches<T>(mut now: u64, mut wait: impl FnMut(u64) -> Option<T>) -> 
         MAIN_IS_WATCHING.store(false, Relaxed);
     }
     result
+}
+
+/// Has a thread `wait` for events for up to `timeout_ms`, or for ever if that is negative, with a break for the next checkpoint.
+/// `resume` waits under a mask, so that a signal which comes during the checkpoint still ends the wait.
+#[inline(always)]
+pub fn with_break(
+    now: u64,
+    timeout_ms: c_int,
+    wait: impl Fn(c_int) -> isize,
+    resume: impl FnOnce(c_int, *const libc::sigset_t) -> isize,
+) -> isize {
+    let first_ms = is_on_watch(now).then(|| checkpoints::ns_until_due(now)).flatten().map(|ns| ns.div_ceil(1_000_000));
+    let first_ms = first_ms.and_then(|ms| c_int::try_from(ms).ok()).filter(|&ms| timeout_ms < 0 || ms < timeout_ms);
+    let result = wait(first_ms.unwrap_or(timeout_ms));
+    let Some(first_ms) = first_ms.filter(|_| result as c_int == 0) else { return result };
+    let signals = os::BlockedSignals::all();
+    make_if_nearly_due();
+    let passed_ms = (clock::now().saturating_sub(now) as f64 * clock::ns_per_tick() / 1e6) as c_int;
+    let rest_ms = if timeout_ms < 0 { -1 } else { timeout_ms.saturating_sub(passed_ms.max(first_ms)).max(0) };
+    let result = signals.previous().map_or_else(|| wait(rest_ms), |mask| resume(rest_ms, mask));
+    os::keeping_errno(|| drop(signals));
+    result
+}
+
+/// Whether it is for the calling thread to see to the next checkpoint. It makes one that is overdue.
+#[inline(always)]
+fn is_on_watch(now: u64) -> bool {
+    let is_on_watch = checkpoints::are_made() && !MAIN_IS_WATCHING.load(Relaxed);
+    if is_on_watch && checkpoints::is_due(now) {
+        checkpoints::make();
+    }
+    is_on_watch
+}
+
+/// After a wait that was to last until then. If none is due, the last is from after the wait began.
+fn make_if_nearly_due() {
+    if checkpoints::is_due(clock::now() + (2e6 / clock::first_ns_per_tick()) as u64) {
+        checkpoints::make();
+    }
 }
 
 pub fn timespec(ns: u64) -> libc::timespec {

@@ -135,6 +135,9 @@ fn main() {
         "stack overflow" => drop(black_box(overflow(0))),
         "return" => {}
         "abort" => std::process::abort(),
+        // SAFETY: it is not, and the process dies of it.
+        "fault" => unsafe { black_box(8 as *mut u8).write_volatile(1) },
+        "illegal instruction" => raise(libc::SIGILL),
         "raise" => raise(libc::SIGTERM),
         other => panic!("unknown: {other}"),
     }

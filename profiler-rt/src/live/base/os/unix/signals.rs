@@ -44,6 +44,12 @@ impl BlockedSignals {
         Self::all_but(REQUESTS_TO_STOP.into_iter().chain(super::is_dying().then_some(libc::SIGALRM)))
     }
 
+    /// The mask from before, unless none are blocked.
+    #[allow(dead_code, reason = "not every platform sees waits")]
+    pub fn previous(&self) -> Option<&sigset_t> {
+        self.previous.as_ref()
+    }
+
     pub fn all_but_the_deadline() -> Self {
         Self::all_but([libc::SIGALRM])
     }
