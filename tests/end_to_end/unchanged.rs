@@ -104,6 +104,7 @@ fn it_gets_no_signal_that_nobody_sent_and_starts_once() {
         "a tiny stack",
         "its own stack",
         "a freed stack",
+        "long waits",
         "SIGTERM",
         "an exit with all blocked",
     ];
@@ -125,8 +126,10 @@ fn a_thread_that_is_cancelled_ends_alone() {
 #[test]
 fn a_sandbox_kills_nothing_and_loses_what_it_must() {
     // With attributes alone, the report is made before any filter.
-    let cases = ["no files", "no random numbers", "no timers", "next to nothing", "strict mode", "a worker"];
-    check("sandboxes", &cases.map(|case| (case, if case == "strict mode" { LosesCalls } else { Saves(500) })));
+    let cases = ["no files", "no random numbers", "no timers", "next to nothing"];
+    check("sandboxes", &cases.map(|case| (case, Saves(500))));
+    // Without the tool, nothing tells a filter that a parent has put there from a container's.
+    check("sandboxes", &[("strict mode", LosesCalls), ("a worker", Differs)]);
     check("sandboxes", &[("no counter", ALL), ("a filter that is refused", ALL)]);
     let project = project("unchanged-alloc", "");
     let (run, saved) = profile(project.tool("run -q --alloc --count work").arg("sandboxes: no mincore"));

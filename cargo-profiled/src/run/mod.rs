@@ -114,10 +114,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
                 return Ok(status);
             } else if lost_processes > 0 {
                 let processes = quantity(lost_processes, "process was", "processes were");
-                say(
-                    "warning",
-                    &format!("this run left no profile: {processes} lost, killed before handing anything over"),
-                );
+                say("warning", &format!("this run left no profile: {processes} lost before handing anything over"));
             } else if status.success() {
                 explain_absence(job, workspace, &selections)?;
             } else if runs_something && status.code() != Some(CARGOS_FAILURE) {

@@ -83,6 +83,18 @@ pub unsafe fn run(case: &str) {
             munmap(stack.start as _, stack.len());
             compute(50);
         }
+        "long waits" => {
+            // Each is broken off for a checkpoint, and the last is then ended by a signal.
+            let (events, mut event) = (epoll_create1(0), zeroed());
+            let lasts = |wait: &mut dyn FnMut() -> c_int| {
+                let start = std::time::Instant::now();
+                println!("{} {}", wait(), start.elapsed().as_millis() >= 250);
+            };
+            lasts(&mut || poll(null_mut(), 0, 250));
+            lasts(&mut || epoll_wait(events, &mut event, 1, 250));
+            handle(SIGALRM, note);
+            lasts(&mut || (alarm(1), epoll_wait(events, &mut event, 1, -1)).1);
+        }
         "the defaults" => {
             let mut current: sigaction = zeroed();
             sigaction(SIGINT, null(), &mut current);

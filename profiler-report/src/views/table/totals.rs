@@ -186,14 +186,16 @@ impl Table<'_> {
         }
         if cut_processes > 0 {
             let (processes, time) = (quantity(cut_processes, "process was", "processes were"), duration(cut_ns));
-            self.grid.text(format!("{processes} killed, so this is cut short by up to {time}. No count is exact."));
+            self.grid.text(format!(
+                "{processes} killed or ended abruptly, so this is cut short by up to {time}. No count is exact."
+            ));
         } else if self.may_lack_calls() {
             let others = if self.lacks_processes() { "" } else { " The others are exact." };
             self.grid.text(format!("Calls with ≥ may be short: a thread was still at work.{others}"));
         }
         if lost_processes > 0 {
             let processes = quantity(lost_processes, "process was", "processes were");
-            self.grid.text(format!("{processes} lost, killed before handing anything over: those calls are missing."));
+            self.grid.text(format!("{processes} lost before handing anything over, so those calls are missing."));
         }
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");

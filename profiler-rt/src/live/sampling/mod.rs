@@ -219,7 +219,10 @@ extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mut c_voi
             checkpoints::make();
         }
     }
-    checkpoints::note_move();
+    // A hook sees to that once its call returns. Till then, this may be a tick that fell in the hook's checkpoint.
+    if thread.recorder.open_call.since().is_none() {
+        checkpoints::note_move();
+    }
 }
 
 /// By itself, so that its large frame is made only where there is room.

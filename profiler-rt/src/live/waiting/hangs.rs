@@ -115,7 +115,7 @@ pub fn with_break(
     let first_ms = first_ms.and_then(|ms| c_int::try_from(ms).ok()).filter(|&ms| timeout_ms < 0 || ms < timeout_ms);
     let result = wait(first_ms.unwrap_or(timeout_ms));
     let Some(first_ms) = first_ms.filter(|_| result as c_int == 0) else { return result };
-    let signals = os::BlockedSignals::all();
+    let signals = os::BlockedSignals::all_but_samples();
     make_if_nearly_due();
     let passed_ms = (clock::now().saturating_sub(now) as f64 * clock::ns_per_tick() / 1e6) as c_int;
     let rest_ms = if timeout_ms < 0 { -1 } else { timeout_ms.saturating_sub(passed_ms.max(first_ms)).max(0) };

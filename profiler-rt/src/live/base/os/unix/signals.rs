@@ -50,6 +50,13 @@ impl BlockedSignals {
         self.previous.as_ref()
     }
 
+    /// For before a wait under the [previous](Self::previous) mask, which a sample that was held back would cut short.
+    #[cfg(target_os = "linux")]
+    #[allow(dead_code, reason = "not every processor sees waits")]
+    pub fn all_but_samples() -> Self {
+        Self::all_but([RESERVED_SIGNAL])
+    }
+
     pub fn all_but_the_deadline() -> Self {
         Self::all_but([libc::SIGALRM])
     }
@@ -62,12 +69,20 @@ impl BlockedSignals {
         unsafe {
             let [mut blocked, mut previous]: [sigset_t; 2] = mem::zeroed();
             libc::sigfillset(&mut blocked);
+            #[cfg(target_os = "linux")]
+            let mut blocks_samples = true;
             for signal in FAULTS.into_iter().chain(exceptions) {
-                libc::sigdelset(&mut blocked, signal);
+                match signal {
+                    #[cfg(target_os = "linux")]
+                    RESERVED_SIGNAL => blocks_samples = false,
+                    _ => _ = libc::sigdelset(&mut blocked, signal),
+                }
             }
-            #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-            {
-                *(&raw mut blocked).cast::<u64>() |= 1 << (RESERVED_SIGNAL - 1);
+            // The C library refuses to name it.
+            #[cfg(target_os = "linux")]
+            if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+                let (word, bit) = (&mut *(&raw mut blocked).cast::<u64>(), 1 << (RESERVED_SIGNAL - 1));
+                *word = if blocks_samples { *word | bit } else { *word & !bit };
             }
             change_mask(libc::SIG_BLOCK, &blocked, &mut previous);
             BlockedSignals { previous: Some(previous) }
