@@ -59,8 +59,14 @@ fn a_program_that_hangs_is_shown_where_it_waits() {
         );
         has_line(&run.stderr, &[" s ", cause, "killed::"]);
     };
-    let cases =
-        [("a deadlock", "lock"), ("a join", "join"), ("a read", "file"), ("events", "event"), ("a sleep", "sleep")];
+    let cases = [
+        ("a deadlock", "lock"),
+        ("a rally", "channel"),
+        ("a join", "join"),
+        ("a read", "file"),
+        ("events", "event"),
+        ("a sleep", "sleep"),
+    ];
     std::thread::scope(|scope| cases.into_iter().for_each(|(case, cause)| _ = scope.spawn(move || check(case, cause))));
 }
 

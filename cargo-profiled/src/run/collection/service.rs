@@ -41,12 +41,20 @@ pub struct Service {
     /// What a process of the run has in its environment, unless that was cleared.
     mark: String,
     watch: Mutex<Watch>,
+    tool_started_at: u64,
     ended_at: Instant,
 }
 
-fn processes() -> impl Iterator<Item = u32> {
+/// Those that are no older than the tool, and so may be of the run. Reading another's memory could hang.
+fn processes(tool_started_at: u64) -> impl Iterator<Item = u32> {
     let names = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.file_name());
-    names.filter_map(|name| name.to_str()?.parse().ok())
+    names.filter_map(|name| name.to_str()?.parse().ok()).filter(move |&id| started_at(id) >= Some(tool_started_at))
+}
+
+fn started_at(process: u32) -> Option<u64> {
+    let status = fs::read(format!("/proc/{process}/stat")).ok()?;
+    // The name before these may hold anything.
+    str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split(' ').nth(20)?.parse().ok()
 }
 
 impl Door {
@@ -68,7 +76,8 @@ impl Service {
         let filters = Status::of("self").map_or(0, |status| status.filters);
         command.env(TOOL_VARIABLE, format!("{}:{}:{filters}", process::id(), mailbox.file.as_raw_fd()));
         let mark = format!("{TOOL_VARIABLE}={}:", process::id());
-        Ok(Service { mailbox, settings, mark, watch: Mutex::default(), ended_at: Instant::now() })
+        let tool_started_at = started_at(process::id()).unwrap_or(0);
+        Ok(Service { mailbox, settings, mark, watch: Mutex::default(), tool_started_at, ended_at: Instant::now() })
     }
 
     fn watch(&self) -> MutexGuard<'_, Watch> {
@@ -150,12 +159,12 @@ impl Service {
     }
 
     fn has_marked_process(&self) -> bool {
-        processes().any(|id| self.has_mark(id))
+        processes(self.tool_started_at).any(|id| self.has_mark(id))
     }
 
     /// For one that could not be closed: whether that is because a process has the mailbox, and not that one may yet ask.
     pub fn is_in_use(&self) -> bool {
-        !self.has_marked_process() || processes().any(|id| self.mailbox.is_mapped_by(id))
+        !self.has_marked_process() || processes(self.tool_started_at).any(|id| self.mailbox.is_mapped_by(id))
     }
 
     /// Serves on until no process has the mailbox or may yet ask for it, and says whether that came within `patience`.

@@ -53,15 +53,18 @@ fn has_checkpoints() -> bool {
     return false;
 }
 
+/// A crate's constructor may have yet to start the sampler.
+fn will_be_sampled() -> bool {
+    let settings = settings::get();
+    settings::IS_CARRIED && settings.samples.unwrap_or(settings.starts_enabled) && sampling::is_possible()
+}
+
 /// Starts the thread, if it is wanted. This is for load time alone.
 pub fn start() {
     match (settings::get().interval, interval()) {
         (None, _) => {}
         (_, None) => BAD_VALUE.post(),
-        _ if has_checkpoints()
-            && settings::IS_CARRIED
-            && settings::get().samples != Some(false)
-            && sampling::is_possible() => {}
+        _ if has_checkpoints() && will_be_sampled() => {}
         _ if !has_checkpoints() && !settings::REPORTS_BY_ITSELF || os::is_sandboxed() => {}
         _ if !has_checkpoints() && !has_files() => NO_FILE.post(),
         _ => {
@@ -116,7 +119,7 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
                 thread::checkpoints::make();
                 #[cfg(unix)]
                 thread::checkpoints::note_move();
-            } else if !has_ended() {
+            } else if settings::REPORTS_BY_ITSELF && !has_ended() {
                 rewrite_files();
             }
             IS_WRITING.store(false, SeqCst);

@@ -13,6 +13,8 @@ pub struct Waits {
     pub cpu_seen: [Word; 2],
     /// Its last wait: what it was, on which key, and its start and end.
     pub last: [Word; 4],
+    /// When it woke another thread, if it has since its last wait for a futex; or 0.
+    pub woke_at: Word,
     /// The index of the last interval that it has kept.
     pub last_interval: Word,
     pub sums: Chains<Place, Sum>,

@@ -114,6 +114,7 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
         key,
         #[inline(always)]
         |now| match is_endless {
+            _ if hangs::has_handed_on(now) => real(arguments),
             true => hangs::in_stretches(now, wait_for).unwrap_or_else(|| real(arguments)),
             false => real(hangs::before(Call::Futex, 0, now, arguments)),
         },
@@ -154,7 +155,11 @@ pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
             slot.since.set(now);
         }
     }
-    real()
+    let woken = real();
+    if woken > 0 {
+        hangs::note_wake();
+    }
+    woken
 }
 
 #[inline(never)]

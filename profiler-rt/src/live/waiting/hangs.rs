@@ -13,6 +13,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Asking takes less, unless the thread loses its core.
 const LONGEST_QUESTION_NS: f64 = 2_000.0;
+/// From one wait to the next. A timeout costs a thousandth of this.
+const QUICK_EXCHANGE_NS: f64 = 100_000.0;
 
 /// The places that have had their chance of an early checkpoint.
 static SEEN: [Word; 256] = [const { Word::new(0) }; _];
@@ -73,6 +75,28 @@ pub fn note_end_of_thread() {
     if checkpoints::are_made() && checkpoints::can_afford(now) && !MAIN_IS_WATCHING.load(Relaxed) {
         checkpoints::make_early(now);
     }
+}
+
+/// Notes that the calling thread has woken another.
+#[inline]
+pub fn note_wake() {
+    if checkpoints::are_made() {
+        thread::own().inspect(|thread| thread.waits.woke_at.set(clock::now()));
+    }
+}
+
+/// Whether the calling thread, which is about to wait for a futex, is in a quick exchange with one that it has just woken. A
+/// timeout would be a good part of the cost there, and the last to be woken will have one.
+#[inline]
+pub fn has_handed_on(now: u64) -> bool {
+    let Some(waits) = checkpoints::are_made().then(thread::own).flatten().map(|thread| &thread.waits) else {
+        return false;
+    };
+    let (woke_at, last_wait_at) = (waits.woke_at.get(), waits.last[2].get());
+    waits.woke_at.set(0);
+    woke_at != 0
+        && now.saturating_sub(last_wait_at) as f64 * clock::first_ns_per_tick() < QUICK_EXCHANGE_NS
+        && !checkpoints::is_due(now)
 }
 
 /// Has a thread `wait` until the next checkpoint, and the main thread until each, unless that gives a result.

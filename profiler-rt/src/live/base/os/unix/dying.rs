@@ -193,7 +193,9 @@ pub fn own_handler() -> sighandler_t {
             let has_details = action(number).sa_flags & libc::SA_SIGINFO != 0;
             // SAFETY: with the flag, the kernel passes valid pointers.
             let sender = has_details.then(|| unsafe { (*info).si_pid() });
-            if process_id() == 1 && sender != Some(1) && !FAULTS.contains(&number) {
+            // SAFETY: as above. Only the kernel can give a signal a code above 0.
+            let is_fault = FAULTS.contains(&number) && (!has_details || unsafe { (*info).si_code } > 0);
+            if process_id() == 1 && sender != Some(1) && !is_fault {
                 return;
             }
             match CALLBACK.get() {

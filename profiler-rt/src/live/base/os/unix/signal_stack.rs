@@ -79,10 +79,8 @@ impl SignalStack {
     /// Turns what the kernel has said of the calling thread's into what the program expects.
     #[allow(dead_code, reason = "not every platform samples")]
     pub fn disguise(&self, stack: &mut libc::stack_t) {
-        if let [start, bytes] = self.programs.each_ref().map(|word| word.load(SeqCst))
-            && bytes > 0
-            && stack.ss_sp == self.memory.load(SeqCst).cast()
-        {
+        let [start, bytes] = self.programs.each_ref().map(|word| word.load(SeqCst));
+        if bytes > 0 && stack.ss_sp == self.memory.load(SeqCst).cast() {
             (stack.ss_sp, stack.ss_size) = (ptr::with_exposed_provenance_mut(start), bytes);
         }
     }
