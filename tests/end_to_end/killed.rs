@@ -1,7 +1,7 @@
 //! Under the tool, the profile outlasts a program that crashes, hangs or is killed, and no older one is taken for it.
 
 use crate::support::{Project, Run, Saved, checkout, empty_directory, has_line, profile, succeed};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -45,6 +45,18 @@ fn a_program_that_is_killed_has_its_memory_named_and_no_count_called_exact() {
     has_line(&run.stderr, &["1 process was killed", "cut short", "No count is exact."]);
     assert!(!run.stderr.contains("are exact") && (1..=500).contains(&saved.calls("hoard")), "{}", run.stderr);
     assert!(saved.functions().iter().all(|function| function["calls_may_be_short"] == true));
+}
+
+#[test]
+fn the_profile_is_saved_when_the_tool_is_killed_too() {
+    let file = empty_directory().join("run.json");
+    let run = Run::from(tool("with the tool").env("PROFILE_JSON", &file).process_group(0).output().unwrap());
+    (0..600).take_while(|_| !file.exists()).for_each(|_| std::thread::sleep(Duration::from_millis(50)));
+    let saved = Saved::read(&file);
+    assert_eq!(
+        (run.status.signal(), saved.calls("work"), saved.0["cut_processes"].as_u64()),
+        (Some(libc::SIGKILL), 1_000, Some(1))
+    );
 }
 
 #[test]

@@ -45,6 +45,8 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     std::process::exit(status.code().unwrap_or(1))
 }
 
+#[cfg(target_os = "linux")]
+pub use relay::close_all_but;
 #[cfg(unix)]
 pub use relay::with_signals_blocked;
 
@@ -53,12 +55,12 @@ pub fn with_signals_blocked<T>(work: impl FnOnce(()) -> T) -> T {
     work(())
 }
 
-/// Has `work` done by a process that nobody waits for, and says whether there is one. Any other thread must be idle.
+/// Has `work` done by a process in a session of its own, and returns its id. It must need no lock that another thread may have.
 #[cfg(target_os = "linux")]
-pub fn detach(work: impl FnOnce()) -> bool {
+pub fn detach(work: impl FnOnce()) -> Option<rustix::process::Pid> {
     use std::os::fd::AsRawFd;
-    let Ok(nothing) = std::fs::File::options().read(true).write(true).open("/dev/null") else { return false };
-    // SAFETY: an idle thread holds no lock that the child needs. It never returns.
+    let nothing = std::fs::File::options().read(true).write(true).open("/dev/null").ok()?;
+    // SAFETY: a fork keeps the allocator usable. The child never returns.
     unsafe {
         let child = libc::fork();
         if child == 0 {
@@ -67,6 +69,6 @@ pub fn detach(work: impl FnOnce()) -> bool {
             work();
             libc::_exit(0);
         }
-        child > 0
+        rustix::process::Pid::from_raw(child.max(0))
     }
 }

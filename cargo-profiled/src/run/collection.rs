@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod executables;
 #[cfg(target_os = "linux")]
+mod heir;
+#[cfg(target_os = "linux")]
 mod mailbox;
 #[cfg(target_os = "linux")]
 mod service;
@@ -15,7 +17,7 @@ use crate::saved;
 use anyhow::Result;
 use profiler_report::{Profile, handover};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 use sum::Sum;
@@ -28,6 +30,8 @@ pub struct Collection {
     directory: TempDir,
     /// Only Linux has the checkpoints for it.
     pub follower: Option<Follower>,
+    /// Where the profile is to be saved if the tool is killed while a command runs. This too is for Linux.
+    pub rescue_paths: Vec<PathBuf>,
     /// How many processes of the last run left nothing.
     pub lost_processes: u64,
     #[cfg(target_os = "linux")]
@@ -43,6 +47,7 @@ impl Collection {
         Ok(Collection {
             directory: private_directory(parent)?,
             follower: None,
+            rescue_paths: Vec::new(),
             lost_processes: 0,
             #[cfg(target_os = "linux")]
             door: service::Door::new().ok(),
@@ -70,7 +75,9 @@ impl Collection {
             Some((door, mut service)) => {
                 let show = |sum: Sum| self.follower.iter().zip(sum.finish()).for_each(|(own, profile)| own.1(profile));
                 let follower = self.follower.as_ref().map(|own| (own.0, &show as _));
+                let heir = heir::Heir::start(&mut service.mailbox, &self.rescue_paths);
                 let status = service.during(door, follower, || run(command))??;
+                drop(heir);
                 let is_over = service.linger(door, service::GRACE);
                 service.drain(&mut sum, is_over || !service.is_in_use())?;
                 self.open_services.extend((!is_over).then_some(service));
@@ -117,7 +124,7 @@ impl Collection {
                 profile.resolve_samples(&[]);
                 profiler_report::file::replace(path, profiler_report::json::render(&profile).as_bytes()).ok()
             };
-            if crate::base::child::detach(|| _ = save()) && is_profiled {
+            if crate::base::child::detach(|| _ = save()).is_some() && is_profiled {
                 let path = path.display();
                 crate::base::console::say(
                     "note",

@@ -68,6 +68,8 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     let runs_something = !job.only_builds();
     if runs_something {
         set_latest_aside(workspace);
+        let json_file = request.json_file.clone().filter(|path| !file::is_special(path));
+        collection.rescue_paths = json_file.into_iter().chain([workspace.latest_profile()]).collect();
     }
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     command.envs((options.no_sample || options.two_runs).then_some(("PROFILE_SAMPLE", "0")));
@@ -83,7 +85,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
                 .env("PROFILE_SAMPLE", "1")
                 .env(ONLY_SAMPLES_VARIABLE, "1");
             command.env_remove("PROFILE_INTERVAL");
-            collection.follower = None;
+            (collection.follower, collection.rescue_paths) = (None, Vec::new());
             let (second_status, sampled) = run_repeatedly(&mut command, options.runs, input.as_ref(), &mut collection)?;
             sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
             status = second_status;

@@ -116,6 +116,14 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
     })
 }
 
+/// For a fork of the tool that never returns. With it holding a pipe to the child's input, that would never end.
+pub fn close_all_but(kept: &[c_int]) {
+    for descriptor in (3..MOST_DESCRIPTORS).filter(|own| !kept.contains(own)) {
+        // SAFETY: the call takes a plain number, and such a process uses and drops none of their owners.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
 struct Witness {
     id: pid_t,
     line: UnixStream,
@@ -130,11 +138,7 @@ impl Witness {
             ..0 => Err(io::Error::last_os_error()),
             0 => {
                 drop(line);
-                // A pipe to the child's input would never end.
-                for descriptor in (3..MOST_DESCRIPTORS).filter(|&own| own != own_line.as_raw_fd()) {
-                    // SAFETY: the call takes a plain number, and this process uses and drops none of their owners.
-                    unsafe { libc::close(descriptor) };
-                }
+                close_all_but(&[own_line.as_raw_fd()]);
                 // `pkill` and `killall` go by this name, and must not seem to signal the group.
                 #[cfg(target_os = "linux")]
                 // SAFETY: the call reads a C string.

@@ -3,7 +3,7 @@
 use super::Sum;
 use super::executables::Executables;
 use super::mailbox::Mailbox;
-use super::watch::Watch;
+use super::watch::{self, Watch};
 use crate::base::child;
 use profiler_report::handover::{self, Status, TOOL_VARIABLE};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -22,8 +22,6 @@ use std::{env, fs, thread};
 pub const GRACE: Duration = Duration::from_millis(100);
 /// How long one may take to ask for the mailbox. Many never will, such as a server that the build has started.
 const START_UP: Duration = Duration::from_secs(10);
-/// The time of a kill is known to within this.
-const WATCH_PERIOD: Duration = Duration::from_millis(50);
 
 /// How often to show whom everything so far.
 pub type Follower<'a> = (Duration, &'a (dyn Fn(Sum) + Sync));
@@ -36,7 +34,7 @@ pub struct Door {
 }
 
 pub struct Service {
-    mailbox: Mailbox,
+    pub mailbox: Mailbox,
     settings: String,
     /// What a process of the run has in its environment, unless that was cleared.
     mark: String,
@@ -89,7 +87,7 @@ impl Service {
         let (own, (end, has_ended), (also_end, has_also_ended)) = (&*self, UnixStream::pair()?, mpsc::channel::<()>());
         let result = thread::scope(|scope| {
             child::with_signals_blocked(|_| {
-                scope.spawn(|| while own.serve(door, WATCH_PERIOD, Some(&has_ended)) {});
+                scope.spawn(|| while own.serve(door, watch::PERIOD, Some(&has_ended)) {});
                 if let Some((interval, show)) = follower {
                     scope.spawn(move || {
                         while has_also_ended.recv_timeout(interval) == Err(mpsc::RecvTimeoutError::Timeout) {
@@ -178,7 +176,7 @@ impl Service {
             if start.elapsed() > patience {
                 return false;
             }
-            self.serve(door, start.elapsed().clamp(Duration::from_millis(1), WATCH_PERIOD), None);
+            self.serve(door, start.elapsed().clamp(Duration::from_millis(1), watch::PERIOD), None);
         }
     }
 

@@ -4,7 +4,10 @@ use super::mailbox::Mailbox;
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
+/// How often to look. The time of a kill is known to within this.
+pub const PERIOD: Duration = Duration::from_millis(50);
 /// Each takes a descriptor.
 const MOST_WATCHED: usize = 256;
 
