@@ -11,7 +11,7 @@ use std::process::Command;
 use support::timing::{cpu_ratios, verdict};
 use support::{Project, command};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 11;
 
 /// Runs `program` under two tools at once, on one core, and shows how much more CPU time it takes with checkpoints.
 fn show(label: &str, project: &Project, program: &Command) {

@@ -11,8 +11,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 
 const SLOTS: usize = Pages::<Slot>::LENGTH;
-/// The cost of a checkpoint must not grow with the run.
-const MOST_IN_A_CHECKPOINT: u64 = 4_096;
+/// Samples are most of what a checkpoint costs. It has a sixteenth of them, within these bounds.
+const IN_A_CHECKPOINT: [u64; 2] = [1_024, 4_096];
 /// Those further out are in the table of stacks, as they repeat.
 const INNER_FRAMES: usize = 25;
 /// Walking this many takes an optimised build about a tenth of a tick.
@@ -100,7 +100,9 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
     let taken = taken();
     sink.numbers([taken]);
     let stored = taken.min(SLOTS as u64);
-    let kept = if settle == Settle::Checkpoint { stored.min(MOST_IN_A_CHECKPOINT) } else { stored };
+    let most =
+        if settle == Settle::Checkpoint { (stored / 16).clamp(IN_A_CHECKPOINT[0], IN_A_CHECKPOINT[1]) } else { stored };
+    let kept = stored.min(most);
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
         let sample = (

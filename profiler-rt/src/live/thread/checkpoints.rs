@@ -9,8 +9,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 /// The run takes this many times as long as its regular checkpoints, and as its early ones.
-const REGULAR_RATIO: u64 = 250;
-const EARLY_RATIO: u64 = 500;
+const REGULAR_RATIO: u64 = 400;
+const EARLY_RATIO: u64 = 1_000;
 const SHORTEST_PERIOD_NS: u64 = 100_000_000;
 /// A kill may cost a second or a tenth of the run. Half of each leaves room for a late checkpoint.
 const USUAL_PERIOD_NS: u64 = 500_000_000;
@@ -123,7 +123,7 @@ mod tests {
         let period_ms = |(run_ms, cost_ms): (u64, u64)| super::period_ns(run_ms * MS, cost_ms * MS) / MS;
         assert_eq!(
             [(0, 0), (1_000, 0), (9_000, 1), (60_000, 1), (9_000, 4)].map(period_ms),
-            [100, 250, 500, 3_000, 1_000]
+            [100, 250, 500, 3_000, 1_600]
         );
     }
 }
