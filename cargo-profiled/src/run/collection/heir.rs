@@ -10,10 +10,6 @@ use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
-
-/// How long the killed processes may take to give their memory back. One that lasts longer has been spared.
-const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Dropping it ends the process.
 pub struct Heir {
@@ -42,12 +38,10 @@ fn inherit(mut line: &UnixStream, mailbox: &mut Mailbox, paths: &[PathBuf]) -> O
     {
         watch.look(mailbox);
     }
-    let start = Instant::now();
-    while (watch.look(mailbox), !mailbox.close()).1 && start.elapsed() < PATIENCE {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    mailbox.drain(&mut sum, &watch, mailbox.close()).ok()?;
-    // Its reader resolves the samples, and may be about to start.
+    // At once, as the next command may want it, and a large process takes a while to give its memory back.
+    watch.look(mailbox);
+    mailbox.drain(&mut sum, &watch, true).ok()?;
+    // Its reader resolves the samples.
     let text = json::render(&sum.finish()?);
     paths.iter().for_each(|path| _ = file::replace(path, text.as_bytes()));
     Some(())
