@@ -8,7 +8,7 @@ use crate::live::base::memory;
 use crate::live::base::{os, settings};
 use crate::live::report::{LACKS_LINE_TABLES, Sources, session, shared_state};
 #[cfg(unix)]
-use crate::live::report::{mailbox, shared_state::Member};
+use crate::live::report::{mailbox, shared_state::Member, slot};
 use crate::live::{heap, sampling, thread, waiting};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,6 +95,7 @@ fn start() {
             watch: endings::watch,
         });
         mailbox::start();
+        slot::start();
         checkpoints::start();
         endings::watch();
     }

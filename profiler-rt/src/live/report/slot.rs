@@ -4,22 +4,31 @@
 
 use super::mailbox::{self, Mailbox};
 use crate::live::base::Word;
-use crate::live::base::os::{self, View};
+use crate::live::base::os::{self, SharedMemory, View};
 use crate::live::thread::checkpoints;
 use profiler_report::dump::Sink;
 use profiler_report::handover::{self, Header, Slot};
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// With less, as under a limit on the size of files, a dump might be drained and then not fit.
 const LEAST_CAPACITY: usize = 1 << 30;
 
+static IS_POSSIBLE: AtomicBool = AtomicBool::new(false);
 /// Its offset, or 0.
 static OWN: Word = Word::new(0);
 
+/// This is for load time. qemu and the like cannot widen a mapping, and a dump that was drained into it would be lost.
+pub fn start() {
+    let suits = |memory: &SharedMemory| {
+        memory.capacity >= LEAST_CAPACITY && (os::is_sandboxed() || memory.with_mapped(1 << 17, |_| ()).is_some())
+    };
+    IS_POSSIBLE.store(mailbox::of_tool().is_some_and(|mailbox| suits(&mailbox.0)), SeqCst);
+}
+
 pub fn is_possible() -> bool {
-    mailbox::of_tool().is_some_and(|mailbox| mailbox.0.capacity >= LEAST_CAPACITY)
+    IS_POSSIBLE.load(SeqCst)
 }
 
 /// Has the next dump take another.
