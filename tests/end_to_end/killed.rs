@@ -60,6 +60,12 @@ fn the_profile_is_saved_when_the_tool_is_killed_too() {
 }
 
 #[test]
+fn time_in_a_sandbox_before_a_kill_is_missing_and_not_idle() {
+    let (run, saved) = profile(&mut tool("in a sandbox"));
+    assert!(saved.0["cut_ns"].as_u64() >= Some(1_000_000_000), "{}", run.stderr);
+}
+
+#[test]
 fn a_program_that_hangs_is_shown_where_it_waits() {
     let check = |case: &str, cause: &str| {
         let (run, saved) = profile(&mut tool(case));
