@@ -60,9 +60,11 @@ fn the_profile_is_saved_when_the_tool_is_killed_too() {
 }
 
 #[test]
-fn time_in_a_sandbox_before_a_kill_is_missing_and_not_idle() {
-    let (run, saved) = profile(&mut tool("in a sandbox"));
-    assert!(saved.0["cut_ns"].as_u64() >= Some(1_000_000_000), "{}", run.stderr);
+fn work_that_has_no_checkpoint_before_a_kill_is_missing_and_not_idle() {
+    for case in ["in a sandbox", "without ticks"] {
+        let (run, saved) = profile(&mut tool(case));
+        assert!(saved.0["cut_ns"].as_u64() >= Some(1_000_000_000), "{case}: {}", run.stderr);
+    }
 }
 
 #[test]

@@ -73,6 +73,8 @@ pub enum Slot {
     Process,
     /// 1 if the process has nothing that the dump lacks, or else 0.
     IsWhole,
+    /// The process's CPU clock after the last dump.
+    CpuNs,
     /// How many dumps it has had. That number picks the chain of the last.
     Version,
     /// The offset of the chain's first part. This word and the next two are there for each chain.

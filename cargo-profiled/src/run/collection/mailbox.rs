@@ -66,6 +66,10 @@ impl Mailbox {
         self.word(slot.checked_add(word.offset(version))?)
     }
 
+    pub fn cpu_ns_at_dump(&self, slot: u64) -> u64 {
+        self.slot_word(slot, Slot::CpuNs, 0).unwrap_or(0)
+    }
+
     /// The offset of each slot and the id of its process, from the newest back to the one after `known`.
     pub fn slots(&self, known: u64) -> Vec<(u64, u32)> {
         let older = |&slot: &u64| self.slot_word(slot, Slot::Older, 0);
@@ -111,7 +115,7 @@ impl Mailbox {
         self.add_messages(&mut sum).ok()?;
         for (slot, process) in self.slots(0).into_iter().rev() {
             let Contents { dump, is_whole, has_moved } = self.contents(slot, process)?;
-            let idle_until_ns = watch.life(slot).filter(|_| !is_whole && !has_moved).map_or(0, |life| life.seen_at_ns);
+            let idle_until_ns = watch.life(slot).filter(|_| !is_whole && !has_moved).map_or(0, |life| life.idle_at_ns);
             sum.add_until(&dump, idle_until_ns, |_| {});
         }
         Some(sum)
@@ -127,7 +131,7 @@ impl Mailbox {
             match contents {
                 Some(Some(Contents { dump, is_whole: true, .. })) if has_ended || !dump.is_empty() => sum.add(&dump),
                 Some(Some(Contents { dump, has_moved, .. })) if has_ended => {
-                    let idle_until_ns = life.filter(|_| !has_moved).map_or(0, |life| life.seen_at_ns);
+                    let idle_until_ns = life.filter(|_| !has_moved).map_or(0, |life| life.idle_at_ns);
                     let gone_at_ns = life.and_then(|life| life.gone_at_ns).unwrap_or_else(super::watch::now_ns);
                     sum.add_cut_short(&dump, idle_until_ns, gone_at_ns, life.map_or(0, |life| life.resident_bytes));
                 }

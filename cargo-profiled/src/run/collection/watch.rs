@@ -10,12 +10,14 @@ use std::time::Duration;
 pub const PERIOD: Duration = Duration::from_millis(50);
 /// Each takes a descriptor.
 const MOST_WATCHED: usize = 256;
+/// What threads may take to fall asleep after a checkpoint. One that is sent no ticks shows only by this that it runs on.
+const MOST_IDLE_CPU_NS: u64 = 10_000_000;
 
 /// Times are on the monotonic clock.
 #[derive(Clone, Copy, Default)]
 pub struct Life {
-    /// When it was last seen running, or 0.
-    pub seen_at_ns: u64,
+    /// When it was last seen alive and to have done no work since its latest dump, or 0.
+    pub idle_at_ns: u64,
     pub gone_at_ns: Option<u64>,
     pub resident_bytes: u64,
 }
@@ -25,7 +27,7 @@ pub struct Life {
 pub struct Watch {
     newest_slot: u64,
     /// An open file stays that of its process when the id is used again.
-    statuses: HashMap<u64, File>,
+    statuses: HashMap<u64, (u32, File)>,
     lives: HashMap<u64, Life>,
 }
 
@@ -46,21 +48,35 @@ impl Watch {
             // In a namespace of its own, a process has an id that is nobody's here, or another's.
             match File::open(format!("/proc/{process}/status")) {
                 Ok(status) if self.statuses.len() < MOST_WATCHED && mailbox.is_mapped_by(process) => {
-                    self.statuses.insert(slot, status);
+                    self.statuses.insert(slot, (process, status));
                 }
                 _ => {}
             }
         }
-        self.statuses.retain(|&slot, status| {
-            let (life, before_ns, resident_bytes) =
-                (self.lives.entry(slot).or_default(), now_ns(), resident_bytes(status));
-            match resident_bytes {
-                Some(resident_bytes) => *life = Life { seen_at_ns: before_ns, gone_at_ns: None, resident_bytes },
-                None => life.gone_at_ns = Some(now_ns()),
+        self.statuses.retain(|&slot, (process, status)| {
+            let (life, before_ns) = (self.lives.entry(slot).or_default(), now_ns());
+            let most_cpu_ns = mailbox.cpu_ns_at_dump(slot).saturating_add(MOST_IDLE_CPU_NS);
+            let is_idle = cpu_ns(*process).is_some_and(|cpu_ns| cpu_ns <= most_cpu_ns);
+            let Some(resident_bytes) = resident_bytes(status) else {
+                life.gone_at_ns = Some(now_ns());
+                return false;
+            };
+            life.resident_bytes = life.resident_bytes.max(resident_bytes);
+            if is_idle {
+                life.idle_at_ns = before_ns;
             }
-            resident_bytes.is_some()
+            true
         });
     }
+}
+
+fn cpu_ns(process: u32) -> Option<u64> {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only to its last argument.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(process.cast_signed(), &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+    };
+    is_read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
 /// Its peak, unless the process has ended.

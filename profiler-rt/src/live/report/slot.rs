@@ -134,6 +134,7 @@ pub fn replace(is_whole: bool, dump: impl FnOnce(&mut Writer)) -> Option<()> {
     dump(&mut writer);
     writer.set(Slot::Length, version, writer.length?)?;
     writer.set(Slot::Version, version, version)?;
+    writer.set(Slot::CpuNs, version, os::cpu_ns())?;
     writer.set(Slot::IsWhole, version, is_whole.into())
 }
 

@@ -47,7 +47,7 @@ fn enter(stops_clocks: bool) {
     // It stands if the program is killed, as no handler will be left to see that.
     thread::checkpoints::make();
     checkpoints::stop();
-    // No tick will show that it runs on, and the tool would take it for idle.
+    // Whatever it waits for from now on, the checkpoint will not show.
     thread::checkpoints::note_move();
     sampling::set_running(false);
     os::set_memory_aside();
