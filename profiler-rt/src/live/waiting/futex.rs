@@ -97,7 +97,7 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
     // SAFETY: these are the caller's own arguments, or wait for the same for less long.
     let real =
         |[a, b, c, d, e, f]: [usize; 6]| unsafe { os::next_syscall()(libc::SYS_futex as usize, a, b, c, d, e, f) };
-    let is_parked = operation as c_int == PRIVATE_WAIT && value as u32 == 1 && modules::is_thread_local(word as u64);
+    let is_parked = is_parking(word, operation, value);
     // With a timeout, a signal's handler has the call fail that would have gone on. These two callers try again.
     let is_endless = timeout == 0 && (is_parked || operation as c_int == STD_WAIT && mask as u32 == u32::MAX);
     let wait_for = |ns| {
@@ -126,6 +126,11 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
     let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
     ended.inspect(|ended| super::note(ended, holder, due));
     result
+}
+
+#[inline(always)]
+fn is_parking(word: usize, operation: usize, value: usize) -> bool {
+    operation as c_int == PRIVATE_WAIT && value as u32 == 1 && modules::is_thread_local(word as u64)
 }
 
 fn parked_key(word: usize) -> u64 {
@@ -177,6 +182,15 @@ extern "C" fn let_go(key: u64, registers: &Registers) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_futex_that_threads_share_is_not_parking_lots() {
+        thread_local!(static OWN: u32 = const { 1 });
+        static SHARED: u32 = 1;
+        modules::note_those_at_start();
+        let is_parking = |word: &u32| is_parking(std::ptr::from_ref(word) as usize, PRIVATE_WAIT as usize, 1);
+        assert_eq!([OWN.with(is_parking), is_parking(&SHARED), is_parking(&Box::new(1))], [true, false, false]);
+    }
 
     #[test]
     fn a_chain_of_waiters_blames_the_long_hold_and_a_latecomer_the_last() {
