@@ -6,7 +6,6 @@ use crate::base::console::say;
 use crate::workspace::Workspace;
 use profiler_report::Profile;
 use profiler_report::deliver::{Outputs, Request, parse_interval};
-use std::sync::Once;
 
 /// Only on Linux does the tool have checkpoints to write them from.
 const IS_THE_TOOLS_JOB: bool = cfg!(target_os = "linux");
@@ -19,14 +18,9 @@ pub fn follower(request: &Request, workspace: &Workspace) -> Option<Follower> {
     let interval = parse_interval(variable("PROFILE_INTERVAL")?.to_str()?).filter(|_| IS_THE_TOOLS_JOB)?;
     let request =
         Request { json_file: request.json_file.clone().or(Some(workspace.latest_profile())), ..request.clone() };
-    let first_fault = Once::new();
     let write = move |mut profile: Profile| {
-        // That reads the binary, which a saved profile can leave to its reader.
-        if request.table_file.is_some() || request.flame_file.is_some() {
-            profile.resolve_samples(&[]);
-        }
-        if let Some(complaint) = Outputs::default().write_for_now(&profile, request.clone()).first() {
-            first_fault.call_once(|| say("warning", complaint));
+        if let Some(complaint) = Outputs::default().write_for_now(&mut profile, request.clone()) {
+            say("warning", &complaint);
         }
     };
     Some((interval, Box::new(write)))

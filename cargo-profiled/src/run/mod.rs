@@ -107,7 +107,9 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
             if let Job::Cargo { subcommand: subcommand @ ("test" | "bench"), .. } = job {
                 let _ = Stderr.print(&harness::render(&profile.for_views(), *subcommand == "bench"));
             }
-            report(profile, options, &request, workspace, show)
+            let unwritten = report(profile, options, &request, workspace, show);
+            unwritten.iter().for_each(|path| remove_stale(path));
+            unwritten
         }
         None => {
             let unwritten = Vec::from_iter(request.files().filter(|_| runs_something).map(Path::to_owned));
@@ -125,7 +127,6 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
             unwritten
         }
     };
-    unwritten.iter().for_each(|path| remove_stale(path));
     match unwritten.first() {
         Some(path) if status.success() => bail!("{} was not written", path.display()),
         _ => Ok(status),

@@ -6,6 +6,7 @@ use crate::model::{Measure, Profile, Timing};
 use crate::saved::json;
 use crate::views::{table, timeline};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, io};
 
 /// The outputs that the user asked for, with values as they were given.
@@ -141,9 +142,14 @@ impl Outputs {
         failures.into_iter().map(|failure| failure.path).collect()
     }
 
-    /// Writes the files as they would be if `profile` were the last, and returns the complaints. Streams and pipes,
-    /// which could not take it back, are left for the last report.
-    pub fn write_for_now(&self, profile: &Profile, mut request: Request) -> Vec<String> {
+    /// Writes the files as they would be if `profile` were the last, and returns the process's first complaint, as it
+    /// would recur. Streams and pipes, which could not take it back, are left for the last report.
+    pub fn write_for_now(&self, profile: &mut Profile, mut request: Request) -> Option<String> {
+        static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
+        // That reads the binary, which a saved profile can leave to its reader.
+        if request.table_file.is_some() || request.flame_file.is_some() {
+            profile.resolve_samples(&[]);
+        }
         for path in [&mut request.table_file, &mut request.flame_file, &mut request.json_file, &mut request.trace_file]
         {
             path.take_if(|path| path == Path::new("-") || file::is_special(path));
@@ -151,7 +157,7 @@ impl Outputs {
         let mut outputs = self.clone();
         let mut failures = outputs.write_profile(profile, &request);
         failures.extend(request.table_file.as_ref().and_then(|path| outputs.write_table(profile, &request, path)));
-        failures.into_iter().map(|failure| failure.complaint).collect()
+        failures.into_iter().next().map(|failure| failure.complaint).filter(|_| !HAS_COMPLAINED.swap(true, Relaxed))
     }
 
     /// Writes the files that are made from all profiles so far.

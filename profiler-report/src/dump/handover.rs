@@ -140,10 +140,9 @@ pub struct Status {
 impl Status {
     /// `process` is an id, or `self`.
     pub fn of(process: impl std::fmt::Display) -> Option<Status> {
-        let (mut path, mut text) = ([0; 32], [0; 4096]);
-        write!(&mut path[..], "/proc/{process}/status").ok()?;
-        let length = fs::File::open(str::from_utf8(&path).ok()?.trim_end_matches('\0')).ok()?.read(&mut text).ok()?;
-        let lines = || text[..length].split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
+        let mut text = [0; 4096];
+        let text = read_of(process, "status", &mut text)?;
+        let lines = || text.split(|&byte| byte == b'\n').filter_map(|line| str::from_utf8(line).ok());
         let number = |name: &str| lines().find_map(|line| line.strip_prefix(name))?.rsplit('\t').next()?.parse().ok();
         Some(Status {
             id: number("NSpid:").or_else(|| number("Pid:"))?,
@@ -154,12 +153,28 @@ impl Status {
     }
 }
 
-fn parent_of(id: u32) -> Option<u32> {
-    let (mut path, mut status) = ([0; 32], [0; 256]);
-    write!(&mut path[..], "/proc/{id}/stat").ok()?;
-    let length = fs::File::open(str::from_utf8(&path).ok()?.trim_end_matches('\0')).ok()?.read(&mut status).ok()?;
-    // The name before these may hold anything.
-    str::from_utf8(status[..length].rsplit(|&byte| byte == b')').next()?).ok()?.split(' ').nth(2)?.parse().ok()
+fn read_of<'a>(process: impl std::fmt::Display, name: &str, room: &'a mut [u8]) -> Option<&'a [u8]> {
+    let mut path = [0; 32];
+    write!(&mut path[..], "/proc/{process}/{name}").ok()?;
+    let length = fs::File::open(str::from_utf8(&path).ok()?.trim_end_matches('\0')).ok()?.read(room).ok()?;
+    Some(&room[..length])
+}
+
+/// `field` is as proc(5) numbers it.
+fn stat_of<T: std::str::FromStr>(process: u32, field: usize) -> Option<T> {
+    let mut text = [0; 512];
+    // The name, which is the second, may hold anything.
+    let rest = read_of(process, "stat", &mut text)?.rsplit(|&byte| byte == b')').next()?;
+    str::from_utf8(rest).ok()?.split(' ').nth(field - 2)?.parse().ok()
+}
+
+fn parent_of(process: u32) -> Option<u32> {
+    stat_of(process, 4)
+}
+
+/// When a process on Linux started, in ticks since the boot.
+pub fn started_at(process: u32) -> Option<u64> {
+    stat_of(process, 22)
 }
 
 /// Puts a dump into `directory` at one stroke.

@@ -30,11 +30,6 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
     profiles_until(message, 0)
 }
 
-/// When a dump was made, on the monotonic clock.
-pub fn made_at_ns(dump: &[u8]) -> u64 {
-    ProcessRecord::read(&mut Source(dump.get(1..).unwrap_or_default())).now_ns
-}
-
 /// The same, for a process whose threads are known to have stayed where they were until `idle_until_ns`.
 pub fn profiles_until(message: &[u8], idle_until_ns: u64) -> Vec<Profile> {
     let Some(dump) = message.strip_prefix(&[MARK]) else { return json::read(message).unwrap_or_default() };
@@ -97,6 +92,11 @@ pub fn profiles_until(message: &[u8], idle_until_ns: u64) -> Vec<Profile> {
     });
     let from_elsewhere = source.list(|source| profiles(source.bytes()));
     [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_figures)).collect()
+}
+
+/// When a dump was made, on the monotonic clock.
+pub fn made_at_ns(dump: &[u8]) -> u64 {
+    ProcessRecord::read(&mut Source(dump.get(1..).unwrap_or_default())).now_ns
 }
 
 fn source_file(source: &mut Source) -> SourceFile {

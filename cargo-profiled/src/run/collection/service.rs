@@ -5,7 +5,7 @@ use super::executables::Executables;
 use super::mailbox::Mailbox;
 use super::watch::{self, Watch};
 use crate::base::child;
-use profiler_report::handover::{self, Status, TOOL_VARIABLE};
+use profiler_report::handover::{self, Status, TOOL_VARIABLE, started_at};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use std::io::{self, IoSlice};
@@ -47,12 +47,6 @@ pub struct Service {
 fn processes(tool_started_at: u64) -> impl Iterator<Item = u32> {
     let names = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.file_name());
     names.filter_map(|name| name.to_str()?.parse().ok()).filter(move |&id| started_at(id) >= Some(tool_started_at))
-}
-
-fn started_at(process: u32) -> Option<u64> {
-    let status = fs::read(format!("/proc/{process}/stat")).ok()?;
-    // The name before these may hold anything.
-    str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split(' ').nth(20)?.parse().ok()
 }
 
 impl Door {

@@ -103,6 +103,16 @@ pub fn first_ns_per_tick() -> f64 {
     f64::from_bits(FIRST_RATE.get())
 }
 
+/// By [that length](first_ns_per_tick).
+pub fn rough_ticks(ns: u64) -> u64 {
+    (ns as f64 / first_ns_per_tick()) as u64
+}
+
+/// By [that length](first_ns_per_tick).
+pub fn rough_ns(ticks: u64) -> u64 {
+    (ticks as f64 * first_ns_per_tick()) as u64
+}
+
 /// The cost of reading the clock twice, in ticks.
 pub fn two_reads() -> u64 {
     const PAIRS: u64 = 8;

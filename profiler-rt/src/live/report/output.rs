@@ -37,19 +37,12 @@ pub fn write(dump: &[u8]) {
     }
 }
 
-/// Writes the files while the program runs on. Only the first fault is reported, as it would recur.
+/// Writes the files while the program runs on.
 pub fn write_for_now(outputs: &Outputs, mut profile: Profile) {
-    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-    static HAS_COMPLAINED: AtomicBool = AtomicBool::new(false);
-    // That reads the binary, which a saved profile can leave to its reader.
-    if settings::get().table_file.or(settings::get().flame_file).is_some() {
-        profile.resolve_samples(&[]);
-    }
     if !is_part_of_a_build()
-        && let Some(complaint) = outputs.write_for_now(&profile, request()).first()
-        && !HAS_COMPLAINED.swap(true, Relaxed)
+        && let Some(complaint) = outputs.write_for_now(&mut profile, request())
     {
-        let _ = Stream::Stderr.print(&message(complaint));
+        let _ = Stream::Stderr.print(&message(&complaint));
     }
 }
 

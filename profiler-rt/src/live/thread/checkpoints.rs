@@ -30,14 +30,6 @@ static AFFORDABLE_AT: Word = Word::new(u64::MAX);
 /// What to change at the first sign of life after a checkpoint.
 pub static MOVES: Link<AtomicU64> = Link::none();
 
-fn ticks(ns: u64) -> u64 {
-    (ns as f64 / clock::first_ns_per_tick()) as u64
-}
-
-fn ns(ticks: u64) -> u64 {
-    (ticks as f64 * clock::first_ns_per_tick()) as u64
-}
-
 fn period_ns(run_ns: u64, cost_ns: u64) -> u64 {
     (run_ns / 4).clamp(SHORTEST_PERIOD_NS, USUAL_PERIOD_NS).max(run_ns / RUN_OVER_PERIOD).max(cost_ns * REGULAR_RATIO)
 }
@@ -64,8 +56,8 @@ pub fn are_made() -> bool {
 }
 
 fn put_off(now: u64) {
-    let period_ns = period_ns(ns(now.saturating_sub(STARTED_AT.get())), LAST_COST_NS.get());
-    DUE_AT.set(now + ticks(period_ns.min(LONGEST_PERIOD_NS.get())));
+    let period_ns = period_ns(clock::rough_ns(now.saturating_sub(STARTED_AT.get())), LAST_COST_NS.get());
+    DUE_AT.set(now + clock::rough_ticks(period_ns.min(LONGEST_PERIOD_NS.get())));
 }
 
 /// Says whether it did.
@@ -82,7 +74,7 @@ pub fn is_due(now: u64) -> bool {
 /// How long a thread may wait before it is to make the next, unless none are made.
 pub fn ns_until_due(now: u64) -> Option<u64> {
     // If it is overdue, another thread is at it.
-    are_made().then(|| ns(DUE_AT.get().saturating_sub(now)).max(SHORTEST_PERIOD_NS / 20))
+    are_made().then(|| clock::rough_ns(DUE_AT.get().saturating_sub(now)).max(SHORTEST_PERIOD_NS / 20))
 }
 
 #[inline(always)]
@@ -91,17 +83,18 @@ pub fn can_afford(now: u64) -> bool {
 }
 
 pub fn can_borrow(now: u64) -> bool {
-    can_afford(now + ticks(MOST_IN_ADVANCE * EARLY_RATIO * LAST_COST_NS.get()))
+    can_afford(now + clock::rough_ticks(MOST_IN_ADVANCE * EARLY_RATIO * LAST_COST_NS.get()))
 }
 
 /// Takes `cost` off the allowance.
 pub fn spend(now: u64, cost: u64) {
-    AFFORDABLE_AT.set(AFFORDABLE_AT.get().max(now.saturating_sub(ticks(MOST_SAVED_NS))) + cost * EARLY_RATIO);
+    AFFORDABLE_AT
+        .set(AFFORDABLE_AT.get().max(now.saturating_sub(clock::rough_ticks(MOST_SAVED_NS))) + cost * EARLY_RATIO);
 }
 
 pub fn make_early(now: u64) {
     if make() {
-        spend(now, ticks(LAST_COST_NS.get()));
+        spend(now, clock::rough_ticks(LAST_COST_NS.get()));
     }
 }
 

@@ -20,7 +20,6 @@ pub static PROBE_TICKS: Word = Word::new(0);
 
 /// The rules for a thread's recorder. `docs/method.md` gives the reasons for the figures.
 pub fn rules() -> Rules {
-    let ticks = |ns: u64| (ns as f64 / clock::first_ns_per_tick()) as u64;
     let (counts_paths, has_timeline) = (settings::get().counts_paths, settings::get().trace_file.is_some());
     let may_lack_samples =
         !super::is_sampled() || IS_FOR_ATTRIBUTES.load(Relaxed) || settings::get().samples == Some(true);
@@ -33,18 +32,18 @@ pub fn rules() -> Rules {
         reads_counter: clock::uses_counter(),
         probe_ticks: PROBE_TICKS.get(),
         // A timed call includes about half of its own probe.
-        short_ticks: ticks(short_ns) + PROBE_TICKS.get() / 2,
-        debt_ticks: ticks(1_000 * short_ns),
-        credit_ticks: ticks(10_000_000),
+        short_ticks: clock::rough_ticks(short_ns) + PROBE_TICKS.get() / 2,
+        debt_ticks: clock::rough_ticks(1_000 * short_ns),
+        credit_ticks: clock::rough_ticks(10_000_000),
         check_interval: if may_lack_samples || has_timeline { 1_024 } else { 8_192 },
         burst_calls: if may_lack_samples { BURST_CALLS } else { 0 },
-        least_glimpse_ticks: ticks(LEAST_GLIMPSE_NS),
+        least_glimpse_ticks: clock::rough_ticks(LEAST_GLIMPSE_NS),
         #[cfg(target_os = "linux")]
         usage: crate::live::base::os::thread_usage,
         #[cfg(not(target_os = "linux"))]
         usage: || None,
         cpu_ns: CpuClock::now,
-        long_ticks: ticks(20_000),
+        long_ticks: clock::rough_ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },
         insists_on: |site| settings::get().insists_on(&site.name),
     }

@@ -12,9 +12,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Asking takes less, unless the thread loses its core.
-const LONGEST_QUESTION_NS: f64 = 2_000.0;
+const LONGEST_QUESTION_NS: u64 = 2_000;
 /// From one wait to the next. A timeout costs a thousandth of this.
-const QUICK_EXCHANGE_NS: f64 = 100_000.0;
+const QUICK_EXCHANGE_NS: u64 = 100_000;
 
 /// The places that have had their chance of an early checkpoint.
 static SEEN: [Word; 256] = [const { Word::new(0) }; _];
@@ -60,7 +60,7 @@ extern "C" fn consider(arguments: &mut [usize; 6], events: libc::c_short, seen: 
         // SAFETY: the call writes only to the request.
         let is_ready = events != 0
             && unsafe { os::system_call(libc::SYS_ppoll, [request as usize, 1, at_once.as_ptr() as usize]) } != 0;
-        let longest = (LONGEST_QUESTION_NS / clock::first_ns_per_tick()) as u64;
+        let longest = clock::rough_ticks(LONGEST_QUESTION_NS);
         checkpoints::spend(now, clock::now().saturating_sub(now).min(longest));
         if !is_ready {
             checkpoints::make_early(now);
@@ -94,9 +94,7 @@ pub fn has_handed_on(now: u64) -> bool {
     };
     let (woke_at, last_wait_at) = (waits.woke_at.get(), waits.last[2].get());
     waits.woke_at.set(0);
-    woke_at != 0
-        && now.saturating_sub(last_wait_at) as f64 * clock::first_ns_per_tick() < QUICK_EXCHANGE_NS
-        && !checkpoints::is_due(now)
+    woke_at != 0 && clock::rough_ns(now.saturating_sub(last_wait_at)) < QUICK_EXCHANGE_NS && !checkpoints::is_due(now)
 }
 
 /// Has a thread `wait` until the next checkpoint, and the main thread until each, unless that gives a result.
@@ -160,7 +158,7 @@ fn is_on_watch(now: u64) -> bool {
 
 /// After a wait that was to last until then. If none is due, the last is from after the wait began.
 fn make_if_nearly_due() {
-    if checkpoints::is_due(clock::now() + (2e6 / clock::first_ns_per_tick()) as u64) {
+    if checkpoints::is_due(clock::now() + clock::rough_ticks(2_000_000)) {
         checkpoints::make();
     }
 }

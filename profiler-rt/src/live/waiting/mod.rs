@@ -22,7 +22,7 @@ use profiler_report::Cause;
 use profiler_report::dump::Sink;
 
 /// A call shorter than this has not blocked, as going to sleep and waking up take longer.
-const SHORTEST_WAIT_NS: f64 = 3_000.0;
+const SHORTEST_WAIT_NS: u64 = 3_000;
 
 static SHORTEST_WAIT_TICKS: Word = Word::new(0);
 /// The time before this has been delivered, or the profiler was disabled in it.
@@ -31,7 +31,7 @@ static COUNTED_FROM: Word = Word::new(0);
 /// Has threads watched from now on, if they are sampled and this program's calls pass through the hooks.
 pub fn start() {
     if thread::is_sampled() && thread::WAIT_WATCHER.get().is_none() && calls::start() {
-        SHORTEST_WAIT_TICKS.set((SHORTEST_WAIT_NS / clock::first_ns_per_tick()) as u64);
+        SHORTEST_WAIT_TICKS.set(clock::rough_ticks(SHORTEST_WAIT_NS));
         thread::WAIT_WATCHER.set(Some(&Watcher {
             attached: |thread| lives::begin(thread, thread.is_new().then_some(0)),
             ticked: lives::catch_up,

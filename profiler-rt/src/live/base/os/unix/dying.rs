@@ -35,8 +35,12 @@ pub struct Signal {
 impl Signal {
     /// Whether the thread's own work has raised it, and must not go on.
     pub fn is_crash(&self) -> bool {
-        FAULTS.contains(&self.number) || OTHER_CRASHES.contains(&self.number)
+        crashes().any(|own| own == self.number)
     }
+}
+
+pub(super) fn crashes() -> impl Iterator<Item = c_int> {
+    FAULTS.into_iter().chain(OTHER_CRASHES)
 }
 
 pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
@@ -103,7 +107,7 @@ fn endings() -> impl Iterator<Item = c_int> {
     };
     #[cfg(not(target_os = "linux"))]
     let others = [];
-    REQUESTS.into_iter().chain(FAULTS).chain(OTHER_CRASHES).chain(others)
+    REQUESTS.into_iter().chain(crashes()).chain(others)
 }
 
 /// Whether the runtime's handler is to stand in for the default of `signal`.

@@ -3,7 +3,7 @@
 //! A forked helper does the work. Whatever that does to its copy of the heap cannot harm the program, and nothing of
 //! the program runs in it but the allocator. It sends no signal when it ends, so the program's `wait` does not see it.
 
-use super::{BlockedSignals, HELPER, Handler, map, set_disposition, unblock, unmap};
+use super::{BlockedSignals, HELPER, Handler, crashes, map, set_disposition, unblock, unmap};
 use libc::{c_int, c_void, siginfo_t};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -49,9 +49,7 @@ extern "C" fn serve(work: *mut c_void) -> c_int {
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         libc::setrlimit(libc::RLIMIT_CORE, &mem::zeroed());
-        let crashes =
-            [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS, libc::SIGABRT];
-        crashes.into_iter().for_each(|own| set_disposition(own, libc::SIG_DFL));
+        crashes().for_each(|own| set_disposition(own, libc::SIG_DFL));
         set_disposition(libc::SIGALRM, on_tick as Handler as libc::sighandler_t);
         unblock(libc::SIGALRM);
         set_alarm(TICK_MICROSECONDS);
