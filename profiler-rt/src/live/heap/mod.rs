@@ -27,7 +27,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// A block that is freed within this time is short-lived.
-const SHORT_LIFE_NS: f64 = 1e6;
+const SHORT_LIFE_NS: u64 = 1_000_000;
 
 /// The allocations and bytes of threads that have no recorder.
 static STRAYS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
@@ -144,7 +144,7 @@ extern "C" fn forget(address: usize) {
     }
     level::change(origin, -bytes.cast_signed());
     untouched::note_free(address, &block);
-    if (clock::now().saturating_sub(born_at) as f64) * clock::first_ns_per_tick() < SHORT_LIFE_NS {
+    if clock::rough_ns(clock::now().saturating_sub(born_at)) < SHORT_LIFE_NS {
         origin.short_lived.fetch_add(weight, Relaxed);
     }
     if let Some(node) = thread::recorder().claim() {
