@@ -118,6 +118,7 @@ fn a_thread_that_is_cancelled_ends_alone() {
         "threads",
         &["pthread_exit", "a destructor", "cancelled in sleep", "cancelled in read"].map(|case| (case, ALL)),
     );
+    check("threads", &[("in a template, pthread_exit", ALL), ("in a template, cancelled in sleep", ALL)]);
     let saved =
         outcome(BUILT.0.tool("run -q --count work"), "threads: cancelled in read", &empty_directory()).1.unwrap();
     assert!(saved.0["sampling"]["taken"].as_u64() > Some(3), "sampling goes on");

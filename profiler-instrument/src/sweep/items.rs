@@ -75,6 +75,13 @@ impl Sweep<'_> {
                 _ => self.site_by_shape(&scope.name, (shape, is_reached), (first, last), &scope),
             };
             let signature = &mut signature[parameters.unwrap_or(0)..];
+            let is_moved = site.as_ref().is_some_and(|site| site.has_frame())
+                && (may_loop || settings.cannot_unwind)
+                && !settings.needs_own_frame
+                && self.may_move(signature, !settings.cannot_unwind);
+            // A guard there would abort a thread that is cancelled.
+            let can_be_guarded = is_moved || !settings.cannot_unwind;
+            let site = site.map(|site| if can_be_guarded || !site.has_frame() { site } else { site.only_counted() });
             // A template's caller may add an attribute.
             let has_say_on_inlining =
                 settings.is_inline || tokens[header.start..at].iter().any(|token| token.to_string().contains('$'));
@@ -86,12 +93,7 @@ impl Sweep<'_> {
                 _ => None,
             });
             match site {
-                Some(site)
-                    if site.has_frame()
-                        && (may_loop || settings.cannot_unwind)
-                        && !settings.needs_own_frame
-                        && self.may_move(signature, !settings.cannot_unwind) =>
-                {
+                Some(site) if is_moved => {
                     self.findings.moved.extend(self.findings.sites.last().cloned());
                     let (entry, inner) = (site.entry(&scope), self.inner_of_function(signature));
                     let entry = if settings.cannot_unwind { generated!(#entry.unguarded()) } else { entry };

@@ -81,6 +81,11 @@ impl SiteArguments {
         self.is_tiny && self.has_counter
     }
 
+    /// The same site with no guard, and so no clock.
+    pub(super) fn only_counted(self) -> SiteArguments {
+        SiteArguments { mode: Mode::Counted, has_counter: false, ..self }
+    }
+
     pub(super) fn has_frame(&self) -> bool {
         matches!(self.mode, Mode::Timed | Mode::Adaptive)
     }

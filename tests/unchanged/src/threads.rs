@@ -24,6 +24,18 @@ extern "C" fn start(how: *mut c_void) -> *mut c_void {
     null_mut()
 }
 
+/// The body of such a function cannot be moved into a closure.
+macro_rules! start_with {
+    ($($parameter:ident),*) => {
+        // profiled
+        extern "C" fn start_in_template($($parameter: *mut c_void),*) -> *mut c_void {
+            stop($($parameter as usize),*);
+            null_mut()
+        }
+    };
+}
+start_with!(how);
+
 struct Loud;
 
 impl Drop for Loud {
@@ -48,6 +60,8 @@ pub unsafe fn run(case: &str) {
     }
     let (mut ends, mut thread, mut result) = ([0; 2], 0, null_mut());
     pipe(ends.as_mut_ptr());
+    let (start, case): (extern "C" fn(_) -> _, _) =
+        case.strip_prefix("in a template, ").map_or((start, case), |case| (start_in_template, case));
     let how =
         ["pthread_exit", "cancelled in sleep"].iter().position(|&known| known == case).unwrap_or(ends[0] as usize);
     pthread_create(&mut thread, null(), start, how as *mut c_void);
