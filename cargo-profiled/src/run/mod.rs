@@ -66,10 +66,10 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     command.envs(files_for_program(&request, workspace)?);
     collection.follower = live::follower(&request, workspace);
     let runs_something = !job.only_builds();
+    let json_file = request.json_file.clone().filter(|path| !file::is_special(path));
     if runs_something {
         set_latest_aside(workspace);
-        let json_file = request.json_file.clone().filter(|path| !file::is_special(path));
-        collection.rescue_paths = json_file.into_iter().chain([workspace.latest_profile()]).collect();
+        collection.rescue_paths = json_file.iter().cloned().chain([workspace.latest_profile()]).collect();
     }
     command.envs(options.paths.then_some(("PROFILE_PATHS", "1")));
     command.envs((options.no_sample || options.two_runs).then_some(("PROFILE_SAMPLE", "0")));
@@ -96,8 +96,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     }
 
     profile.iter_mut().for_each(|profile| collection.resolve(profile));
-    let saved_at =
-        request.json_file.clone().filter(|path| !file::is_special(path)).unwrap_or(workspace.latest_profile());
+    let saved_at = json_file.unwrap_or(workspace.latest_profile());
     let lost_processes = collection.lost_processes;
     if runs_something {
         collection.save_later(&saved_at.with_extension("late.json"));
