@@ -1,9 +1,10 @@
 //! The command line.
 
+use crate::base::console;
 use crate::inspect;
 use crate::run::{self, Options};
 use crate::workspace::Job;
-use clap::{Args, CommandFactory, Parser};
+use clap::{Arg, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, value_parser};
 use std::ffi::{OsStr, OsString};
 use std::process::ExitCode;
 
@@ -79,7 +80,17 @@ pub fn parse(mut arguments: Vec<OsString>) -> Command {
     if arguments.first().is_some_and(|first| first == "profiled") {
         arguments.remove(0);
     }
-    Command::parse_from(["cargo profiled".into()].into_iter().chain(own_options_first(arguments)))
+    // cargo is to have this option too, so it stays among its arguments.
+    if let Some((_, when)) = Job::Other(arguments.clone()).option("--color") {
+        console::COLOUR.get_or_init(|| when.display().to_string());
+    }
+    let colour = Arg::new("color").long("color").value_name("WHEN").value_parser(value_parser!(ColorChoice));
+    let definition = Command::command()
+        .color(console::colour_choice().parse().unwrap_or_default())
+        .mut_subcommands(|command| command.arg(colour.clone().help("When to use colours [env: CARGO_TERM_COLOR]")));
+    let matches =
+        definition.get_matches_from(["cargo profiled".into()].into_iter().chain(own_options_first(arguments)));
+    Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
 /// Our options may stand anywhere among cargo's. This puts them first, and `--` before the rest.

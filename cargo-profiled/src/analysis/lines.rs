@@ -1,7 +1,7 @@
 //! What each line of a function's source costs.
 
-use profiler_report::{Function, Kind, LineCost, Profile};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use profiler_report::{Function, Kind, Measure, Profile, ranked};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// A function that is longer than this is shown only where it has costs.
 const MOST_LINES: usize = 2_000;
@@ -23,28 +23,71 @@ pub fn listings(profile: &Profile, chosen: &[usize]) -> Vec<Option<usize>> {
     (0..profile.functions.len()).map(listed_in).collect()
 }
 
-/// The lines of each listing, from stacks with their amounts and whether those are the kernel's.
-pub fn count(
-    profile: &Profile,
-    listings: &[Option<usize>],
-    stacks: impl Iterator<Item = (usize, u64, bool)>,
-) -> HashMap<usize, Lines> {
-    let mut counts: HashMap<usize, Lines> =
-        listings.iter().flatten().map(|&function| (function, Lines::new())).collect();
-    for (stack, amount, is_kernels) in stacks.filter(|stack| stack.1 > 0) {
-        let mut seen = HashSet::new();
-        let mut frames =
-            Vec::from_iter(profile.sampling.frames(stack).filter_map(|frame| Some((frame.function?, frame.line))));
-        // The body of an async function is a future inside the one that its first line makes.
-        frames.dedup_by(|outer, inner| outer.0 == inner.0 && profile.functions[inner.0].kind == Kind::Async);
-        for (depth, (function, line)) in frames.into_iter().enumerate() {
-            if let Some(listing) = listings[function].filter(|&listing| seen.insert((listing, line))) {
-                let sums = counts.entry(listing).or_default().entry(line).or_default().iter_mut();
-                sums.zip([depth == 0, true, depth == 0 && is_kernels])
-                    .filter(|own| own.1)
-                    .for_each(|own| *own.0 += amount);
+/// Where an amount of some measure fell.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub thread: usize,
+    pub node: Option<usize>,
+    pub stack: usize,
+    pub is_kernels: bool,
+}
+
+/// The amount of `measure` at each stack. Calls and elapsed time have none.
+pub fn amounts(profile: &Profile, measure: Measure) -> Vec<(Place, u64)> {
+    let mut all = Vec::new();
+    for (index, thread) in profile.threads.iter().enumerate() {
+        let at = |node, stack, is_kernels| Place { thread: index, node, stack, is_kernels };
+        match measure {
+            Measure::Elapsed => {}
+            Measure::Cpu => all.extend(
+                profile.usable_samples_of(thread).map(|own| (at(own.node, own.stack, own.is_kernels()), own.ns)),
+            ),
+            Measure::Wait => {
+                let waits = thread.waits.iter().filter(|own| !profile.is_idle(thread, own));
+                all.extend(waits.map(|own| (at(own.node, own.stack, false), own.ns)));
             }
+            _ => all.extend(
+                thread
+                    .all_blocks()
+                    .iter()
+                    .filter_map(|own| Some((at(own.node, own.stack?, false), own.figure(measure)))),
+            ),
         }
+    }
+    all.retain(|own| own.1 > 0);
+    ranked(all)
+}
+
+/// A line that an amount counts for.
+pub struct Charge {
+    pub function: usize,
+    pub listing: usize,
+    pub line: u32,
+    /// As in [`Lines`].
+    pub costs: [u64; 3],
+}
+
+/// Those of one amount, innermost first. Under recursion, a line has it once.
+pub fn charges(profile: &Profile, listings: &[Option<usize>], (place, amount): (Place, u64)) -> Vec<Charge> {
+    let mut frames =
+        Vec::from_iter(profile.sampling.frames(place.stack).filter_map(|own| Some((own.function?, own.line))));
+    // The body of an async function is a future inside the one that its first line makes.
+    frames.dedup_by(|outer, inner| outer.0 == inner.0 && profile.functions[inner.0].kind == Kind::Async);
+    let mut seen = HashSet::new();
+    let charge = |(depth, (function, line)): (usize, (usize, u32))| {
+        let listing = listings[function].filter(|&listing| seen.insert((listing, line)))?;
+        let costs = [depth == 0, true, depth == 0 && place.is_kernels].map(|counts| if counts { amount } else { 0 });
+        Some(Charge { function, listing, line, costs })
+    };
+    frames.into_iter().enumerate().filter_map(charge).collect()
+}
+
+/// The CPU time on the lines of each listing.
+pub fn count(profile: &Profile, listings: &[Option<usize>]) -> HashMap<usize, Lines> {
+    let mut counts = HashMap::from_iter(listings.iter().flatten().map(|&function| (function, Lines::new())));
+    for own in amounts(profile, Measure::Cpu).into_iter().flat_map(|own| charges(profile, listings, own)) {
+        let sums = counts.entry(own.listing).or_default().entry(own.line).or_default();
+        sums.iter_mut().zip(own.costs).for_each(|(sum, cost)| *sum += cost);
     }
     counts
 }
@@ -63,18 +106,27 @@ pub fn extent(function: &Function, text: &[&str]) -> impl Iterator<Item = u32> +
     function.line..=function.line.saturating_add(rest.map_or(0, |rest| rest as u32 + 1))
 }
 
-/// Moves what is on a closing brace to the code before it, such as the end of a loop, unless something is dropped there.
-pub fn move_off_braces(lines: &mut Lines, text: &[&str], calls: &[LineCost]) {
-    let is_brace = |line: u32| at(text, line).is_some_and(|code| code.trim().chars().all(|sign| "});,".contains(sign)));
-    let has_call = |line: u32| calls.iter().any(|own| own.line == line && own.call.is_some());
-    for line in Vec::from_iter(
-        lines
-            .iter()
-            .filter(|(line, [own, total, _])| own == total && is_brace(**line) && !has_call(**line))
-            .map(|own| *own.0),
-    ) {
-        if let Some((earlier, costs)) = (1..line).rev().find(|&earlier| !is_brace(earlier)).zip(lines.remove(&line)) {
-            lines.entry(earlier).or_default().iter_mut().zip(costs).for_each(|(sum, cost)| *sum += cost);
+/// Moves the samples on a closing brace to the code before it, such as the end of a loop, unless something is dropped there.
+/// `read` gives the text of a file.
+pub fn move_off_braces(profile: &mut Profile, read: impl Fn(&str) -> Option<String>) {
+    let Profile { threads, sampling, functions, .. } = profile;
+    let mut by_file = BTreeMap::<&str, BTreeSet<(usize, usize)>>::new();
+    for &address in
+        threads.iter().flat_map(|thread| &thread.samples).filter_map(|own| sampling.stacks[own.stack].first())
+    {
+        let innermost = sampling.addresses[address].frames.first().filter(|frame| frame.symbol.is_empty());
+        if let Some(function) = innermost.and_then(|frame| frame.function) {
+            by_file.entry(&functions[function].file).or_default().insert((address, function));
+        }
+    }
+    for (text, places) in by_file.into_iter().filter_map(|(file, places)| Some((read(file)?, places))) {
+        let source = Source::new(&text);
+        let is_brace = |line: &u32| {
+            at(&source.text, *line).is_some_and(|code| code.trim().chars().all(|sign| "});,".contains(sign)))
+        };
+        for (address, _) in places.into_iter().filter(|own| source.is_that_of(&functions[own.1])) {
+            let line = &mut sampling.addresses[address].frames[0].line;
+            *line = (1..=*line).rev().find(|own| !is_brace(own)).unwrap_or(*line);
         }
     }
 }
@@ -106,5 +158,19 @@ impl<'a> Source<'a> {
     pub fn code(&self, line: u32) -> String {
         let code = if line == 0 { Some("(on no line, or in a macro from another file)") } else { at(&self.text, line) };
         profiler_report::text::printable(&code.unwrap_or_default().replace('\t', "    "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_hot_line_is_no_closing_brace_unless_that_drops_something() {
+        let hot_line = |symbol: &str| {
+            let mut sample = profiler_report::examples::sampled();
+            sample.sampling.addresses[2].frames[0].symbol = symbol.into();
+            super::move_off_braces(&mut sample, |_| Some("loop {\n    step += 1;\n\n}".into()));
+            sample.line_costs()[3][0].line
+        };
+        assert_eq!(["", "core::ptr::drop_in_place<Row>"].map(hot_line), [2, 4]);
     }
 }

@@ -1,11 +1,21 @@
 //! The tool's own stdout and stderr.
 
 use anyhow::{Context, Result};
-use profiler_report::deliver::Console;
+use profiler_report::deliver::{COLOUR_VARIABLE, Console};
 use profiler_report::file;
+use profiler_report::grid::Grid;
 use profiler_report::text::printable;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::OnceLock;
+use terminal_size::terminal_size_of;
+
+/// The value of `--color`, if that was given.
+pub static COLOUR: OnceLock<String> = OnceLock::new();
+
+pub fn colour_choice() -> String {
+    COLOUR.get().cloned().or_else(|| std::env::var(COLOUR_VARIABLE).ok()).unwrap_or_default()
+}
 
 pub struct Stdout;
 pub struct Stderr;
@@ -13,6 +23,14 @@ pub struct Stderr;
 impl Console for Stdout {
     fn is_terminal(&self) -> bool {
         io::stdout().is_terminal()
+    }
+
+    fn columns(&self) -> Option<usize> {
+        terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+    }
+
+    fn colour_choice(&self) -> String {
+        colour_choice()
     }
 
     fn print(&self, text: &str) -> io::Result<()> {
@@ -33,6 +51,14 @@ impl Console for Stderr {
         io::stderr().is_terminal()
     }
 
+    fn columns(&self) -> Option<usize> {
+        terminal_size_of(io::stderr()).map(|(width, _)| width.0.into())
+    }
+
+    fn colour_choice(&self) -> String {
+        colour_choice()
+    }
+
     fn print(&self, text: &str) -> io::Result<()> {
         io::stderr().write_all(text.as_bytes())
     }
@@ -45,6 +71,10 @@ pub fn say(level: &str, text: &str) {
 
 pub fn print(text: &str) -> Result<()> {
     deliver(None, text.as_bytes())
+}
+
+pub fn show(grid: &Grid) -> Result<()> {
+    print(&grid.render_on(Stdout.screen()))
 }
 
 /// Writes a command's result to `output`, or to stdout if that is missing or `-`.

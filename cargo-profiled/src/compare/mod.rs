@@ -132,8 +132,9 @@ impl Compare {
 
 /// Replaces the last such line, on a terminal.
 fn progress(text: &str) {
-    if Stderr.is_terminal() {
-        let _ = Stderr.print(&format!("\r\x1b[K{}", profiler_report::text::printable(text)));
+    if Stderr.can_redraw() {
+        let (text, room) = (profiler_report::text::printable(text), Stderr.columns().unwrap_or(80) - 1);
+        let _ = Stderr.print(&format!("\r\x1b[K{text:.room$}"));
     }
 }
 

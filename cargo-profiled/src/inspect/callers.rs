@@ -2,12 +2,13 @@
 
 use super::figures;
 use super::input::{self, ClockChoice, Input};
+use super::selection::Selection;
 use crate::analysis::arcs::{self, Line};
 use crate::base::console;
 use anyhow::Result;
 use profiler_report::grid::Grid;
 use profiler_report::labels;
-use profiler_report::text::{about, grouped, quantity, rough_duration, roughly};
+use profiler_report::text::{about, grouped, rough_duration, roughly};
 use profiler_report::{Measure, Profile, Summary};
 use std::cmp::Reverse;
 
@@ -27,13 +28,16 @@ pub struct Callers {
     /// Print the arcs as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Callers {
     pub fn run(mut self) -> Result<()> {
-        let profile = self.input.load_beside(&mut self.name)?;
-        let clock = self.clock.of(&profile);
+        let mut profile = self.input.load_beside(&mut self.name)?;
+        let clock = self.selection.clock(&profile, &self.clock);
         input::qualify(&profile, clock);
+        self.selection.apply(&mut profile)?;
         if self.json {
             let extended = profile.on(clock);
             return figures::print(&figures::callers(
@@ -43,7 +47,7 @@ impl Callers {
                 &chosen(&profile, &extended, self.name.as_deref())?,
             ));
         }
-        console::print(&render(&profile, clock, self.name.as_deref())?)
+        console::show(&render(&profile, clock, self.name.as_deref())?)
     }
 }
 
@@ -62,7 +66,7 @@ fn shown(measure: Measure, amount: u64, sample_ns: f64) -> String {
 }
 
 /// The calls of an arc and its amount.
-pub fn cells(line: &Line, measure: Measure, sample_ns: f64) -> [String; 2] {
+fn cells(line: &Line, measure: Measure, sample_ns: f64) -> [String; 2] {
     let calls = match (line.calls, line.estimated_calls) {
         (0, 0) => "?".into(),
         (calls, 0) => grouped(calls),
@@ -72,11 +76,12 @@ pub fn cells(line: &Line, measure: Measure, sample_ns: f64) -> [String; 2] {
     [calls, if has_none { String::new() } else { shown(measure, line.amount, sample_ns) }]
 }
 
-pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<String> {
+pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<Grid> {
     let (extended, measured) = (profile.on(clock), profile.summaries());
     let (labels, summaries) = (labels(&extended.functions), extended.summaries());
     let mut chosen = chosen(profile, &extended, name)?;
-    chosen.retain(|&function| summaries[function].was_seen());
+    let is_seen = |own: &Summary| own.calls > 0 || own.total > 0 || own.was_seen() && profile.is_whole();
+    chosen.retain(|&function| is_seen(&summaries[function]));
     chosen.sort_by_key(|&function| Reverse((summaries[function].total, summaries[function].calls)));
     let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
     for line in arcs::estimated(profile, &arcs::sampled(profile), &extended) {
@@ -89,11 +94,12 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
     let time = |amount: u64| shown(clock, amount, sample_ns);
     let cells = |direction: &str, line: &Line| [direction.to_owned()].into_iter().chain(cells(line, clock, sample_ns));
     let mut grid = Grid::default();
+    grid.name_selection(&profile.selection);
     for (position, &function) in chosen.iter().enumerate() {
         let (own, Summary { total: total_ns, own: self_ns, .. }) = (measured.get(function), summaries[function]);
         // As in the table, it includes the code without probes that the function calls.
         let self_ns = estimates.self_ns.get(function).filter(|_| clock == Measure::Cpu).map_or(self_ns, |&ns| ns);
-        let calls = own.map_or("no probe".into(), Summary::calls_phrase);
+        let calls = own.map_or("no probe".into(), |own| profile.calls_phrase(own));
         let times = match own {
             _ if total_ns == 0 && clock == Measure::Cpu => "no samples".into(),
             Some(own) if total_ns == 0 && own.is_uncounted => "not timed".into(),
@@ -101,7 +107,8 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
             _ => format!("{} total, {} self", time(total_ns), time(self_ns)),
         };
         let mark = own.filter(|_| clock == Measure::Elapsed).map_or("", Summary::mark);
-        grid.text(format!("{}{}: {calls}, {times}{mark}", if position > 0 { "\n" } else { "" }, labels[function]));
+        (position > 0).then(|| grid.text(""));
+        grid.text(format!("{}: {calls}, {times}{mark}", labels[function]));
         for line in &callers[function] {
             let caller = if line.caller == Some(function) {
                 "itself"
@@ -118,19 +125,12 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<S
             grid.row(cells("calls", line), &labels[line.callee]);
         }
     }
-    grid.text("");
-    if profile.usable_samples().next().is_some() {
-        let what = if clock == Measure::Cpu { "CPU time" } else { "elapsed time" };
-        grid.text(format!("Times are {what}. ~ marks estimates from samples, which share calls out by their time."));
-    }
-    if let unplaced @ 1.. = measured.iter().filter(|summary| summary.placed_calls < summary.calls).count() as u64 {
-        let functions = quantity(unplaced, "function", "functions");
-        grid.text(format!("Calls of {functions} were only counted. Where no sample tells, what they called stands under the nearest timed caller."));
-    }
-    if measured.iter().any(|own| own.is_uncounted || own.placed_calls < own.calls) {
-        grid.text("Run with --paths (or PROFILE_PATHS=1) to count every arc exactly.");
-    }
-    Ok(grid.render().trim_end().to_owned() + "\n")
+    let is_sampled = profile.usable_samples().next().is_some();
+    let lacks_paths = measured.iter().any(|own| own.is_uncounted || own.placed_calls < own.calls);
+    (is_sampled || lacks_paths).then(|| grid.text(""));
+    is_sampled.then(|| grid.note(format!("Times are {}. ~ marks estimates from samples.", clock.title())));
+    lacks_paths.then(|| grid.note("Run with --paths (or PROFILE_PATHS=1) to count every arc exactly."));
+    Ok(grid)
 }
 
 #[cfg(test)]
@@ -149,9 +149,9 @@ mod tests {
   called by  10         itself
       calls   3  40 ns  g (src/main.rs:3)
 ";
-        assert_eq!(render(&sample, Measure::Elapsed, Some("f")).unwrap(), expected);
+        assert_eq!(render(&sample, Measure::Elapsed, Some("f")).unwrap().render(), expected);
         sample.threads[0].untimed.push(Untimed { function: 1, calls: 70 });
-        let text = render(&sample, Measure::Elapsed, Some("f")).unwrap();
+        let text = render(&sample, Measure::Elapsed, Some("f")).unwrap().render();
         assert!(
             ["70         (unknown: only counted)", "--paths", "[partial]"].iter().all(|part| text.contains(part)),
             "{text}"
@@ -164,7 +164,8 @@ mod tests {
   called by    ~5  ~400 ns  phase (src/main.rs:2)
       calls  ~200  ~300 ns  inner (src/main.rs:4)
 ";
-        let [outer, memcpy] = ["outer", "memcpy"].map(|name| render(&sampled(), Measure::Cpu, Some(name)).unwrap());
+        let [outer, memcpy] =
+            ["outer", "memcpy"].map(|name| render(&sampled(), Measure::Cpu, Some(name)).unwrap().render());
         assert!(outer.starts_with(expected) && outer.contains("marks estimates"), "{outer}");
         assert!(
             memcpy.starts_with("memcpy (C): no probe, ~100 ns total, ~100 ns self\n  called by  ?  ~100 ns  inner"),

@@ -4,11 +4,14 @@ use super::diff::comparison::{Comparison, Figure};
 use super::diff::limits::Limit;
 use super::diff::listing;
 use super::export::{self, Format};
-use super::report::{groups, tree};
+use super::report::{modules, tree};
 use super::{callers, slowest};
+use crate::analysis::modules::by_module;
+use crate::analysis::parts;
 use crate::saved::runs;
 use clap::ValueEnum;
 use fastrand::Rng;
+use profiler_report::grid::Screen;
 use profiler_report::{Measure, Profile, examples, flame, json, table};
 
 const NUMBERS: [&str; 10] =
@@ -36,7 +39,14 @@ fn mutate(text: &mut Vec<u8>, random: &mut Rng) {
 
 fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     let style = table::Style::default();
-    table::render(&profile.for_views(), table::Style { is_brief: true, ..style });
+    table::render(
+        &profile.for_views(),
+        table::Style {
+            is_brief: true,
+            screen: Screen { colour: true, columns: Some(profile.cpu_ns as usize % 90) },
+            ..style
+        },
+    );
     let mut focused = profile.clone();
     crate::analysis::focus::apply(&mut focused, &[2]);
     super::figures::report(&focused, "");
@@ -44,12 +54,12 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
         let style = table::Style { clock: Some(measure), ..style };
         table::render(&profile, style);
         drop(callers::render(&profile, measure, None));
-        groups::by_thread(&profile).iter().for_each(|(_, part)| drop(table::render(part, style)));
+        parts::by_thread(&profile).iter().for_each(|part| drop(table::render(part, style)));
         Format::value_variants().iter().for_each(|&format| drop(export::render(&profile, format, measure, measure)));
     }
     for measure in Measure::ALL {
         tree::render(&profile.on(measure), measure, "", 0.0);
-        groups::module_table(&groups::by_module(profile.on(measure).into_owned()), measure, style);
+        modules::render(&by_module(profile.on(measure).into_owned()), measure, style);
         drop(export::render(&profile, Format::Flamegraph, Measure::Cpu, measure));
     }
     drop(slowest::render(&profile, None));
@@ -60,7 +70,7 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     for per in [None, Some("work")] {
         if let Ok(comparison) = Comparison::new([&other, &profile], per, None) {
             let limits = Figure::ALL.map(|figure| Limit { figure, percent: 5.0 });
-            listing::render(&comparison, &limits, 9, true);
+            listing::grid(&comparison, &limits, 9, true).markdown();
             drop(flame::render_difference(&other, comparison.work[1] / comparison.work[0], &profile, Measure::Cpu));
         }
     }

@@ -5,7 +5,8 @@ use crate::saved;
 use crate::saved::runs;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
-use profiler_report::{Measure, Profile, pattern};
+use profiler_report::shortening::{name_and_location, short_forms};
+use profiler_report::{Function, Measure, Profile, locations, pattern};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -65,10 +66,6 @@ impl ClockChoice {
     pub fn chosen(&self) -> Option<Measure> {
         self.elapsed.then_some(Measure::Elapsed)
     }
-
-    pub fn of(&self, profile: &Profile) -> Measure {
-        self.chosen().unwrap_or_else(|| profile.default_measure())
-    }
 }
 
 /// Where the project in the current directory has its latest run saved.
@@ -92,20 +89,39 @@ pub fn latest() -> Result<PathBuf> {
     Ok(path)
 }
 
-/// The functions that are called `name`, with or without their paths, or else those that it matches as a pattern.
-pub fn functions_called(profile: &Profile, name: &str) -> Result<Vec<usize>> {
-    let is_whole = |prefix: &str| prefix.is_empty() || prefix.ends_with("::");
-    let tests: [&dyn Fn(&str) -> bool; 3] =
-        [&|own| own == name, &|own| own.strip_suffix(name).is_some_and(is_whole), &|own| pattern::matches(name, own)];
-    let passing = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
-        (0..profile.functions.len()).filter(|&index| test(&profile.functions[index].name)).collect()
+/// The functions that are called `name`, with or without their paths, or else those that it matches as a pattern. Namesakes
+/// are told apart by a location, which may follow it in parentheses or stand in its place.
+pub fn functions_called(profile: &Profile, label: &str) -> Result<Vec<usize>> {
+    let (all, locations) = (|| 0..profile.functions.len(), locations(&profile.functions));
+    let (name, location) = name_and_location(label);
+    let is_at = |index: usize, place: &str| {
+        let Function { file, line, .. } = &profile.functions[index];
+        locations[index].ends_with(place) || format!("{file}:{line}").ends_with(place)
     };
-    // Closures are told apart by their places.
-    let at_place =
-        |own: &profiler_report::Function| name.contains(".rs:") && format!("{}:{}", own.file, own.line).ends_with(name);
-    let placed = Vec::from_iter((0..profile.functions.len()).filter(|&index| at_place(&profile.functions[index])));
-    let found = tests.into_iter().map(passing).chain([placed]).find(|found| !found.is_empty());
-    found.with_context(|| absence(profile, name))
+    let is_whole = |prefix: &str| prefix.is_empty() || prefix.ends_with("::");
+    let tests: [&dyn Fn(&str, usize) -> bool; 6] = [
+        &|own, _| own == label,
+        &|own, index| own == name && is_at(index, location),
+        &|own, index| own.strip_suffix(name).is_some_and(is_whole) && is_at(index, location),
+        &|own, index| short_forms(own).iter().any(|short| short == name) && is_at(index, location),
+        &|own, index| pattern::matches(name, own) && is_at(index, location),
+        &|_, index| label.contains(".rs:") && is_at(index, label),
+    ];
+    let passing = |test: &dyn Fn(&str, usize) -> bool| {
+        Vec::from_iter(all().filter(|&own| test(&profile.functions[own].name, own)))
+    };
+    if let Some(found) = tests.into_iter().map(passing).find(|found| !found.is_empty()) {
+        return Ok(found);
+    }
+    // A report gives the line of a wait in the place of its function's.
+    let selected = profile.selected(label);
+    let found = Vec::from_iter(all().filter(|&own| selected[own]));
+    match found.first() {
+        None => bail!(absence(profile, label)),
+        Some(&first) if pattern::selects(label, &profile.functions[first].name) => {}
+        Some(_) => console::say("note", &format!("`{label}` has no probe, so this is of the functions that call it")),
+    }
+    Ok(found)
 }
 
 /// Why no function has `patterns` in its name.
@@ -140,10 +156,16 @@ mod tests {
     use profiler_report::examples::profile;
 
     #[test]
-    fn a_whole_name_wins_over_a_part() {
+    fn a_whole_name_as_any_view_prints_it_wins_over_a_part() {
         let sample = profile(&[("app::parse", 1, 1), ("app::parse::{closure}", 1, 1), ("app::reparse", 1, 1)]);
         let found = ["parse", "pars", "app*}"].map(|name| functions_called(&sample, name).unwrap());
         assert_eq!(found, [vec![0], vec![0, 1, 2], vec![1]]);
+        let sample = profile(
+            &["a::<Lexer<T> as Iterator>::next", "a::Lexer<T>::next_word", "a::f", "b::f"].map(|own| (own, 1, 1)),
+        );
+        let found = ["Lexer::next", "f (main.rs:4)", "a::f (src/main.rs:9)", "main.rs:2"]
+            .map(|name| functions_called(&sample, name).unwrap());
+        assert_eq!(found, [[0], [3], [2], [1]]);
         assert!(functions_called(&sample, "lex").unwrap_err().to_string().contains("`lex` is not part"));
     }
 }

@@ -9,9 +9,9 @@ mod input;
 mod link_order;
 mod merge;
 mod report;
+mod selection;
 mod slowest;
 mod top;
-mod window;
 
 #[cfg(test)]
 mod fuzz;

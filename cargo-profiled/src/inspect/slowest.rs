@@ -32,11 +32,11 @@ pub struct Slowest {
 impl Slowest {
     pub fn run(mut self) -> Result<()> {
         let profile = self.input.load_beside(&mut self.name)?;
-        console::print(&render(&profile, self.name.as_deref())?)
+        console::show(&render(&profile, self.name.as_deref())?)
     }
 }
 
-pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
+pub fn render(profile: &Profile, name: Option<&str>) -> Result<Grid> {
     const WHICH: &str =
         "calls of over 20 µs are kept for spans, async code, #[profiled] functions and those named with --time";
     let (labels, calls) = (labels(&profile.functions), profile.slow_calls());
@@ -64,20 +64,19 @@ pub fn render(profile: &Profile, name: Option<&str>) -> Result<String> {
         });
         let figures = quantity(durations.calls(), "call", "calls") + &String::from_iter(tails);
         let figures = if is_poll { "single polls, which keep other tasks waiting" } else { &figures };
-        grid.title(&format!("{}{}: {figures}", if position > 0 { "\n" } else { "" }, labels[function]));
+        (position > 0).then(|| grid.text(""));
+        grid.title(&format!("{}: {figures}", labels[function]));
         let own = calls.iter().filter(|(_, call)| (call.function, call.is_poll) == (function, is_poll));
         for (thread, call) in own.take(most_calls) {
-            grid.row([duration(call.ns)], &place(profile, thread, call));
+            grid.row([duration(call.ns)], "").between(&place(profile, thread, call), "");
             for (ns, words) in divide(profile, thread, call) {
-                grid.row([""], &format!("{:>7}  {words}", duration(ns)));
+                grid.row([""], "").between(&format!("{:>7}  {words}", duration(ns)), "");
             }
         }
     }
     hidden(groups.len().saturating_sub(most_groups), "a function's name").inspect(|sentence| grid.note(sentence));
-    if !profile.knows_waits() {
-        grid.note("Waits were not watched in this run, so time blocked counts as running.");
-    }
-    Ok(grid.render())
+    profile.unwatched_note().inspect(|sentence| grid.note(sentence));
+    Ok(grid)
 }
 
 /// What runs seldom is long because it contains the rest, and so comes last.
@@ -135,7 +134,7 @@ mod tests {
             3.00 µs  blocked: 3.00 µs lock in inner
             5.00 µs  of the whole, in timed callees: 5.00 µs outer
 ";
-        assert_eq!(render(&blocked(), None).unwrap(), expected);
-        assert!(render(&blocked(), Some("inner")).unwrap_err().to_string().contains("--time"));
+        assert_eq!(render(&blocked(), None).unwrap().render(), expected);
+        assert!(render(&blocked(), Some("inner")).err().unwrap().to_string().contains("--time"));
     }
 }

@@ -1,15 +1,14 @@
 //! `cargo profiled top`
 
 use super::input;
+use crate::analysis::rates::{Interval, interval, is_level, per_second};
 use crate::base::console::{Stdout, say};
-use crate::saved::runs;
 use anyhow::{Result, bail};
 use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::grid::Grid;
-use profiler_report::labels;
 use profiler_report::text::{UNCOUNTED, duration, grouped, percent, quantity};
-use profiler_report::{Measure, Profile, Summary, Thread};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use profiler_report::{Measure, Profile};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -48,12 +47,6 @@ struct Followed {
     latest: Option<(Instant, Interval)>,
 }
 
-struct Interval {
-    ns: u64,
-    /// By function: its own amount of the measure, and its calls, if it has them.
-    rows: Vec<(String, Option<u64>, Option<u64>)>,
-}
-
 impl Top {
     pub fn run(self) -> Result<()> {
         let files = if self.files.is_empty() { vec![input::latest_path()?] } else { self.files };
@@ -89,8 +82,9 @@ impl Top {
                     seen.elapsed() < 2 * (Duration::from_nanos(interval.ns) + POLL)
                 };
                 let recent = followed.values().filter_map(|file| file.latest.as_ref()).filter(is_recent);
-                let text = render(&recent.map(|latest| &latest.1).collect::<Vec<_>>(), self.rows, measure);
-                let clearing = if Stdout.is_terminal() { "\x1b[H\x1b[J" } else { "" };
+                let text = render(&recent.map(|latest| &latest.1).collect::<Vec<_>>(), self.rows, measure)
+                    .render_on(Stdout.screen());
+                let clearing = if Stdout.can_redraw() { "\x1b[H\x1b[J" } else { "" };
                 match writeln!(io::stdout(), "{clearing}{text}") {
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
                     written => written?,
@@ -112,65 +106,19 @@ fn with_workers(path: &Path) -> Vec<PathBuf> {
     beside.filter(is_workers).chain([path.into()]).collect()
 }
 
-fn interval(mut earlier: Profile, mut later: Profile, other_processes: &HashSet<&u32>, measure: Measure) -> Interval {
-    if earlier.start_ns != later.start_ns {
-        // It is another run, or the program has reset its profile.
-        earlier = Profile::default();
-    }
-    runs::share_functions(&mut earlier, &mut later);
-    let [before, now] = [&mut earlier, &mut later].map(|profile| {
-        let first = profile.processes.first().copied();
-        profile
-            .threads
-            .retain(|thread: &Thread| first == Some(thread.process) || !other_processes.contains(&thread.process));
-        let amounts = match measure {
-            Measure::Elapsed => return profile.summaries(),
-            Measure::Wait => profile.waiting().stalled_ns,
-            _ => profile.memory().own.iter().map(|blocks| blocks.figure(measure)).collect(),
-        };
-        let rows = profile.summaries().into_iter().zip(amounts);
-        rows.map(|(row, self_ns)| Summary { own: self_ns, timed: self_ns > 0, ..row }).collect()
-    });
-    let row = |(label, (before, now)): (String, (Summary, Summary))| {
-        let amount = now.own.saturating_sub(if is_level(measure) { 0 } else { before.own });
-        (label, now.timed.then_some(amount), now.count().map(|calls| calls.saturating_sub(before.calls)))
-    };
-    let rows = labels(&later.functions).into_iter().zip(before.into_iter().zip(now)).map(row).collect();
-    Interval { ns: later.wall_ns.saturating_sub(earlier.wall_ns), rows }
-}
-
-/// Whether it is what is held, and not what is spent.
-fn is_level(measure: Measure) -> bool {
-    matches!(measure, Measure::Peak | Measure::Live)
-}
-
-/// Figures are per second, since the intervals of different processes do not line up.
-fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> String {
-    let mut sums: HashMap<&str, (Option<u64>, f64)> = HashMap::new();
-    for interval in intervals {
-        let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
-        for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > Some(0)) {
-            let sum = sums.entry(label).or_default();
-            *sum = (
-                ns.map(|ns| {
-                    sum.0.unwrap_or(0).saturating_add(if is_level(measure) { ns } else { per_second(ns) as u64 })
-                })
-                .or(sum.0),
-                // No sum with an unknown count is a number.
-                sum.1 + calls.map_or(f64::NAN, per_second),
-            );
-        }
-    }
-    let whole_ns = sums.values().filter_map(|sum| sum.0).fold(0, u64::saturating_add);
-    let mut rows = Vec::from_iter(sums);
-    rows.sort_by(|left, right| right.1.0.cmp(&left.1.0).then(right.1.1.total_cmp(&left.1.1)).then(left.0.cmp(right.0)));
+fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> Grid {
+    let rows = per_second(intervals, measure);
+    let whole_ns = rows.iter().filter_map(|row| row.1.0).fold(0, u64::saturating_add);
     let (timed, counted) = rows.split_at(rows.partition_point(|row| row.1.0.is_some()));
     let counted = &counted[..counted.len().min((limit / 3).max(limit.saturating_sub(timed.len())))];
 
     let mut grid = Grid::default();
     let length = duration(intervals.iter().map(|interval| interval.ns).max().unwrap_or(0));
-    let (what, column) =
-        if measure == Measure::Elapsed { ("times include waiting", "self") } else { (measure.title(), measure.word()) };
+    let (what, column) = if measure == Measure::Elapsed {
+        ("times are elapsed, and include waiting", "self")
+    } else {
+        (measure.title(), measure.word())
+    };
     grid.text(format!("The last {length} of {}; {what}.", quantity(intervals.len() as u64, "process", "processes")));
     let amount = if is_level(measure) { column.into() } else { format!("{column}/s") };
     grid.heading([&format!(" {column}%"), &amount, "calls/s"], "function");
@@ -184,31 +132,32 @@ fn render(intervals: &[&Interval], limit: usize, measure: Measure) -> String {
         };
         grid.row(times.into_iter().chain([rate]), label);
     }
-    grid.render()
+    grid
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use profiler_report::examples::profile;
+    use std::collections::HashSet;
 
     #[test]
     fn only_what_is_new_is_shown_and_processes_add_up() {
         let earlier = profile(&[("start", 1, 9_000_000_000), ("serve", 10, 1_000_000_000)]);
         let later = profile(&[("new", 1, 500_000_000), ("serve", 50, 2_500_000_000), ("start", 1, 9_000_000_000)]);
         let one = interval(earlier, later, &HashSet::new(), Measure::Elapsed);
-        let expected = "The last 2.00 s of 2 processes; times include waiting.
+        let expected = "The last 2.00 s of 2 processes; times are elapsed, and include waiting.
  self%  self/s  calls/s  function
  75.0%  1.50 s       40  serve (src/main.rs:2)
  25.0%  500 ms      1.0  new (src/main.rs:1)
 ";
-        assert_eq!(render(&[&one, &one], 20, Measure::Elapsed), expected);
+        assert_eq!(render(&[&one, &one], 20, Measure::Elapsed).render(), expected);
     }
 
     #[test]
     fn live_bytes_are_shown_as_they_are_and_not_as_a_rate() {
         let sample = profiler_report::examples::allocating;
-        let text = render(&[&interval(sample(), sample(), &HashSet::new(), Measure::Live)], 20, Measure::Live);
+        let text = render(&[&interval(sample(), sample(), &HashSet::new(), Measure::Live)], 20, Measure::Live).render();
         assert!(text.ends_with("100.0%  320 B        0  inner (src/main.rs:4)\n"), "{text}");
     }
 }

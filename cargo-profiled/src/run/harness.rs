@@ -9,9 +9,9 @@ const MOST_CASES: usize = 5;
 /// With fewer samples a case cannot be ranked, or its time divided.
 const FEWEST_SAMPLES: f64 = 5.0;
 
-pub fn render(profile: &Profile, is_bench: bool) -> String {
+pub fn render(profile: &Profile, is_bench: bool) -> Grid {
     let (mut grid, labels, cpu) = (Grid::default(), labels(&profile.functions), profile.estimates());
-    grid.fits_screen = true;
+    grid.shortens = true;
     let least_ns = (cpu.whole_ns / 100).max((FEWEST_SAMPLES * cpu.sample_ns()) as u64);
     let cases = Vec::from_iter(cases::all(profile).into_iter().filter(|case| case.ns >= least_ns));
     if cases.len() > 1 {
@@ -38,5 +38,5 @@ pub fn render(profile: &Profile, is_bench: bool) -> String {
             percent(cpu.probe_ns, cpu.probe_ns + cpu.whole_ns).max(percent(profile.probe_ns, profile.cpu_ns)).min(99.0);
         grid.text(format!("The benchmarks' own timings are too high: they are of the build with probes, which took {share:.0}% of it or more."));
     }
-    grid.render()
+    grid
 }

@@ -9,6 +9,7 @@ mod two_runs;
 pub use collection::Collection;
 pub use options::Options;
 
+use crate::analysis::lines;
 use crate::base::child;
 use crate::base::console::{Stderr, Stdout, say};
 use crate::base::input::Input;
@@ -102,9 +103,12 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
         collection.save_later(&saved_at.with_extension("late.json"));
     }
     let unwritten = match profile.filter(Profile::has_figures) {
-        Some(profile) => {
+        Some(mut profile) => {
+            let root = workspace.metadata.workspace_root.as_std_path();
+            lines::move_off_braces(&mut profile, |file| fs::read_to_string(root.join(file)).ok());
             if let Job::Cargo { subcommand: subcommand @ ("test" | "bench"), .. } = job {
-                let _ = Stderr.print(&harness::render(&profile.for_views(), *subcommand == "bench"));
+                let _ = Stderr
+                    .print(&harness::render(&profile.for_views(), *subcommand == "bench").render_on(Stderr.screen()));
             }
             let unwritten = report(profile, options, &request, workspace, show);
             unwritten.iter().for_each(|path| remove_stale(path));

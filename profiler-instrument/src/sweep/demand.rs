@@ -42,9 +42,13 @@ impl Demand {
 
 impl Patterns {
     fn of(list: &str) -> Patterns {
+        // A name that is copied from a report may have its location after it.
         let words = |pattern: &str| match pattern.eq_ignore_ascii_case("all") {
             true => Vec::new(),
-            false => pattern.split(|sign: char| !sign.is_alphanumeric() && sign != '_').map(String::from).collect(),
+            false => {
+                let name = pattern.split(" (").next().unwrap_or_default();
+                name.split(|sign: char| !sign.is_alphanumeric() && sign != '_').map(String::from).collect()
+            }
         };
         Patterns(list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()).map(words).collect())
     }
@@ -66,7 +70,7 @@ mod tests {
     fn a_pattern_reaches_whatever_it_may_match() {
         let modules = HashSet::from(["app".into(), "lexer".into()]);
         let reaches = |list, modules| Patterns::of(list).may_match("::Tree<T>::get_mut", modules);
-        for list in ["ALL", "*", "get", "x, app::lex*::Tree<T>::g", "lexer", "Tr…_mut"] {
+        for list in ["ALL", "*", "get", "x, app::lex*::Tree<T>::g", "lexer", "Tr…_mut", "Tree::get_mut (mod.rs:7)"] {
             assert!(reaches(list, Some(&modules)), "{list}");
         }
         for list in ["", " , ", "put", "app::put", "Map::get", "app_get"] {

@@ -1,10 +1,12 @@
 //! How far the times from samples can be trusted, and the words that every view has for that.
 
 use super::Estimates;
-use crate::base::text::{about, quantity, rough_share};
+use crate::base::text::{about, quantity, rough_share, rough_time};
 
+const FEWEST_FOR_AN_AVERAGE: f64 = 5.0;
 /// With fewer samples, the kernel's share says nothing.
 const FEWEST_FOR_A_SPLIT: u64 = 10;
+const NOTABLE_KERNEL_PART: u64 = 20;
 /// These take some milliseconds.
 const MANY_FAULTS: u64 = 5_000;
 /// Missed time is pointed out if it is more than this part of the whole.
@@ -39,6 +41,12 @@ impl Estimates {
         rough_share(ns, whole_ns, self.sample_ns().max(whole_ns as f64 / 200.0))
     }
 
+    /// The self time of a call, if so many `calls` have samples enough in their `ns` for even one digit.
+    pub(crate) fn per_call(&self, ns: u64, calls: u64) -> Option<String> {
+        let has_digit = calls > 0 && ns as f64 >= FEWEST_FOR_AN_AVERAGE * self.sample_ns();
+        has_digit.then(|| rough_time(ns as f64 / calls as f64, self.sample_ns() / calls as f64))
+    }
+
     /// The kernel's part of the whole, if most of that is known to be on one side or the other.
     pub fn kernel_ns(&self) -> Option<u64> {
         let known_ns = self.sides_ns[0] + self.sides_ns[1];
@@ -46,10 +54,11 @@ impl Estimates {
             .then(|| (self.whole_ns as f64 * self.sides_ns[1] as f64 / known_ns as f64) as u64)
     }
 
-    /// That in words, with the `page_faults` of the run, unless those are 0.
+    /// That in words, with the `page_faults` of the run, if either is enough to matter.
     pub fn kernel_note(&self, page_faults: u64) -> Option<String> {
         let faults = quantity(page_faults, "page fault", "page faults");
-        let Some(ns) = self.kernel_ns().filter(|_| self.used >= FEWEST_FOR_A_SPLIT) else {
+        let matters = |ns: &u64| *ns >= self.whole_ns / NOTABLE_KERNEL_PART || page_faults >= MANY_FAULTS;
+        let Some(ns) = self.kernel_ns().filter(|_| self.used >= FEWEST_FOR_A_SPLIT).filter(matters) else {
             return (page_faults >= MANY_FAULTS).then(|| format!("There were {faults}."));
         };
         let faults = if page_faults > 0 { format!(", with {faults}") } else { String::new() };

@@ -83,8 +83,12 @@ impl Spot<'_> {
 impl Profile {
     /// The samples that are resolved, and fell outside probes.
     pub fn usable_samples(&self) -> impl Iterator<Item = &Sample> {
-        let all = self.threads.iter().flat_map(|thread| thread.samples.iter().map(move |sample| (thread, sample)));
-        all.filter(|(thread, sample)| self.spot(thread, sample).is_ok()).map(|(_, sample)| sample)
+        self.threads.iter().flat_map(|thread| self.usable_samples_of(thread))
+    }
+
+    /// Those of one thread.
+    pub fn usable_samples_of<'a>(&'a self, thread: &'a Thread) -> impl Iterator<Item = &'a Sample> {
+        thread.samples.iter().filter(move |sample| self.spot(thread, sample).is_ok())
     }
 
     pub(crate) fn spot(&self, thread: &Thread, sample: &Sample) -> Result<Spot<'_>, Unusable> {

@@ -1,6 +1,8 @@
 //! What the blocks say of each function.
 
-use crate::model::{Blocks, Profile, Thread};
+use crate::base::{OrderBy, joined};
+use crate::model::{Blocks, Measure, Profile, Thread};
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 /// What the blocks say of each function, and of the whole. Only the figures of each entry mean anything.
@@ -14,9 +16,61 @@ pub struct Memory {
     pub whole: Blocks,
 }
 
+/// Blocks, with the innermost function that they were allocated in.
+pub type PlacedBlocks = (Option<usize>, Blocks);
+
+/// The sums of `placed` by `key`, in the order of their `rank`, the greatest first. Those that have none are left out.
+pub fn ranked_blocks<'a, K: Ord + Copy>(
+    placed: impl Iterator<Item = &'a PlacedBlocks>,
+    key: impl Fn(&'a PlacedBlocks) -> K,
+    rank: &dyn Fn(&Blocks) -> u64,
+) -> Vec<(K, Blocks)> {
+    let keyed = placed.map(|own| (key(own), own.1.clone()));
+    let mut sums = joined(keyed.collect(), |own| own.0, |sum, own| sum.1.add(&own.1));
+    sums.retain(|sum| rank(&sum.1) > 0);
+    sums.order_by(|sum| Reverse(rank(&sum.1)));
+    sums
+}
+
+impl Memory {
+    /// The measure of which `sum` has the greatest share, and that share in millionths, rounded up. What is left of a small
+    /// heap is no leak.
+    pub(crate) fn main_measure(&self, sum: &Blocks) -> (Measure, u64) {
+        let share = |measure| {
+            let least = if measure == Measure::Live { self.whole.peak_bytes } else { 0 };
+            (
+                measure,
+                (1e6 * sum.figure(measure) as f64 / self.whole.figure(measure).max(least).max(1) as f64).ceil() as u64,
+            )
+        };
+        let shares = [Measure::Peak, Measure::Live, Measure::Allocations, Measure::Bytes].map(share);
+        shares.into_iter().max_by_key(|own| own.1).unwrap_or((Measure::Peak, 0))
+    }
+}
+
 impl Profile {
+    /// The blocks of all threads.
+    pub(crate) fn placed_blocks(&self) -> Vec<PlacedBlocks> {
+        let place = |thread: &Thread, blocks: Blocks| (self.allocated_in(thread, &blocks).first().copied(), blocks);
+        self.threads
+            .iter()
+            .flat_map(|thread| thread.all_blocks().into_iter().map(move |own| place(thread, own)))
+            .collect()
+    }
+
+    /// The most that was in RAM, as Rust's heap, C's, and the rest. The two peaks need not have come at the same time.
+    pub(crate) fn resident_parts(&self) -> [u64; 3] {
+        let [rust, c] = [false, true].map(|is_c| {
+            let all = self.threads.iter().flat_map(|thread| &thread.blocks);
+            let own = all.filter(|own| (own.type_name.as_deref() == Some(Blocks::OF_C)) == is_c);
+            own.fold(0, |sum: u64, own| sum.saturating_add(own.peak_bytes.saturating_sub(own.untouched_bytes)))
+        });
+        let (c, rust) = (c.min(self.resident_bytes), rust.min(self.resident_bytes.saturating_sub(c)));
+        [rust, c, self.resident_bytes - rust - c]
+    }
+
     /// The functions and spans that were running when `blocks` of `thread` were allocated, innermost first.
-    pub(crate) fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
+    pub fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
         match blocks.stack {
             Some(stack) => self.running_at(thread, blocks.node, stack),
             None => crate::model::path(thread, blocks.node).collect(),

@@ -3,10 +3,10 @@
 use super::cpu::Spot;
 use crate::base::names::{as_written, crate_of};
 use crate::base::text::printable;
-use crate::base::{OrderBy, ranked, sums};
+use crate::base::{OrderBy, pattern, ranked, sums};
 use crate::model::{Code, Frame, Profile, Sample, Side, home_crate};
 use std::cmp::Reverse;
-use std::fmt;
+use std::collections::HashSet;
 
 /// The self time of a function on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,28 +33,30 @@ impl LineCost {
 
     /// The part of it that is at `place`, and takes `ns`.
     pub(super) fn hot_spot(&self, place: String, ns: u64, sample_ns: f64) -> HotSpot {
-        match self.kernel_words(sample_ns) {
-            Some([how_much, cause]) => HotSpot { place: format!("{place}, {how_much}"), cause: Some(cause.into()), ns },
-            None => HotSpot { place, cause: None, ns },
-        }
+        let kernel = self.kernel_words(sample_ns).map(|[how_much, cause]| format!(", {how_much} ({cause})"));
+        HotSpot { words: place + &kernel.unwrap_or_default(), line: self.line, ns }
     }
 }
 
-/// The line or the call that has most of a function's self time. Its words are printable.
+/// The CPU time of a generic function for one set of arguments.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Instance<'a> {
+    /// Such as `<u8>`.
+    pub arguments: &'a str,
+    /// Without callees that have probes.
+    pub self_ns: u64,
+    /// With them.
+    pub total_ns: u64,
+}
+
+/// The line or the call that has most of a function's self time.
 pub struct HotSpot {
-    /// Where that is, and whether it is in the kernel.
-    pub place: String,
-    /// What the kernel's time is for.
-    pub cause: Option<String>,
+    /// Where that is, and what the kernel did there. They are printable.
+    pub words: String,
+    /// Its line, or 0.
+    pub line: u32,
     /// Its CPU time.
     pub ns: u64,
-}
-
-impl fmt::Display for HotSpot {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.place)?;
-        self.cause.iter().try_for_each(|cause| write!(formatter, " ({cause})"))
-    }
 }
 
 /// The innermost function or span of a sample, its frame, the symbol that it calls, and the sample.
@@ -128,15 +130,37 @@ impl Profile {
         (sample.side == Some(Side::SystemCall)).then(|| name.trim_start_matches("libc_").trim_end_matches("_nocancel"))
     }
 
-    /// For each function, the self time of each of its instantiations, the greatest first, if it has several.
-    pub fn instances(&self) -> Vec<Vec<(&str, u64)>> {
-        let mut all = vec![Vec::new(); self.functions.len()];
-        for (function, frame, _, sample) in
-            self.innermost_calls().into_iter().filter(|call| !call.1.instance.is_empty())
-        {
-            all[function].extend((frame.function == Some(function)).then_some((frame.instance.as_str(), sample.ns)));
+    /// For each function, its instantiations if it has several, the one with the greatest total first.
+    pub fn instances(&self) -> Vec<Vec<Instance<'_>>> {
+        let mut all = vec![Vec::<Instance>::new(); self.functions.len()];
+        for thread in &self.threads {
+            for (sample, spot) in thread.samples.iter().filter_map(|own| Some((own, self.spot(thread, own).ok()?))) {
+                let frames = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, &*own.instance)));
+                let mut seen = HashSet::new();
+                for (depth, (function, arguments)) in
+                    frames.enumerate().filter(|own| !own.1.1.is_empty() && seen.insert(own.1))
+                {
+                    let self_ns = if depth == 0 && spot.innermost() == Some(function) { sample.ns } else { 0 };
+                    match all[function].iter_mut().find(|own| own.arguments == arguments) {
+                        Some(sum) => (sum.self_ns, sum.total_ns) = (sum.self_ns + self_ns, sum.total_ns + sample.ns),
+                        None => all[function].push(Instance { arguments, self_ns, total_ns: sample.ns }),
+                    }
+                }
+            }
         }
-        all.into_iter().map(ranked).map(|own| if own.len() > 1 { own } else { Vec::new() }).collect()
+        all.iter_mut().for_each(|own| own.order_by(|own| (Reverse(own.total_ns), own.arguments)));
+        all.into_iter().map(|own| if own.len() > 1 { own } else { Vec::new() }).collect()
+    }
+
+    /// The functions whose names are in a list of `patterns`; or if there are none, those that make such a call of code
+    /// without probes, as reports name those too.
+    pub fn selected(&self, patterns: &str) -> Vec<bool> {
+        let by_name = Vec::from_iter(self.functions.iter().map(|own| pattern::selects(patterns, &own.name)));
+        if patterns.is_empty() || by_name.contains(&true) {
+            return by_name;
+        }
+        let is_it = |own: &LineCost| own.call.as_ref().is_some_and(|call| pattern::selects(patterns, &call.0));
+        self.line_costs().iter().map(|lines| lines.iter().any(is_it)).collect()
     }
 
     /// The crate without probes, other than the standard library, whose calls take the most time.
@@ -165,7 +189,7 @@ mod tests {
         let all = [(0, None, Side::Kernel), (0, None, Side::Kernel), (1, None, Side::User), (0, Some(0), Side::User)];
         sample.threads[0].samples = all.map(four).concat();
         let spot = crate::analysis::Analysis::of(&sample).hot_spot(None).unwrap();
-        assert_eq!((spot.ns, &*spot.to_string()), (800, "in memset, nearly all in the kernel (likely page faults)"));
+        assert_eq!((spot.ns, &*spot.words), (800, "in memset, nearly all in the kernel (likely page faults)"));
     }
 
     #[test]
@@ -201,11 +225,23 @@ mod tests {
     }
 
     #[test]
-    fn instantiations_are_given_only_where_there_are_several() {
+    fn instantiations_are_given_only_where_there_are_several_and_ranked_with_their_callees() {
         let mut sample = crate::examples::sampled();
         sample.sampling.addresses[1].frames[0].instance = "<u8>".into();
         assert_eq!(sample.instances()[2], []);
-        sample.sampling.addresses[2].frames[0] = Frame { instance: "<f64>".into(), ..Frame::probed(2, 3) };
-        assert_eq!(sample.instances()[2], [("<f64>", 300), ("<u8>", 100)]);
+        sample.sampling.addresses[2].frames[1].instance = "<f64>".into();
+        let figures =
+            Vec::from_iter(sample.instances()[2].iter().map(|own| (own.arguments, own.self_ns, own.total_ns)));
+        assert_eq!(figures, [("<f64>", 0, 300), ("<u8>", 100, 100)]);
+    }
+
+    #[test]
+    fn the_name_of_a_call_selects_the_function_that_makes_it() {
+        let mut sample = crate::examples::sampled();
+        sample.sampling.addresses[2].frames[0].symbol = "regex::string::Regex::new".into();
+        assert_eq!(
+            ["Regex::new", "main,Regex::new"].map(|own| sample.selected(own)),
+            [[false, false, false, true], [true, false, false, false]]
+        );
     }
 }

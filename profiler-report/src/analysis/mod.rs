@@ -8,25 +8,33 @@ mod distortion;
 mod gauges;
 mod heap;
 mod lines;
+mod polls;
 #[cfg(feature = "symbols")]
 mod pools;
 mod ranking;
 mod slowest;
+mod totals;
 #[cfg(any(feature = "flame", test))]
 mod trees;
+mod unprobed;
 mod waits;
+mod warnings;
 
 pub use cpu::{Estimates, Unprobed};
 pub use distortion::Bounds;
-pub use heap::Memory;
-pub use lines::{HotSpot, LineCost};
+pub use heap::{Memory, PlacedBlocks, ranked_blocks};
+pub use lines::{HotSpot, Instance, LineCost};
 pub use ranking::{Analysis, Row};
-pub use waits::{Lock, PlacedWait, Waiting};
+pub use unprobed::Symbol;
+pub use waits::{Lock, PlacedWait, Waiting, wait_places};
+pub use warnings::Concern;
 
 use crate::model::Profile;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+/// What stands for a function where none was running.
+pub const OUTSIDE: &str = "no function with probes";
 /// What stands in a stack for the code in which samples missed time that was measured.
 pub const MISSED: &str = "(missed by samples)";
 
@@ -50,16 +58,18 @@ impl Profile {
     }
 
     /// This profile, which must be as it was observed, with what follows from that: samples weigh what their gauges measured,
-    /// and the work of other threads has its callers. The result is for showing, and never for saving.
+    /// the work of other threads has its callers, and polls that held up no task are gone. The result is for showing, and never for saving.
     pub fn inferred(&self) -> Cow<'_, Profile> {
+        let mut profile = Cow::Borrowed(self);
         #[cfg(feature = "symbols")]
         if self.is_resolved() && gauges::has_time(self) {
-            let mut profile = self.clone();
-            gauges::share_out(&mut profile);
-            pools::attach_work(&mut profile);
-            return Cow::Owned(profile);
+            gauges::share_out(profile.to_mut());
+            pools::attach_work(profile.to_mut());
         }
-        Cow::Borrowed(self)
+        if self.threads.iter().flat_map(|thread| &thread.slowest).any(|call| call.is_poll) {
+            polls::drop_harmless(profile.to_mut());
+        }
+        profile
     }
 
     /// The same, as the mean of its runs.

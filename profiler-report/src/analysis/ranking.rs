@@ -1,7 +1,7 @@
 //! Every figure of every function, and their rows by CPU time.
 
-use super::{Bounds, Estimates, HotSpot, LineCost, Memory, Waiting};
-use crate::base::names::fitted;
+use super::{Bounds, Estimates, HotSpot, LineCost, Memory, OUTSIDE, Waiting};
+use crate::base::shortening::fitted;
 use crate::base::text::printable;
 use crate::base::{Interner, OrderBy};
 use crate::model::{Profile, Summary, labels};
@@ -78,11 +78,16 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// Whether `function` ran, as far as this profile has it.
+    pub(super) fn is_seen(&self, function: usize) -> bool {
+        let (summary, blocks) = (self.summaries[function], &self.memory.total[function]);
+        let amounts = [self.cpu.total_ns[function], self.waiting.total_ns[function], blocks.bytes, blocks.peak_bytes];
+        summary.calls > 0 || summary.total > 0 || amounts != [0; 4] || summary.was_seen() && self.profile.is_whole()
+    }
+
     /// The rows that have a function which `is_wanted`, by falling self time.
     pub fn rows(&self, is_wanted: &dyn Fn(Option<usize>) -> bool) -> Vec<Row> {
-        let mut order = Vec::from_iter(
-            (0..self.labels.len()).filter(|&own| self.summaries[own].was_seen() || self.cpu.total_ns[own] > 0),
-        );
+        let mut order = Vec::from_iter((0..self.labels.len()).filter(|&own| self.is_seen(own)));
         // The first of a group has its samples, and gives it its name.
         order.order_by(|&index| Reverse(self.cpu.total_ns[index]));
         let (mut rows, mut places) = (Vec::<(Row, bool)>::new(), Interner::default());
@@ -115,19 +120,29 @@ impl<'a> Analysis<'a> {
 
     /// That of a function, or of what is outside all.
     pub fn label(&self, function: Option<usize>) -> &str {
-        function.map_or("no function with probes", |function| &self.labels[function])
+        function.map_or(OUTSIDE, |function| &self.labels[function])
+    }
+
+    /// The same without its location.
+    pub fn name(&self, function: Option<usize>) -> String {
+        function.map_or(OUTSIDE.into(), |function| printable(&self.profile.functions[function].name))
+    }
+
+    /// What shares are of. With bounds it is too long, and so they are the least that they can be.
+    pub fn shared_ns(&self) -> u64 {
+        self.bounds.as_ref().map_or(self.cpu.whole_ns, |bounds| bounds.whole_ns)
     }
 
     /// That of a function, or of what is outside all.
     pub fn hot_spot(&self, function: Option<usize>) -> Option<HotSpot> {
         let Some(function) = function else {
             let row = self.cpu.unprobed.iter().find(|row| row.caller.is_none())?;
-            let place = format!("in {}", printable(&fitted(&row.frame.symbol, 70)));
+            let place = format!("in {}", printable(&fitted(&row.frame.symbol, 50)));
             return Some(self.profile.cost_outside(&row.frame).hot_spot(place, row.ns, self.cpu.sample_ns()));
         };
         if self.cpu.missed_ns[function] > self.cpu.self_ns[function] / 2 {
-            let place = "missed by samples, and measured with its short callees".into();
-            return Some(HotSpot { place, cause: None, ns: self.cpu.missed_ns[function] });
+            let words = "missed by samples, and measured with its short callees".into();
+            return Some(HotSpot { words, line: 0, ns: self.cpu.missed_ns[function] });
         }
         let spot = self.spot_at(self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?);
         (spot.ns >= self.cpu.self_ns[function] / 8).then_some(spot)

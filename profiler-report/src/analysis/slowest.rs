@@ -62,9 +62,18 @@ impl Profile {
 
     /// The parts of a `call` of `thread`, the longest first. Each has its function and no stack, and is there once.
     pub fn parts_of(&self, thread: &Thread, call: &SlowCall) -> Vec<Part> {
+        self.joined_parts(&self.placed_parts(thread, call))
+    }
+
+    /// The same with their stacks, as they were seen.
+    pub(super) fn placed_parts(&self, thread: &Thread, call: &SlowCall) -> Vec<Part> {
+        [&call.parts[..], &self.running_parts(thread, call)].concat()
+    }
+
+    pub(super) fn joined_parts(&self, placed: &[Part]) -> Vec<Part> {
         let mut parts: Vec<Part> = Vec::new();
         let mut places = crate::base::Interner::default();
-        for part in call.parts.iter().chain(&self.running_parts(thread, call)) {
+        for part in placed {
             let function = part.stack.and_then(|stack| self.sampling.innermost(stack)).map(|frame| frame.function);
             let part = Part { function: function.unwrap_or(part.function), stack: None, ..*part };
             match parts.get_mut(places.index((part.kind, part.function, part.cause))) {

@@ -2,9 +2,10 @@
 
 use crate::base::names::is_of_channel;
 use crate::base::text::printable;
-use crate::base::{OrderBy, ranked};
+use crate::base::{OrderBy, joined, ranked};
 use crate::model::Code;
-use crate::model::{Cause, Function, Kind, Life, MANY_CALLS, Profile, Thread, Wait};
+use crate::model::{Await, Cause, Function, Kind, Life, MANY_CALLS, Profile, Thread, Wait};
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 /// What the waits say of each function, and of the whole.
@@ -24,6 +25,34 @@ pub struct Waiting {
     pub whole_idle_ns: u64,
     /// The lives of all threads.
     pub life: Life,
+}
+
+impl Waiting {
+    /// The states that [`Waiting::states_ns`] divides a life into.
+    pub const STATES: [&str; 5] = ["running", "blocked", "idle", "ready but without a core", "in unseen waits"];
+
+    /// The time of the threads in each of those.
+    pub fn states_ns(&self) -> [u64; 5] {
+        let [running, blocked, idle, ready] =
+            [self.life.cpu_ns, self.whole_stalled_ns, self.whole_idle_ns, self.life.ready_ns];
+        [
+            running,
+            blocked,
+            idle,
+            ready,
+            [running, blocked, idle, ready].into_iter().fold(self.life.ns, u64::saturating_sub),
+        ]
+    }
+}
+
+/// The time and the number of `waits` for each function, line and cause, the longest first.
+pub fn wait_places<'a>(
+    waits: impl Iterator<Item = &'a PlacedWait<'a>>,
+) -> Vec<((Option<usize>, u32, Cause), u64, u64)> {
+    let waits = waits.map(|own| ((own.function, own.line, own.wait.cause), own.wait.ns, own.wait.count));
+    let mut sums = joined(waits.collect(), |own| own.0, |sum, own| (sum.1, sum.2) = (sum.1 + own.1, sum.2 + own.2));
+    sums.order_by(|own| Reverse(own.1));
+    sums
 }
 
 /// A wait, with the innermost function that it was in.
@@ -72,6 +101,31 @@ impl Profile {
         })
     }
 
+    /// Where futures were suspended, once for each `.await`, the longest first. The longest wait there gives it its holder.
+    pub(crate) fn await_places(&self) -> Vec<Await> {
+        let mut all = self.awaits.clone();
+        all.order_by(|own| Reverse(own.ns));
+        let mut sums = joined(all, |own| (own.function, own.line), Await::add);
+        sums.order_by(|own| Reverse(own.ns));
+        sums
+    }
+
+    /// The printable name of the lock that an `.await` is for, if it is for one.
+    pub fn awaited_lock(&self, own: &Await) -> Option<String> {
+        own.is_lock
+            .then(|| format!("the lock awaited at {}:{}", printable(&self.functions[own.function].file), own.line))
+    }
+
+    /// The same for a wait that held its thread up.
+    pub fn lock_of(&self, placed: &PlacedWait) -> Option<String> {
+        (placed.wait.cause == Cause::Lock && !placed.is_idle).then(|| self.lock_name(placed.wait))
+    }
+
+    /// The function that had the lock of `wait`, if that is known.
+    pub fn holder_of(&self, wait: &Wait) -> Option<usize> {
+        self.sampling.innermost(wait.holder?)?.function
+    }
+
     fn lock_name(&self, wait: &Wait) -> String {
         let mut in_static = wait.lock.into_iter().flat_map(|stack| self.sampling.frames(stack));
         let place =
@@ -87,12 +141,11 @@ impl Profile {
 
     /// The locks of those waits, the costliest first.
     pub fn locks(&self, placed: &[PlacedWait]) -> Vec<Lock> {
-        let on_locks = placed.iter().filter(|own| own.wait.cause == Cause::Lock && !own.is_idle);
-        let mut named = Vec::from_iter(on_locks.map(|own| (self.lock_name(own.wait), own)));
+        let mut named = Vec::from_iter(placed.iter().filter_map(|own| Some((self.lock_of(own)?, own))));
         named.order_by(|own| own.0.clone());
         let mut locks = Vec::from_iter(named.chunk_by(|left, right| left.0 == right.0).map(|group| {
             let waits = || group.iter().map(|own| own.1.wait);
-            let holder = |wait: &Wait| self.sampling.innermost(wait.holder?)?.function;
+            let holder = |wait: &Wait| self.holder_of(wait);
             let holders =
                 ranked(waits().map(|wait| (holder(wait), wait.ns)).collect()).into_iter().map(|(function, ns)| {
                     let causes =
@@ -107,7 +160,7 @@ impl Profile {
                 holders: holders.collect(),
             }
         }));
-        locks.order_by(|lock| std::cmp::Reverse(lock.ns));
+        locks.order_by(|lock| Reverse(lock.ns));
         locks
     }
 
@@ -125,6 +178,9 @@ impl Profile {
 
     /// Whether a thread may have had nothing to do. Otherwise it was held up in its work.
     pub fn is_idle(&self, thread: &Thread, wait: &Wait) -> bool {
+        if let Some(is_idle) = wait.was_idle {
+            return is_idle;
+        }
         let is_request = |function: &Function| {
             function.kind == Kind::Async || function.kind == Kind::Span && function.durations.calls() >= MANY_CALLS
         };
@@ -142,9 +198,14 @@ impl Profile {
 
     /// What the waits say.
     pub fn waiting(&self) -> Waiting {
+        self.waiting_of(&self.threads)
+    }
+
+    /// The same of some threads.
+    pub fn waiting_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Waiting {
         let [self_ns, stalled_ns, total_ns, measured_idle_ns] = [(); 4].map(|()| vec![0; self.functions.len()]);
         let mut sums = Waiting { self_ns, stalled_ns, total_ns, measured_idle_ns, ..Waiting::default() };
-        for thread in &self.threads {
+        for thread in threads {
             sums.life.add(&thread.life);
             for wait in &thread.waits {
                 let running = self.running_at(thread, wait.node, wait.stack);

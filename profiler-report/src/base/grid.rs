@@ -1,23 +1,35 @@
 //! Figures in columns, each row with a label at its end.
 
-use super::names::fitted;
+use super::shortening::fitted;
 use super::text::hidden;
 
-/// Names are shortened to keep lines within this.
+/// Where names are shortened and there is no terminal, rows are kept within this.
 const COLUMNS: usize = 120;
-/// With less room, a long line is better than a name that cannot be read.
-const LEAST_ROOM: usize = 30;
+
+/// What a report is shown on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Screen {
+    /// Whether to use colours.
+    pub colour: bool,
+    /// The width, if it is a terminal.
+    pub columns: Option<usize>,
+}
 
 /// Labels come last, so that no name can push a column out of line.
 #[derive(Default)]
 pub struct Grid {
-    /// Whether to use terminal colours.
-    pub colour: bool,
-    /// Whether to shorten labels to fit the screen.
-    pub fits_screen: bool,
-    /// The width of each column of each block of lines, but for the last block.
-    earlier_widths: Vec<Vec<usize>>,
-    widths: Vec<usize>,
+    /// Whether to shorten labels even where there is no terminal.
+    pub shortens: bool,
+    /// The blocks of lines before the last, each of which has columns of its own.
+    earlier: Vec<Block>,
+    block: Block,
+}
+
+#[derive(Default)]
+struct Block {
+    least_widths: Vec<usize>,
+    /// The columns to do without where names have no room, in that order.
+    spare: Vec<usize>,
     lines: Vec<Line>,
 }
 
@@ -33,10 +45,27 @@ enum Role {
 /// A line of a [`Grid`].
 pub struct Line {
     role: Role,
-    block: usize,
     cells: Vec<String>,
     /// What is before the label, the label, and what is after it.
     text: [String; 3],
+}
+
+fn length(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// `text` in lines of at most `room`, as far as its words allow. Those after the first are indented.
+fn wrapped(text: &str, room: usize) -> Vec<String> {
+    let margin = (length(text) - length(text.trim_start())).min(room / 2);
+    let (mut lines, indent) = (vec![" ".repeat(margin)], margin + 2);
+    for word in text.trim_start().split_inclusive(' ') {
+        match lines.last_mut() {
+            Some(line) if length(line) + length(word.trim_end()) <= room || line.trim().is_empty() => *line += word,
+            _ => lines.push(format!("{:indent$}{word}", "")),
+        }
+    }
+    lines.iter_mut().for_each(|line| line.truncate(line.trim_end().len()));
+    lines
 }
 
 impl Line {
@@ -50,20 +79,102 @@ impl Line {
     pub(crate) fn hot_if(&mut self, is_hot: bool) {
         self.role = if is_hot { Role::HotRow } else { self.role };
     }
+
+    fn has_figures(&self) -> bool {
+        self.cells.iter().any(|cell| !cell.is_empty())
+    }
+
+    /// What follows its figures, as short as it need be for `room`, if it can be.
+    fn words(&self, room: usize) -> String {
+        let [before, label, after] = &self.text;
+        let around = length(before) + length(after);
+        let label = match Some(fitted(label, room.saturating_sub(around))).filter(|own| length(own) + around <= room) {
+            _ if !matches!(self.role, Role::Row | Role::HotRow) => label.clone(),
+            Some(short) => short,
+            // The rest takes another line in any case.
+            None => fitted(label, room.saturating_sub(length(before))),
+        };
+        format!("{before}{label}{after}")
+    }
+
+    fn render(&self, widths: &[usize], columns: usize, screen: Screen) -> String {
+        let painted = |code: &str, text: &str| match screen.colour && !text.is_empty() {
+            true => format!("\x1b[{code}m{text}\x1b[0m"),
+            false => text.into(),
+        };
+        let cells = self.cells.iter().zip(widths).filter(|own| *own.1 > 0);
+        let mut figures = String::from_iter(cells.map(|(cell, width)| format!("{cell:>width$}  ")));
+        let words = self.words(columns.saturating_sub(length(&figures)));
+        if !self.has_figures() {
+            figures.truncate(columns.saturating_sub(length(&words)).max(2));
+        }
+        let room = screen.columns.map_or(usize::MAX, |columns| columns.saturating_sub(length(&figures)));
+        let mut lines = if length(&words) <= room { vec![words] } else { wrapped(&words, room) };
+        // A name that is too long to stand beside its figures goes under them.
+        if length(&lines[0]) > room && self.has_figures() {
+            lines.insert(0, String::new());
+        }
+        lines.iter_mut().filter(|line| length(line) > room).for_each(|line| *line = line.trim_start().into());
+        let line = |(position, text): (usize, &String)| {
+            let indent = " ".repeat(length(&figures).min(columns.saturating_sub(length(text))));
+            let start = if position == 0 { &figures } else { &indent };
+            match self.role {
+                Role::Heading => painted("1", &format!("{start}{text}")),
+                Role::HotRow => painted("1;31", start) + text,
+                Role::Note => painted("2", text),
+                Role::Row | Role::Text => format!("{start}{text}"),
+            }
+        };
+        lines.iter().enumerate().map(|own| line(own) + "\n").collect()
+    }
+}
+
+impl Block {
+    /// The width of each column, or 0 for one that is left out. On a narrow terminal they have no padding.
+    fn widths(&self, columns: Option<usize>) -> Vec<usize> {
+        let count = self.lines.iter().map(|line| line.cells.len()).max().unwrap_or(0);
+        let cells = |column: usize| self.lines.iter().filter_map(move |line| line.cells.get(column));
+        let mut tight =
+            Vec::from_iter((0..count).map(|column| cells(column).fold(1, |most, own| length(own).max(most))));
+        let padded = tight
+            .iter()
+            .enumerate()
+            .map(|(column, &own)| self.least_widths.get(column).map_or(own, |&least| own.max(least)));
+        let Some(columns) = columns.filter(|&own| own < COLUMNS) else { return padded.collect() };
+        let rows = || self.lines.iter().filter(|line| line.has_figures() && line.role != Role::Heading);
+        let fits = |widths: &[usize]| {
+            let room = columns.saturating_sub(widths.iter().filter(|&&own| own > 0).map(|own| own + 2).sum());
+            rows().all(|line| length(&line.text[0]) + length(&fitted(&line.text[1], 0)) <= room)
+        };
+        for &column in &self.spare {
+            if !fits(&tight) {
+                tight.get_mut(column).into_iter().for_each(|width| *width = 0);
+            }
+        }
+        tight
+    }
 }
 
 impl Grid {
     /// Starts a block of lines that has columns of its own, at least this wide.
     pub fn columns(&mut self, least_widths: &[usize]) {
-        self.earlier_widths.push(std::mem::replace(&mut self.widths, least_widths.into()));
+        let block = Block { least_widths: least_widths.into(), ..Block::default() };
+        self.earlier.push(std::mem::replace(&mut self.block, block));
+    }
+
+    /// Names the columns of this block that a narrow terminal can do without, the least useful first.
+    pub fn spare(&mut self, columns: &[usize]) {
+        self.block.spare = columns.into();
     }
 
     fn add(&mut self, role: Role, cells: Vec<String>, label: &str) -> &mut Line {
-        self.widths.resize(self.widths.len().max(cells.len()), 0);
-        self.widths.iter_mut().zip(&cells).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
-        let (index, text) = (self.lines.len(), [String::new(), label.into(), String::new()]);
-        self.lines.push(Line { role, block: self.earlier_widths.len(), cells, text });
-        &mut self.lines[index]
+        let index = self.block.lines.len();
+        self.block.lines.push(Line { role, cells, text: [String::new(), label.into(), String::new()] });
+        &mut self.block.lines[index]
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.earlier.iter().chain([&self.block])
     }
 
     /// The names of the columns and of the labels.
@@ -74,6 +185,13 @@ impl Grid {
     /// A heading that has no columns.
     pub fn title(&mut self, text: &str) {
         self.add(Role::Heading, Vec::new(), text);
+    }
+
+    /// Says which part of a run follows, unless `selection` is empty.
+    pub fn name_selection(&mut self, selection: &str) {
+        if !selection.is_empty() {
+            self.title(&format!("Only {selection}:"));
+        }
     }
 
     /// The label must be printable.
@@ -97,26 +215,22 @@ impl Grid {
     }
 
     pub(crate) fn lines(&self) -> usize {
-        self.lines.len()
+        self.blocks().map(|block| block.lines.len()).sum()
     }
 
-    /// As text for a terminal.
+    /// As plain text.
     pub fn render(&self) -> String {
-        let painted = |code: &str, text: String| if self.colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text };
-        let line = |Line { role, block, cells, text: [before, label, after] }: &Line| {
-            let widths = self.earlier_widths.get(*block).unwrap_or(&self.widths);
-            let figures = String::from_iter(cells.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}  ")));
-            let room = COLUMNS.saturating_sub([&figures, before, after].map(|text| text.chars().count()).iter().sum());
-            let fitted = || fitted(label, if self.fits_screen && room >= LEAST_ROOM { room } else { usize::MAX });
-            match role {
-                Role::Heading => painted("1", figures + label),
-                Role::Row => format!("{figures}{before}{}{after}", fitted()),
-                Role::HotRow => format!("{}{before}{}{after}", painted("1;31", figures), fitted()),
-                Role::Text => label.clone(),
-                Role::Note => painted("2", label.clone()),
-            }
+        self.render_on(Screen::default())
+    }
+
+    /// As text for that screen.
+    pub fn render_on(&self, screen: Screen) -> String {
+        let columns = screen.columns.unwrap_or(if self.shortens { COLUMNS } else { usize::MAX });
+        let block = |block: &Block| {
+            let widths = block.widths(screen.columns);
+            String::from_iter(block.lines.iter().map(|line| line.render(&widths, columns, screen)))
         };
-        self.lines.iter().map(|one| line(one) + "\n").collect()
+        self.blocks().map(block).collect()
     }
 
     /// As GitHub's Markdown, with the labels first. Each heading starts a table.
@@ -127,7 +241,7 @@ impl Grid {
             Role::Heading => format!("\n| {label} | {} |\n|---|{}\n", cells.join(" | "), "--:|".repeat(cells.len())),
             _ => format!("| {} | {} |\n", code(label), cells.join(" | ")),
         };
-        self.lines.iter().map(line).collect::<String>().trim_start().into()
+        self.blocks().flat_map(|block| &block.lines).map(line).collect::<String>().trim_start().into()
     }
 }
 
@@ -149,5 +263,37 @@ mod tests {
         grid.row(["10.0 µs"], "a|`b` <i>");
         assert_eq!(grid.render(), "   time  name\n10.0 µs  a|`b` <i>\n");
         assert_eq!(grid.markdown(), "| name | time |\n|---|--:|\n| `` a\u{ff5c}`b` <i> `` | 10.0 µs |\n");
+    }
+
+    fn on_terminal(columns: usize) -> String {
+        let mut grid = Grid::default();
+        grid.columns(&[8, 8]);
+        grid.spare(&[1]);
+        grid.heading(["self", "per call"], "function");
+        grid.row(["2 s", "1 ms"], "app::journal::Segment<T>::checksum (src/journal.rs:7)").between("", " [partial]");
+        grid.row(["", ""], "").between("  50% in Regex::new, called at line 9", "");
+        grid.note("A share may be off by 3 points.");
+        grid.render_on(Screen { colour: false, columns: Some(columns) })
+    }
+
+    #[test]
+    fn a_narrow_terminal_loses_padding_then_columns_and_no_word() {
+        let expected = "self  function
+ 2 s  Segment::checksum
+        [partial]
+    50% in Regex::new,
+      called at line 9
+A share may be off by 3
+  points.
+";
+        assert_eq!(on_terminal(26), expected);
+        for columns in 17..130 {
+            let text = on_terminal(columns);
+            assert!(text.lines().all(|line| length(line) <= columns), "{columns}:\n{text}");
+            assert!(
+                ["::checksum", "Segment", "2 s", "[partial]", "Regex::new,"].iter().all(|own| text.contains(own)),
+                "{text}"
+            );
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Taking the names of functions and types apart, and shortening them.
+//! Taking the names of functions and types apart, and spelling them as programs do.
 
 /// A function's own name, and whether `name` is that of a closure in it.
 pub fn short(name: &str) -> (&str, bool) {
@@ -46,21 +46,27 @@ pub(crate) fn inside_brackets(segment: &str) -> Option<&str> {
 
 /// The parts of `text` between those separators that are outside brackets.
 pub fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
-    for (position, character) in text.char_indices() {
-        match character {
-            '<' | '(' | '[' => depth += 1,
-            ')' | ']' => depth -= 1,
-            '>' if !text[..position].ends_with('-') => depth -= 1,
-            _ if depth == 0 && position >= start && text[position..].starts_with(separator) => {
-                parts.push(&text[start..position]);
-                start = position + separator.len();
+    parts(text, separator).collect()
+}
+
+/// The same without allocating.
+pub(super) fn parts<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> + Clone {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let (text, mut depth) = (rest.take()?, 0usize);
+        for (position, character) in text.char_indices() {
+            match character {
+                '<' | '(' | '[' => depth += 1,
+                ')' | ']' | '>' if !text[..position].ends_with('-') => depth = depth.saturating_sub(1),
+                _ if depth == 0 && text[position..].starts_with(separator) => {
+                    rest = Some(&text[position + separator.len()..]);
+                    return Some(&text[..position]);
+                }
+                _ => {}
             }
-            _ => {}
         }
-    }
-    parts.push(&text[start..]);
-    parts
+        Some(text)
+    })
 }
 
 fn identifiers(text: &str) -> impl DoubleEndedIterator<Item = &str> {
@@ -147,36 +153,48 @@ fn short_type(name: &str) -> String {
 }
 
 /// Those of `A as B` or `impl B for A`. An inherent impl has its type twice.
-fn type_and_trait(header: &str) -> [&str; 2] {
+pub(super) fn type_and_trait(header: &str) -> [&str; 2] {
     let header = header.trim_start_matches("impl ");
-    match (&split(header, " as ")[..], &split(header, " for ")[..]) {
-        (&[kind, of], _) | (_, &[of, kind]) => [kind, of],
-        _ => [header; 2],
-    }
+    let pair = |separator| parts(header, separator).zip(parts(header, separator).skip(1)).next();
+    pair(" as ").or(pair(" for ").map(|(of, kind)| (kind, of))).map_or([header; 2], <[_; 2]>::from)
 }
 
-/// `label`, which is a name and then its location in parentheses, in `room` characters if that can be done. It loses its
-/// generic arguments, its middle modules, its directory and its location, in that order, and never its last two parts.
-pub(crate) fn fitted(label: &str, room: usize) -> String {
-    let fits = |text: &String| text.chars().count() <= room;
-    let (name, location) = label.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).unwrap_or((label, ""));
-    if label.chars().count() <= room {
-        return label.into();
+/// The bare names of the type and the trait in one part of a path. Any other part has its own name twice.
+pub(super) fn owners(part: &str) -> [&str; 2] {
+    type_and_trait(inside_brackets(part).unwrap_or(part)).map(last_identifier)
+}
+
+/// A symbol by the path that programs use for it, if the standard library has it in a private module.
+#[cfg(feature = "symbols")]
+pub(crate) fn public_path(symbol: &str) -> String {
+    const FLAT: [&str; 7] =
+        ["std::thread::", "std::sync::", "std::io::", "std::net::", "core::iter::", "core::ops::", "core::str::"];
+    const PUBLIC: [&str; 3] = ["mpsc", "mpmc", "pattern"];
+    const RENAMED: [(&str, &str); 4] = [
+        ("collections::hash::map::", "collections::hash_map::"),
+        ("collections::hash::set::", "collections::hash_set::"),
+        ("collections::btree::map::", "collections::btree_map::"),
+        ("collections::btree::set::", "collections::btree_set::"),
+    ];
+    let is_private = |module: &str, rest: &str| {
+        module.chars().all(|sign| sign.is_ascii_lowercase() || sign == '_')
+            && !PUBLIC.contains(&module)
+            && rest.starts_with(|sign: char| sign.is_alphabetic() || sign == '_')
+    };
+    let mut path = RENAMED.iter().fold(symbol.to_owned(), |path, (private, public)| path.replace(private, public));
+    for parent in FLAT {
+        let mut pieces = path.split(parent);
+        let mut public = pieces.next().unwrap_or_default().to_owned();
+        for mut piece in pieces {
+            let is_std = !public.ends_with(|sign: char| sign.is_alphanumeric() || "_:".contains(sign));
+            while let Some((_, rest)) = piece.split_once("::").filter(|own| is_std && is_private(own.0, own.1)) {
+                piece = rest;
+            }
+            public.extend([parent, piece]);
+        }
+        path = public;
     }
-    let bare = without_arguments(name).replace("<>", "<…>");
-    let parts = split(&bare, "::");
-    let kept = parts.iter().rposition(|part| !part.starts_with(['{', '<'])).unwrap_or(0).saturating_sub(1);
-    let mut names = vec![bare.clone()];
-    names.extend((2..=kept).map(|from| format!("{}::…::{}", parts[0], parts[from..].join("::"))));
-    let least = if kept > 0 { format!("…{}", parts[kept..].join("::")) } else { bare.clone() };
-    let at = |name: &String, place: &str| if place.is_empty() { name.clone() } else { format!("{name} ({place})") };
-    let (file, shortest) = (location.rsplit(['/', '\\']).next().unwrap_or_default(), &names[names.len() - 1]);
-    let mut choices = names.iter().map(|name| at(name, location)).chain([at(shortest, file), at(&least, file)]);
-    // Only its line tells a closure from its neighbours.
-    choices.find(fits).unwrap_or_else(|| match at(&least, if name.ends_with('}') { file } else { "" }) {
-        text if parts.len() > 1 || fits(&text) => text,
-        text => text.chars().take(room.saturating_sub(1)).chain(['…']).collect(),
-    })
+    path
 }
 
 /// Whether `name` is of a channel's code.
@@ -204,19 +222,22 @@ mod tests {
     }
 
     #[test]
-    fn a_label_gives_up_its_least_useful_parts_first() {
-        let name = "app::store::tree::Größe<Vec<u8>>::get";
-        let shown = [60, 52, 42, 35, 27, 9].map(|room| fitted(&format!("{name} (src/tree/mod.rs:7)"), room));
-        let expected = [
-            "app::store::tree::Größe<Vec<u8>>::get (src/tree/mod.rs:7)",
-            "app::store::tree::Größe<…>::get (src/tree/mod.rs:7)",
-            "app::…::Größe<…>::get (src/tree/mod.rs:7)",
-            "app::…::Größe<…>::get (mod.rs:7)",
-            "…Größe<…>::get (mod.rs:7)",
-            "…Größe<…>::get",
-        ];
-        assert_eq!(shown, expected);
-        assert!(crate::base::pattern::matches("app::…::Größe<…>::get", name));
+    #[cfg(feature = "symbols")]
+    fn the_standard_library_has_its_public_paths() {
+        for (symbol, public) in [
+            ("std::thread::functions::sleep", "std::thread::sleep"),
+            ("std::thread::functions::spawn::{{closure}}", "std::thread::spawn::{{closure}}"),
+            ("<std::sync::poison::mutex::Mutex<u8>>::lock", "<std::sync::Mutex<u8>>::lock"),
+            ("<T as core::iter::traits::iterator::Iterator>::sum", "<T as core::iter::Iterator>::sum"),
+            ("std::collections::hash::map::HashMap<K,V>::get", "std::collections::hash_map::HashMap<K,V>::get"),
+        ] {
+            assert_eq!(public_path(symbol), public);
+        }
+        for same in
+            ["std::sync::mpmc::list::Channel<T>::recv", "async_std::io::read::read", "core::str::<impl str>::trim"]
+        {
+            assert_eq!(public_path(same), same);
+        }
     }
 
     #[test]

@@ -1,15 +1,35 @@
 //! Patterns that pick functions by name. Nothing here allocates, so a probe may use it.
 
-/// The patterns of a list.
+use super::names::{owners, parts};
+
+/// The patterns of a list. A comma between generic arguments is part of one.
 pub fn split(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|pattern| !pattern.is_empty())
+    parts(list, ",").map(str::trim).filter(|pattern| !pattern.is_empty())
 }
 
-/// Whether `pattern` is `all` or is found in `name`, where `*` stands for any text, as does the `…` of a name that
-/// the table has shortened.
+/// Whether `pattern` is `all`, or is found in `name`, where `*` and `…` stand for any text, or is what a report has
+/// shortened `name` to. A location after it is passed over.
 pub fn matches(pattern: &str, name: &str) -> bool {
+    let located = pattern.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|own| own.1.contains(':'));
+    let pattern = located.map_or(pattern, |own| own.0);
     pattern.eq_ignore_ascii_case("all")
         || pattern.split(['*', '…']).try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+        || pattern.contains("::") && !pattern.contains(['*', '…']) && is_short_for(pattern, name)
+}
+
+/// Whether `pattern` is a part of the path of `name`, which may lack generic arguments, and the type or the trait of an impl.
+fn is_short_for(pattern: &str, name: &str) -> bool {
+    let stands_for = |own: &str, part: &str| {
+        let ([kind, of], both) = (owners(own), owners(part));
+        let is_bare = !own.strip_prefix('<').unwrap_or(own).contains('<');
+        own == part || is_bare && !kind.is_empty() && ([kind, of] == both || kind == of && both.contains(&kind))
+    };
+    (0..parts(name, "::").count()).any(|start| {
+        let mut rest = parts(name, "::").skip(start);
+        parts(pattern, "::").all(|own| {
+            rest.find(|part| stands_for(own, part) || !part.starts_with('<')).is_some_and(|part| stands_for(own, part))
+        })
+    })
 }
 
 /// Whether `pattern` is the word of `PROFILE_COUNT` that leaves tiny functions uncounted under `#[profiled]` too.
@@ -31,5 +51,13 @@ mod tests {
         let found: Vec<bool> =
             split("all, get,app::*::get,,*,get*Tree,put").map(|pattern| matches(pattern, "app::Tree::get")).collect();
         assert_eq!(found, [true, true, true, true, false, false]);
+    }
+
+    #[test]
+    fn a_method_is_found_by_its_type_or_its_trait_and_by_no_other() {
+        let patterns =
+            "Map::next, Iterator::next, Map<K, V> as, app::Map::next (a.rs:3), Set::next, Map::get, Map<u8>::next";
+        let found = Vec::from_iter(split(patterns).map(|own| matches(own, "app::<Map<K, V> as Iterator>::next")));
+        assert_eq!(found, [true, true, true, true, false, false, false]);
     }
 }

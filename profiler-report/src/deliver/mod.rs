@@ -1,5 +1,6 @@
 //! Sending a profile to the places that the user asked for.
 
+use crate::base::grid::Screen;
 use crate::base::text::printable;
 use crate::base::{file, pattern};
 use crate::model::{Measure, Profile, Timing};
@@ -55,12 +56,12 @@ impl Request {
         }
     }
 
-    fn table(&self, profile: &Profile, colour: bool) -> String {
+    fn table(&self, profile: &Profile, screen: Screen) -> String {
         let (rows, is_brief) = (
             self.rows().unwrap_or(table::DEFAULT_ROWS),
             self.rows.as_deref().is_none_or(|rows| rows.trim().is_empty()),
         );
-        let style = table::Style { rows, is_brief, colour, ..Default::default() };
+        let style = table::Style { rows, is_brief, screen, ..Default::default() };
         let of_tool = self.all_rows.map(|all_rows| table::Style { all_rows, has_tool: true, ..style });
         table::render(&profile.for_views(), of_tool.unwrap_or(style))
     }
@@ -91,12 +92,33 @@ pub fn means_on(value: &[u8]) -> bool {
     !["", "0", "no", "off", "false"].iter().any(|off| value.trim_ascii().eq_ignore_ascii_case(off.as_bytes()))
 }
 
+/// cargo's variable for when to use colours.
+pub const COLOUR_VARIABLE: &str = "CARGO_TERM_COLOR";
+
 /// Stdout or stderr.
 pub trait Console {
     /// Whether it is a terminal.
     fn is_terminal(&self) -> bool;
+    /// Its width, if it is a terminal that tells.
+    fn columns(&self) -> Option<usize>;
     /// Writes all of `text`.
     fn print(&self, text: &str) -> io::Result<()>;
+
+    /// `always` or `never`, if the user has said when to use colours.
+    fn colour_choice(&self) -> String {
+        env::var(COLOUR_VARIABLE).unwrap_or_default()
+    }
+
+    /// Whether it takes the escape sequences that move the cursor.
+    fn can_redraw(&self) -> bool {
+        self.is_terminal() && self.colour_choice() != "never" && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
+    }
+
+    /// How to lay a report out on it.
+    fn screen(&self) -> Screen {
+        let is_wanted = self.can_redraw() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Screen { colour: is_wanted || self.colour_choice() == "always", columns: self.columns() }
+    }
 }
 
 /// What has been written to files. A later report adds to that, rather than wiping it out.
@@ -128,12 +150,12 @@ impl Outputs {
             if path != Path::new("-") {
                 return self.write_table(profile, request, path).map(|failure| failures.push(failure)).is_none();
             }
-            let printed = stdout.print(&request.table(profile, wants_colour(stdout)));
+            let printed = stdout.print(&request.table(profile, stdout.screen()));
             printed
                 .map_err(|error| complaints.push(format!("cannot write the table to stdout (PROFILE_FILE): {error}")))
                 .is_ok()
         });
-        let mut text = if is_table_written { String::new() } else { request.table(profile, wants_colour(stderr)) };
+        let mut text = if is_table_written { String::new() } else { request.table(profile, stderr.screen()) };
         text.extend(complaints.iter().chain(failures.iter().map(|failure| &failure.complaint)).map(|own| message(own)));
         if !text.is_empty() {
             // There is nowhere left to say that this failed.
@@ -181,7 +203,7 @@ impl Outputs {
         if file::is_special(path) {
             self.tables.clear();
         }
-        self.tables += &request.table(profile, false);
+        self.tables += &request.table(profile, Screen::default());
         save("PROFILE_FILE", path, Ok(self.tables.clone().into()))
     }
 }
@@ -192,13 +214,6 @@ pub const MESSAGE_PREFIX: &str = "profiler-rt: ";
 /// `text` as a line from the profiler.
 pub fn message(text: &str) -> String {
     format!("{MESSAGE_PREFIX}{}\n", printable(text))
-}
-
-/// Whether to colour what goes to `console`.
-pub fn wants_colour(console: &dyn Console) -> bool {
-    console.is_terminal()
-        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
 }
 
 fn unmatched_patterns<'a>(variable: &str, patterns: impl Iterator<Item = &'a str>, profile: &Profile) -> Vec<String> {

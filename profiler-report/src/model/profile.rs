@@ -25,6 +25,8 @@ pub struct Profile {
     pub mean_of: u64,
     /// If the costs in its trees are [from samples](Self::on), what one of those stands for; or 0. This is never saved.
     pub sample_ns: u64,
+    /// If it is only a part of a run, which, in printable words such as `under app::parse`. This is never saved.
+    pub selection: String,
     /// CPU time of the children that were waited for and have no profile here.
     pub children_cpu_ns: u64,
     /// Estimated cost of all probes.
@@ -131,6 +133,12 @@ impl Function {
             durations,
             futures,
         }
+    }
+
+    /// Whether it is a symbol without probes, a type or the cause of a wait, as in a profile that is [on](Profile::on) a
+    /// measure. Its cost is part of the self cost of the function above it.
+    pub fn is_leaf(&self) -> bool {
+        self.line == 0 && !self.file.is_empty()
     }
 
     /// The same function, without its figures.
@@ -251,6 +259,11 @@ pub struct Untimed {
 }
 
 impl Profile {
+    /// Whether it is all of a run, and no [selection](Self::selection).
+    pub fn is_whole(&self) -> bool {
+        self.selection.is_empty()
+    }
+
     /// Whether any call was recorded.
     pub fn has_calls(&self) -> bool {
         self.threads.iter().any(|thread| {
@@ -281,6 +294,7 @@ impl Profile {
         Profile {
             processes: self.processes.clone(),
             runs: self.runs.clone(),
+            selection: self.selection.clone(),
             heap: self.heap.clone(),
             sources: self.sources.clone(),
             functions,

@@ -58,12 +58,6 @@ impl Summary {
         (!self.is_uncounted).then_some(self.calls)
     }
 
-    /// The same in a sentence.
-    pub fn calls_phrase(&self) -> String {
-        let least = if self.may_lack_calls { "≥" } else { "" };
-        self.count().map_or(UNCOUNTED.into(), |calls| format!("{least}{}", quantity(calls, "call", "calls")))
-    }
-
     /// Whether the times cover only some of the calls.
     pub fn is_partial(&self) -> bool {
         self.timed && self.timed_calls < self.calls && !self.is_estimated
@@ -94,6 +88,18 @@ pub(crate) fn calls_text(calls: u64, is_any_uncounted: bool) -> String {
 }
 
 impl Profile {
+    /// The calls of one of its functions, if they are known. A selection has none of those that it cannot place.
+    pub fn count(&self, summary: &Summary) -> Option<u64> {
+        summary.count().filter(|&calls| calls > 0 || self.is_whole())
+    }
+
+    /// The same in a sentence.
+    pub fn calls_phrase(&self, summary: &Summary) -> String {
+        let least = if summary.may_lack_calls { "≥" } else { "" };
+        let unknown = if summary.is_uncounted { UNCOUNTED } else { "calls unknown here" };
+        self.count(summary).map_or(unknown.into(), |calls| format!("{least}{}", quantity(calls, "call", "calls")))
+    }
+
     /// The figures of each function, in the order of [`Profile::functions`].
     pub fn summaries(&self) -> Vec<Summary> {
         self.summaries_of(&self.threads)

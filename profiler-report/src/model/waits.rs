@@ -71,6 +71,8 @@ pub struct Wait {
     pub holder_stack: Option<usize>,
     /// What that was on.
     pub holder_cause: Option<Cause>,
+    /// Whether it was idle, if a selection has cut off the callers that tell. This is never saved.
+    pub was_idle: Option<bool>,
 }
 
 /// A stretch in which a thread waited for others, and one of those was sampled.

@@ -307,6 +307,7 @@ fn parse(text: &str) -> io::Result<Profile> {
         children_cpu_ns: document.children_cpu_ns.unwrap_or(0),
         mean_of: 0,
         sample_ns: 0,
+        selection: String::new(),
         runs: document.runs.load().unwrap_or_default(),
         probe_ns: document.probe_ns,
         subtracted_ns: document.subtracted_ns,

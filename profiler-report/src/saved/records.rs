@@ -197,7 +197,7 @@ record!(Wait {
     holder: Option<usize> = holder,
     holder_stack: Option<usize> = holder_stack,
     holder_cause: Option<Cause> = holder_cause,
-});
+} unsaved { was_idle });
 
 record!(SlowCall {
     function: usize = function,

@@ -173,13 +173,16 @@ impl Resolver<'_> {
                 let callee =
                     places[..position].last().filter(|inner| self.function(inner).is_none() && !is_runtime(inner));
                 let instance = place.own_name.find('<').map(|start| names::without_paths(&place.own_name[start..]));
-                let (symbol, instance) =
-                    (callee.map(|callee| callee.name.clone()).unwrap_or_default(), instance.unwrap_or_default());
+                let (symbol, instance) = (
+                    callee.map(|callee| names::public_path(&callee.name)).unwrap_or_default(),
+                    instance.unwrap_or_default(),
+                );
                 Some(Frame { symbol, instance, ..Frame::probed(function, line) })
             }
             None if is_runtime(place) => Some(Frame::unprobed(Code::Profiler, "")),
             None if place.name.starts_with(THREAD_HOOK) => Some(Frame::unprobed(Code::C, "pthread_create")),
-            None => (position + 1 == places.len()).then(|| Frame::unprobed(self.code(place), &place.name)),
+            None => (position + 1 == places.len())
+                .then(|| Frame::unprobed(self.code(place), names::public_path(&place.name))),
         };
         // The entry of a probe is a macro of the runtime, and so a line of its function.
         let is_entry = places.first().is_some_and(|place| {

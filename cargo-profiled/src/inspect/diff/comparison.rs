@@ -90,8 +90,10 @@ pub struct Comparison {
     pub per: Option<(String, bool)>,
     /// Whether any function may have made calls that are in no figure.
     pub has_uncounted: bool,
-    /// How many functions are left out as no part of that work.
-    pub left_out: usize,
+    /// The functions that are left out as no part of that work.
+    pub left_out: Vec<usize>,
+    /// For each function, whether its elapsed time and its allocations count as its callers'.
+    pub folded: Vec<bool>,
     counted_allocations: [bool; 2],
     know_heaps: bool,
     know_waits: bool,
@@ -158,7 +160,7 @@ impl Comparison {
                 )
             })
             .collect();
-        let left_out = folded.len() - rows.len();
+        let left_out = Vec::from_iter((0..folded.len()).filter(|&own| !is_part_of_work(own)));
         let outside = profiles.map(|profile| profile.threads.iter().map(|thread| thread.allocations).sum());
         if unit.is_none() && outside != [0; 2] {
             let pair = outside.map(|allocations| Summary { allocations, timed: true, ..Summary::default() });
@@ -183,6 +185,7 @@ impl Comparison {
             per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
             has_uncounted: originals.iter().any(|profile| profile.has_uncounted()),
             left_out,
+            folded,
             counted_allocations: profiles.map(Profile::has_allocations),
             know_heaps: profiles.iter().all(|profile| profile.knows_heap()),
             know_waits: profiles.iter().all(|profile| profile.knows_waits()),

@@ -85,7 +85,7 @@ fn changed_line(sides: &[Analysis; 2], factors: [f64; 2], function: usize, ns: [
         .filter(|own| own.line > 0 || own.call.is_some())
         .take_while(|own| 2.0 * own.ns as f64 * factors[more] > ns[more] - ns[less]);
     let (line, growth) = lines.map(|own| (own, growth(own))).max_by(|left, right| left.1.total_cmp(&right.1))?;
-    (2.0 * growth > ns[more] - ns[less]).then(|| sides[more].spot_at(line).to_string())
+    (2.0 * growth > ns[more] - ns[less]).then(|| sides[more].spot_at(line).words)
 }
 
 /// The part of the CPU time that is not that of children without probes.

@@ -14,11 +14,11 @@ use serde_json::{Value, json};
 const NOTABLE_TIME: f64 = 0.05;
 
 /// The verdict and what explains it, the other changes, and then each limit with the rows that fail it.
-pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdown: bool) -> String {
+pub fn grid(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdown: bool) -> Grid {
     let Comparison { cpu, per, left_out, work, .. } = comparison;
     let quoted = |text: &str| if as_markdown { code(text) } else { text.into() };
     let mut grid = Grid::default();
-    grid.fits_screen = rows != usize::MAX;
+    grid.shortens = rows != usize::MAX;
     write_verdicts(&mut grid, comparison, &quoted);
     if explains_elapsed(comparison) {
         comparison.elapsed.write(&mut grid, rows);
@@ -46,13 +46,13 @@ pub fn render(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdow
         let how = if comparison.plain.is_some() { "PROFILE_COUNT=all" } else { "--count all" };
         grid.text(format!("Calls leave out what went uncounted in either run: {} counts it.", quoted(how)));
     }
-    if *left_out > 0 {
-        let functions = quantity(*left_out as u64, "function is", "functions are");
+    if !left_out.is_empty() {
+        let functions = quantity(left_out.len() as u64, "function is", "functions are");
         grid.text(format!("{functions} left out, as running apart from that work."));
     }
 
     limits.iter().for_each(|&limit| write_limit(&mut grid, comparison, limit, rows.max(1), &quoted));
-    if as_markdown { grid.markdown() } else { grid.render() }
+    grid
 }
 
 /// What the first line starts with.
@@ -241,7 +241,7 @@ old calls  new calls   change  function
 FAILED --fail-on calls=70%:
 - more (src/main.rs:2): 10 to 20 (+100.0%)
 ";
-        let text = render(&comparison, &[limit], 30, false);
+        let text = grid(&comparison, &[limit], 30, false).render();
         let (changes, limits) = expected.split_at(expected.find("\nFAILED").unwrap());
         assert!(text.contains(changes) && text.ends_with(limits) && !text.contains("same"), "{text}");
     }

@@ -151,7 +151,10 @@ impl Outputs {
         }
         match self.json {
             true => figures::print(&listing::as_json(&comparison, &self.fail_on))?,
-            false => console::print(&listing::render(&comparison, &self.fail_on, self.rows, self.markdown))?,
+            false => {
+                let grid = listing::grid(&comparison, &self.fail_on, self.rows, self.markdown);
+                if self.markdown { console::print(&grid.markdown())? } else { console::show(&grid)? }
+            }
         }
         Ok(comparison)
     }
@@ -159,12 +162,13 @@ impl Outputs {
     fn finish(&self, profiles: &[Profile; 2], comparison: &Comparison, clock: Measure) -> Result<ExitCode> {
         if self.html.is_some() || self.page.open {
             let (text, [old, new]) = (
-                &listing::render(comparison, &self.fail_on, self.rows, false),
+                &listing::grid(comparison, &self.fail_on, self.rows, false).render(),
                 profiles.each_ref().map(Profile::per_run),
             );
-            let factors = [1, 0].map(|side| profiles[side].run_count() as f64 / comparison.work[side]);
-            let older = Older { profile: &old, factors, cpu_ns: [1, 0].map(|side| comparison.cpu.own_ns[side]), text };
-            self.page.deliver(&Subject { profile: &new, clock, older: Some(older) }, self.html.as_deref())?;
+            let factors = [0, 1].map(|side| profiles[side].run_count() as f64 / comparison.work[side]);
+            let older = Older { profile: &old, comparison, factors, text };
+            self.page
+                .deliver(Subject { profile: new.into_owned(), clock, older: Some(older) }, self.html.as_deref())?;
         }
         let has = |outcome| self.fail_on.iter().any(|&limit| comparison.outcome(limit) == outcome);
         Ok(ExitCode::from(if has(Outcome::Failed) { 1 } else { 3 * u8::from(has(Outcome::Undecided)) }))

@@ -1,10 +1,13 @@
 //! One web page that needs nothing else, and showing it in a browser.
 
 mod data;
+mod layers;
 mod listings;
 mod tree;
 
+use crate::analysis::lines;
 use crate::base::console::{self, say};
+use crate::inspect::diff::comparison::Comparison;
 use crate::workspace::{Sources, Workspace};
 use anyhow::{Context, Result};
 use profiler_report::text::quantity;
@@ -16,7 +19,7 @@ macro_rules! modules {
 }
 
 /// Each comes after those that it imports, as they are joined into one. So no two may have a name in common.
-const MODULES: [&str; 17] = modules!("data" "dom" "format" "state" "search" "tree" "model" "names" "functions" "trees" "flame" "threads" "slowest" "locks" "report" "detail" "main");
+const MODULES: [&str; 21] = modules!("data" "dom" "format" "state" "search" "tree" "model" "figures" "waits" "headline" "names" "functions" "trees" "flame" "threads" "slowest" "locks" "report" "source" "detail" "main");
 
 #[derive(clap::Args, Default)]
 pub struct PageOptions {
@@ -30,7 +33,7 @@ pub struct PageOptions {
 
 /// What a page is about.
 pub struct Subject<'a> {
-    pub profile: &'a Profile,
+    pub profile: Profile,
     /// What it starts with.
     pub clock: Measure,
     pub older: Option<Older<'a>>,
@@ -39,9 +42,9 @@ pub struct Subject<'a> {
 /// A profile to compare with, which has the same list of functions.
 pub struct Older<'a> {
     pub profile: &'a Profile,
-    /// For the new and the old: what makes their amounts those of one unit of work, and the CPU time of that.
+    pub comparison: &'a Comparison,
+    /// For the old and the new, what makes their amounts those of one unit of work.
     pub factors: [f64; 2],
-    pub cpu_ns: [f64; 2],
     /// The comparison in words, with the timing on its first line.
     pub text: &'a str,
 }
@@ -59,12 +62,13 @@ pub fn render(subject: &Subject, sources: Option<&Sources>) -> Result<(String, u
 
 impl PageOptions {
     /// Writes the page to `output` or stdout, and opens it if that is asked for.
-    pub fn deliver(&self, subject: &Subject, output: Option<&Path>) -> Result<()> {
+    pub fn deliver(&self, subject: Subject, output: Option<&Path>) -> Result<()> {
         self.deliver_with(subject, output, (!self.no_source).then(Sources::here))
     }
 
-    fn deliver_with(&self, subject: &Subject, output: Option<&Path>, sources: Option<Sources>) -> Result<()> {
-        let (page, files) = render(subject, sources.as_ref())?;
+    fn deliver_with(&self, mut subject: Subject, output: Option<&Path>, sources: Option<Sources>) -> Result<()> {
+        lines::move_off_braces(&mut subject.profile, |file| sources.as_ref()?.read(file));
+        let (page, files) = render(&subject, sources.as_ref())?;
         let path = match output.filter(|path| *path != Path::new("-")) {
             None if self.open => {
                 Some(tempfile::Builder::new().prefix("profile-").suffix(".html").tempfile()?.keep()?.1)
@@ -88,8 +92,8 @@ impl PageOptions {
 /// Saves the page of a project's latest run, and opens it.
 pub fn show_run(profile: &Profile, workspace: &Workspace) -> Result<()> {
     let (subject, path) = (
-        Subject { profile, clock: profile.default_measure(), older: None },
+        Subject { profile: profile.clone(), clock: profile.default_measure(), older: None },
         workspace.latest_profile().with_extension("html"),
     );
-    PageOptions { open: true, no_source: false }.deliver_with(&subject, Some(&path), Some(Sources::of(Some(workspace))))
+    PageOptions { open: true, no_source: false }.deliver_with(subject, Some(&path), Some(Sources::of(Some(workspace))))
 }

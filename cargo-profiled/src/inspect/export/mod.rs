@@ -40,7 +40,7 @@ pub struct Export {
     #[command(flatten)]
     page: PageOptions,
     #[command(flatten)]
-    window: super::window::Window,
+    selection: super::selection::Selection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -73,22 +73,18 @@ impl Export {
             bail!("pprof's format is binary: name a file with -o");
         }
         let mut profile = self.input.load()?;
-        let (clock, by) = (
-            if self.window.picks_samples() { Measure::Cpu } else { self.clock.of(&profile) },
-            Measure::named(&self.by),
-        );
+        let (clock, by) = (self.selection.clock(&profile, &self.clock), Measure::named(&self.by));
         if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
             bail!("--by {}: {cause}", self.by);
         }
         if format != Format::Html {
             super::input::qualify(&profile, by.unwrap_or(clock));
         }
-        self.window.apply(&mut profile)?;
+        self.selection.apply(&mut profile)?;
         if format == Format::Html {
-            return self.page.deliver(
-                &Subject { profile: &profile, clock: by.unwrap_or(clock), older: None },
-                self.output.as_deref(),
-            );
+            return self
+                .page
+                .deliver(Subject { profile, clock: by.unwrap_or(clock), older: None }, self.output.as_deref());
         }
         console::deliver(self.output.as_deref(), &render(&profile, format, clock, by.unwrap_or(clock))?)
     }
@@ -97,7 +93,7 @@ impl Export {
 /// `clock` is for the formats that hold several measures, and `width` for those that hold one.
 pub fn render(profile: &Profile, format: Format, clock: Measure, width: Measure) -> Result<Vec<u8>> {
     Ok(match format {
-        Format::Html => html::render(&Subject { profile, clock, older: None }, None)?.0.into(),
+        Format::Html => html::render(&Subject { profile: profile.clone(), clock, older: None }, None)?.0.into(),
         Format::Flamegraph => flame::render(profile, width)?,
         Format::Folded => folded::render(&profile.on(width))?.into(),
         Format::Callgrind => callgrind::render(&profile.on(clock))?.into(),

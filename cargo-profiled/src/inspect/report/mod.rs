@@ -1,15 +1,18 @@
 //! `cargo profiled report`
 
-pub mod groups;
+pub mod modules;
 pub mod tree;
 
 use super::export::html::{PageOptions, Subject};
+use super::figures;
 use super::input::{self, ClockChoice, Input};
-use super::window::Window;
+use super::selection::Selection;
+use crate::analysis::modules::by_module;
+use crate::analysis::parts;
 use crate::base::console::{self, Stdout};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use profiler_report::deliver::{parse_rows, wants_colour};
+use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::table::{self, Order, Style};
 use profiler_report::{Measure, Profile, pattern};
 
@@ -44,14 +47,14 @@ pub struct Report {
     #[arg(long, value_name = "PERCENT", default_value = "1", requires = "tree", value_parser = super::diff::parse_percent)]
     min: f64,
     /// Print every figure as JSON
-    #[arg(long, conflicts_with_all = ["tree", "by", "open"])]
+    #[arg(long, conflicts_with_all = ["tree", "open"])]
     json: bool,
     #[command(flatten)]
     clock: ClockChoice,
     #[command(flatten)]
     page: PageOptions,
     #[command(flatten)]
-    window: Window,
+    selection: Selection,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -122,54 +125,66 @@ impl Report {
         let lack = self.sort.measure().and_then(|measure| profile.lacks(measure));
         lack.inspect(|cause| console::say("warning", &format!("--sort has nothing to go by: {cause}")));
         let (by_measure, order) = if lack.is_none() { (self.sort.measure(), order) } else { (None, Order::SelfTime) };
-        let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
-        let mut names = profile.functions.iter().map(|function| &function.name).chain(symbols);
-        if !filter.is_empty() && !names.any(|name| pattern::selects(&filter, name)) {
+        if !filter.is_empty() && !names_anything(&profile, &filter) {
             bail!("--filter: {}", input::absence(&profile, &filter));
         }
-        let samples_alone = self.window.picks_samples();
-        let clock = if samples_alone { Measure::Cpu } else { self.clock.of(&profile) };
+        if self.json && self.by == Some(Grouping::Module) {
+            bail!("--json has no sums by module");
+        }
+        let (clock, samples_alone) = (self.selection.clock(&profile, &self.clock), self.selection.picks_samples());
         let measure = by_measure.filter(|_| !samples_alone).unwrap_or(clock);
         if self.tree || self.by == Some(Grouping::Module) {
             input::qualify(&profile, measure);
         }
-        self.window.apply(&mut profile)?;
-        if self.json {
-            return super::figures::print(&super::figures::report(&profile, &filter));
-        }
+        self.selection.apply(&mut profile)?;
         if self.page.open {
-            return self.page.deliver(&Subject { profile: &profile, clock: measure, older: None }, None);
+            return self.page.deliver(Subject { profile, clock: measure, older: None }, None);
         }
-        let on_clock = |profile: &Profile| profile.on(measure).into_owned();
-        let (rows, colour) = (self.rows, wants_colour(&Stdout));
+        let screen = Stdout.screen();
         let style = Style {
-            rows,
-            is_brief: false,
-            colour,
-            clock: self.clock.chosen(),
+            rows: self.rows,
+            screen,
             order,
             filter: &filter,
             all_rows: "--rows all",
             has_tool: true,
-            footer: true,
+            ..Style::default()
         };
-        let render = |profile: &Profile, footer: bool| match self.by {
-            Some(Grouping::Module) if self.tree => {
-                tree::render(&groups::by_module(on_clock(profile)), measure, &filter, self.min)
-            }
-            Some(Grouping::Module) => groups::module_table(&groups::by_module(on_clock(profile)), measure, style),
-            _ if self.tree => tree::render(&on_clock(profile), measure, &filter, self.min),
-            // Parts keep the clock of the whole.
-            _ => table::render(profile, Style { footer, clock: style.clock.or((!footer).then_some(clock)), ..style }),
+        let render = |profile: &Profile| {
+            let by_module = || by_module(profile.on(measure).into_owned());
+            let grid = match self.by {
+                Some(Grouping::Module) if self.tree => tree::render(&by_module(), measure, &filter, self.min),
+                Some(Grouping::Module) => modules::render(&by_module(), measure, style),
+                _ if self.tree => tree::render(&profile.on(measure), measure, &filter, self.min),
+                // Parts keep the clock of the whole.
+                _ => {
+                    return table::render(
+                        profile,
+                        Style { clock: if profile.is_whole() { self.clock.chosen() } else { Some(clock) }, ..style },
+                    );
+                }
+            };
+            grid.render_on(screen)
         };
         let mut parts = match self.by {
-            Some(Grouping::Thread) => groups::by_thread(&profile),
-            Some(Grouping::Process) => groups::by_process(&profile),
-            _ => return console::print(&render(&profile, !self.window.is_set())),
+            Some(Grouping::Thread) => parts::by_thread(&profile),
+            Some(Grouping::Process) => parts::by_process(&profile),
+            _ if self.json => return figures::print(&figures::report(&profile, &filter)),
+            _ => return console::print(&render(&profile)),
         };
-        parts.retain(|(_, part)| !samples_alone || part.usable_samples().next().is_some());
-        let tables: Vec<String> =
-            parts.iter().map(|(title, part)| format!("{title}\n{}", render(part, false))).collect();
-        console::print(&tables.join("\n"))
+        parts.retain(|part| !samples_alone || part.usable_samples().next().is_some());
+        match self.json {
+            true => figures::print(&parts.iter().map(|part| figures::report(part, &filter)).collect()),
+            false => console::print(&Vec::from_iter(parts.iter().map(render)).join("\n")),
+        }
     }
+}
+
+/// Whether any function, symbol, call, lock or type that a report may print is in those `patterns`.
+fn names_anything(profile: &Profile, patterns: &str) -> bool {
+    let symbols = profile.sampling.addresses.iter().flat_map(|address| &address.frames).map(|frame| &frame.symbol);
+    let types = profile.threads.iter().flat_map(|thread| &thread.blocks).flat_map(|blocks| &blocks.type_name);
+    profile.selected(patterns).contains(&true)
+        || symbols.chain(types).any(|name| pattern::selects(patterns, name))
+        || profile.locks(&profile.placed_waits()).iter().any(|lock| pattern::selects(patterns, &lock.name))
 }

@@ -13,6 +13,8 @@ const MAX_INDENTS: usize = 40;
 struct Branch {
     node: Node,
     total: u64,
+    /// As in the table, a function has that of its leaves, which then have none.
+    self_cost: Option<u64>,
     /// What it is sorted and pruned by: its total, or more if other threads' work is shown under it.
     weight: u64,
     /// Whether it starts the work of threads other than those of the branch that it is shown under.
@@ -23,7 +25,7 @@ struct Branch {
 
 /// The paths with at least `min_percent` of the time, and those that lead to the functions that `filter` names.
 /// `profile` is [on](Profile::on) that clock already.
-pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f64) -> String {
+pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f64) -> Grid {
     let selected: Vec<bool> =
         profile.functions.iter().map(|function| pattern::selects(filter, &function.name)).collect();
     let mut branches = branches(profile, measure == Measure::Cpu);
@@ -48,12 +50,14 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
         (whole.min(if measure.is_time() { profile.wall_ns } else { u64::MAX }) as f64 * min_percent / 100.0) as u64;
     let mut grid = Grid::default();
     let share = format!("{}%", if measure == Measure::Elapsed { "total" } else { measure.word() });
+    grid.name_selection(&profile.selection);
+    grid.spare(&[2]);
     grid.heading([&share, "total", "self", "calls"], "call path");
     let mut pruned = 0;
     // Each entry has its branch and depth, and whether the filter has selected one above it.
     let mut pending = vec![(roots, 0, filter.is_empty())];
     while let Some((index, depth, mut is_inside)) = pending.pop() {
-        if let Some(Branch { node, total, is_elsewhere, .. }) = branches.get(index) {
+        if let Some(Branch { node, total, self_cost, is_elsewhere, .. }) = branches.get(index) {
             let indent = "  ".repeat((depth - 1).min(MAX_INDENTS));
             let level = if depth > MAX_INDENTS + 1 { format!("[{depth}] ") } else { String::new() };
             let mark = if *is_elsewhere { " [other threads]" } else { "" };
@@ -66,10 +70,9 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
                 measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
             let unknown = if summaries[node.function].is_uncounted { UNCOUNTED } else { "-" };
             let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { unknown.into() };
-            grid.row(
-                [profile.share(*total, whole), profile.show(measure, *total), profile.show(measure, node.cost), calls],
-                &format!("{indent}{level}{}{mark}", labels[node.function]),
-            );
+            let own = self_cost.map_or(String::new(), |cost| profile.show(measure, cost));
+            let cells = [profile.share(*total, whole), profile.show(measure, *total), own, calls];
+            grid.row(cells, &labels[node.function]).between(&format!("{indent}{level}"), &mark);
             is_inside |= selected[node.function];
         }
         let (mut shown, left_out): (Vec<usize>, Vec<usize>) = children[index].iter().partition(|&&child| {
@@ -98,7 +101,7 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
         let branches = quantity(pruned, "branch", "branches");
         grid.text(format!("{branches} under {} hidden: --min 0 shows every path.", profile.show(measure, least)));
     }
-    grid.render()
+    grid
 }
 
 /// The main threads' paths and then the others', whose closures are moved under the functions that wrote them.
@@ -112,6 +115,7 @@ fn branches(profile: &Profile, is_one: bool) -> Vec<Branch> {
         branches.extend(tree.nodes.iter().zip(tree.inclusive(|node| node.cost)).map(|(node, total)| Branch {
             node: Node { parent: node.parent.map(|parent| parent + first_of_others), ..*node },
             total,
+            self_cost: Some(node.cost),
             weight: 0,
             is_elsewhere: first_of_others > 0 && node.parent.is_none(),
             leads_to_match: false,
@@ -119,6 +123,12 @@ fn branches(profile: &Profile, is_one: bool) -> Vec<Branch> {
     }
 
     let place = |branch: &Branch| &profile.functions[branch.node.function];
+    for index in (0..branches.len()).rev() {
+        if let Some(parent) = branches[index].node.parent.filter(|_| place(&branches[index]).is_leaf()) {
+            branches[parent].self_cost =
+                branches[index].self_cost.take().zip(branches[parent].self_cost).map(|own| own.0 + own.1);
+        }
+    }
     let mut writers: HashMap<(&str, &str), usize> = HashMap::new();
     // Nothing is moved under a branch that may move itself, as that could make a cycle.
     let mut may_move: Vec<bool> = Vec::new();
@@ -172,12 +182,21 @@ mod tests {
 Other threads' share is summed over them, and is no part of the totals above it.
 1 branch under 10 ns hidden: --min 0 shows every path.
 ";
-        assert_eq!(render(&sample(), Measure::Elapsed, "", 1.0), expected);
+        assert_eq!(render(&sample(), Measure::Elapsed, "", 1.0).render(), expected);
+    }
+
+    #[test]
+    fn a_functions_self_time_is_that_of_the_table() {
+        let text = render(&profiler_report::examples::sampled().on(Measure::Cpu), Measure::Cpu, "", 0.0).render();
+        let cells = |name| {
+            Vec::from_iter(text.lines().find(|line| line.contains(name)).unwrap().split_whitespace().skip(1).take(4))
+        };
+        assert_eq!([cells("inner"), cells("memcpy")], [["300", "ns", "300", "ns"], ["100", "ns", "-", "memcpy"]]);
     }
 
     #[test]
     fn a_filter_shows_the_paths_to_its_functions_however_small() {
-        let text = render(&sample(), Measure::Elapsed, "tiny", 1.0);
+        let text = render(&sample(), Measure::Elapsed, "tiny", 1.0).render();
         assert!(text.contains("  main (") && text.contains("  tiny (") && !text.contains("load"), "{text}");
     }
 }

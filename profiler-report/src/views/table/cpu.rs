@@ -1,27 +1,17 @@
 //! The table on the clock of CPU time, which comes from samples.
 
-use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table, sum};
-use crate::analysis::{HotSpot, Row};
+use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table};
+use crate::analysis::{Instance, Row};
 use crate::base::OrderBy;
-use crate::base::text::{duration, grouped, percent, printable, rough_duration, rough_time};
+use crate::base::text::{duration, grouped, percent, printable, rough_duration};
 use crate::model::{Profile, calls_text};
 use std::cmp::Reverse;
 
 /// This many rows say where their time is, if they have this share.
 const HOT_SPOTS: (usize, f64) = (5, 4.0);
-/// A time per call needs this many samples to have even one digit.
-const SAMPLES_FOR_AN_AVERAGE: f64 = 5.0;
-/// About the room that the columns leave for the words of a hot spot.
-const HOT_SPOT_COLUMNS: usize = 62;
-
-/// The lines of a hot spot, of which the first has its time. The kernel's reason goes below, rather than be cut off.
-fn folded(spot: HotSpot) -> Vec<(String, Option<u64>)> {
-    let words = spot.to_string();
-    match spot.cause.filter(|_| words.chars().count() > HOT_SPOT_COLUMNS) {
-        Some(cause) => vec![(spot.place, Some(spot.ns)), (format!("({cause})"), None)],
-        None => vec![(words, Some(spot.ns))],
-    }
-}
+const MOST_INSTANCES: usize = 4;
+/// The percentage of the CPU time that shares must leave out for a full report to say so, and for a first one.
+const NOTABLY_LEFT_OUT: [f64; 2] = [5.0, 15.0];
 
 impl Table<'_> {
     /// Returns how many rows are hidden. A first report has that many lines of `room`.
@@ -46,6 +36,7 @@ impl Table<'_> {
         let instances = if is_brief { Vec::new() } else { self.profile.instances() };
         let has_wait = self.waits_matter() && !is_brief;
         self.grid.columns(&MAIN_COLUMNS);
+        self.grid.spare(&[4, 2]);
         self.grid.heading(
             ["CPU%", "self", "total", "calls", "per call"].into_iter().chain(has_wait.then_some("wait")),
             "function",
@@ -54,15 +45,13 @@ impl Table<'_> {
         for row in &rows {
             let share = if row.self_bound.is_some() { 0.0 } else { percent(row.self_ns, whole_ns) };
             let is_hot = shown < HOT_SPOTS.0 && share >= HOT_SPOTS.1;
-            let mut details = analysis.hot_spot(row.function).filter(|_| is_hot).map_or(Vec::new(), folded);
-            let own =
-                row.function.and_then(|function| instances.get(function)).filter(|_| is_hot).into_iter().flatten();
-            details.extend(own.take(4).map(|(arguments, ns)| (format!("as {}", printable(arguments)), Some(*ns))));
-            is_full |=
-                is_brief && shown >= 2 && (shown >= BRIEF_ROWS || self.grid.lines() + details.len() + due >= room);
+            let mut spot = analysis.hot_spot(row.function).filter(|_| is_hot);
+            is_full |= is_brief
+                && shown >= 2
+                && (shown >= BRIEF_ROWS || self.grid.lines() + usize::from(spot.is_some()) + due >= room);
             if is_due(self, row) {
                 due -= 1;
-                details.retain(|_| !is_full);
+                spot = spot.filter(|_| !is_full);
             } else if is_full {
                 continue;
             }
@@ -72,11 +61,17 @@ impl Table<'_> {
                 if row.others > 0 { format!(" and {} more like it", grouped(row.others)) } else { String::new() };
             let line = self.grid.row(cells.clone(), analysis.label(row.function)).between("", &others);
             line.hot_if(share >= HOT_PERCENT);
-            for (words, ns) in details {
+            if let Some(spot) = spot {
                 let least = if analysis.bounds.is_some() { "≥" } else { "" };
-                let share = ns.map(|ns| format!("{least}{}", analysis.cpu.integer_share(ns, self.shared_ns())));
-                let share = format!("  {} ", share.as_deref().unwrap_or("   "));
-                self.grid.row(cells.iter().map(|_| ""), &words).between(&share, "");
+                let share = analysis.cpu.integer_share(spot.ns, analysis.shared_ns());
+                self.grid.row(cells.iter().map(|_| ""), "").between(&format!("  {least}{share} {}", spot.words), "");
+            }
+            let is_large = percent(row.total_ns, whole_ns) >= HOT_SPOTS.1 && row.total_bound.is_none();
+            let own = row.function.and_then(|function| instances.get(function)).filter(|_| is_large);
+            for &Instance { arguments, self_ns, total_ns } in own.into_iter().flatten().take(MOST_INSTANCES) {
+                let mut times = vec![String::new(); cells.len()];
+                [times[1], times[2]] = [self_ns, total_ns].map(|ns| self.time(ns));
+                self.grid.row(times, &printable(arguments)).between("  as ", "");
             }
             shown += 1;
         }
@@ -96,10 +91,7 @@ impl Table<'_> {
     fn cells(&self, row: &Row) -> [String; 5] {
         let &Row { self_ns, total_ns, calls, is_uncounted, self_bound, total_bound, .. } = row;
         let (self_ns, total_ns) = (self_bound.unwrap_or(self_ns), total_bound.unwrap_or(total_ns));
-        let sample_ns = self.analysis.cpu.sample_ns();
-        let has_average = calls > 0 && !is_uncounted && self_ns as f64 >= SAMPLES_FOR_AN_AVERAGE * sample_ns;
-        let average =
-            if has_average { rough_time(self_ns as f64 / calls as f64, sample_ns / calls as f64) } else { "-".into() };
+        let average = self.analysis.cpu.per_call(self_ns, calls).filter(|_| !is_uncounted).unwrap_or("-".into());
         let inferred = if row.function.is_some_and(|own| self.analysis.cpu.has_inferred_total(own)) { "*" } else { "" };
         let is_missed = row.function.is_some_and(|own| self.analysis.cpu.is_bound(own));
         let at_most = |text: String, is_so: bool| {
@@ -118,11 +110,6 @@ impl Table<'_> {
         ]
     }
 
-    /// What shares are of. With bounds it is too long, and so they are the least that they can be.
-    fn shared_ns(&self) -> u64 {
-        self.analysis.bounds.as_ref().map_or(self.analysis.cpu.whole_ns, |bounds| bounds.whole_ns)
-    }
-
     pub(super) fn time(&self, ns: u64) -> String {
         if ns == 0 { "-".into() } else { rough_duration(ns, self.analysis.cpu.sample_ns()) }
     }
@@ -132,7 +119,7 @@ impl Table<'_> {
     }
 
     fn marked_share(&self, ns: u64, mark: char) -> String {
-        match (self.analysis.cpu.share(ns, self.shared_ns()), self.analysis.bounds.is_some()) {
+        match (self.analysis.cpu.share(ns, self.analysis.shared_ns()), self.analysis.bounds.is_some()) {
             (share, is_bound) if ns == 0 || is_bound && share.starts_with('<') => "-".into(),
             (share, _) if share.starts_with('<') => share,
             (share, is_bound) => format!("{}{share}", if is_bound { '≥' } else { mark }),
@@ -141,20 +128,15 @@ impl Table<'_> {
 
     pub(super) fn cpu_footer(&mut self, hidden_rows: usize) {
         let (&Profile { cpu_ns, plain_cpu_ns, .. }, cpu) = (self.profile, &self.analysis.cpu);
-        self.totals(if self.style.footer {
-            String::new()
-        } else {
-            format!(", {} of CPU time", duration(cpu.whole_ns))
-        });
-        let is_incomplete = cpu_ns >= 50_000_000 && percent(cpu.whole_ns, cpu_ns) < 85.0;
-        if self.style.footer && plain_cpu_ns > 0 {
+        self.totals();
+        if self.profile.is_whole() && plain_cpu_ns > 0 {
             let slowdown = cpu_ns as f64 / plain_cpu_ns as f64;
             self.grid.note(format!("The times are from a second run without probes, in {} of CPU time. With probes it takes {slowdown:.2} times as long.", duration(plain_cpu_ns)));
-        } else if self.style.footer && (is_incomplete || !self.style.is_brief) {
-            self.grid.note(self.account());
+        } else if self.profile.is_whole() && (cpu_ns >= 50_000_000 || !self.style.is_brief) {
+            self.left_out_note();
         }
         self.lives_note();
-        let shared_ns = self.shared_ns();
+        let shared_ns = self.analysis.shared_ns();
         let is_most = |own: &(&str, u64)| own.1 >= 50_000_000 && percent(own.1, shared_ns) >= 60.0;
         if let Some((name, ns)) = self.analysis.dependency.filter(is_most) {
             let (name, share) = (printable(name), cpu.integer_share(ns, shared_ns));
@@ -171,24 +153,20 @@ impl Table<'_> {
         self.warnings();
         let basis = cpu.margin_note(cpu.used.min(self.profile.sampling.taken));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0)
-            && !self.may_lack_calls()
-            && !self.lacks_processes();
+            && !self.analysis.may_lack_calls()
+            && !self.analysis.lacks_processes();
         let exact = if is_exact { "Calls are exact. " } else { "" };
         let uncounted = self.uncounted_clause().inspect(|clause| self.grid.note(format!("{exact}{clause}")));
         self.last_line(&format!("{}{basis}", if uncounted.is_some() { "" } else { exact }), hidden_rows);
     }
 
-    /// Where all of the CPU time went, in percentages that add up to 100.
-    fn account(&self) -> String {
-        let (in_rows, sampled) = (sum(self.analysis.cpu.self_ns.iter().copied()), self.analysis.cpu.whole_ns);
-        let whole_ns = self.profile.cpu_ns.max(sampled + self.analysis.cpu.probe_ns);
-        let ends = [in_rows, sampled, sampled + self.analysis.cpu.probe_ns, whole_ns]
-            .map(|ns| percent(ns, whole_ns).round() as u64);
-        let places = ["in the functions above", "outside them", "in probes", "not sampled"];
-        let parts = (0..4).map(|part| (ends[part] - if part == 0 { 0 } else { ends[part - 1] }, places[part]));
-        let parts = Vec::from_iter(parts.filter(|part| part.0 > 0).map(|(share, place)| format!("{share}% {place}")));
-        let shares = if self.analysis.bounds.is_some() { "" } else { " Shares above leave out the probes." };
-        format!("Of the CPU time: {}.{shares}", parts.join(", "))
+    fn left_out_note(&mut self) {
+        let parts = self.analysis.left_out_percents();
+        if parts[0] + parts[1] >= NOTABLY_LEFT_OUT[usize::from(self.style.is_brief)] {
+            let parts = parts.into_iter().zip(["in probes", "not sampled"]).filter(|part| part.0 > 0.0);
+            let parts = Vec::from_iter(parts.map(|(share, place)| format!("{share}% {place}")));
+            self.grid.note(format!("Some CPU time is in no function's figures: {}.", parts.join(", ")));
+        }
     }
 }
 
@@ -223,7 +201,7 @@ Measured as you asked, in elapsed time, which includes waiting:
  self%     self    total      calls  avg self  function
  62.5%   250 ns   250 ns          1    250 ns  phase (src/main.rs:2)
 4 functions, 207 calls, 50.0 µs total runtime, 50.0 µs CPU time
-Of the CPU time: 60% in the functions above, 20% in probes, 20% not sampled. Shares above leave out the probes.
+Some CPU time is in no function's figures: 20% in probes, 20% not sampled.
 Calls are exact. By 300 samples, a share may be off by 7 points.
 ";
         assert_eq!(render(&enough(), Style::default()), expected);
@@ -300,7 +278,10 @@ Calls are exact. By 300 samples, a share may be off by 7 points.
     fn long_names_fit_the_screen_in_colour_too() {
         let mut sample = enough();
         sample.functions.iter_mut().for_each(|function| function.name = function.name.repeat(50));
-        let table = render(&sample, Style { colour: true, ..Style::default() });
+        let table = render(
+            &sample,
+            Style { screen: crate::base::grid::Screen { colour: true, columns: None }, ..Style::default() },
+        );
         let widest = table
             .lines()
             .map(|line| {
@@ -361,7 +342,6 @@ Only counted; their time is in their callers':
                                   5            outer (src/main.rs:3)
 4 functions, 207 calls, 400 ns in instrumented code, 400 ns total runtime, 400 ns CPU time
 With only 6 samples, this ranks by measured time. `cargo profiled run --runs N` adds several runs up.
-Probes took under 1% of the runtime.
 ";
         assert_eq!(render(&sampled(), Style { has_tool: true, ..Style::default() }), expected);
         assert!(!render(&sampled(), Style::default()).contains("cargo profiled"));

@@ -72,7 +72,11 @@ impl Table<'_> {
         let headings = ["self%", "self", "total", "calls", "avg self", "wait"];
         let columns = MAIN_COLUMNS.len() + usize::from(is_main && self.waits_matter());
         self.grid.columns(&MAIN_COLUMNS);
-        self.grid.heading(headings.into_iter().take(columns), if self.only_spans { "phase" } else { "function" });
+        self.grid.spare(&[4, 2]);
+        self.grid.heading(
+            headings.into_iter().take(columns),
+            if self.analysis.has_only_spans() { "phase" } else { "function" },
+        );
         let whole_ns = self.profile.whole_cost();
         for row @ &Row { summary, .. } in rows {
             if !summary.timed {

@@ -1,11 +1,9 @@
 //! Who holds the peak, who leaks and who churns.
 
 use super::Table;
-use crate::analysis::Memory;
+use crate::analysis::{Memory, PlacedBlocks, ranked_blocks};
 use crate::base::OrderBy;
-use crate::base::joined;
-use crate::base::names::fitted;
-use crate::base::pattern;
+use crate::base::shortening::fitted;
 use crate::base::text::{duration, hidden, percent, printable, quantity, roughly, size};
 use crate::model::{Blocks, Measure};
 use std::cmp::Reverse;
@@ -20,19 +18,13 @@ const LARGE_BYTES: u64 = 1_000_000;
 const TYPE_COLUMNS: usize = 44;
 const MEASURES: [Measure; 4] = [Measure::Peak, Measure::Live, Measure::Allocations, Measure::Bytes];
 
-/// Blocks, with the innermost function that they were allocated in.
-type Placed = (Option<usize>, Blocks);
-
 /// The sums of `placed` by `key`, with the most of `measure` first.
 fn ranked<'a, K: Ord + Copy>(
-    placed: impl Iterator<Item = &'a Placed>,
-    key: impl Fn(&'a Placed) -> K,
+    placed: impl Iterator<Item = &'a PlacedBlocks>,
+    key: impl Fn(&'a PlacedBlocks) -> K,
     measure: Measure,
 ) -> Vec<(K, Blocks)> {
-    let placed = placed.filter(|own| own.1.figure(measure) > 0).map(|own| (key(own), own.1.clone()));
-    let mut rows = joined(placed.collect(), |own| own.0, |sum, own| sum.1.add(&own.1));
-    rows.order_by(|row| Reverse(row.1.figure(measure)));
-    rows
+    ranked_blocks(placed.filter(|own| own.1.figure(measure) > 0), key, &|sum| sum.figure(measure))
 }
 
 fn amount(blocks: &Blocks, measure: Measure) -> String {
@@ -48,16 +40,10 @@ fn type_label(name: Option<&str>) -> String {
 }
 
 impl Table<'_> {
-    fn placed_blocks(&self) -> Vec<Placed> {
-        let profile = self.profile;
-        let all = profile.threads.iter().flat_map(|thread| {
-            thread
-                .all_blocks()
-                .into_iter()
-                .map(|blocks| (profile.allocated_in(thread, &blocks).first().copied(), blocks))
-        });
-        let name = |function: Option<usize>| function.map_or("", |function| &profile.functions[function].name);
-        all.filter(|own| pattern::selects(self.style.filter, name(own.0))).collect()
+    fn placed_blocks(&self) -> Vec<PlacedBlocks> {
+        let mut placed = self.profile.placed_blocks();
+        placed.retain(|own| self.selects(own.0) || own.1.type_name.as_deref().is_some_and(|name| self.names(name)));
+        placed
     }
 
     pub(super) fn memory_sections(&mut self) {
@@ -66,7 +52,7 @@ impl Table<'_> {
         }
         let (whole, placed) = (self.analysis.memory.whole.clone(), self.placed_blocks());
         self.heap_line(&whole);
-        self.resident_line(&placed);
+        self.resident_line();
         let left =
             if self.profile.heap.has_returned { "never freed" } else { "still live, as `main` had not returned" };
         for (measure, only_growth, title) in [
@@ -132,9 +118,7 @@ impl Table<'_> {
                     share @ 10.0.. if measure == Measure::Peak => format!("{kind}, {share:.0}% never touched"),
                     _ => kind,
                 };
-                self.grid
-                    .row(cells, function.map_or("no function with probes", |function| &self.analysis.labels[function]))
-                    .between("", &kind);
+                self.grid.row(cells, self.analysis.label(function)).between("", &kind);
             }
         }
         if !self.style.is_brief || placed.iter().all(|own| own.1.type_name.is_none()) {
@@ -156,69 +140,55 @@ impl Table<'_> {
         });
     }
 
-    /// The two peaks need not have come at the same time.
-    fn resident_line(&mut self, placed: &[Placed]) {
-        let resident_bytes = self.profile.resident_bytes;
-        if resident_bytes == 0 || !self.profile.knows_heap() || !self.style.filter.is_empty() {
+    fn resident_line(&mut self) {
+        if self.profile.resident_bytes == 0 || !self.profile.knows_heap() || !self.style.filter.is_empty() {
             return;
         }
-        let [rust, c] = [false, true].map(|is_c| {
-            let own = placed.iter().filter(|own| (own.1.type_name.as_deref() == Some(Blocks::OF_C)) == is_c);
-            super::sum(own.map(|own| own.1.peak_bytes.saturating_sub(own.1.untouched_bytes)))
-        });
-        let (c, rust) = (c.min(resident_bytes), rust.min(resident_bytes.saturating_sub(c)));
+        let [rust, c, rest] = self.profile.resident_parts();
         // Where `malloc` has no hook, C seems to hold nothing.
         let (of_c, among_rest) = if c > 0 { (format!(" {} C's,", size(c)), "") } else { (String::new(), "C's heap, ") };
-        let [whole, rust, rest] = [resident_bytes, rust, resident_bytes - rust - c].map(size);
+        let [whole, rust, rest] = [self.profile.resident_bytes, rust, rest].map(size);
         self.grid.text(format!(
             "In RAM at most: {whole}, of which {rust} Rust's heap,{of_c} and {rest} {among_rest}code, stacks, mappings and free blocks"
         ));
     }
 
-    fn types_section(&mut self, placed: &[Placed], whole: &Blocks) {
+    fn types_section(&mut self, placed: &[PlacedBlocks], whole: &Blocks) {
         if placed.iter().all(|own| own.1.type_name.is_none()) {
             return self.grid.note(
                 "Types need the binary's debug information: `debug = 1` under `[profile.release]` in Cargo.toml.",
             );
         }
-        let by_type = placed.iter().map(|own| (own.1.type_name.as_deref(), own.1.clone()));
-        let mut rows = joined(by_type.collect(), |own| own.0, |sum, own| sum.1.add(&own.1));
-        // A type is ranked by the measure of which it has the greatest share. What is left of a small heap is no leak.
-        let share = |sum: &Blocks, measure| {
-            let of =
-                if measure == Measure::Live { whole.live_bytes.max(whole.peak_bytes) } else { whole.figure(measure) };
-            (100.0 * percent(sum.figure(measure), of)) as u64
-        };
-        let main =
-            |sum: &Blocks| MEASURES.into_iter().max_by_key(|&measure| share(sum, measure)).unwrap_or(Measure::Peak);
-        rows.order_by(|(_, sum)| Reverse(share(sum, main(sum))));
+        let memory = &self.analysis.memory;
+        let rows = ranked_blocks(placed.iter(), |own| own.1.type_name.as_deref(), &|sum| memory.main_measure(sum).1);
         self.grid.columns(&[11, 8, 10, 8]);
         self.grid.heading(MEASURES.map(Measure::word), "by type");
         for (name, sum) in rows.into_iter().take(self.section_rows()) {
             // Whoever holds it matters more than whoever makes it most often.
             let holds = percent(sum.peak_bytes, whole.peak_bytes) >= LEAST_PERCENT;
-            let (measure, cells) =
-                (if holds { Measure::Peak } else { main(&sum) }, MEASURES.map(|measure| amount(&sum, measure)));
+            let (measure, cells) = (
+                if holds { Measure::Peak } else { memory.main_measure(&sum).0 },
+                MEASURES.map(|measure| amount(&sum, measure)),
+            );
             let makers = ranked(placed.iter().filter(|own| own.1.type_name.as_deref() == name), |own| own.0, measure);
             let Some((maker, made)) = makers.first() else { continue };
             let part = percent(made.figure(measure), sum.figure(measure));
             let part = if part < 95.0 { format!("{part:.0}% ") } else { String::new() };
-            let maker =
-                maker.map_or("no function with probes".into(), |maker| printable(&self.profile.functions[maker].name));
-            self.grid.row(cells, &maker).between(&format!("{}, {part}from ", type_label(name)), "");
+            self.grid
+                .row(cells, &self.analysis.name(*maker))
+                .between(&format!("{}, {part}from ", type_label(name)), "");
         }
     }
 
     /// The table for an order by memory.
     pub(super) fn on_memory(&mut self, measure: Measure) {
         let (Memory { own, total, whole }, labels) = (&self.analysis.memory, &self.analysis.labels);
-        let is_shown = |&index: &usize| {
-            total[index].figure(measure) > 0 && pattern::selects(self.style.filter, &self.profile.functions[index].name)
-        };
+        let is_shown = |&index: &usize| total[index].figure(measure) > 0 && self.selects(Some(index));
         let mut rows = Vec::from_iter((0..labels.len()).filter(is_shown));
         rows.order_by(|&index| (Reverse([own, total].map(|sums| sums[index].figure(measure))), &labels[index]));
         self.heap_line(whole);
         self.grid.columns(&[8; 5]);
+        self.grid.spare(&[4]);
         self.grid.heading(
             MEASURES.map(|own| own.word().to_owned()).into_iter().chain([format!("total {}", measure.word())]),
             "function",

@@ -9,9 +9,9 @@ mod totals;
 mod unprobed;
 mod waits;
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, OUTSIDE};
 use crate::base::OrderBy;
-use crate::base::grid::Grid;
+use crate::base::grid::{Grid, Screen};
 use crate::base::pattern;
 use crate::model::{Function, Kind, Measure, Profile, Summary, Timing};
 use std::cmp::Reverse;
@@ -35,8 +35,8 @@ pub struct Style<'a> {
     pub rows: usize,
     /// Whether it is the first report, which fits a screen and leaves out what changes no decision.
     pub is_brief: bool,
-    /// Whether to use terminal colours.
-    pub colour: bool,
+    /// What it is shown on.
+    pub screen: Screen,
     /// What to rank by, or `None` for the profile's default.
     pub clock: Option<Measure>,
     /// What comes first.
@@ -47,8 +47,6 @@ pub struct Style<'a> {
     pub all_rows: &'a str,
     /// Whether the user has `cargo profiled`, and so can be told of its commands.
     pub has_tool: bool,
-    /// Whether to end with what holds for the whole run.
-    pub footer: bool,
 }
 
 impl Default for Style<'_> {
@@ -57,13 +55,12 @@ impl Default for Style<'_> {
         Style {
             rows: DEFAULT_ROWS,
             is_brief: false,
-            colour: false,
+            screen: Screen::default(),
             clock: None,
             order,
             filter: "",
             all_rows,
             has_tool: false,
-            footer: true,
         }
     }
 }
@@ -100,17 +97,18 @@ impl Order {
 
 /// The table for `profile`.
 pub fn render(profile: &Profile, style: Style) -> String {
-    let analysis = &Analysis::of(profile);
+    let (analysis, selected) = (&Analysis::of(profile), &profile.selected(style.filter));
+    let is_on_cpu = style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu;
     let part = |fill: &dyn Fn(&mut Table)| {
-        let mut table = Table::new(analysis, style);
+        let mut table = Table::new(analysis, style, selected, is_on_cpu);
         fill(&mut table);
         table.grid
     };
+    let title = part(&|table| table.grid.name_selection(&profile.selection));
     if let Order::Memory(measure) = style.order {
-        return part(&|table| table.on_memory(measure)).render();
+        return title.render_on(style.screen) + &part(&|table| table.on_memory(measure)).render_on(style.screen);
     }
-    let plain = Table::new(analysis, style);
-    let is_on_cpu = plain.is_on_cpu;
+    let plain = Table::new(analysis, style, selected, is_on_cpu);
     // The sections have orders of their own.
     let (timed, _) = plain.sorted_rows(&analysis.summaries, Order::SelfTime);
     let waits = part(&|table| table.waits_sections());
@@ -123,17 +121,17 @@ pub fn render(profile: &Profile, style: Style) -> String {
         part(&|table| if is_on_cpu { table.cpu_footer(hidden_rows) } else { table.elapsed_footer(hidden_rows) })
     };
     let room = BRIEF_LINES.saturating_sub(waits.lines() + measured.lines() + rest.lines() + footer(1).lines());
-    let mut main = Table::new(analysis, style);
+    let mut main = Table::new(analysis, style, selected, is_on_cpu);
     let hidden_rows = if is_on_cpu { main.on_cpu(room) } else { main.on_elapsed(room) };
     let leads_with_waits = style.is_brief && profile.cpu_ns < profile.wall_ns / 2;
     let [first, second, third] = match leads_with_waits {
-        true if is_on_cpu && plain.unseen_waits_lead() => [measured, waits, main.grid],
+        true if is_on_cpu && analysis.unseen_waits_lead() => [measured, waits, main.grid],
         true => [waits, main.grid, measured],
         false => [main.grid, waits, measured],
     };
-    [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)]
+    [title, part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)]
         .iter()
-        .map(Grid::render)
+        .map(|grid| grid.render_on(style.screen))
         .collect()
 }
 
@@ -144,42 +142,36 @@ struct Row<'a> {
     summary: Summary,
 }
 
-fn sum(numbers: impl Iterator<Item = u64>) -> u64 {
-    numbers.fold(0, u64::saturating_add)
-}
-
 struct Table<'a> {
     grid: Grid,
     analysis: &'a Analysis<'a>,
     profile: &'a Profile,
     style: Style<'a>,
-    thread_count: u64,
-    only_spans: bool,
+    /// For each function, whether the filter selects it.
+    selected: &'a [bool],
     is_by_attributes: bool,
     is_on_cpu: bool,
 }
 
 impl<'p> Table<'p> {
-    fn new(analysis: &'p Analysis<'p>, style: Style<'p>) -> Self {
-        let profile = analysis.profile;
-        let ran = || profile.functions.iter().zip(&analysis.summaries).filter(|(_, summary)| summary.ran());
-        let mut grid = Grid::default();
-        (grid.colour, grid.fits_screen) = (style.colour, style.rows != usize::MAX);
-        let only_spans = ran().next().is_some() && ran().all(|(function, _)| function.kind == Kind::Span);
-        Table {
-            grid,
-            analysis,
-            profile,
-            style,
-            thread_count: sum(profile.threads.iter().map(|thread| thread.count)),
-            only_spans,
-            is_on_cpu: style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu,
-            is_by_attributes: profile.is_by_attributes(),
-        }
+    fn new(analysis: &'p Analysis<'p>, style: Style<'p>, selected: &'p [bool], is_on_cpu: bool) -> Self {
+        let (profile, mut grid) = (analysis.profile, Grid::default());
+        grid.shortens = style.rows != usize::MAX;
+        Table { grid, analysis, profile, style, selected, is_on_cpu, is_by_attributes: profile.is_by_attributes() }
     }
 
     fn selects(&self, function: Option<usize>) -> bool {
-        pattern::selects(self.style.filter, function.map_or("", |function| &self.profile.functions[function].name))
+        function.map_or_else(|| self.names(OUTSIDE), |function| self.selected[function])
+    }
+
+    /// Whether the filter selects something that is no function.
+    fn names(&self, name: &str) -> bool {
+        pattern::selects(self.style.filter, name)
+    }
+
+    /// For a name that shares a row with its label.
+    fn room_for_second_name(&self) -> usize {
+        self.style.screen.columns.map_or(if self.grid.shortens { 54 } else { usize::MAX }, |columns| columns * 9 / 20)
     }
 
     /// Whether a first report is to have a function however small it is, as the user has marked that very one.
@@ -203,7 +195,8 @@ impl<'p> Table<'p> {
         let Analysis { labels, waiting, .. } = self.analysis;
         let rows =
             (0..labels.len()).map(|function| Row { function, label: &labels[function], summary: summaries[function] });
-        let is_listed = |own: &Summary| own.ran() || own.is_uncounted && !self.style.is_brief;
+        let is_listed =
+            |own: &Summary| own.ran() || own.is_uncounted && !self.style.is_brief && self.profile.is_whole();
         let mut rows = Vec::from_iter(rows.filter(|row| is_listed(&row.summary) && self.selects(Some(row.function))));
         rows.order_by(|&Row { function, label, mut summary }| {
             summary.own = summary.own.saturating_sub(waiting.measured_idle_ns[function]);
@@ -251,13 +244,14 @@ Probes took roughly 20% of the runtime, which is in the times above.
 
     #[test]
     fn sorting_by_calls_takes_in_counted_rows_and_a_filter_keeps_the_shares() {
-        let expected = " self%     self    total          calls  avg self  function
+        let expected = "Only under main:
+ self%     self    total          calls  avg self  function
                           4,722,470,010            app::get (src/main.rs:3) [only counted]
  25.0%   250 ms   1.00 s              1    250 ms  app::main (src/main.rs:1)
-3 functions, 4,722,471,011 calls, 1.00 s in instrumented code
+3 functions, 4,722,471,011 calls counted, 1.00 s in instrumented code
 ";
-        let style = Style { order: Order::Calls, filter: "main,get", footer: false, ..Style::default() };
-        assert_eq!(render(&sample(), style), expected);
+        let style = Style { order: Order::Calls, filter: "main,get", ..Style::default() };
+        assert_eq!(render(&Profile { selection: "under main".into(), ..sample() }, style), expected);
     }
 
     #[test]

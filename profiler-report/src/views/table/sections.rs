@@ -2,10 +2,10 @@
 
 use super::{DEFAULT_ROWS, Order, Row, Table};
 use crate::base::OrderBy;
-use crate::base::names::fitted;
+use crate::base::shortening::fitted;
 use crate::base::text::{duration, grouped};
 use crate::model::MANY_CALLS;
-use crate::model::{Function, Futures, Part, PartKind, SlowCall, Thread, Timing};
+use crate::model::{Cause, Function, Futures, Part, Timing};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
@@ -14,7 +14,6 @@ const SECTION_ROWS: usize = 5;
 /// A poll this long is noticed by the tasks that wait behind it.
 const LONG_POLL_NS: u64 = 10_000_000;
 const SHORTEST_TAIL_NS: u64 = 10_000;
-const CULPRIT_COLUMNS: usize = 60;
 
 impl Table<'_> {
     pub(super) fn section_rows(&self) -> usize {
@@ -34,7 +33,7 @@ impl Table<'_> {
 
     /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
     pub(super) fn main_thread_section(&mut self) {
-        let Some(main) = self.profile.main_thread().filter(|_| self.thread_count > 1) else { return };
+        let Some(main) = self.profile.main_thread().filter(|_| self.analysis.thread_count() > 1) else { return };
         let (mut timed, _) = self.sorted_rows(&self.profile.summaries_of([main]), Order::SelfTime);
         timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
@@ -73,13 +72,6 @@ impl Table<'_> {
         }
     }
 
-    /// Whether most of the run went to functions that hardly ran. Lack of a core would slow all alike, and by less.
-    pub(super) fn unseen_waits_lead(&self) -> bool {
-        let all = self.analysis.off_cpu_ns.iter().zip(&self.analysis.summaries);
-        super::sum(all.filter(|(ns, summary)| **ns >= summary.own / 8 * 7).map(|own| *own.0))
-            >= self.profile.wall_ns / 2
-    }
-
     pub(super) fn tails_section(&mut self, timed: &[Row]) {
         let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
         let mut rows = Vec::from_iter(functions.filter(|(function, _)| function.durations.calls() >= MANY_CALLS));
@@ -100,6 +92,7 @@ impl Table<'_> {
         {
             if position == 0 {
                 self.grid.columns(&[8; 5]);
+                self.grid.spare(&[1, 3]);
                 let more = if self.style.has_tool { "; `cargo profiled slowest` divides the slowest" } else { "" };
                 self.grid.heading(["p50", "p95", "p99", "p99.9", "max"], &format!("single calls{more}"));
             }
@@ -123,6 +116,7 @@ impl Table<'_> {
         rows.truncate(if self.style.is_brief { 3 } else { 2usize.saturating_mul(self.section_rows()) });
         if !rows.is_empty() {
             self.grid.columns(&[8, 8, 9, 9, 9, 9, 8]);
+            self.grid.spare(&[5, 4, 6, 0]);
             let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "max"];
             self.grid.heading(headings, "async, from first poll to end");
         }
@@ -139,10 +133,12 @@ impl Table<'_> {
     /// While a poll lasts, its thread runs no other task.
     fn long_polls_section(&mut self, timed: &[Row]) {
         let labels: HashMap<usize, &str> = timed.iter().map(|row| (row.function, row.label)).collect();
-        let polls = self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll && call.ns >= LONG_POLL_NS);
+        let polls = self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll);
         let mut seen = HashSet::new();
-        let rows = polls
-            .filter_map(|(thread, poll)| Some((poll.ns, *labels.get(&poll.function)?, self.culprit(thread, poll))));
+        let rows = polls.filter_map(|(thread, poll)| {
+            let (ns, culprit) = Some(self.profile.stall(thread, poll)).filter(|stall| stall.0 >= LONG_POLL_NS)?;
+            Some((ns, *labels.get(&poll.function)?, culprit.map(|part| self.blame(part))))
+        });
         let rows =
             Vec::from_iter(rows.filter(|row| seen.insert((row.1, row.2.clone()))).take(if self.style.is_brief {
                 2
@@ -158,14 +154,9 @@ impl Table<'_> {
         }
     }
 
-    /// What ran innermost says more than the callee that led there.
-    fn culprit(&self, thread: &Thread, poll: &SlowCall) -> Option<String> {
-        let parts =
-            Vec::from_iter(self.profile.parts_of(thread, poll).into_iter().filter(|part| part.ns >= poll.ns / 3));
-        let part = parts.iter().find(|part| part.kind != PartKind::Callee).or(parts.first())?;
-        let running = if part.cause.is_some() { "" } else { "running " };
-        let words = self.profile.describe(&Part { kind: PartKind::Running, ..*part });
-        Some(format!(": {running}{}", fitted(&words, CULPRIT_COLUMNS)))
+    fn blame(&self, part: Part) -> String {
+        let name = fitted(&self.analysis.name(part.function), self.room_for_second_name());
+        format!(": {} in {name}", part.cause.map_or("running", Cause::label))
     }
 }
 

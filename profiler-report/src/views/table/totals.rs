@@ -1,94 +1,35 @@
 //! The lines that are about the whole run.
 
-use super::{Table, sum};
+use super::Table;
 use crate::analysis::Estimates;
-use crate::base::text::{duration, grouped, hidden, percent, printable, quantity, size};
+use crate::base::text::{duration, hidden, percent, quantity};
 use crate::model::{Measure, Profile};
 
+/// Probes that take less of the time change no decision.
+const NOTABLE_PROBES_PERCENT: f64 = 5.0;
+
 impl Table<'_> {
-    /// How many threads and processes there were, if several.
-    pub(super) fn threads(&self) -> Option<String> {
-        let processes = match self.profile.processes.len() as u64 {
-            0 | 1 => String::new(),
-            several => format!(" in {} processes", grouped(several)),
-        };
-        (self.thread_count > 1).then(|| format!("{} threads{processes}", grouped(self.thread_count)))
-    }
-
     pub(super) fn threads_note(&mut self) {
-        self.threads()
-            .inspect(|threads| self.grid.note(format!("Times are summed over {threads}, and include waiting.")));
+        let threads = self.analysis.threads_phrase();
+        threads.inspect(|threads| self.grid.note(format!("Times are summed over {threads}, and include waiting.")));
     }
 
-    /// `more` follows the calls.
-    pub(super) fn totals(&mut self, more: String) {
-        let (summaries, &Profile { wall_ns, cpu_ns, children_cpu_ns, page_faults, resident_bytes, mean_of, .. }) =
-            (&self.analysis.summaries, self.profile);
-        let functions = summaries.iter().filter(|summary| summary.was_seen()).count() as u64;
-        let (one, many) = if self.only_spans { ("phase", "phases") } else { ("function", "functions") };
-        let calls = quantity(sum(summaries.iter().map(|summary| summary.calls)), "call", "calls");
-        let counted = if self.profile.has_uncounted() || self.may_lack_calls() { " counted" } else { "" };
-        let mut line = format!("{}, {calls}{counted}{more}", quantity(functions, one, many));
-        // A selection of samples has no counts.
-        if functions == 0 && !more.is_empty() {
-            line = more.trim_start_matches(", ").into();
-        }
-        if self.style.footer {
-            line += &format!(", {} total runtime, {} CPU time", duration(wall_ns), duration(cpu_ns));
-            line.extend(self.threads().filter(|_| more.is_empty()).map(|threads| format!(" on {threads}")));
-            line.extend((resident_bytes > 0).then(|| format!(", {} peak resident", size(resident_bytes))));
-        }
-        line.extend((mean_of > 1).then(|| format!("; the mean of {} runs", grouped(mean_of))));
-        self.grid.text(line);
-        let page_faults = if self.style.footer { page_faults } else { 0 };
-        self.analysis.cpu.kernel_note(page_faults).inspect(|sentence| self.grid.text(sentence));
-        if self.style.footer && children_cpu_ns > cpu_ns / 10 {
-            let time = duration(children_cpu_ns);
-            self.grid.text(if self.lacks_processes() || self.profile.cut_processes + self.profile.sandboxed_ns > 0 {
-                format!("Child processes took {time} more of CPU time than this profile has.")
-            } else {
-                format!("Child processes without probes took {time} more of CPU time.")
-            });
-        }
-        if let paused_ns @ 1.. = sum(self.profile.threads.iter().map(|thread| thread.paused_ns)) {
+    pub(super) fn totals(&mut self) {
+        self.grid.text(self.analysis.totals(if self.is_on_cpu { Measure::Cpu } else { Measure::Elapsed }));
+        self.analysis.cpu.kernel_note(self.profile.page_faults).inspect(|sentence| self.grid.text(sentence));
+        if let paused_ns @ 1.. = self.analysis.paused_ns() {
             self.grid.text(format!("{} paused, and charged to no function", duration(paused_ns)));
         }
     }
 
-    /// How many functions have no count for being tiny, if any, and how to get them.
     pub(super) fn uncounted_clause(&self) -> Option<String> {
-        let tiny = Some(self.profile.tiny_functions()).filter(|&tiny| tiny > 0 && self.style.footer)?;
-        let functions = quantity(tiny, "tiny function", "tiny functions");
-        let remedy = if self.style.has_tool { "use `--count all`" } else { "build with PROFILE_COUNT=all" };
-        Some(format!("{functions} went uncounted: for the calls, {remedy}."))
-    }
-
-    pub(super) fn may_lack_calls(&self) -> bool {
-        self.analysis.summaries.iter().any(|own| own.may_lack_calls)
-    }
-
-    pub(super) fn lacks_processes(&self) -> bool {
-        self.profile.lost_processes > 0 || self.profile.silent_children > 0
-    }
-
-    fn abandoned_note(&mut self) {
-        const MOST_NAMES: usize = 5;
-        let left = Vec::from_iter(self.profile.functions.iter().filter(|function| function.abandoned_calls > 0));
-        if !left.is_empty() {
-            let calls = quantity(sum(left.iter().map(|function| function.abandoned_calls)), "call was", "calls were");
-            let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
-            names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
-            self.grid.text(format!(
-                "{calls} left by longjmp or a switch of stacks, so the elapsed times of these may be wrong:"
-            ));
-            self.grid.text(format!("  {}", names.join(", ")));
-        }
+        self.analysis.uncounted_note(self.style.has_tool).filter(|_| self.profile.is_whole())
     }
 
     /// Why samples do not rank the table.
     fn sampling_note(&mut self) {
         let Estimates { used, unresolved, .. } = self.analysis.cpu;
-        if !self.style.footer || self.style.clock.is_some() || self.profile.sandboxed_ns > 0 {
+        if !self.profile.is_whole() || self.style.clock.is_some() || self.profile.sandboxed_ns > 0 {
             return;
         }
         if self.profile.lacks_line_tables && self.is_by_attributes {
@@ -115,28 +56,25 @@ impl Table<'_> {
     }
 
     pub(super) fn elapsed_footer(&mut self, hidden_rows: usize) {
-        self.totals(format!(", {} in instrumented code", duration(self.profile.whole_cost())));
+        self.totals();
         self.sampling_note();
         self.lives_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, subtracted_ns, .. } = self.profile;
-        let (whole_ns, whole) =
-            if self.thread_count > 1 && cpu_ns > 0 { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
+        let (whole_ns, whole) = if self.analysis.thread_count() > 1 && cpu_ns > 0 {
+            (cpu_ns, "the CPU time")
+        } else {
+            (wall_ns, "the runtime")
+        };
         let share = percent(probe_ns, whole_ns).min(99.0);
-        let kept = share - percent(subtracted_ns, whole_ns).min(share);
-        let is_telling = !self.style.is_brief || share >= 5.0;
-        let probes = (self.style.footer && is_telling).then(|| match (share, kept) {
-            (..1.0, _) => format!("Probes took under 1% of {whole}."),
-            (_, ..1.0) => {
-                format!("Probes took roughly {share:.0}% of {whole}, which has been taken off the times above.")
-            }
-            _ if share - kept < 1.0 => {
-                format!("Probes took roughly {share:.0}% of {whole}, which is in the times above.")
-            }
-            _ => {
-                format!("Probes took roughly {share:.0}% of {whole}; {kept:.0} points of that are in the times above.")
-            }
-        });
-        probes.inspect(|sentence| self.grid.note(sentence));
+        let fate = match percent(subtracted_ns, probe_ns) {
+            90.0.. => "which has been taken off",
+            50.0.. => "most of which has been taken off",
+            10.0.. => "most of which is in",
+            _ => "which is in",
+        };
+        if self.profile.is_whole() && share >= NOTABLE_PROBES_PERCENT {
+            self.grid.note(format!("Probes took roughly {share:.0}% of {whole}, {fate} the times above."));
+        }
         if self.analysis.elapsed_bounds.is_some() {
             self.bounds_note("long loops");
         } else {
@@ -159,47 +97,7 @@ impl Table<'_> {
         self.grid.note(rest.map_or(words.into(), |rest| format!("{words} {rest}")));
     }
 
-    /// What is missing or wrong.
     pub(super) fn warnings(&mut self) {
-        let &Profile {
-            calls_past_limits, silent_children, lost_processes, cut_processes, cut_ns, sandboxed_ns, ..
-        } = self.profile;
-        if calls_past_limits > 0 {
-            let calls = quantity(calls_past_limits, "call was", "calls were");
-            self.grid.text(format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
-        }
-        if let lost @ 1.. = self.profile.sampling.lost_intervals {
-            let waits = quantity(lost, "wait for other threads was", "waits for other threads were");
-            self.grid
-                .text(format!("{waits} past the limit, so work on those may lack its callers or have wrong ones."));
-        }
-        if let cut @ 1.. = self.profile.sampling.cut_stacks {
-            let records = quantity(cut, "sample, wait or block lacks", "samples, waits or blocks lack");
-            self.grid.text(format!("There were too many distinct stacks: {records} callers or a lock's holder."));
-        }
-        self.abandoned_note();
-        if sandboxed_ns > 0 {
-            let time = duration(sandboxed_ns);
-            self.grid.text(format!(
-                "{time} ran in the program's sandbox, with calls and elapsed times, but no samples, waits or CPU time."
-            ));
-        }
-        if cut_processes > 0 {
-            let (processes, time) = (quantity(cut_processes, "process was", "processes were"), duration(cut_ns));
-            self.grid.text(format!(
-                "{processes} killed or ended abruptly, so this is cut short by up to {time}. No count is exact."
-            ));
-        } else if self.may_lack_calls() {
-            let others = if self.lacks_processes() { "" } else { " The others are exact." };
-            self.grid.text(format!("Calls with ≥ may be short: a thread was still at work.{others}"));
-        }
-        if lost_processes > 0 {
-            let processes = quantity(lost_processes, "process was", "processes were");
-            self.grid.text(format!("{processes} lost before handing anything over, so those calls are missing."));
-        }
-        if silent_children > 0 {
-            let children = quantity(silent_children, "forked child", "forked children");
-            self.grid.text(format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
-        }
+        self.analysis.warnings().into_iter().for_each(|(_, sentence)| self.grid.text(sentence));
     }
 }

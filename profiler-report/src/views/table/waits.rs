@@ -1,20 +1,15 @@
 //! What threads were blocked on, and how their time divides.
 
 use super::Table;
-use crate::analysis::{Lock, PlacedWait};
-use crate::base::names::fitted;
+use crate::analysis::{Lock, PlacedWait, Waiting, wait_places};
 use crate::base::text::{duration, grouped, percent, printable};
-use crate::base::{OrderBy, joined};
-use crate::model::{Cause, Life};
-use std::cmp::Reverse;
+use crate::model::Cause;
 
 /// Waits are shown once they are this share of the runtime, and each row if it is this share of that or of the waits.
 const LEAST_PERCENT: f64 = 5.0;
 const LEAST_ROW_PERCENT: f64 = 0.5;
-/// Elapsed times are in doubt once threads have lacked a core for this share of the runtime, and for this long.
-const CROWDED_PERCENT: f64 = 20.0;
-const CROWDED_NS: u64 = 20_000_000;
-const NAME_COLUMNS: usize = 90;
+/// A shorter wait is not worth a word.
+const NOTABLE_NS: u64 = 20_000_000;
 
 impl Table<'_> {
     pub(super) fn is_notable(&self, ns: u64) -> bool {
@@ -26,7 +21,7 @@ impl Table<'_> {
     }
 
     pub(super) fn mostly_waited(&self) -> bool {
-        self.profile.cpu_ns < self.profile.wall_ns / 4 * 3 && self.profile.wall_ns >= CROWDED_NS
+        self.profile.cpu_ns < self.profile.wall_ns / 4 * 3 && self.profile.wall_ns >= NOTABLE_NS
     }
 
     pub(super) fn wait_cell(&self, ns: u64) -> Option<String> {
@@ -44,7 +39,9 @@ impl Table<'_> {
 
     pub(super) fn waits_sections(&mut self) {
         let mut placed = self.profile.placed_waits();
-        placed.retain(|own| self.selects(own.function));
+        placed.retain(|own| {
+            self.selects(own.function) || self.profile.lock_of(own).is_some_and(|name| self.names(&name))
+        });
         let is_wanted =
             self.waits_matter() || self.mostly_waited() && self.is_notable(self.analysis.waiting.whole_idle_ns);
         if is_wanted && (self.waits_matter() || !self.style.is_brief) {
@@ -69,12 +66,9 @@ impl Table<'_> {
                 ["wait", "idle or held up, until a message, an event or a thread's end"],
             ),
         };
-        let waits = placed.iter().filter(|own| own.is_idle == is_idle);
-        let waits = waits.map(|own| ((own.function, own.line, own.wait.cause), own.wait.ns, own.wait.count));
-        let mut sums = joined(waits.collect(), |own| own.0, |sum, own| (sum.1, sum.2) = (sum.1 + own.1, sum.2 + own.2));
+        let mut sums = wait_places(placed.iter().filter(|own| own.is_idle == is_idle));
         let least = if self.style.is_brief { 2.0 * LEAST_ROW_PERCENT } else { LEAST_ROW_PERCENT };
         sums.retain(|own| percent(own.1, whole_ns.min(self.profile.wall_ns)) >= least);
-        sums.order_by(|own| Reverse(own.1));
         for (position, ((function, line, cause), ns, count)) in sums.into_iter().take(rows).enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9, 13]);
@@ -96,7 +90,7 @@ impl Table<'_> {
                 self.grid.columns(&[8, 9]);
                 self.grid.heading(["lost", "times"], "contended locks");
             }
-            self.grid.row([duration(lock.ns), grouped(lock.count)], &lock.name);
+            self.grid.row([duration(lock.ns), grouped(lock.count)], "").between(&lock.name, "");
             let waiters =
                 lock.waiters.iter().take(most_waiters).map(|&(function, ns)| ("waited for by", function, ns, None));
             let holders = lock.holders.iter().take(2).map(|&(function, ns, cause)| ("held by", function, ns, cause));
@@ -105,9 +99,7 @@ impl Table<'_> {
                     function.map_or("unknown code".into(), |index| printable(&self.profile.functions[index].name));
                 let meanwhile =
                     cause.map(|cause| format!(", while blocked itself ({})", cause.label())).unwrap_or_default();
-                let line = self
-                    .grid
-                    .row([String::new(), format!("{:.0}%", percent(ns, lock.ns))], &fitted(&name, NAME_COLUMNS));
+                let line = self.grid.row([String::new(), format!("{:.0}%", percent(ns, lock.ns))], &name);
                 line.between(&format!("  {role} "), &meanwhile);
             }
         }
@@ -115,30 +107,17 @@ impl Table<'_> {
 
     /// Where the time of threads went, if running does not explain it.
     pub(super) fn lives_note(&mut self) {
-        let Life { ns, cpu_ns, ready_ns } = self.analysis.waiting.life;
-        if ns == 0 {
-            return;
-        }
-        let is_crowded = ready_ns >= CROWDED_NS && percent(ready_ns, self.profile.wall_ns) >= CROWDED_PERCENT;
-        let (stalled_ns, idle_ns) = (self.analysis.waiting.whole_stalled_ns, self.analysis.waiting.whole_idle_ns);
-        let unseen_ns = [cpu_ns, stalled_ns, idle_ns, ready_ns].into_iter().fold(ns, u64::saturating_sub);
-        let is_telling = self.waits_matter() || self.mostly_waited() || is_crowded || !self.style.footer;
+        let (ns, states_ns @ [cpu_ns, .., unseen_ns]) =
+            (self.analysis.waiting.life.ns, self.analysis.waiting.states_ns());
         // A first report has shown the waits that were seen.
-        if is_telling
-            && cpu_ns > 0
-            && (!self.style.is_brief || percent(unseen_ns, ns) >= 10.0 && unseen_ns >= CROWDED_NS)
-        {
-            let parts = [cpu_ns, stalled_ns, idle_ns, ready_ns, unseen_ns].map(|part_ns| percent(part_ns, ns).round());
-            let parts =
-                parts.into_iter().zip(["running", "blocked", "idle", "ready but without a core", "in unseen waits"]);
+        let is_telling = !self.style.is_brief || percent(unseen_ns, ns) >= 10.0 && unseen_ns >= NOTABLE_NS;
+        let is_unexplained =
+            self.waits_matter() || self.mostly_waited() || self.analysis.is_crowded() || !self.profile.is_whole();
+        if is_telling && is_unexplained && ns > 0 && cpu_ns > 0 {
+            let parts = states_ns.map(|part_ns| percent(part_ns, ns).round()).into_iter().zip(Waiting::STATES);
             let parts =
                 Vec::from_iter(parts.filter(|part| part.0 > 0.0).map(|(share, state)| format!("{share}% {state}")));
             self.grid.note(format!("Of {} in threads: {}.", duration(ns), parts.join(", ")));
-        }
-        if is_crowded && self.style.footer {
-            let lacked = duration(ready_ns);
-            self.grid
-                .text(format!("The machine was too busy to trust elapsed times: threads lacked a core for {lacked}."));
         }
     }
 }

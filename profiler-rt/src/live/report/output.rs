@@ -88,6 +88,10 @@ impl Console for Stream {
         Stream::is_terminal(*self)
     }
 
+    fn columns(&self) -> Option<usize> {
+        Stream::columns(*self)
+    }
+
     /// Writes past Rust's own locks, which another thread may hold for ever.
     fn print(&self, text: &str) -> io::Result<()> {
         if self.is_still_the_users() {

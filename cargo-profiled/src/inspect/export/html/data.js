@@ -6,15 +6,22 @@
  * @property {string} name
  * @property {string} key What names it in the address.
  * @property {string} location
- * @property {[string, number] | null} hotSpot Where most of its CPU time is, in words, and that line.
+ * @property {string[]} spellings What reports shorten its name to.
+ * @property {string[]} callees The calls of code without probes that reports name under it.
+ * @property {[string, number, number, number] | null} hotSpot Where most of its CPU time is: words, line, time, and all its self time.
  * @property {boolean} hasChanged Whether its source is no longer that of the run.
  * @property {boolean} isFunction
- * @property {boolean} isMeasured Whether probes gave it its elapsed time.
- * @property {boolean} isPlaced Whether the paths of all its calls are known.
+ * @property {number} calls All of them.
+ * @property {boolean} isPlaced Whether the paths of all those are known.
  * @property {[boolean, boolean]} isUncounted Whether it has no count: in this profile, and in any older one.
- * @property {string} note
+ * @property {boolean} mayLackCalls
+ * @property {boolean} isPartial Whether its elapsed time covers only some of its calls.
+ * @property {boolean} isGrouped Whether its samples cannot be told from another's.
+ * @property {boolean} isLeftOut Whether it is no part of the work that figures are divided by.
+ * @property {Record<string, [string, string]>} marks What goes before its self and its total, by measure.
+ * @property {string} note On its single calls.
  * @property {number | null} p99
- * @property {number | null} listing An index into the listings.
+ * @property {number} listing The row in whose source it is, or 0.
  *
  * @typedef {object} Measure
  * @property {string} id
@@ -24,15 +31,15 @@
  * @property {number} sampleNs What one sample stands for, if the amounts are from samples; else 0.
  * @property {number[][]} sides Of this profile, then of any older one: a node, a thread and an amount, again and again.
  * @property {number[]} factors What makes each side's amounts those of one unit of work.
- * @property {[number, number, [string, string]][]} arcs A caller, a callee, and their calls and amount, the greatest first.
- *
- * @typedef {object} Listing
- * @property {[number, string][]} lines
- * @property {Record<string, Record<number, [number, number, number]>>} costs Self, total and the kernel's part of self, by measure and line.
+ * @property {number[][]} lines A node, a thread, a listing and a line; and self, total and the kernel's part of self.
+ * @property {Record<number, (number | null)[]>} bounds By row, the most that self and total are, if counts have distorted them.
+ * @property {number | null} doubtNs Where there are bounds, how much more time shares may be of.
+ * @property {string[]} notes What is missing from these amounts, or in doubt.
  *
  * @typedef {object} Thread
  * @property {string} name
- * @property {number[]} life Running, blocked, idle, ready, and all.
+ * @property {string} words The selection of it, as a report has that.
+ * @property {number[]} life Running, blocked, idle, ready, and unseen.
  *
  * @typedef {object} Call
  * @property {number} row
@@ -42,27 +49,38 @@
  * @property {string} when
  * @property {[number, string][]} shares
  *
- * @typedef {object} Lock
- * @property {string} name
- * @property {number} ns
+ * @typedef {object} Wait
+ * @property {number | null} node That of a task has none, and no thread.
+ * @property {number | null} thread
+ * @property {number} row
+ * @property {string} cause
+ * @property {boolean} isIdle
+ * @property {string | null} lock
+ * @property {number} holder A row.
  * @property {number} count
- * @property {[number, number][]} waiters A row and its time.
- * @property {[number, number][]} holders
+ * @property {number} ns
  *
  * @typedef {object} Data
  * @property {string} title
  * @property {string} headline
+ * @property {string} selection Which part of the run was exported, unless all was.
+ * @property {string} wholeRun
+ * @property {string} margin
+ * @property {string | null} unwatched
  * @property {string} report
  * @property {boolean} isComparison
+ * @property {string | null} per The function by whose calls a comparison is divided.
  * @property {Row[]} rows
  * @property {number[]} parents Of each node, which comes after its parent. The root is node 0.
  * @property {number[]} nodeRows
  * @property {Measure[]} measures The default comes first.
- * @property {Listing[]} listings
+ * @property {number[][]} arcs A caller, a callee, their exact calls, and those that samples put on them.
+ * @property {Record<number, [number, string][]>} listings By row.
  * @property {Thread[]} threads
  * @property {Call[]} slowest
- * @property {Lock[]} locks
- * @property {[number, number][]} heapLevels
+ * @property {Wait[]} waits
+ * @property {[number, number][]} heapLevels Times, each with the bytes that were live from then on.
+ * @property {number} wallNs
  */
 
 /** @type {Data} */

@@ -1,34 +1,41 @@
 //! What the page is drawn from. `data.js` describes each field.
 
 use super::Subject;
-use super::listings::{self, Listing, Listings};
+use super::layers::{Layer, Layers};
+use super::listings::{self, Listings};
 use super::tree::Tree;
-use crate::analysis::arcs;
-use crate::inspect::{callers, slowest};
+use crate::analysis::{arcs, lines, parts};
+use crate::inspect::slowest;
 use crate::workspace::Sources;
-use profiler_report::distinct_names;
-use profiler_report::locations;
-use profiler_report::names;
-use profiler_report::text::{duration, grouped, printable, quantity, size};
-use profiler_report::{Analysis, Estimates, Function, Kind, Measure, Profile, Summary, Timing, table};
+use profiler_report::shortening::short_forms;
+use profiler_report::text::{duration, grouped, printable};
+use profiler_report::{Analysis, Cause, Kind, Measure, Profile, Timing, distinct_names, locations, names, table};
 use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Data {
     title: String,
     headline: String,
+    selection: String,
+    whole_run: String,
+    margin: String,
+    unwatched: Option<&'static str>,
     report: String,
     is_comparison: bool,
+    per: Option<String>,
     rows: Vec<Row>,
     parents: Vec<usize>,
     node_rows: Vec<usize>,
     measures: Vec<Layer>,
-    listings: Vec<Listing>,
+    arcs: Vec<[u64; 4]>,
+    listings: BTreeMap<usize, Vec<(u32, String)>>,
     threads: Vec<Thread>,
     slowest: Vec<Call>,
-    locks: Vec<Lock>,
+    waits: Vec<Wait>,
     heap_levels: Vec<(u64, u64)>,
+    wall_ns: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -37,42 +44,42 @@ struct Row {
     name: String,
     key: String,
     location: String,
-    hot_spot: Option<(String, u32)>,
+    spellings: Vec<String>,
+    callees: Vec<String>,
+    hot_spot: Option<(String, u32, u64, u64)>,
     has_changed: bool,
     is_function: bool,
-    is_measured: bool,
+    calls: u64,
     is_placed: bool,
     is_uncounted: [bool; 2],
+    may_lack_calls: bool,
+    is_partial: bool,
+    is_grouped: bool,
+    is_left_out: bool,
+    marks: BTreeMap<&'static str, [&'static str; 2]>,
     note: String,
     p99: Option<u64>,
-    listing: Option<usize>,
+    listing: usize,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Layer {
-    id: &'static str,
-    title: &'static str,
-    unit: &'static str,
-    is_estimate: bool,
-    sample_ns: f64,
-    sides: Vec<Vec<u64>>,
-    factors: Vec<f64>,
-    arcs: Vec<(usize, usize, [String; 2])>,
-}
-
-#[derive(Serialize)]
-struct Lock {
-    name: String,
-    ns: u64,
-    count: u64,
-    waiters: Vec<(usize, u64)>,
-    holders: Vec<(usize, u64)>,
+struct Wait {
+    node: Option<usize>,
+    thread: Option<usize>,
+    row: usize,
+    cause: &'static str,
+    is_idle: bool,
+    lock: Option<String>,
+    holder: usize,
+    count: f64,
+    ns: f64,
 }
 
 #[derive(Serialize)]
 struct Thread {
     name: String,
+    words: String,
     life: [u64; 5],
 }
 
@@ -87,199 +94,146 @@ struct Call {
     shares: Vec<(u64, String)>,
 }
 
+fn row_of(function: Option<usize>) -> usize {
+    function.map_or(0, |function| function + 1)
+}
+
 /// The data, and how many files its source is from.
 pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
-    let (profile, older) = (subject.profile, subject.older.as_ref());
-    let (sides, analysis) =
-        (Vec::from_iter([profile].into_iter().chain(older.map(|older| older.profile))), Analysis::of(profile));
-    let has = |own: &Profile, measure| {
-        own.lacks(measure).is_none() && (measure != Measure::Cpu || own.usable_samples().next().is_some())
-    };
-    let mut measures =
-        Vec::from_iter(Measure::ALL.into_iter().filter(|&measure| sides.iter().all(|side| has(side, measure))));
-    measures.sort_by_key(|&measure| measure != subject.clock);
-    let (mut tree, sampled) = (Tree::new(profile.functions.len()), arcs::sampled(profile));
-    let measures_with_calls = Vec::from_iter(measures.iter().copied().map(Some).chain([None]));
-    let mut layers = Vec::from_iter(
-        measures_with_calls
-            .into_iter()
-            .map(|measure| layer(&mut tree, subject, &sides, &analysis.cpu, &sampled, measure)),
-    );
-    layers.retain(|layer| layer.id == "calls" || layer.sides.iter().any(|side| !side.is_empty()));
+    let (profile, older) = (&subject.profile, subject.older.as_ref());
+    let (analysis, mut tree) = (&Analysis::of(profile), Tree::new(profile.functions.len()));
+    let has_lines = |&function: &usize| profile.functions[function].kind != Kind::Span;
+    let listed_in = &lines::listings(profile, &Vec::from_iter((0..profile.functions.len()).filter(has_lines)));
+    let measures = Layers { subject, analysis, listed_in, tree: &mut tree }.gather();
+    let waits = waits(profile, &mut tree, older.map_or(1.0, |older| older.factors[1]));
     let (leaves, parents, node_rows) = tree.finish();
 
-    let Listings { all: listings, of_function, changed, files } =
-        sources.map_or_else(Listings::default, |sources| listings::gather(&analysis, &measures, sources));
-    let leaf = |(name, location): (String, String)| Row {
-        key: format!("{name} {location}"),
-        name,
-        location,
-        ..Row::default()
-    };
-    let (summaries, mut keys) = (&analysis.summaries, distinct_names(&profile.functions).into_iter());
-    let hot_spot = |index: usize| {
-        let spot = analysis.hot_spot(Some(index)).filter(|_| older.is_none())?;
-        let line = analysis.lines[index].iter().map(|own| own.line).find(|&line| line > 0).unwrap_or(0);
-        Some((format!("{} {spot}", analysis.cpu.integer_share(spot.ns, analysis.cpu.whole_ns)), line))
-    };
-    let functions = profile.functions.iter().zip(locations(&profile.functions)).enumerate();
-    let functions = functions.map(|(index, (function, location))| Row {
-        key: keys.next().unwrap_or_default(),
-        location,
-        hot_spot: hot_spot(index),
-        has_changed: changed.contains(&index),
-        is_uncounted: [0, 1]
-            .map(|side| sides.get(side).is_some_and(|own| own.functions[index].timing == Timing::Uncounted)),
-        listing: of_function.get(index).copied().flatten(),
-        ..row(function, &summaries[index], analysis.cpu.has_inferred_total(index))
+    let mut charged = BTreeMap::from_iter(listed_in.iter().flatten().map(|&own| (own, BTreeSet::new())));
+    for &[_, _, listing, line, ..] in measures.iter().flat_map(|layer| &layer.lines) {
+        charged.entry(listing as usize - 1).or_default().insert(line as u32);
+    }
+    let listings = sources.map_or_else(Listings::default, |sources| listings::gather(profile, charged, sources));
+    let leaf = |(name, location): (String, String)| Row { key: format!("{name} {location}"), ..named(name, location) };
+    let places = distinct_names(&profile.functions).into_iter().zip(locations(&profile.functions)).enumerate();
+    let functions = places.map(|(index, (key, location))| Row {
+        key,
+        listing: row_of(listed_in[index]),
+        has_changed: listed_in[index].is_some_and(|own| listings.changed.contains(&own)),
+        ..row(subject, analysis, index, location)
     });
-    let rows = [leaf(("all".into(), String::new()))]
-        .into_iter()
-        .chain(functions)
-        .chain(leaves.into_iter().map(leaf))
-        .collect();
+    let rows = [leaf(("all".into(), String::new()))].into_iter().chain(functions).chain(leaves.into_iter().map(leaf));
+    let arc = |own: arcs::Line| [row_of(own.caller) as u64, own.callee as u64 + 1, own.calls, own.estimated_calls];
 
-    let busiest =
-        profile.functions.iter().zip(summaries).filter(|own| own.0.name.contains("::")).max_by_key(|own| own.1.total);
+    let named = profile.functions.iter().zip(&analysis.summaries).filter(|own| own.0.name.contains("::"));
+    let busiest = named.max_by_key(|own| own.1.total).map(|own| printable(names::crate_of(&own.0.name)));
+    let clock = if matches!(subject.clock, Measure::Cpu | Measure::Elapsed) {
+        subject.clock
+    } else {
+        profile.default_measure()
+    };
+    let is_default = profile.is_whole() && clock == profile.default_measure();
     let style = table::Style {
-        clock: (subject.clock != profile.default_measure()).then_some(subject.clock),
+        clock: (!is_default).then_some(clock),
         all_rows: "Functions",
         has_tool: true,
         ..Default::default()
     };
+    let kernel = analysis.cpu.kernel_note(profile.page_faults).map(|sentence| format!(" {sentence}"));
     let data = Data {
-        title: busiest
-            .map_or("Profile".into(), |own| format!("Profile of {}", printable(names::crate_of(&own.0.name)))),
-        headline: older
-            .map_or_else(|| headline(&analysis), |older| older.text.lines().next().unwrap_or_default().into()),
+        title: busiest.map_or("Profile".into(), |name| format!("Profile of {name}")),
+        headline: match older {
+            Some(older) => older.text.lines().next().unwrap_or_default().into(),
+            None => format!("{}.{}", analysis.totals(clock), kernel.unwrap_or_default()),
+        },
+        selection: profile.selection.clone(),
+        whole_run: format!(
+            "The whole run took {}, with {} of CPU time.",
+            duration(profile.wall_ns),
+            duration(profile.cpu_ns)
+        ),
+        margin: analysis.cpu.margin_note(analysis.cpu.used.min(profile.sampling.taken)),
+        unwatched: profile.unwatched_note(),
         report: older.map_or_else(|| table::render(profile, style), |older| older.text.into()),
         is_comparison: older.is_some(),
-        rows,
+        per: older.and_then(|older| Some(older.comparison.per.clone()?.0)),
+        rows: rows.collect(),
         parents,
         node_rows,
-        measures: layers,
-        listings,
+        measures,
+        arcs: arcs::estimated(profile, &arcs::sampled(profile), profile).into_iter().map(arc).collect(),
         // Those of two runs are not the same threads.
         threads: profile.threads.iter().filter(|_| older.is_none()).map(|own| thread(profile, own)).collect(),
         slowest: calls(profile),
-        locks: locks(&analysis),
+        waits,
         heap_levels: profile
             .heap
             .levels
             .iter()
             .map(|&(ns, bytes)| (ns.saturating_sub(profile.start_ns), bytes))
             .collect(),
+        wall_ns: profile.wall_ns,
+        listings: listings.lines.into_iter().map(|(function, lines)| (function + 1, lines)).collect(),
     };
-    (data, files)
+    (data, listings.files)
 }
 
-/// `cpu` and `sampled` are of the first side. `None` stands for calls.
-fn layer(
-    tree: &mut Tree,
-    subject: &Subject,
-    sides: &[&Profile],
-    cpu: &Estimates,
-    sampled: &arcs::Sampled,
-    measure: Option<Measure>,
-) -> Layer {
-    let (mut amounts, mut arcs) = (Vec::new(), Vec::new());
-    for (side, profile) in sides.iter().enumerate() {
-        let entries = if let Some(measure) = measure {
-            let extended = profile.on(measure);
-            let (rows, sample_ns) = (tree.rows(&extended), cpu.sample_ns());
-            let arc = |own: arcs::Line| {
-                (
-                    own.caller.map_or(0, |caller| rows[caller]),
-                    rows[own.callee],
-                    callers::cells(&own, measure, sample_ns),
-                )
-            };
-            if side == 0 {
-                arcs.extend(arcs::estimated(profile, sampled, &extended).into_iter().map(arc));
-            }
-            tree.amounts(&extended, &rows)
-        } else {
-            tree.calls(profile)
-        };
-        amounts.push(entries.into_iter().filter(|entry| entry[2] > 0).flatten().collect());
-    }
-    let factor = |side: usize| match (&subject.older, measure) {
-        (None, _) | (_, Some(Measure::Peak | Measure::Live)) => 1.0,
-        (Some(older), Some(Measure::Cpu)) => older.cpu_ns[side] / sides[side].estimates().whole_ns.max(1) as f64,
-        (Some(older), _) => older.factors[side],
-    };
-    let (title, is_estimate) = match measure {
-        None => ("Calls, counted exactly", false),
-        Some(Measure::Cpu) => ("CPU time, from samples", true),
-        Some(Measure::Elapsed) => ("Elapsed time, from probes", false),
-        Some(Measure::Wait) => ("Elapsed time blocked", false),
-        Some(memory) => (
-            memory.title(),
-            sides
-                .iter()
-                .flat_map(|side| &side.threads)
-                .flat_map(|own| &own.blocks)
-                .any(|own| !own.is_exact && own.figure(memory) > 0),
-        ),
-    };
-    let (id, unit) = measure.map_or(("calls", "count"), |measure| (measure.word(), measure.unit()));
-    let sample_ns = if measure == Some(Measure::Cpu) { cpu.sample_ns() * factor(0) } else { 0.0 };
-    Layer {
-        id,
-        title,
-        unit,
-        is_estimate,
-        sample_ns,
-        sides: amounts,
-        factors: (0..sides.len()).map(factor).collect(),
-        arcs,
-    }
+fn named(name: String, location: String) -> Row {
+    let mut spellings = Vec::from(short_forms(&name));
+    spellings.retain(|short| !name.contains(short));
+    Row { name, location, spellings, ..Row::default() }
 }
 
-fn row(function: &Function, summary: &Summary, is_inferred: bool) -> Row {
+fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -> Row {
+    let (Analysis { profile, cpu, .. }, older) = (analysis, subject.older.as_ref());
+    let (function, summary) = (&profile.functions[index], &analysis.summaries[index]);
     let tails = [("p50", 50.0), ("p99", 99.0), ("p99.9", 99.9), ("max", 100.0)].into_iter();
     let mut notes = Vec::from_iter(tails.filter_map(|(name, percent)| {
         Some(format!("{name} {}", duration(function.durations.percentile_ns(percent)?)))
     }));
-    notes.extend(
-        (function.kind == Kind::Async).then(|| format!("{} suspended", duration(function.futures.suspended_ns))),
-    );
-    notes.extend(
-        summary.is_partial().then(|| format!("elapsed time covers {}", quantity(summary.timed_calls, "call", "calls"))),
-    );
-    notes.extend(summary.is_estimated.then(|| "elapsed time is an estimate".into()));
-    notes.extend(is_inferred.then(|| "its total has work on other threads, inferred to be its".into()));
+    let suspended_ns = function.futures.suspended_ns as f64 * older.map_or(1.0, |older| older.factors[1]);
+    notes.extend((suspended_ns > 0.0).then(|| format!("{} suspended", duration(suspended_ns as u64))));
+    let mark = |is_so: bool, mark| if is_so { mark } else { "" };
+    let elapsed_mark = |is_total: bool, is_estimate| {
+        let bounds = analysis.elapsed_bounds.as_ref().map(|own| if is_total { &own.total_ns } else { &own.self_ns });
+        if bounds.is_some_and(|own| own.contains_key(&index)) { "≤" } else { mark(is_estimate, "~") }
+    };
+    let marks = [
+        (Measure::Cpu, [mark(cpu.is_bound(index), "≤"), mark(cpu.has_inferred_total(index), "*")]),
+        (
+            Measure::Elapsed,
+            [
+                elapsed_mark(false, summary.is_estimated || summary.has_estimated_callees),
+                elapsed_mark(true, summary.is_estimated),
+            ],
+        ),
+    ];
+    let hot_spot = analysis.hot_spot(Some(index)).filter(|_| older.is_none());
     Row {
-        name: printable(&function.name),
+        callees: analysis.lines[index].iter().filter_map(|own| Some(printable(&own.call.as_ref()?.0))).collect(),
+        hot_spot: hot_spot.map(|own| (own.words, own.line, own.ns, cpu.self_ns[index])),
         is_function: true,
-        is_measured: summary.timed,
+        calls: summary.calls,
         is_placed: summary.placed_calls == summary.calls,
+        is_uncounted: [
+            summary.is_uncounted,
+            older.is_some_and(|own| own.profile.functions[index].timing == Timing::Uncounted),
+        ],
+        may_lack_calls: summary.may_lack_calls,
+        is_partial: summary.is_partial(),
+        is_grouped: function.sample_group.is_some(),
+        is_left_out: older.is_some_and(|own| own.comparison.left_out.binary_search(&index).is_ok()),
+        marks: marks
+            .into_iter()
+            .filter(|own| own.1 != [""; 2])
+            .map(|(measure, marks)| (measure.word(), marks))
+            .collect(),
         note: notes.join(", "),
         p99: function.durations.percentile_ns(99.0),
-        ..Row::default()
+        ..named(printable(&function.name), location)
     }
 }
 
-fn headline(&Analysis { profile, ref summaries, ref cpu, .. }: &Analysis) -> String {
-    let calls = quantity(summaries.iter().map(|summary| summary.calls).sum(), "call", "calls");
-    let counted = if profile.has_uncounted() { " counted" } else { "" };
-    let distortion = profile.distortion(profile.default_measure() == Measure::Cpu);
-    let runs = if profile.mean_of > 1 { format!("; the mean of {} runs", profile.mean_of) } else { String::new() };
-    let resident = (profile.resident_bytes > 0).then(|| format!(", {} peak resident", size(profile.resident_bytes)));
-    let (kernel, missed) = (cpu.kernel_note(profile.page_faults), cpu.missed_note());
-    let notes = [kernel.as_deref(), distortion, missed.as_deref(), cpu.inference_note()].into_iter().flatten();
-    format!(
-        "{calls}{counted}, {} runtime, {} CPU time{}{runs}. ~ marks estimates.{}",
-        duration(profile.wall_ns),
-        duration(profile.cpu_ns),
-        resident.unwrap_or_default(),
-        String::from_iter(notes.map(|sentence| format!(" {sentence}")))
-    )
-}
-
 fn thread(profile: &Profile, thread: &profiler_report::Thread) -> Thread {
-    let blocked =
-        |is_idle| thread.waits.iter().filter(|wait| profile.is_idle(thread, wait) == is_idle).map(|wait| wait.ns).sum();
     let process = if profile.processes.len() > 1 { format!(" of process {}", thread.process) } else { String::new() };
     Thread {
         name: match thread.count {
@@ -288,7 +242,8 @@ fn thread(profile: &Profile, thread: &profiler_report::Thread) -> Thread {
                 format!("{} ({} threads, from {}{process})", printable(&thread.name), grouped(several), thread.id)
             }
         },
-        life: [thread.life.cpu_ns, blocked(false), blocked(true), thread.life.ready_ns, thread.life.ns],
+        words: parts::thread_words(profile, thread),
+        life: profile.waiting_of([thread]).states_ns(),
     }
 }
 
@@ -307,31 +262,34 @@ fn calls(profile: &Profile) -> Vec<Call> {
     calls.collect()
 }
 
-/// Those of threads, and then those of async code.
-fn locks(analysis: &Analysis) -> Vec<Lock> {
-    let (profile, row) = (analysis.profile, |function: Option<usize>| function.map_or(0, |function| function + 1));
-    let of_threads = profile.locks(&profile.placed_waits()).into_iter().map(|own| Lock {
-        waiters: own.waiters.iter().map(|own| (row(own.0), own.1)).collect(),
-        holders: own.holders.iter().map(|own| (row(own.0), own.1)).collect(),
-        name: own.name,
-        ns: own.ns,
-        count: own.count,
-    });
-    let on_locks = Vec::from_iter(profile.awaits.iter().filter(|own| own.is_lock));
-    let of_tasks =
-        on_locks.chunk_by(|left, right| (left.function, left.line) == (right.function, right.line)).map(|all| {
-            let ns = all.iter().fold(0, |sum: u64, own| sum.saturating_add(own.ns));
-            Lock {
-                name: format!(
-                    "the lock awaited at {}:{}",
-                    printable(&profile.functions[all[0].function].file),
-                    all[0].line
-                ),
-                ns,
-                count: all.iter().fold(0, |sum, own| sum.saturating_add(own.count)),
-                waiters: vec![(all[0].function + 1, ns)],
-                holders: profiler_report::ranked(all.iter().map(|own| (row(own.holder), own.ns)).collect()),
-            }
-        });
-    of_threads.chain(of_tasks).collect()
+/// Those of threads, and then those of async code for locks. `factor` makes them those of one unit of work.
+fn waits(profile: &Profile, tree: &mut Tree, factor: f64) -> Vec<Wait> {
+    let mut all = Vec::new();
+    for (index, thread) in profile.threads.iter().enumerate() {
+        all.extend(profile.placed_waits_of(thread).map(|own| Wait {
+            node: Some(
+                *tree.nodes_of(&profile.running_at(thread, own.wait.node, own.wait.stack)).first().unwrap_or(&0),
+            ),
+            thread: Some(index),
+            row: row_of(own.function),
+            cause: own.wait.cause.label(),
+            is_idle: own.is_idle,
+            lock: profile.lock_of(&own),
+            holder: row_of(profile.holder_of(own.wait)),
+            count: own.wait.count as f64 * factor,
+            ns: own.wait.ns as f64 * factor,
+        }));
+    }
+    all.extend(profile.awaits.iter().filter(|own| own.is_lock).map(|own| Wait {
+        node: None,
+        thread: None,
+        row: own.function + 1,
+        cause: Cause::Lock.label(),
+        is_idle: false,
+        lock: profile.awaited_lock(own),
+        holder: row_of(own.holder),
+        count: own.count as f64 * factor,
+        ns: own.ns as f64 * factor,
+    }));
+    all
 }

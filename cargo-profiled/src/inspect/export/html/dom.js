@@ -48,6 +48,25 @@ export function table(id, headings, lines) {
 }
 
 /**
+ * Where a table is too wide for `pane`, its names go above their figures, so that none is cut off.
+ * @param {HTMLElement} pane
+ */
+export function fitTables(pane) {
+  const tables = [...pane.querySelectorAll("table")].filter(own => own.id !== "source");
+  tables.forEach(own => own.classList.remove("stacked"));
+  for (const own of tables.filter(({ offsetWidth, parentElement }) => offsetWidth > (parentElement?.clientWidth ?? 0))) {
+    const longest = [...own.querySelectorAll("td + td")].reduce((most, { textContent }) => Math.max(most, textContent?.length ?? 0), 6);
+    own.style.setProperty("--figure", `calc(${longest}ch + 10px)`);
+    own.classList.add("stacked");
+  }
+  // What is scrolled to must not end up under the headings.
+  for (const box of [pane, ...pane.querySelectorAll(".scrolls")]) {
+    const headings = box.querySelector(":scope > table > thead, :scope > div > table > thead, .crumbs");
+    if (box instanceof HTMLElement) box.style.scrollPaddingTop = `${headings?.getBoundingClientRect().height ?? 0}px`;
+  }
+}
+
+/**
  * Runs the action of a key, if it has one. Any other key is left to the browser.
  * @param {KeyboardEvent} event
  * @param {Record<string, () => unknown>} actions

@@ -2,8 +2,9 @@
 
 import { data } from "./data.js";
 import { byId, element, onKeys, quiet, remark } from "./dom.js";
+import { marked } from "./figures.js";
 import { amount, change, hashOf, percent, withoutModules } from "./format.js";
-import { isEstimate, sums } from "./model.js";
+import { sums } from "./model.js";
 import { foundRows, isSearching, nothingFound } from "./search.js";
 import { chosenRow, currentMeasure, go, state } from "./state.js";
 import { currentTree, nodeAt, pathTo } from "./tree.js";
@@ -54,7 +55,7 @@ export function flameView() {
     below.reduce((start, child) => (boxes.push({ node: child, level: level + 1, left: start }), start + total[child] / total[zoom]), left);
 
     const width = total[node] / total[zoom], growth = total[node] - old.total[node];
-    const figures = [amount(measure, total[node], node > 0 && isEstimate(measure, row)), percent(measure, total[node], whole), data.isComparison ? change(measure, growth) : "", location];
+    const figures = [marked(measure, row, total[node], true), percent(measure, total[node], whole), data.isComparison ? change(measure, growth) : "", location];
     const title = `${name} (${figures.filter(Boolean).join(", ")})`;
     const enter = () => go({ zoom: pathTo(node), chosen: node > 0 ? key : "" });
     const box = element("div", { id: `box ${node}`, role: "button", title, ariaLabel: title, tabIndex: node === zoom ? 0 : -1, onclick: enter }, element("bdi", {}, width > 0.012 ? withoutModules(name) : ""));
@@ -81,5 +82,5 @@ export function flameView() {
     graph.append(box);
     graph.style.height = `${(level + 1) * BOX_HEIGHT}px`;
   }
-  return [element("div", { className: "crumbs" }, ...crumbs(zoom), ...isSearching() ? [element("b", { id: "status" }, share)] : [], hint), graph];
+  return [element("div", { className: "crumbs" }, ...crumbs(zoom), ...isSearching() ? [element("b", { id: "status" }, share)] : []), graph, hint];
 }

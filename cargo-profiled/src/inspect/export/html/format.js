@@ -40,21 +40,32 @@ function roundedToStep(number, step) {
 
 /**
  * @param {number} ns
+ * @param {number} stepNs
+ */
+export function roughTime(ns, stepNs) {
+  const [rounded, power] = roundedToStep(ns, stepNs), unit = Math.max(0, Math.min(3, Math.floor(Math.log10(rounded) / 3)));
+  return `${(rounded / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
+}
+
+/**
+ * @param {number} ns
  * @param {number} sampleNs
  */
-function roughDuration(ns, sampleNs) {
-  const isBelow = ns < sampleNs / 2, [rounded, power] = roundedToStep(Math.max(isBelow ? sampleNs : ns, 1), sampleNs);
-  const unit = Math.min(3, Math.floor(Math.log10(rounded) / 3));
-  return `${isBelow ? "<" : ""}${(rounded / 1000 ** unit).toFixed(Math.max(0, Math.min(2, 3 * unit - power)))} ${TIME_UNITS[unit]}`;
-}
+const roughDuration = (ns, sampleNs) => ns < sampleNs / 2 ? `<${roughTime(sampleNs, sampleNs)}` : roughTime(ns, sampleNs);
 
 /** @param {number} bytes */
 export const size = bytes => scaled(bytes, ["B", "kB", "MB", "GB", "TB"]);
 
-const GROUPING = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const GROUPING = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2, maximumSignificantDigits: 2, roundingPriority: "morePrecision" });
 
 /** @param {number} number */
 export const count = number => GROUPING.format(number >= 100 ? Math.round(number) : number);
+
+/**
+ * An estimate, to two digits.
+ * @param {number} number
+ */
+export const roughCount = number => `~${count(Number(number.toPrecision(2)))}`;
 
 /**
  * @param {Measure} measure

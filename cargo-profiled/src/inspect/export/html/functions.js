@@ -2,14 +2,15 @@
 
 /** @import { Measure } from "./data.js" */
 import { data } from "./data.js";
-import { activeLine, barCell, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
-import { amount, change, count, duration, percent } from "./format.js";
-import { CALLS, isEstimate, rowCalls, sums } from "./model.js";
+import { activeLine, barCell, byId, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
+import { callsText, hotSpot, marked, partlyTimed, perCall, rowFigure, shareOf } from "./figures.js";
+import { change, count, duration } from "./format.js";
+import { CALLS, isInsideFocus, rowCalls, sums } from "./model.js";
 import { choose, nameCell } from "./names.js";
 import { foundRows, isSearching, nothingFound } from "./search.js";
-import { chosenRow, currentMeasure, go, isNarrowed, state } from "./state.js";
+import { chosenRow, currentMeasure, currentThread, go, isNarrowed, state } from "./state.js";
 
-const ROWS_AT_FIRST = 200, LEAST_HOT_SHARE = 0.05;
+const ROWS_AT_FIRST = 200, LEAST_HOT_SHARE = 0.04;
 
 /**
  * @typedef {object} Column
@@ -24,14 +25,20 @@ const ROWS_AT_FIRST = 200, LEAST_HOT_SHARE = 0.05;
  */
 function columnsOf(measure) {
   const { rowOwn, rowTotal, total } = sums(measure), calls = rowCalls();
-  /** @type {(of: Measure) => Column["show"]} */
-  const figure = of => (value, row) => cell(amount(of, value, isEstimate(of, row)));
+  /** @type {(of: Measure, isTotal?: boolean) => Column["show"]} */
+  const figure = (of, isTotal) => (value, row) => cell(rowFigure(of, row, value, isTotal));
+  /** @type {(id: string, own: Float64Array, calls: Float64Array) => Column} */
+  const average = (id, own, calls) => ({
+    id,
+    value: row => perCall(measure, row, own[row], calls[row]),
+    show: (value, row) => cell(marked({ ...measure, sampleNs: measure.sampleNs / calls[row] }, row, value)),
+  });
   /** @type {Column[]} */
   const main = [
     { id: "self", value: row => rowOwn[row], show: figure(measure) },
-    { id: "total", value: row => rowTotal[row], show: figure(measure) },
-    { id: "calls", value: row => calls[row], show: value => cell(count(value)) },
-    { id: "per call", value: row => calls[row] && rowOwn[row] / calls[row], show: figure({ ...measure, sampleNs: 0 }) },
+    { id: "total", value: row => rowTotal[row], show: figure(measure, true) },
+    { id: "calls", value: row => calls[row], show: (value, row) => cell(callsText(row, value)) },
+    average("per call", rowOwn, calls),
   ];
   if (data.isComparison) {
     const old = sums(measure, { isOld: true }).rowOwn, oldCalls = rowCalls(true);
@@ -43,19 +50,19 @@ function columnsOf(measure) {
       main[0],
       { ...main[2], id: "old calls", value: row => oldCalls[row] },
       main[2],
-      { ...main[3], id: "old per call", value: row => oldCalls[row] && old[row] / oldCalls[row] },
+      average("old per call", old, oldCalls),
       main[3],
     ];
   }
   const others = data.measures.filter(other => other !== measure && ["wait", "peak", "allocs"].includes(other.id));
   return [
-    { id: "self%", value: row => rowOwn[row], show: value => barCell(percent(measure, value, total[0]), value / total[0]) },
+    { id: "self%", value: row => rowOwn[row], show: (value, row) => measure.bounds[row]?.[0] ? cell("-") : barCell(shareOf(measure, value), value / total[0]) },
     ...measure === CALLS ? main.slice(1, 3) : main,
     ...others.map(other => {
       const amounts = sums(other).rowOwn;
       return { id: other.id, value: (/** @type {number} */ row) => amounts[row], show: figure(other) };
     }),
-    { id: "p99", value: row => isNarrowed() ? 0 : data.rows[row].p99 ?? 0, show: value => cell(duration(value)) },
+    { id: "p99", value: row => data.rows[row].p99 && currentThread() < 0 && isInsideFocus(row) ? data.rows[row].p99 : 0, show: value => cell(duration(value)) },
   ];
 }
 
@@ -81,8 +88,8 @@ function blank(column, row) {
 
 export function functionsView() {
   const all = columnsOf(currentMeasure()), found = foundRows();
-  const isListed = (/** @type {number} */ row) => found[row] && (data.rows[row].isFunction || isSearching());
-  const hasCell = (/** @type {Column} */ column, /** @type {number} */ row) => column.value(row) || !isNarrowed() && blank(column, row);
+  const isListed = (/** @type {number} */ row) => row === 0 ? !isSearching() : found[row] && (isSearching() || data.rows[row].isFunction && !data.rows[row].isLeftOut);
+  const hasCell = (/** @type {Column} */ column, /** @type {number} */ row) => column.value(row) || !isNarrowed() && data.selection === "" && blank(column, row);
   const rows = [...data.rows.keys()].filter(row => isListed(row) && all.some(column => column.id !== "p99" && hasCell(column, row)));
   if (rows.length === 0) return [remark(isSearching() ? nothingFound() : "Nothing ran here.")];
 
@@ -93,12 +100,13 @@ export function functionsView() {
     ? (a, b) => direction * data.rows[a].name.localeCompare(data.rows[b].name)
     : (a, b) => Number(keys[a] === 0) - Number(keys[b] === 0) || direction * (keys[b] - keys[a]) || calls[b] - calls[a]);
 
-  const shown = rows.slice(0, Number(state.rows) || ROWS_AT_FIRST);
-  const { rowOwn, total } = sums(currentMeasure()), hasHotSpots = currentMeasure().id === "CPU" && !isNarrowed();
+  const shown = rows.slice(0, Math.max(Number(state.rows) || ROWS_AT_FIRST, rows.indexOf(chosenRow()) + 1));
+  const measure = currentMeasure(), { rowOwn, total } = sums(measure), hasHotSpots = measure.id === "CPU" && !data.isComparison;
   const lines = shown.map(row => {
     const cells = columns.map(column => column.value(row) ? column.show(column.value(row), row) : cell(blank(column, row)));
-    const name = nameCell(row), { hotSpot } = data.rows[row];
-    if (hotSpot && hasHotSpots && rowOwn[row] >= LEAST_HOT_SHARE * total[0]) name.append(element("div", { className: "spot" }, quiet(hotSpot[0])));
+    const name = nameCell(row), timed = partlyTimed(measure, row), isHot = hasHotSpots && row > 0 && rowOwn[row] >= LEAST_HOT_SHARE * total[0];
+    const words = timed ? `partial: ${count(timed)} of its calls timed` : isHot && total[0] > 0 ? hotSpot(measure, row) : "";
+    if (words) name.append(element("div", { className: "spot" }, quiet(words)));
     const line = activeLine(`row ${row}`, [name, ...cells], () => choose(row));
     line.classList.toggle("chosen", row === chosenRow());
     return line;
@@ -106,6 +114,10 @@ export function functionsView() {
   oneTabStop(lines);
   const sortedBy = isByName ? "function" : sorting.id;
   const headings = [sortingHeading("function", sortedBy), ...columns.map(column => sortingHeading(column.id, sortedBy))];
-  const more = element("button", { id: "more", onclick: () => go({ rows: String(5 * shown.length) }, false) }, `Show more of the ${count(rows.length)}`);
+  const onclick = () => {
+    go({ rows: String(5 * shown.length) }, false);
+    byId(`row ${rows[shown.length]}`).focus();
+  };
+  const more = element("button", { id: "more", onclick }, `Show more of the ${count(rows.length)}`);
   return [table("functions", headings, lines), ...shown.length < rows.length ? [more] : []];
 }

@@ -1,25 +1,33 @@
-// The locks that were waited for, who waited, and who held them.
+// The locks that were waited for: who held them, and who waited on which thread.
 
 import { data } from "./data.js";
 import { activeLine, barCell, cell, element, oneTabStop, remark, table } from "./dom.js";
 import { count, duration } from "./format.js";
+import { selectedWaits, waitsBy } from "./model.js";
 import { choose, nameCell } from "./names.js";
-import { foundRows, nothingFound } from "./search.js";
-import { wholeRunRemark } from "./state.js";
+import { foundRows, isFound, isSearching, nothingFound } from "./search.js";
+import { go } from "./state.js";
 
 const MOST_LOCKS = 200;
 
 export function locksView() {
-  const locks = data.locks.filter(lock => [...lock.waiters, ...lock.holders].some(([row]) => foundRows()[row]));
+  const all = waitsBy(selectedWaits().filter(wait => wait.lock), wait => wait.lock), named = all.filter(own => isFound(own.lock ?? ""));
+  const locks = named.length > 0 ? named : all.filter(own => own.all.some(({ row, holder }) => foundRows()[row] || foundRows()[holder]));
   const tables = locks.slice(0, MOST_LOCKS).map((lock, index) => {
-    /** @type {(role: string, shares: [number, number][]) => HTMLElement[]} */
-    const linesOf = (role, shares) => shares.map(([row, ns]) => {
-      const cells = [row > 0 ? nameCell(row) : cell("no function with a probe"), cell(role), barCell(duration(ns), ns / lock.ns)];
-      return activeLine(`lock ${index} ${role} ${row}`, cells, () => choose(row));
+    /** @type {(id: number, name: HTMLElement, role: string, ns: number, act: () => void) => HTMLElement} */
+    const line = (id, name, role, ns, act) => activeLine(`lock ${index} ${role} ${id}`, [name, cell(role), barCell(duration(ns), ns / lock.ns)], act);
+    const threads = waitsBy(lock.all.filter(wait => data.threads[wait.thread ?? -1]), wait => wait.thread).map(({ thread, ns }) => {
+      const { name } = data.threads[thread ?? -1];
+      return line(thread ?? -1, element("td", { className: "name" }, name), "on thread", ns, () => go({ thread: name }));
     });
-    const lines = [...linesOf("held it", lock.holders), ...linesOf("waited", lock.waiters)];
+    const lines = [
+      ...waitsBy(lock.all, wait => wait.holder).map(({ holder, ns }) => line(holder, holder ? nameCell(holder) : cell("unknown code"), "held it", ns, () => choose(holder))),
+      ...waitsBy(lock.all, wait => wait.row).map(({ row, ns }) => line(row, nameCell(row), "waited", ns, () => choose(row))),
+      ...threads,
+    ];
     oneTabStop(lines);
-    return table(`lock ${index}`, [lock.name, `${count(lock.count)} waits`, duration(lock.ns)], lines);
+    return table(`lock ${index}`, [lock.lock ?? "", `${count(lock.count)} ${lock.count === 1 ? "wait" : "waits"}`, duration(lock.ns)], lines);
   });
-  return tables.length > 0 ? [...wholeRunRemark().map(remark), element("div", { id: "locks" }, ...tables)] : [remark(nothingFound())];
+  const side = data.isComparison ? [remark(`These are of the new run${data.per ? `, per call of ${data.per}` : ""}.`)] : [];
+  return tables.length > 0 ? [...side, element("div", { id: "locks" }, ...tables)] : [remark(isSearching() ? nothingFound() : "No lock is known to have been waited for here.")];
 }

@@ -13,8 +13,11 @@ export const choose = row => go({ chosen: row > 0 ? data.rows[row].key : "" });
  * @param {...(Node | string)} before
  */
 export function nameCell(row, ...before) {
+  if (row === 0) return element("td", { className: "name" }, quiet("no function with probes"));
   const { name, location } = data.rows[row], own = withoutModules(name);
   const path = element("span", { className: "quiet path" }, name.slice(0, name.length - own.length));
   const file = quiet(` ${location.split(/[\\/]/).pop()}`);
-  return element("td", { className: "name", title: `${name} (${location})` }, ...before, element("span", { className: "own" }, path, own), file);
+  const made = element("td", { className: "name", title: `${name} (${location})` }, ...before, element("span", { className: "own" }, path, own), file);
+  made.dataset.row = String(row);
+  return made;
 }

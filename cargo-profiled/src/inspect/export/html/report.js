@@ -3,15 +3,20 @@
 import { data } from "./data.js";
 import { element, remark } from "./dom.js";
 import { duration, size } from "./format.js";
-import { wholeRunRemark } from "./state.js";
+import { isNarrowed } from "./state.js";
 
 function heapChart() {
-  const end = Math.max(1, ...data.heapLevels.map(level => level[0])), peak = Math.max(1, ...data.heapLevels.map(level => level[1]));
+  const levels = data.heapLevels, end = Math.max(1, data.wallNs, levels[levels.length - 1][0]), peak = Math.max(1, ...levels.map(level => level[1]));
   const corner = (/** @type {number} */ ns, /** @type {number} */ bytes) => `${100 * ns / end}% ${100 - 100 * bytes / peak}%`;
-  const caption = `The live heap, up to ${size(peak)}, over ${duration(end)}.`;
+  // A level holds until the next.
+  const steps = levels.flatMap(([ns, bytes], index) => [corner(ns, bytes), corner(levels[index + 1]?.[0] ?? end, bytes)]);
+  const caption = `The live heap of the ${data.isComparison ? "new" : "whole"} run, up to ${size(peak)}, over ${duration(end)}.`;
   const area = element("div", {});
-  area.style.clipPath = `polygon(0 100%, ${data.heapLevels.map(([ns, bytes]) => corner(ns, bytes)).join(", ")}, 100% 100%)`;
+  area.style.clipPath = `polygon(${corner(levels[0][0], 0)}, ${steps.join(", ")}, 100% 100%)`;
   return [remark(caption), element("div", { id: "heap", role: "img", ariaLabel: caption }, area)];
 }
 
-export const reportView = () => [...wholeRunRemark().map(remark), ...data.heapLevels.length > 1 ? heapChart() : [], element("pre", { id: "text", tabIndex: 0 }, data.report)];
+export function reportView() {
+  const scope = isNarrowed() ? [remark("The thread and the focus that are chosen on this page do not narrow this report.")] : [];
+  return [...data.heapLevels.length > 1 ? heapChart() : [], ...scope, element("pre", { id: "text", tabIndex: 0 }, data.report)];
+}

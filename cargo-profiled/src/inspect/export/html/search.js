@@ -3,28 +3,40 @@
 import { data } from "./data.js";
 import { state } from "./state.js";
 
-/**
- * The ways that people type a name: as it is, without generic arguments, and by its type or its trait alone.
- * @param {string} name
- */
-function spellings(name) {
-  let plain = name;
-  for (let before = ""; before !== plain;) [before, plain] = [plain, plain.replace(/(\w)<[^<>]*>/g, "$1")];
-  return [name, plain, ...["$1", "$2"].map(part => plain.replace(/<(.*) as (.*)>/, part))];
-}
-
-/** @type {string[] | undefined} */
+/** @type {string[][] | undefined} */
 let searchedTexts;
 let lastSearch = { text: "", found: data.rows.map(() => true) };
 
 export const isSearching = () => state.search.trim() !== "";
 
-/** For each row, whether it has every word. */
+/** @param {string} search */
+function finder(search) {
+  const words = search.toLowerCase().split(/[\s*…()]+/);
+  return (/** @type {string} */ text) => words.every(word => text.includes(word));
+}
+
+/** @param {string} text */
+export const isFound = text => finder(state.search)(text.toLowerCase());
+
+/** For each row, its own names; and those of the calls and locks that reports name beside it. */
+function textsOfRows() {
+  const locks = data.rows.map(() => new Set());
+  data.waits.filter(wait => wait.lock).forEach(({ row, holder, lock }) => [row, holder].forEach(own => locks[own].add(lock)));
+  const byTrait = (/** @type {string} */ name) => name.replace(/<.* as (.*)>::/, "$1::");
+  return data.rows.map(({ name, spellings, location, callees }, row) =>
+    [[name, ...spellings, ...[name, ...spellings].map(byTrait), location], [...callees, ...locks[row]]].map(texts => texts.join("\n").toLowerCase()));
+}
+
+/** For each row, whether it has every word. If no function has, a call or a lock will do, and then any line. */
 export function foundRows() {
   if (lastSearch.text !== state.search) {
-    searchedTexts ??= data.rows.map(row => [...spellings(row.name), row.location].join("\n").toLowerCase());
-    const words = state.search.toLowerCase().split(/[\s*…]+/);
-    lastSearch = { text: state.search, found: searchedTexts.map(text => words.every(word => text.includes(word))) };
+    const texts = searchedTexts ??= textsOfRows();
+    let found = texts.map(() => false);
+    for (const [search, which] of /** @type {const} */ ([[state.search, 0], [state.search, 1], [state.search.replace(/(?<=\.rs):\d+/, ""), 0]])) {
+      const has = finder(search);
+      if (!found.some((own, row) => own && data.rows[row].isFunction)) found = found.map((own, row) => own || has(texts[row][which]));
+    }
+    lastSearch = { text: state.search, found };
   }
   return lastSearch.found;
 }

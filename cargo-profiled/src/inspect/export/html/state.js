@@ -56,8 +56,5 @@ export const chosenRow = () => ROWS_BY_KEY.get(state.chosen) ?? -1;
 export const focusedRow = () => ROWS_BY_KEY.get(state.focus) ?? -1;
 export const currentThread = () => data.threads.findIndex(thread => thread.name === state.thread);
 
-/** Whether only a part of the run is shown. */
+/** Whether only a part of what was exported is shown. */
 export const isNarrowed = () => currentThread() >= 0 || focusedRow() >= 0;
-
-/** What to say of figures that the choice of a thread or a focus does not narrow. */
-export const wholeRunRemark = () => isNarrowed() ? ["These are of the whole run."] : [];

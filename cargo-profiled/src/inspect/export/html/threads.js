@@ -1,24 +1,29 @@
-// How the time of each thread divides.
+// How the time of each thread divides, and what it waited for.
 
 import { data } from "./data.js";
-import { activeLine, barCell, cell, element, oneTabStop, remark, table } from "./dom.js";
+import { activeLine, barCell, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
 import { amount, duration } from "./format.js";
+import { selectedWaits, sums } from "./model.js";
+import { isFound, isSearching } from "./search.js";
 import { currentMeasure, currentThread, focusedRow, go } from "./state.js";
+import { causesOf } from "./waits.js";
 
 const STATES = ["running", "blocked", "idle", "ready"];
 
 export function threadsView() {
-  const measure = currentMeasure(), [entries] = measure.sides, amounts = data.threads.map(() => 0);
-  for (let at = 0; at < entries.length; at += 3) amounts[entries[at + 1]] += entries[at + 2];
-  const states = data.threads.some(thread => thread.life[STATES.length] > 0) ? STATES : [];
-  const lines = [...data.threads.keys()].sort((a, b) => amounts[b] - amounts[a]).map(index => {
-    const { name, life } = data.threads[index];
-    const shares = states.map((_, part) => barCell(life[part] ? duration(life[part]) : "", life[part] / life[STATES.length]));
-    const cells = [element("td", { className: "name" }, name), cell(amount(measure, amounts[index])), ...shares];
-    const line = activeLine(`thread ${index}`, cells, () => go({ thread: name, view: "functions" }));
+  const measure = currentMeasure(), amounts = sums(measure).threads, waits = Map.groupBy(selectedWaits(-1), wait => wait.thread);
+  // Only a whole life can be divided.
+  const isWhole = focusedRow() < 0 && data.selection === "", states = isWhole && data.unwatched === null ? STATES : [];
+  const threads = [...data.threads.keys()].filter(index => isWhole || amounts[index] > 0 || waits.has(index));
+  const lines = threads.sort((a, b) => amounts[b] - amounts[a]).map(index => {
+    const { name, life } = data.threads[index], lifeNs = life.reduce((sum, part) => sum + part), causes = causesOf(index, waits.get(index) ?? []);
+    const shares = states.map((_, part) => barCell(life[part] ? duration(life[part]) : "", life[part] / lifeNs));
+    const title = element("td", { className: "name" }, name, ...causes.map(words => element("div", { className: "spot" }, quiet(words))));
+    const line = activeLine(`thread ${index}`, [title, cell(amounts[index] ? amount(measure, amounts[index]) : ""), ...shares], () => go({ thread: name, view: "functions" }));
     line.classList.toggle("chosen", index === currentThread());
+    line.classList.toggle("match", isSearching() && isFound([name, ...causes].join("\n")));
     return line;
   });
   oneTabStop(lines);
-  return [table("threads", ["thread", measure.id, ...states], lines), remark(`${focusedRow() < 0 ? "" : "These are of the whole run. "}Choose a thread to see only its functions.`)];
+  return [table("threads", ["thread", measure.id, ...states], lines), remark("Choose a thread to see only its functions.")];
 }

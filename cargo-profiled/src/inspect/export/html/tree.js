@@ -10,7 +10,7 @@ import { focusedRow } from "./state.js";
  * @property {number[][]} children
  * @property {number[]} places Where each node of the data is in this tree, or -1.
  * @property {Uint8Array} isOutermost Whether no caller of a node has the same row, so that recursion counts once.
- * @property {Int32Array} owners The row that a node's own amount belongs to: for a leaf, the function above it.
+ * @property {Int32Array} owners The node whose self amount has a node's own: for a leaf, that of the function above it.
  */
 
 /**
@@ -42,7 +42,7 @@ function buildTree(focus) {
   /** @type {number[][]} */
   const children = parents.map(() => []);
   parents.forEach((parent, node) => node > 0 && children[parent].push(node));
-  const isOutermost = new Uint8Array(parents.length), owners = Int32Array.from(nodeRows), openRows = new Int32Array(data.rows.length);
+  const isOutermost = new Uint8Array(parents.length), owners = Int32Array.from(parents.keys()), openRows = new Int32Array(data.rows.length);
   // The tree may be too deep for recursion. A complement stands for leaving a node.
   for (const pending = [0]; pending.length > 0;) {
     const node = pending.pop() ?? 0;

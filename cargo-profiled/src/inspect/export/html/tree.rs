@@ -34,6 +34,16 @@ impl Tree {
         places
     }
 
+    /// The node of each of the functions that were `running`, innermost first.
+    pub fn nodes_of(&mut self, running: &[usize]) -> Vec<usize> {
+        let (mut nodes, mut last) = (vec![0; running.len()], (0, None));
+        for (node, &function) in nodes.iter_mut().zip(running).rev() {
+            *node = if last.1 == Some(function) { last.0 } else { self.nodes.index((last.0, function + 1)) };
+            last = (*node, Some(function));
+        }
+        nodes
+    }
+
     /// The row of each function and leaf of a profile that is on some measure.
     pub fn rows(&mut self, layer: &Profile) -> Vec<usize> {
         let leaves = &layer.functions[self.functions..];

@@ -2,8 +2,9 @@
 
 import { data } from "./data.js";
 import { activeLine, barCell, cell, element, oneTabStop, remark, table } from "./dom.js";
-import { amount, change, count, hashOf, percent } from "./format.js";
-import { CALLS, isEstimate, sums } from "./model.js";
+import { callsText, marked, shareOf } from "./figures.js";
+import { change, count, hashOf } from "./format.js";
+import { CALLS, knowsCalls, sums } from "./model.js";
 import { nameCell } from "./names.js";
 import { foundRows, isSearching, nothingFound } from "./search.js";
 import { currentMeasure, go, state } from "./state.js";
@@ -39,8 +40,8 @@ function fromTheTop(parent = 0, key = "") {
     row: nodeRows[node],
     total: now.total[node],
     old: old.total[node],
-    own: now.own[node],
-    calls: data.rows[nodeRows[node]].isPlaced ? calls[node] : 0,
+    own: now.self[node],
+    calls: data.rows[nodeRows[node]].isPlaced && knowsCalls(nodeRows[node]) ? calls[node] : 0,
     branches: () => fromTheTop(node, branchKey(key, nodeRows[node])),
   }));
 }
@@ -85,9 +86,9 @@ function treeView(roots, isTopDown) {
       handle.onclick = event => { event.stopPropagation(); toggle(); };
       const name = nameCell(branch.row, handle);
       name.style.setProperty("--depth", String(Math.min(depth, DEEPEST_INDENT)));
-      const figure = (/** @type {number} */ value) => value ? amount(measure, value, isEstimate(measure, branch.row)) : "";
-      const more = [...data.isComparison ? [change(measure, branch.total - branch.old)] : [], ...isTopDown ? [figure(branch.own), branch.calls ? count(branch.calls) : ""] : []];
-      const cells = [barCell(percent(measure, branch.total, whole), branch.total / whole), cell(figure(branch.total))];
+      const figure = (/** @type {number} */ value, isTotal = false) => value ? marked(measure, branch.row, value, isTotal) : "";
+      const more = [...data.isComparison ? [change(measure, branch.total - branch.old)] : [], ...isTopDown ? [figure(branch.own), branch.calls ? callsText(branch.row, branch.calls) : ""] : []];
+      const cells = [barCell(shareOf(measure, branch.total), branch.total / whole), cell(figure(branch.total, isTopDown))];
       const line = activeLine(`item ${branch.key}`, [name, ...cells, ...more.map(cell)], () => go(place), {
         ArrowRight: () => below.length > 0 && !isOpen && toggle(),
         ArrowLeft: () => isOpen ? toggle() : document.getElementById(`item ${parent}`)?.focus(),
@@ -110,7 +111,7 @@ function treeView(roots, isTopDown) {
 export const topDownView = () => treeView(fromTheTop(), true);
 
 export function bottomUpView() {
-  const [now, old] = bothSides();
+  const [now, old] = bothSides(), { owners } = currentTree();
   const starts = [...now.own.keys()].filter(node => now.own[node] + old.own[node] > 0);
-  return treeView(fromTheBottom(starts.map(node => [node, node])), false);
+  return treeView(fromTheBottom(starts.map(node => [node, owners[node] || node])), false);
 }

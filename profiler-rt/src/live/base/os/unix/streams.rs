@@ -22,6 +22,15 @@ impl Stream {
         !is_sandboxed() && unsafe { libc::isatty(self as i32) == 1 }
     }
 
+    pub fn columns(self) -> Option<usize> {
+        // SAFETY: zeroes are a valid `winsize`, which is all that the call writes.
+        unsafe {
+            let mut size: libc::winsize = mem::zeroed();
+            (self.is_terminal() && libc::ioctl(self as i32, libc::TIOCGWINSZ, &mut size) == 0 && size.ws_col > 0)
+                .then_some(size.ws_col.into())
+        }
+    }
+
     pub fn write_all(mut self, text: &str) -> io::Result<()> {
         io::Write::write_all(&mut self, text.as_bytes())
     }

@@ -38,6 +38,13 @@ impl Stream {
         self.console_mode().is_some_and(|mode| mode & Console::ENABLE_VIRTUAL_TERMINAL_PROCESSING != 0)
     }
 
+    pub fn columns(self) -> Option<usize> {
+        let mut screen = Console::CONSOLE_SCREEN_BUFFER_INFO::default();
+        // SAFETY: the call accepts any handle, and writes one such record.
+        let is_console = unsafe { Console::GetConsoleScreenBufferInfo(self.handle(), &mut screen) } != 0;
+        usize::try_from(screen.srWindow.Right - screen.srWindow.Left + 1).ok().filter(|_| is_console)
+    }
+
     pub fn write_all(self, text: &str) -> io::Result<()> {
         text.split_inclusive('\n').try_for_each(|line| {
             let (wide, mut written) = (line.encode_utf16().collect::<Vec<u16>>(), 0);

@@ -1,12 +1,15 @@
-//! Looking at only a part of a run.
+//! The options that choose a part of a run. Views get a profile that is only that part.
 
+use super::input::{ClockChoice, functions_called};
+use crate::analysis::parts::narrow;
+use crate::analysis::{focus, window};
 use anyhow::{Result, bail};
-use profiler_report::text::{duration, parse_duration};
-use profiler_report::{Function, Node, Profile, Timing};
+use profiler_report::text::{duration, parse_duration, printable};
+use profiler_report::{Measure, Profile};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Only a part of the run")]
-pub struct Window {
+pub struct Selection {
     /// What ran under this function, or that at FILE:LINE, as 100%
     #[arg(long, value_name = "FUNCTION")]
     focus: Option<String>,
@@ -27,13 +30,14 @@ fn parse_time(text: &str) -> Result<u64, &'static str> {
         .ok_or("expected a time, such as 1.5s or 200ms")
 }
 
-impl Window {
-    pub fn is_set(&self) -> bool {
-        self.focus.is_some() || self.picks_samples()
-    }
-
+impl Selection {
     pub fn picks_samples(&self) -> bool {
         !self.tag.is_empty() || self.from.is_some() || self.to.is_some()
+    }
+
+    /// What to show of `profile`, which is still whole.
+    pub fn clock(&self, profile: &Profile, choice: &ClockChoice) -> Measure {
+        if self.picks_samples() { Measure::Cpu } else { choice.chosen().unwrap_or_else(|| profile.default_measure()) }
     }
 
     pub fn apply(&self, profile: &mut Profile) -> Result<()> {
@@ -41,14 +45,20 @@ impl Window {
             self.pick_samples(profile)?;
         }
         if let Some(name) = &self.focus {
-            crate::analysis::focus::apply(profile, &super::input::functions_called(profile, name)?);
+            let chosen = functions_called(profile, name)?;
+            let words = match chosen[..] {
+                [only] => profile.functions[only].name.clone(),
+                _ => format!("the {} functions of `{name}`", chosen.len()),
+            };
+            focus::apply(profile, &chosen);
+            narrow(profile, &format!("under {}", printable(&words)));
         }
         Ok(())
     }
 
-    /// Drops the other samples, and all that is known only of the whole run. It is an error if none is left.
+    /// It is an error if none is left.
     fn pick_samples(&self, profile: &mut Profile) -> Result<()> {
-        let (tags, start_ns) = (&profile.sampling.tags, profile.start_ns);
+        let (tags, start_ns) = (profile.sampling.tags.clone(), profile.start_ns);
         if profile.usable_samples().next().is_none() {
             bail!(
                 "this profile has no samples to go by: they need Linux, and a run of some milliseconds without --no-sample"
@@ -60,31 +70,16 @@ impl Window {
             bail!("no sample has the tag `{unknown}`: {known}");
         }
         let stretch = self.from.unwrap_or(0)..self.to.unwrap_or(u64::MAX);
-        for thread in &mut profile.threads {
-            thread.samples.retain(|sample| {
-                let has_tag = self.tag.is_empty() || sample.tag.is_some_and(|tag| self.tag.contains(&tags[tag]));
-                has_tag && !sample.is_missed && stretch.contains(&sample.at_ns.saturating_sub(start_ns))
-            });
-            thread
-                .nodes
-                .iter_mut()
-                .for_each(|node| *node = Node { parent: node.parent, function: node.function, ..Node::default() });
-            (thread.untimed, thread.waits, thread.slowest, thread.blocks) = Default::default();
-            (thread.allocations, thread.paused_ns, thread.life.cpu_ns, thread.life.ready_ns) = (0, 0, 0, 0);
-        }
-        profile.awaits.clear();
-        for function in &mut profile.functions {
-            *function = Function {
-                sample_group: function.sample_group.take(),
-                digest: function.digest,
-                is_tiny: function.is_tiny,
-                timing: if function.timing == Timing::Uncounted { function.timing } else { Timing::Counted },
-                ..function.place()
-            };
-        }
+        window::apply(profile, |sample| {
+            let has_tag = self.tag.is_empty() || sample.tag.is_some_and(|tag| self.tag.contains(&tags[tag]));
+            has_tag && stretch.contains(&sample.at_ns.saturating_sub(start_ns))
+        });
         if profile.usable_samples().next().is_none() {
             bail!("no sample is in that part of the run, which took {}", duration(profile.wall_ns));
         }
+        let tagged = (!self.tag.is_empty()).then(|| format!(" tagged `{}`", printable(&self.tag.join("` or `"))));
+        let times = [("from", self.from), ("to", self.to)].map(|(word, ns)| Some(format!(" {word} {}", duration(ns?))));
+        narrow(profile, &format!("the samples{}", String::from_iter([tagged].into_iter().chain(times).flatten())));
         Ok(())
     }
 }

@@ -1,0 +1,72 @@
+//! What a running program has done between two versions of its profile.
+
+use crate::saved::runs;
+use profiler_report::{Measure, Profile, Summary, Thread, labels};
+use std::collections::{HashMap, HashSet};
+
+pub struct Interval {
+    pub ns: u64,
+    /// By function: its own amount of the measure, and its calls, if it has them.
+    rows: Vec<(String, Option<u64>, Option<u64>)>,
+}
+
+/// The threads of `other_processes` are left out.
+pub fn interval(
+    mut earlier: Profile,
+    mut later: Profile,
+    other_processes: &HashSet<&u32>,
+    measure: Measure,
+) -> Interval {
+    if earlier.start_ns != later.start_ns {
+        // It is another run, or the program has reset its profile.
+        earlier = Profile::default();
+    }
+    runs::share_functions(&mut earlier, &mut later);
+    let [before, now] = [&mut earlier, &mut later].map(|profile| {
+        let first = profile.processes.first().copied();
+        profile
+            .threads
+            .retain(|thread: &Thread| first == Some(thread.process) || !other_processes.contains(&thread.process));
+        let amounts = match measure {
+            Measure::Elapsed => return profile.summaries(),
+            Measure::Wait => profile.waiting().stalled_ns,
+            _ => profile.memory().own.iter().map(|blocks| blocks.figure(measure)).collect(),
+        };
+        let rows = profile.summaries().into_iter().zip(amounts);
+        rows.map(|(row, self_ns)| Summary { own: self_ns, timed: self_ns > 0, ..row }).collect()
+    });
+    let row = |(label, (before, now)): (String, (Summary, Summary))| {
+        let amount = now.own.saturating_sub(if is_level(measure) { 0 } else { before.own });
+        (label, now.timed.then_some(amount), now.count().map(|calls| calls.saturating_sub(before.calls)))
+    };
+    let rows = labels(&later.functions).into_iter().zip(before.into_iter().zip(now)).map(row).collect();
+    Interval { ns: later.wall_ns.saturating_sub(earlier.wall_ns), rows }
+}
+
+/// Whether it is what is held, and not what is spent.
+pub fn is_level(measure: Measure) -> bool {
+    matches!(measure, Measure::Peak | Measure::Live)
+}
+
+/// Each function's label, amount and calls, the greatest first. The calls are not a number if they are unknown. Figures are
+/// per second, since the intervals of different processes do not line up.
+pub fn per_second<'a>(intervals: &[&'a Interval], measure: Measure) -> Vec<(&'a str, (Option<u64>, f64))> {
+    let mut sums: HashMap<&str, (Option<u64>, f64)> = HashMap::new();
+    for interval in intervals {
+        let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
+        for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > Some(0)) {
+            let sum = sums.entry(label).or_default();
+            *sum = (
+                ns.map(|ns| {
+                    sum.0.unwrap_or(0).saturating_add(if is_level(measure) { ns } else { per_second(ns) as u64 })
+                })
+                .or(sum.0),
+                // No sum with an unknown count is a number.
+                sum.1 + calls.map_or(f64::NAN, per_second),
+            );
+        }
+    }
+    let mut rows = Vec::from_iter(sums);
+    rows.sort_by(|left, right| right.1.0.cmp(&left.1.0).then(right.1.1.total_cmp(&left.1.1)).then(left.0.cmp(right.0)));
+    rows
+}

@@ -1,0 +1,131 @@
+//! What is missing from a profile or in doubt, in the words that every view has for that.
+
+use super::Analysis;
+use crate::base::text::{duration, percent, printable, quantity};
+use crate::model::Profile;
+
+/// Elapsed times are in doubt once threads have lacked a core for this share of the runtime, and for this long.
+const CROWDED_PERCENT: f64 = 20.0;
+const CROWDED_NS: u64 = 20_000_000;
+
+/// The figures that a warning is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each names its figures")]
+pub enum Concern {
+    All,
+    CpuTime,
+    ElapsedTime,
+}
+
+impl Analysis<'_> {
+    /// Whether any count may be short.
+    pub fn may_lack_calls(&self) -> bool {
+        self.summaries.iter().any(|own| own.may_lack_calls)
+    }
+
+    pub(crate) fn lacks_processes(&self) -> bool {
+        self.profile.lost_processes > 0 || self.profile.silent_children > 0
+    }
+
+    pub(crate) fn is_crowded(&self) -> bool {
+        let ready_ns = self.waiting.life.ready_ns;
+        ready_ns >= CROWDED_NS && percent(ready_ns, self.profile.wall_ns) >= CROWDED_PERCENT
+    }
+
+    /// How many functions have no count for being tiny, if any, and how to get them.
+    pub fn uncounted_note(&self, has_tool: bool) -> Option<String> {
+        let tiny = Some(self.profile.tiny_functions()).filter(|&tiny| tiny > 0)?;
+        let functions = quantity(tiny, "tiny function", "tiny functions");
+        let remedy = if has_tool { "use `--count all`" } else { "build with PROFILE_COUNT=all" };
+        Some(format!("{functions} went uncounted: for the calls, {remedy}."))
+    }
+
+    fn abandoned_warning(&self) -> Option<String> {
+        const MOST_NAMES: usize = 5;
+        let left = Vec::from_iter(self.profile.functions.iter().filter(|function| function.abandoned_calls > 0));
+        let calls = left.iter().map(|function| function.abandoned_calls).reduce(u64::saturating_add)?;
+        let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
+        names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
+        let (calls, names) = (quantity(calls, "call was", "calls were"), names.join(", "));
+        Some(format!(
+            "{calls} left by longjmp or a switch of stacks, so the elapsed times of these may be wrong: {names}"
+        ))
+    }
+
+    /// Each is a printable sentence.
+    pub fn warnings(&self) -> Vec<(Concern, String)> {
+        use Concern::*;
+        let &Profile { cpu_ns, children_cpu_ns, silent_children, lost_processes, cut_processes, sandboxed_ns, .. } =
+            self.profile;
+        let (mut all, sampling) = (Vec::new(), &self.profile.sampling);
+        if self.profile.is_whole() && children_cpu_ns > cpu_ns / 10 {
+            let time = duration(children_cpu_ns);
+            all.push((
+                CpuTime,
+                match self.lacks_processes() || cut_processes > 0 || sandboxed_ns > 0 {
+                    true => format!("Child processes took {time} more of CPU time than this profile has."),
+                    false => format!("Child processes without probes took {time} more of CPU time."),
+                },
+            ));
+        }
+        if self.profile.is_whole() && self.is_crowded() {
+            let time = duration(self.waiting.life.ready_ns);
+            all.push((
+                ElapsedTime,
+                format!("The machine was too busy to trust elapsed times: threads lacked a core for {time}."),
+            ));
+        }
+        if let past @ 1.. = self.profile.calls_past_limits {
+            let calls = quantity(past, "call was", "calls were");
+            all.push((
+                ElapsedTime,
+                format!("The call tree reached its depth or size limit: {calls} counted but not timed."),
+            ));
+        }
+        if let lost @ 1.. = sampling.lost_intervals {
+            let waits = quantity(lost, "wait for other threads was", "waits for other threads were");
+            all.push((
+                CpuTime,
+                format!("{waits} past the limit, so work on those may lack its callers or have wrong ones."),
+            ));
+        }
+        if let cut @ 1.. = sampling.cut_stacks {
+            let records = quantity(cut, "sample, wait or block lacks", "samples, waits or blocks lack");
+            all.push((All, format!("There were too many distinct stacks: {records} callers or a lock's holder.")));
+        }
+        all.extend(self.abandoned_warning().map(|sentence| (ElapsedTime, sentence)));
+        if sandboxed_ns > 0 {
+            let time = duration(sandboxed_ns);
+            all.push((All, format!("{time} ran in the program's sandbox, with calls and elapsed times, but no samples, waits or CPU time.")));
+        }
+        if cut_processes > 0 {
+            let (processes, time) =
+                (quantity(cut_processes, "process was", "processes were"), duration(self.profile.cut_ns));
+            all.push((
+                All,
+                format!(
+                    "{processes} killed or ended abruptly, so this is cut short by up to {time}. No count is exact."
+                ),
+            ));
+        } else if self.may_lack_calls() {
+            let others = if self.lacks_processes() { "" } else { " The others are exact." };
+            all.push((All, format!("Calls with ≥ may be short: a thread was still at work.{others}")));
+        }
+        if lost_processes > 0 {
+            let processes = quantity(lost_processes, "process was", "processes were");
+            all.push((All, format!("{processes} lost before handing anything over, so those calls are missing.")));
+        }
+        if silent_children > 0 {
+            let children = quantity(silent_children, "forked child", "forked children");
+            all.push((All, format!("{children} sent nothing (ended by _exit, exec or a crash, or still running).")));
+        }
+        all
+    }
+}
+
+impl Profile {
+    /// What to say beside elapsed times that are not divided into running and waiting.
+    pub fn unwatched_note(&self) -> Option<&'static str> {
+        (!self.knows_waits()).then_some("Waits were not watched in this run, so time blocked counts as running.")
+    }
+}
