@@ -22,6 +22,7 @@ mod killed;
 mod libraries;
 mod live;
 mod outputs;
+mod page;
 mod probes;
 mod projects;
 mod ranking;

@@ -191,16 +191,18 @@ fn html_is_a_place_to_work_and_to_compare() {
 #[ignore = "needs Node.js and Chromium"]
 fn html_shows_an_estimate_of_under_a_nanosecond_a_call_and_finds_a_generic_name() {
     let Saved(mut profile) = Saved::read(&checkout().join("tests/fixtures/version-1.json"));
-    // This makes 125 calls, only counted, of a function whose samples stand for 100 ns.
+    // This makes 625 calls, only counted, of a function whose five samples stand for 500 ns.
+    let samples = profile["threads"][0]["samples"].as_array().unwrap();
+    profile["threads"][0]["samples"] = samples.iter().cycle().take(5 * samples.len()).cloned().collect();
     profile["functions"][2]["verdict"] = json!("short");
-    profile["threads"][0]["untimed"][0]["calls"] = json!(122);
+    profile["threads"][0]["untimed"][0]["calls"] = json!(622);
     let directory = empty_directory();
     let [saved, page] = ["profile.json", "profile.html"].map(|name| directory.join(name));
     fs::write(&saved, profile.to_string()).unwrap();
     succeed(Project::checkout().tool("export --format html -o").args([&page, &saved]));
     let rows: Vec<String> =
         serde_json::from_value(node("table.cjs", &[&page, Path::new("measure=CPU&search=Tree::get")])).unwrap();
-    assert!(rows.len() == 1 && rows[0].contains("Tree<T>::get") && rows[0].contains("\t125\t~0.8 ns"), "{rows:?}");
+    assert!(rows.len() == 1 && rows[0].contains("Tree<T>::get") && rows[0].contains("\t625\t~0.8 ns"), "{rows:?}");
 }
 
 fn python(script: &str, file: &Path) -> String {

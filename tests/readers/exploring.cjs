@@ -102,7 +102,7 @@ require("./browser.cjs")(process.argv[2], async page => {
   await page.locator("#threads tbody tr", { hasText: "tokio" }).first().click();
   assert.doesNotMatch(await text("#functions"), /server::ask/);
   assert.equal(await page.locator('[id="sort p99"]').count(), 0);
-  assert.match(await text("#callers th"), /in the whole run/);
+  assert.match(await text("#headline"), /^Only on thread \d+ `tokio/);
   assert.match(page.url(), /thread=tokio/);
 
   // On a narrow screen, a row's callers are in view at once, and its name beside its figures.

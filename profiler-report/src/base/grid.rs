@@ -28,7 +28,7 @@ pub struct Grid {
 #[derive(Default)]
 struct Block {
     least_widths: Vec<usize>,
-    /// The columns to do without where names have no room, in that order.
+    /// The columns to do without where over a tenth of the names have no room, in that order.
     spare: Vec<usize>,
     lines: Vec<Line>,
 }
@@ -97,7 +97,8 @@ impl Line {
         format!("{before}{label}{after}")
     }
 
-    fn render(&self, widths: &[usize], columns: usize, screen: Screen) -> String {
+    /// A line without figures starts no later than `margin`.
+    fn render(&self, widths: &[usize], margin: usize, columns: usize, screen: Screen) -> String {
         let painted = |code: &str, text: &str| match screen.colour && !text.is_empty() {
             true => format!("\x1b[{code}m{text}\x1b[0m"),
             false => text.into(),
@@ -106,7 +107,7 @@ impl Line {
         let mut figures = String::from_iter(cells.map(|(cell, width)| format!("{cell:>width$}  ")));
         let words = self.words(columns.saturating_sub(length(&figures)));
         if !self.has_figures() {
-            figures.truncate(columns.saturating_sub(length(&words)).max(2));
+            figures.truncate(margin);
         }
         let room = screen.columns.map_or(usize::MAX, |columns| columns.saturating_sub(length(&figures)));
         let mut lines = if length(&words) <= room { vec![words] } else { wrapped(&words, room) };
@@ -118,6 +119,7 @@ impl Line {
         let line = |(position, text): (usize, &String)| {
             let indent = " ".repeat(length(&figures).min(columns.saturating_sub(length(text))));
             let start = if position == 0 { &figures } else { &indent };
+            let start = if text.is_empty() { start.trim_end() } else { start };
             match self.role {
                 Role::Heading => painted("1", &format!("{start}{text}")),
                 Role::HotRow => painted("1;31", start) + text,
@@ -144,7 +146,8 @@ impl Block {
         let rows = || self.lines.iter().filter(|line| line.has_figures() && line.role != Role::Heading);
         let fits = |widths: &[usize]| {
             let room = columns.saturating_sub(widths.iter().filter(|&&own| own > 0).map(|own| own + 2).sum());
-            rows().all(|line| length(&line.text[0]) + length(&fitted(&line.text[1], 0)) <= room)
+            let is_too_long = |line: &&Line| length(&line.text[0]) + length(&fitted(&line.text[1], 0)) > room;
+            rows().filter(is_too_long).count() <= rows().count() / 10
         };
         for &column in &self.spare {
             if !fits(&tight) {
@@ -171,6 +174,12 @@ impl Grid {
         let index = self.block.lines.len();
         self.block.lines.push(Line { role, cells, text: [String::new(), label.into(), String::new()] });
         &mut self.block.lines[index]
+    }
+
+    pub(crate) fn followed_by(mut self, other: Grid) -> Grid {
+        self.earlier.push(std::mem::replace(&mut self.block, other.block));
+        self.earlier.extend(other.earlier);
+        self
     }
 
     fn blocks(&self) -> impl Iterator<Item = &Block> {
@@ -228,7 +237,10 @@ impl Grid {
         let columns = screen.columns.unwrap_or(if self.shortens { COLUMNS } else { usize::MAX });
         let block = |block: &Block| {
             let widths = block.widths(screen.columns);
-            String::from_iter(block.lines.iter().map(|line| line.render(&widths, columns, screen)))
+            let remarks = block.lines.iter().filter(|line| !line.cells.is_empty() && !line.has_figures());
+            let margin =
+                columns.saturating_sub(remarks.map(|line| length(&line.text.concat())).max().unwrap_or(0)).max(2);
+            String::from_iter(block.lines.iter().map(|line| line.render(&widths, margin, columns, screen)))
         };
         self.blocks().map(block).collect()
     }

@@ -18,7 +18,7 @@ fn own_parts(name: &str) -> (Vec<&str>, Vec<&str>) {
     (modules.split_off(function.saturating_sub(1)), modules)
 }
 
-/// `name` with only its type and its method: whole, without generic arguments, and without its trait too.
+/// `name` from its type or module on; then without that module or generic arguments; and without its trait too.
 pub fn short_forms(name: &str) -> [String; 3] {
     let bare = |part: &str| {
         let is_closure = part.starts_with('{');
@@ -29,6 +29,9 @@ pub fn short_forms(name: &str) -> [String; 3] {
     let bare = Vec::from_iter(
         parts.iter().enumerate().filter(|own| own.0 == 0 || !own.1.starts_with('<')).map(|own| bare(own.1)),
     );
+    let is_module = |part: &str| part.starts_with(char::is_lowercase) && !part.contains('<');
+    let bare =
+        if parts.len() > 1 && is_module(parts[0]) && !parts[1].starts_with(['{', '<']) { &bare[1..] } else { &bare };
     let is_a_name = |kind: &&str| kind.len() > 1 && kind.chars().all(|sign| sign.is_alphanumeric() || sign == '_');
     let kind = |part: &String| {
         let kind = inside_brackets(part)
@@ -89,7 +92,8 @@ mod tests {
             ("app::lex::<&'a Text as Read>::read", "<&'a Text as Read>::read"),
             ("<alloc::vec::Vec<T,A> as core::clone::Clone>::clone", "Vec::clone"),
             ("<regex::string::Regex>::new::<fn(u8) -> u8>", "Regex::new"),
-            ("app::parse::run", "parse::run"),
+            ("app::parse::run", "run"),
+            ("app::run::{closure}", "run::{closure} (a.rs:1)"),
             ("phase 2", "phase 2"),
         ] {
             let label = format!("{name} (src/a.rs:1)");

@@ -176,6 +176,7 @@ impl Explanation {
 
     fn write_table(&self, grid: &mut Grid, changes: &[Change], rows: usize) {
         grid.columns(&[]);
+        grid.spare(&[4, 1, 3, 2]);
         grid.heading(["change", "old CPU", "new CPU", "calls", "per call", "because it is"], "function");
         for Change { label, ns, calls: counts, hot_spot } in changes.iter().take(rows) {
             let calls = &counts.map(Option::unwrap_or_default);
@@ -196,6 +197,7 @@ impl Explanation {
             };
             let count = |calls: Option<f64>| match calls {
                 None => UNCOUNTED.into(),
+                Some(calls) if calls < 0.095 && calls > 0.0 => format!("{calls:.4}"),
                 Some(calls) if calls < 9.95 && calls.fract() > 0.0 => format!("{calls:.1}"),
                 Some(calls) => grouped(calls.round() as u64),
             };
@@ -215,7 +217,7 @@ impl Explanation {
                 ],
                 label,
             );
-            hot_spot.iter().for_each(|words| _ = grid.row([""; 6], &format!("  mostly {words}")));
+            hot_spot.iter().for_each(|words| _ = grid.row([""; 6], "").between(&format!("  mostly {words}"), ""));
         }
         grid.note_hidden(changes.len(), rows);
     }

@@ -162,7 +162,7 @@ impl Outputs {
     fn finish(&self, profiles: &[Profile; 2], comparison: &Comparison, clock: Measure) -> Result<ExitCode> {
         if self.html.is_some() || self.page.open {
             let (text, [old, new]) = (
-                &listing::grid(comparison, &self.fail_on, self.rows, false).render(),
+                &listing::grid(comparison, &self.fail_on, self.rows, false),
                 profiles.each_ref().map(Profile::per_run),
             );
             let factors = [0, 1].map(|side| profiles[side].run_count() as f64 / comparison.work[side]);

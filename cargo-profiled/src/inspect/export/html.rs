@@ -10,6 +10,7 @@ use crate::base::console::{self, say};
 use crate::inspect::diff::comparison::Comparison;
 use crate::workspace::{Sources, Workspace};
 use anyhow::{Context, Result};
+use profiler_report::grid::Grid;
 use profiler_report::text::quantity;
 use profiler_report::{Measure, Profile};
 use std::path::Path;
@@ -46,7 +47,7 @@ pub struct Older<'a> {
     /// For the old and the new, what makes their amounts those of one unit of work.
     pub factors: [f64; 2],
     /// The comparison in words, with the timing on its first line.
-    pub text: &'a str,
+    pub text: &'a Grid,
 }
 
 /// The page, and how many files its source is from.

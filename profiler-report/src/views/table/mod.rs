@@ -97,7 +97,12 @@ impl Order {
 
 /// The table for `profile`.
 pub fn render(profile: &Profile, style: Style) -> String {
-    let (analysis, selected) = (&Analysis::of(profile), &profile.selected(style.filter));
+    grid(&Analysis::of(profile), style).render_on(style.screen)
+}
+
+/// The same, to be laid out on any screen.
+pub fn grid(analysis: &Analysis, style: Style) -> Grid {
+    let (profile, selected) = (analysis.profile, &analysis.profile.selected(style.filter));
     let is_on_cpu = style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu;
     let part = |fill: &dyn Fn(&mut Table)| {
         let mut table = Table::new(analysis, style, selected, is_on_cpu);
@@ -106,7 +111,7 @@ pub fn render(profile: &Profile, style: Style) -> String {
     };
     let title = part(&|table| table.grid.name_selection(&profile.selection));
     if let Order::Memory(measure) = style.order {
-        return title.render_on(style.screen) + &part(&|table| table.on_memory(measure)).render_on(style.screen);
+        return title.followed_by(part(&|table| table.on_memory(measure)));
     }
     let plain = Table::new(analysis, style, selected, is_on_cpu);
     // The sections have orders of their own.
@@ -129,10 +134,8 @@ pub fn render(profile: &Profile, style: Style) -> String {
         true => [waits, main.grid, measured],
         false => [main.grid, waits, measured],
     };
-    [title, part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)]
-        .iter()
-        .map(|grid| grid.render_on(style.screen))
-        .collect()
+    let parts = [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)];
+    parts.into_iter().fold(title, Grid::followed_by)
 }
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@
  * @property {string} key What names it in the address.
  * @property {string} location
  * @property {string[]} spellings What reports shorten its name to.
- * @property {string[]} callees The calls of code without probes that reports name under it.
+ * @property {[number, string, number][]} callees A line, its main call of code without probes, and the line's CPU time outside that.
  * @property {[string, number, number, number] | null} hotSpot Where most of its CPU time is: words, line, time, and all its self time.
  * @property {boolean} hasChanged Whether its source is no longer that of the run.
  * @property {boolean} isFunction
@@ -67,7 +67,7 @@
  * @property {string} wholeRun
  * @property {string} margin
  * @property {string | null} unwatched
- * @property {string} report
+ * @property {[string, string]} report For a wide pane, and for a narrow one.
  * @property {boolean} isComparison
  * @property {string | null} per The function by whose calls a comparison is divided.
  * @property {Row[]} rows

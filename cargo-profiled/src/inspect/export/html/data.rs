@@ -7,11 +7,15 @@ use super::tree::Tree;
 use crate::analysis::{arcs, lines, parts};
 use crate::inspect::slowest;
 use crate::workspace::Sources;
+use profiler_report::grid::Screen;
 use profiler_report::shortening::short_forms;
 use profiler_report::text::{duration, grouped, printable};
 use profiler_report::{Analysis, Cause, Kind, Measure, Profile, Timing, distinct_names, locations, names, table};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// What fits a phone.
+const NARROW_COLUMNS: usize = 54;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +26,7 @@ pub struct Data {
     whole_run: String,
     margin: String,
     unwatched: Option<&'static str>,
-    report: String,
+    report: [String; 2],
     is_comparison: bool,
     per: Option<String>,
     rows: Vec<Row>,
@@ -45,7 +49,7 @@ struct Row {
     key: String,
     location: String,
     spellings: Vec<String>,
-    callees: Vec<String>,
+    callees: Vec<(u32, String, u64)>,
     hot_spot: Option<(String, u32, u64, u64)>,
     has_changed: bool,
     is_function: bool,
@@ -138,11 +142,13 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         has_tool: true,
         ..Default::default()
     };
+    let table = table::grid(analysis, style);
+    let report = older.map_or(&table, |older| older.text);
     let kernel = analysis.cpu.kernel_note(profile.page_faults).map(|sentence| format!(" {sentence}"));
     let data = Data {
         title: busiest.map_or("Profile".into(), |name| format!("Profile of {name}")),
         headline: match older {
-            Some(older) => older.text.lines().next().unwrap_or_default().into(),
+            Some(older) => older.text.render().lines().next().unwrap_or_default().into(),
             None => format!("{}.{}", analysis.totals(clock), kernel.unwrap_or_default()),
         },
         selection: profile.selection.clone(),
@@ -153,7 +159,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         ),
         margin: analysis.cpu.margin_note(analysis.cpu.used.min(profile.sampling.taken)),
         unwatched: profile.unwatched_note(),
-        report: older.map_or_else(|| table::render(profile, style), |older| older.text.into()),
+        report: [None, Some(NARROW_COLUMNS)].map(|columns| report.render_on(Screen { colour: false, columns })),
         is_comparison: older.is_some(),
         per: older.and_then(|older| Some(older.comparison.per.clone()?.0)),
         rows: rows.collect(),
@@ -209,7 +215,10 @@ fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -
     ];
     let hot_spot = analysis.hot_spot(Some(index)).filter(|_| older.is_none());
     Row {
-        callees: analysis.lines[index].iter().filter_map(|own| Some(printable(&own.call.as_ref()?.0))).collect(),
+        callees: analysis.lines[index]
+            .iter()
+            .filter_map(|own| own.call.as_ref().map(|(name, ns)| (own.line, printable(name), own.ns - ns)))
+            .collect(),
         hot_spot: hot_spot.map(|own| (own.words, own.line, own.ns, cpu.self_ns[index])),
         is_function: true,
         calls: summary.calls,

@@ -55,14 +55,15 @@ export function fitTables(pane) {
   const tables = [...pane.querySelectorAll("table")].filter(own => own.id !== "source");
   tables.forEach(own => own.classList.remove("stacked"));
   for (const own of tables.filter(({ offsetWidth, parentElement }) => offsetWidth > (parentElement?.clientWidth ?? 0))) {
-    const longest = [...own.querySelectorAll("td + td")].reduce((most, { textContent }) => Math.max(most, textContent?.length ?? 0), 6);
-    own.style.setProperty("--figure", `calc(${longest}ch + 10px)`);
+    // Every row has the same widths, and so wraps at the same columns.
+    const widths = [...own.rows[0].cells].map(heading => `${Math.ceil(heading.getBoundingClientRect().width)}px`);
+    for (const line of own.rows) [...line.cells].forEach((figure, column) => figure.style.flexBasis = column > 0 ? widths[column] : "100%");
     own.classList.add("stacked");
   }
   // What is scrolled to must not end up under the headings.
   for (const box of [pane, ...pane.querySelectorAll(".scrolls")]) {
-    const headings = box.querySelector(":scope > table > thead, :scope > div > table > thead, .crumbs");
-    if (box instanceof HTMLElement) box.style.scrollPaddingTop = `${headings?.getBoundingClientRect().height ?? 0}px`;
+    const headings = box.querySelector(":scope > table > thead, :scope > div > table > thead, .crumbs"), isStuck = headings && getComputedStyle(headings).position === "sticky";
+    if (box instanceof HTMLElement) box.style.scrollPaddingTop = `${isStuck ? headings.getBoundingClientRect().height : 0}px`;
   }
 }
 

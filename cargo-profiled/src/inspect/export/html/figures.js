@@ -90,5 +90,7 @@ export function hotSpot(measure, row) {
   // The report's words are of all its samples.
   const { line, own } = ns && selfNs === rowOwn[row] ? { line: 0, own: ns } : hotLine(measure, row);
   const share = percent({ ...measure, sampleNs: Math.max(measure.sampleNs, total[0] / 200) }, own, total[0] + (measure.doubtNs ?? 0));
-  return own * 8 < rowOwn[row] ? "" : `${measure.doubtNs === null ? "" : "≥"}${share} ${line ? `at line ${line}` : words}`;
+  const call = data.rows[row].callees.find(([at, , restNs]) => at === line && restNs < own / 2);
+  const place = line ? `at line ${line}${call ? `, mostly in ${call[1]}` : ""}` : words;
+  return own * 8 < rowOwn[row] ? "" : `${measure.doubtNs === null ? "" : "≥"}${share} ${place}`;
 }

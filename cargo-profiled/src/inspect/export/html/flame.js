@@ -67,6 +67,8 @@ export function flameView() {
     box.onkeydown = event => onKeys(event, {
       Enter: enter,
       ArrowDown: () => focus(below[0]),
+      Home: () => focus(zoom),
+      End: () => focus(boxes[Math.min(boxes.length, MOST_BOXES) - 1].node),
       ArrowLeft: () => beside(-1),
       ArrowRight: () => beside(1),
       ArrowUp: () => {

@@ -84,8 +84,11 @@ export function percent({ sampleNs }, part, whole) {
  * @param {Measure} measure
  * @param {number} figure
  */
-export const amount = (measure, figure, isEstimate = measure.isEstimate) =>
-  (isEstimate && !(figure > 0 && figure < measure.sampleNs / 2) ? "~" : "") + (measure.sampleNs > 0 && figure > 0 ? roughDuration(figure, measure.sampleNs) : { nanoseconds: duration, bytes: size, count }[measure.unit](figure));
+export function amount(measure, figure, isEstimate = measure.isEstimate) {
+  const rounded = isEstimate && measure.unit === "count" ? Number(figure.toPrecision(3)) : figure;
+  const text = measure.sampleNs > 0 && figure > 0 ? roughDuration(figure, measure.sampleNs) : { nanoseconds: duration, bytes: size, count }[measure.unit](rounded);
+  return isEstimate && !text.startsWith("<") ? `~${text}` : text;
+}
 
 /**
  * @param {Measure} measure

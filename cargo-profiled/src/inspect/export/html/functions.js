@@ -86,9 +86,15 @@ function blank(column, row) {
   return data.rows[row].isUncounted[["calls", "old calls"].indexOf(column.id)] ? "uncounted" : "";
 }
 
+/**
+ * As in the terminal, the CPU time of a comparison is that of all functions.
+ * @param {number} row
+ */
+const isLeftOut = row => data.rows[row].isLeftOut && currentMeasure().id !== "CPU";
+
 export function functionsView() {
   const all = columnsOf(currentMeasure()), found = foundRows();
-  const isListed = (/** @type {number} */ row) => row === 0 ? !isSearching() : found[row] && (isSearching() || data.rows[row].isFunction && !data.rows[row].isLeftOut);
+  const isListed = (/** @type {number} */ row) => row === 0 ? !isSearching() : found[row] && (isSearching() || data.rows[row].isFunction && !isLeftOut(row));
   const hasCell = (/** @type {Column} */ column, /** @type {number} */ row) => column.value(row) || !isNarrowed() && data.selection === "" && blank(column, row);
   const rows = [...data.rows.keys()].filter(row => isListed(row) && all.some(column => column.id !== "p99" && hasCell(column, row)));
   if (rows.length === 0) return [remark(isSearching() ? nothingFound() : "Nothing ran here.")];

@@ -57,6 +57,7 @@ function drawPage() {
   const view = VIEWS.find(own => own.id === state.view) ?? VIEWS[0], focused = document.activeElement;
   const pane = focused?.closest("#view, #detail"), selection = [state.measure, state.thread, state.focus];
   tabs.forEach((tab, index) => tab.ariaCurrent = VIEWS[index] === view ? "page" : null);
+  tabs[VIEWS.indexOf(view)].scrollIntoView({ block: "nearest", inline: "nearest" });
   [measureMenu.value, threadMenu.selectedIndex] = [currentMeasure().id, currentThread() + 1];
   if (searchBox.value !== state.search) searchBox.value = state.search;
   Object.assign(byId("unfocus"), { hidden: focusedRow() < 0, textContent: `Only under ${withoutModules(data.rows[focusedRow()]?.name ?? "")} ✕` });

@@ -18,5 +18,5 @@ function heapChart() {
 
 export function reportView() {
   const scope = isNarrowed() ? [remark("The thread and the focus that are chosen on this page do not narrow this report.")] : [];
-  return [...data.heapLevels.length > 1 ? heapChart() : [], ...scope, element("pre", { id: "text", tabIndex: 0 }, data.report)];
+  return [...data.heapLevels.length > 1 ? heapChart() : [], ...scope, element("pre", { id: "text", tabIndex: 0 }, ...data.report.map(text => element("span", {}, text)))];
 }

@@ -24,7 +24,7 @@ function textsOfRows() {
   data.waits.filter(wait => wait.lock).forEach(({ row, holder, lock }) => [row, holder].forEach(own => locks[own].add(lock)));
   const byTrait = (/** @type {string} */ name) => name.replace(/<.* as (.*)>::/, "$1::");
   return data.rows.map(({ name, spellings, location, callees }, row) =>
-    [[name, ...spellings, ...[name, ...spellings].map(byTrait), location], [...callees, ...locks[row]]].map(texts => texts.join("\n").toLowerCase()));
+    [[name, ...spellings, ...[name, ...spellings].map(byTrait), location], [...callees.map(own => own[1]), ...locks[row]]].map(texts => texts.join("\n").toLowerCase()));
 }
 
 /** For each row, whether it has every word. If no function has, a call or a lock will do, and then any line. */

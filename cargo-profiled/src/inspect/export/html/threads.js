@@ -14,7 +14,7 @@ export function threadsView() {
   const measure = currentMeasure(), amounts = sums(measure).threads, waits = Map.groupBy(selectedWaits(-1), wait => wait.thread);
   // Only a whole life can be divided.
   const isWhole = focusedRow() < 0 && data.selection === "", states = isWhole && data.unwatched === null ? STATES : [];
-  const threads = [...data.threads.keys()].filter(index => isWhole || amounts[index] > 0 || waits.has(index));
+  const threads = [...data.threads.keys()].filter(index => isWhole && data.threads[index].life.some(Boolean) || amounts[index] > 0 || waits.has(index));
   const lines = threads.sort((a, b) => amounts[b] - amounts[a]).map(index => {
     const { name, life } = data.threads[index], lifeNs = life.reduce((sum, part) => sum + part), causes = causesOf(index, waits.get(index) ?? []);
     const shares = states.map((_, part) => barCell(life[part] ? duration(life[part]) : "", life[part] / lifeNs));

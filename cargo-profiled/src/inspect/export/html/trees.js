@@ -1,7 +1,7 @@
 // The call tree, from the top and from the bottom.
 
 import { data } from "./data.js";
-import { activeLine, barCell, cell, element, oneTabStop, remark, table } from "./dom.js";
+import { activeLine, barCell, byId, cell, element, oneTabStop, remark, table } from "./dom.js";
 import { callsText, marked, shareOf } from "./figures.js";
 import { change, count, hashOf } from "./format.js";
 import { CALLS, knowsCalls, sums } from "./model.js";
@@ -99,7 +99,10 @@ function treeView(roots, isTopDown) {
       lines.push(line);
       if (isOpen) add(below, depth + 1, branch.key, isUnderMatch || isMatch);
     }
-    if (branches.length > MOST_SIBLINGS) lines.push(element("tr", {}, cell(`and ${count(branches.length - MOST_SIBLINGS)} smaller ones, which a search finds`)));
+    if (branches.length > MOST_SIBLINGS) {
+      const words = `and ${count(branches.length - MOST_SIBLINGS)} smaller ones, which a search finds`;
+      lines.push(activeLine(`rest ${parent}`, [cell(words)], () => byId("search").focus()));
+    }
   };
   add(roots, 0, "", false);
   oneTabStop(lines);
