@@ -51,7 +51,20 @@ async fn trade() {
     }
 }
 
+/// These block, and keep no task waiting.
+fn import() {
+    let pause = || std::thread::sleep(Duration::from_millis(60));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    runtime.block_on(async {
+        pause();
+        tokio::spawn(async move { tokio::task::block_in_place(pause) }).await.unwrap();
+    });
+}
+
 fn main() {
+    if std::env::args().any(|own| own == "import") {
+        return import();
+    }
     if std::env::args().len() > 1 {
         return tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(trade());
     }

@@ -53,6 +53,14 @@ fn a_task_shows_its_await_and_who_held_the_lock() {
 }
 
 #[test]
+fn neither_block_in_place_nor_a_future_beside_a_pool_is_blamed() {
+    LazyLock::force(&RUN);
+    let report = succeed(&mut Project::at("shop").tool("run -q -- import")).stderr;
+    has_line(&report, &["sleep", "shop::import"]);
+    assert!(report.contains("async, from first poll") && !report.contains("blocked their executor"), "{report}");
+}
+
+#[test]
 fn every_view_has_the_same_figures_for_one_run() {
     assert_eq!(function("report --json", "shop::main")["calls"], 1);
     let locate = function("report --json", "shop::locate");
@@ -79,10 +87,9 @@ fn every_view_has_the_same_figures_for_one_run() {
     let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
     let data: Value = serde_json::from_str(data).unwrap();
     let row = data["rows"].as_array().unwrap().iter().position(|row| row["name"] == "shop::locate").unwrap();
-    let arc = data["measures"][0]["arcs"].as_array().unwrap().iter().find(|arc| arc[1] == row).unwrap();
-    let cells = [0, 1].map(|cell| arc[2][cell].as_str().unwrap());
-    has_line(&view("callers locate"), &["called by", cells[0], cells[1], "shop::main"]);
-    assert_eq!(cells[1], format!("~{time}"));
+    let arc = data["arcs"].as_array().unwrap().iter().find(|arc| arc[1] == row).unwrap();
+    assert_eq!(arc[2].as_u64().unwrap() + arc[3].as_u64().unwrap(), calls);
+    has_line(&view("callers locate"), &["called by", &format!("~{time}"), "shop::main"]);
 }
 
 #[test]

@@ -385,3 +385,17 @@ fn a_shallow_clones_work_tree_has_its_submodules_at_the_revision() {
     }
     assert_eq!(fs::read_to_string(project.directory.join("part/word")).unwrap(), "new");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn progress_is_shown_only_on_a_terminal_that_can_take_it_back() {
+    let project = repository("compare-progress");
+    let has_progress = |(arguments, kind)| {
+        let mut tool = briefly(&project, arguments);
+        crate::terminal::on_terminal(80, tool.envs([("TERM", kind), ("CARGO_TERM_COLOR", "auto")])).contains('\x1b')
+    };
+    assert_eq!(
+        [("HEAD", "xterm"), ("HEAD", "dumb"), ("HEAD --color never", "xterm")].map(has_progress),
+        [true, false, false]
+    );
+}

@@ -31,6 +31,7 @@ mod sampling;
 mod server;
 mod shares;
 mod sources;
+mod terminal;
 mod timeline;
 mod tool;
 mod transparency;

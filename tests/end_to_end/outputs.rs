@@ -117,23 +117,15 @@ fn a_second_report_adds_to_the_files() {
 }
 
 #[test]
-fn colour_needs_a_terminal_and_no_objection() {
-    use std::io::Read;
-    use std::os::fd::FromRawFd;
-    let is_coloured = |no_colour: &str| {
-        let (mut screen, mut terminal) = (0, 0);
-        // SAFETY: `openpty` writes two new descriptors, which the files then own, and accepts null for the rest.
-        let [mut screen, terminal] = unsafe {
-            assert_eq!(
-                libc::openpty(&mut screen, &mut terminal, std::ptr::null_mut(), std::ptr::null(), std::ptr::null()),
-                0
-            );
-            [screen, terminal].map(|descriptor| fs::File::from_raw_fd(descriptor))
-        };
-        succeed(program("outputs").envs([("NO_COLOR", no_colour), ("TERM", "xterm")]).stderr(terminal));
-        let mut first = [0];
-        screen.read_exact(&mut first).unwrap();
-        first == [0x1b]
+fn the_table_fits_its_terminal_and_has_colour_unless_there_is_an_objection() {
+    let shown = |variables: &[(&str, &str)]| {
+        crate::terminal::on_terminal(
+            60,
+            program("outputs").envs([("TERM", "xterm"), ("CARGO_TERM_COLOR", "auto")]).envs(variables.iter().copied()),
+        )
     };
-    assert_eq!(["", "1"].map(is_coloured), [true, false]);
+    let objections = [&[][..], &[("NO_COLOR", "1")], &[("TERM", "dumb")], &[("CARGO_TERM_COLOR", "never")]];
+    assert_eq!(objections.map(|own| shown(own).contains('\x1b')), [true, false, false, false]);
+    let table = shown(objections[1]);
+    assert!(table.contains("self%") && table.lines().all(|line| line.chars().count() <= 60), "{table}");
 }

@@ -46,7 +46,7 @@ fn frames_that_longjmp_leaves_are_closed_and_named() {
     assert!(figure(&saved, "thrower", "total_ns") < figure(&saved, "spin", "total_ns") / 2, "{report}");
     assert_eq!(["thrower", "protected"].map(|name| figure(&saved, name, "abandoned_calls")), [3, 0]);
     assert!(
-        report.contains("3 calls were left by longjmp") && report.contains("\n  unusual::jumps::thrower\n"),
+        report.contains("3 calls were left by longjmp") && report.contains("wrong: unusual::jumps::thrower\n"),
         "{report}"
     );
 }

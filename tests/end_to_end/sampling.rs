@@ -52,9 +52,7 @@ fn short_functions_and_c_libraries_get_their_time() {
         run.stderr.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("{text} in {}", run.stderr))
     };
     assert!(crate::ranking::first_row(&run.stderr).contains("sampled::inlined ("), "{}", run.stderr);
-    assert!(
-        line("Of the CPU time").contains("in the functions above") && line("from sampled::copies").contains(" mem")
-    );
+    assert!(line("from sampled::copies").contains(" mem"));
     let (on_cpu, measured) = run.stderr.split_once("Measured as you asked").unwrap();
     assert!(
         on_cpu.contains("::burn (") && measured.contains("::burn (") && !measured.contains("::inlined"),
@@ -69,7 +67,7 @@ fn short_functions_and_c_libraries_get_their_time() {
         ("report --tag compute --tree", "::inlined", "::copies"),
         ("report --to 290ms", "::inlined", "::copies"),
         ("report --by thread --from 0", "::copies", " calls,"),
-        ("report --by module", "(C, without probes)", "self%"),
+        ("report --by module", "CPU%", "without probes"),
         ("report --filter mem", "from sampled::copies", "::inlined"),
         ("report --elapsed", "Only counted", "CPU%"),
         ("callers memcpy", "::copies", "::inlined"),

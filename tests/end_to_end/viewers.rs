@@ -2,7 +2,7 @@
 
 use crate::program;
 use crate::support::readers::node;
-use crate::support::{Project, Saved, checkout, command, empty_directory, succeed};
+use crate::support::{Project, Saved, checkout, command, empty_directory, has_line, succeed};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs;
@@ -202,7 +202,20 @@ fn html_shows_an_estimate_of_under_a_nanosecond_a_call_and_finds_a_generic_name(
     succeed(Project::checkout().tool("export --format html -o").args([&page, &saved]));
     let rows: Vec<String> =
         serde_json::from_value(node("table.cjs", &[&page, Path::new("measure=CPU&search=Tree::get")])).unwrap();
-    assert!(rows.len() == 1 && rows[0].contains("Tree<T>::get") && rows[0].contains("\t625\t~0.8 ns"), "{rows:?}");
+    assert!(rows.len() == 2 && rows[0].contains("Tree<T>::get") && rows[0].contains("\t625\t~0.8 ns"), "{rows:?}");
+}
+
+#[test]
+#[ignore = "needs Node.js and Chromium"]
+fn html_divides_a_partial_time_by_the_calls_that_it_covers_and_has_the_warnings() {
+    let (saved, page) = (checkout().join("tests/fixtures/version-1.json"), empty_directory().join("profile.html"));
+    let table = succeed(Project::checkout().tool("report --elapsed").arg(&saved)).stdout;
+    has_line(&table, &["200 ns", " 13 ", "66 ns", "Tree<T>::get", "[partial: 3 calls timed]"]);
+    succeed(Project::checkout().tool("export --format html -o").args([&page, &saved]));
+    let rows = node("table.cjs", &[&page, Path::new("measure=elapsed&search=Tree::get")]);
+    let [row, warnings] = [0, 1].map(|own| rows[own].as_str().unwrap());
+    assert!(row.contains("3 of its calls timed") && row.contains("\t13\t66 ns"), "{row}");
+    assert!(warnings.contains("Waits were not watched"), "{warnings}");
 }
 
 fn python(script: &str, file: &Path) -> String {

@@ -47,7 +47,10 @@ function checkFunctions(lines, measure, report) {
     same(shown("calls"), own.calls, `calls, beside ${what}`);
     same(shown("p99"), own.p99_ns, `p99, beside ${what}`);
     if (measure !== "wait") same(shown("wait"), own.blocked_ns, `wait, beside ${what}`);
-    if (shown("per call") || measure !== "CPU" && self && own.calls) same(shown("per call"), self / (measure === "elapsed" && own.timed_calls || own.calls), `per call ${what}`);
+    if (shown("per call") || measure !== "CPU" && self && own.calls) {
+      const average = self / (measure === "elapsed" && own.timed_calls || own.calls);
+      same(shown("per call"), measure === "elapsed" && average >= 10 ? Math.floor(average) : average, `per call ${what}`);
+    }
     if (measure !== "CPU" || !self) continue;
     same(line["self%"], 100 * self / report.sampled_ns, `share ${what}`);
     const [hot] = own.lines.filter(cost => cost.line > 0), isMissed = own.missed_ns > 0;

@@ -49,7 +49,7 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     }
     let mut command = Command::new(program);
     for (name, _) in env::vars_os() {
-        if ["PROFILE", "FLAME_GRAPH", "NO_COLOR", "CARGO_TERM_COLOR", "RUST_BACKTRACE"]
+        if ["PROFILE", "FLAME_GRAPH", "NO_COLOR", "RUST_BACKTRACE"]
             .iter()
             .any(|prefix| name.to_string_lossy().starts_with(prefix))
         {

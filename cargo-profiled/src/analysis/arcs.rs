@@ -71,22 +71,13 @@ pub struct Line {
     pub amount: u64,
 }
 
-/// The time of the samples in each function, by the caller that they saw.
+/// What samples say of arcs.
 #[derive(Default)]
 pub struct Sampled {
-    /// For each callee and its nearest caller with a frame. Direct recursion is not in it.
+    /// For each callee and its nearest caller with a frame, the time of the samples by the caller that they saw.
     under_frames: BTreeMap<(usize, Option<usize>), BTreeMap<usize, u64>>,
-    /// For each callee, by the caller of its innermost call, which may be itself.
-    innermost: BTreeMap<usize, BTreeMap<usize, u64>>,
-}
-
-/// The functions whose innermost calls in `stack` they have made themselves.
-fn self_called(profile: &Profile, stack: usize) -> HashSet<usize> {
-    let frames = Vec::from_iter(profile.sampling.frames(stack).filter_map(|frame| frame.function));
-    let mut seen = HashSet::new();
-    let pairs = frames.windows(2).filter(|pair| seen.insert(pair[0]) && pair[0] == pair[1]);
-    // The body of an async function is a future inside the one that its first line makes.
-    pairs.map(|pair| pair[0]).filter(|&own| profile.functions[own].kind != Kind::Async).collect()
+    /// The functions that were inside a call of their own. Their time under a caller says nothing of that one's calls.
+    pub recursive: HashSet<usize>,
 }
 
 /// Samples inside probes count too, as the more often a function is called from a place, the more of them it has there.
@@ -97,20 +88,19 @@ pub fn sampled(profile: &Profile) -> Sampled {
         for ((node, stack), ns) in times.drain().filter(|own| !profile.sampling.stacks[own.0.1].is_empty()) {
             let running = profile.running_at(thread, node, stack);
             let with_frames = HashSet::<usize>::from_iter(profiler_report::path(thread, node));
-            // As a set and a map, so that recursion counts once.
-            let (mut arcs, mut callers, mut nearest) = (BTreeSet::new(), HashMap::new(), None);
+            // As a set, so that recursion counts once.
+            let (mut arcs, mut nearest) = (BTreeSet::new(), None);
             for pair in running.windows(2).rev() {
                 nearest = Some(pair[1]).filter(|caller| with_frames.contains(caller)).or(nearest);
                 arcs.insert((pair[0], nearest, pair[1]));
-                callers.insert(pair[0], pair[1]);
             }
-            callers.extend(self_called(profile, stack).into_iter().map(|own| (own, own)));
             for (callee, nearest, caller) in arcs {
                 *all.under_frames.entry((callee, nearest)).or_default().entry(caller).or_default() += ns;
             }
-            for (callee, caller) in callers {
-                *all.innermost.entry(callee).or_default().entry(caller).or_default() += ns;
-            }
+            let (mut seen, frames) =
+                (HashSet::new(), profile.sampling.frames(stack).filter_map(|frame| frame.function));
+            // The body of an async function is a future inside the one that its first line makes.
+            all.recursive.extend(frames.filter(|&own| !seen.insert(own) && profile.functions[own].kind != Kind::Async));
         }
     }
     all
@@ -127,8 +117,10 @@ pub fn estimated(profile: &Profile, sampled: &Sampled, extended: &Profile) -> Ve
     let mut lines =
         BTreeMap::from_iter(arcs(&extended.combined_tree(), extended.functions.len()).into_iter().map(line));
     let summaries = profile.summaries();
-    let mut shares = Vec::new();
+    let (mut by_callee, mut shares) = (BTreeMap::<usize, BTreeMap<usize, u64>>::new(), Vec::new());
     for (&(callee, nearest), callers) in &sampled.under_frames {
+        let sums = by_callee.entry(callee).or_default();
+        callers.iter().for_each(|(&caller, ns)| *sums.entry(caller).or_default() += ns);
         // A probe takes the nearest frame for its caller, though a function that was only counted may be between them.
         if let Some(line) =
             lines.get_mut(&(nearest, callee)).filter(|_| callers.keys().any(|&caller| Some(caller) != nearest))
@@ -137,7 +129,8 @@ pub fn estimated(profile: &Profile, sampled: &Sampled, extended: &Profile) -> Ve
         }
     }
     let unplaced = |callee: usize| summaries[callee].calls - summaries[callee].placed_calls;
-    shares.extend(sampled.innermost.iter().map(|(&callee, callers)| (callee, unplaced(callee), callers)));
+    by_callee.retain(|callee, _| !sampled.recursive.contains(callee));
+    shares.extend(by_callee.iter().map(|(&callee, callers)| (callee, unplaced(callee), callers)));
     for (callee, calls, callers) in shares.into_iter().filter(|share| share.1 > 0) {
         let whole_ns = callers.values().map(|&ns| ns as f64).sum::<f64>().max(1.0);
         for (&caller, &ns) in callers {
@@ -184,7 +177,7 @@ mod tests {
         sample.sampling.addresses[2].frames.insert(0, inner);
         let lines = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
         let into_inner = lines.iter().filter(|line| line.callee == 3).map(|line| (line.caller, line.estimated_calls));
-        assert_eq!(Vec::from_iter(into_inner), [(Some(2), 0), (Some(3), 200)]);
+        assert_eq!(Vec::from_iter(into_inner), [(Some(2), 0)]);
     }
 
     #[test]

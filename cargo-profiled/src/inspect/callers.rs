@@ -84,7 +84,8 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<G
     chosen.retain(|&function| is_seen(&summaries[function]));
     chosen.sort_by_key(|&function| Reverse((summaries[function].total, summaries[function].calls)));
     let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
-    for line in arcs::estimated(profile, &arcs::sampled(profile), &extended) {
+    let sampled = arcs::sampled(profile);
+    for line in arcs::estimated(profile, &sampled, &extended) {
         callers[line.callee].push(line);
         line.caller.filter(|&caller| caller != line.callee).inspect(|&caller| callees[caller].push(line));
     }
@@ -119,7 +120,9 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<G
         }
         let unplaced = own.map_or(0, |own| own.calls - own.placed_calls);
         if unplaced > 0 && callers[function].iter().all(|line| line.estimated_calls == 0) {
-            grid.row(["  called by", &grouped(unplaced), ""], "(unknown: only counted)");
+            let is_recursive = sampled.recursive.contains(&function);
+            let who = if is_recursive { "(itself and those above: only counted)" } else { "(unknown: only counted)" };
+            grid.row(["  called by", &grouped(unplaced), ""], "").between(who, "");
         }
         for line in &callees[function] {
             grid.row(cells("calls", line), &labels[line.callee]);

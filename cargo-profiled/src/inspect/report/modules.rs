@@ -21,7 +21,11 @@ pub fn render(profile: &Profile, measure: Measure, style: Style) -> Grid {
     grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
         let times = [profile.share(row.own, whole), profile.show(measure, row.own), profile.show(measure, row.total)];
-        let counts = [row.calls_text(), grouped(row.allocations), size(row.bytes)];
+        let counts = [
+            if row.calls > 0 || row.is_uncounted { row.calls_text() } else { "-".into() },
+            grouped(row.allocations),
+            size(row.bytes),
+        ];
         let times = times.map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }

@@ -65,7 +65,9 @@ export function partlyTimed(measure, row) {
  */
 export function perCall(measure, row, own, calls) {
   const isKnown = measure.sampleNs === 0 || own >= FEWEST_FOR_AN_AVERAGE * measure.sampleNs && !data.rows[row].isGrouped && !measure.bounds[row]?.[0];
-  return calls && isKnown ? own / (partlyTimed(measure, row) || calls) : 0;
+  const average = calls && isKnown ? own / (partlyTimed(measure, row) || calls) : 0;
+  // Probes measure whole nanoseconds.
+  return measure.id === "elapsed" && average >= 10 ? Math.floor(average) : average;
 }
 
 /**
