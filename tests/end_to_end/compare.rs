@@ -391,7 +391,7 @@ fn a_shallow_clones_work_tree_has_its_submodules_at_the_revision() {
 fn progress_is_shown_only_on_a_terminal_that_can_take_it_back() {
     let project = repository("compare-progress");
     let has_progress = |(arguments, kind)| {
-        let mut tool = briefly(&project, arguments);
+        let mut tool = briefly(&project, &format!("{arguments} -- without-input"));
         crate::terminal::on_terminal(80, tool.envs([("TERM", kind), ("CARGO_TERM_COLOR", "auto")])).contains('\x1b')
     };
     assert_eq!(

@@ -107,7 +107,9 @@ fn a_name_keeps_its_type_and_its_method_and_every_command_takes_it() {
             );
         }
     }
-    has_line(&succeed(&mut tool(&["annotate", "fs::canonicalize"])).stdout, &["journal::locate ("]);
+    for command in ["callers", "annotate", "report --filter"] {
+        has_line(&succeed(&mut tool(&[command, "fs::canonicalize"])).stdout, &["journal::locate ("]);
+    }
 }
 
 #[test]

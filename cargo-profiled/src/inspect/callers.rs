@@ -53,7 +53,9 @@ impl Callers {
 
 /// The functions and symbols that `name` selects, or all.
 fn chosen(profile: &Profile, extended: &Profile, name: Option<&str>) -> Result<Vec<usize>> {
-    name.map_or(Ok((0..profile.functions.len()).collect()), |name| input::functions_called(extended, name))
+    let Some(name) = name else { return Ok((0..profile.functions.len()).collect()) };
+    // Only the samples know of a call that was inlined.
+    input::functions_called(extended, name).or_else(|_| input::functions_called(profile, name))
 }
 
 /// An `amount` of `measure`. A sample stands for `sample_ns`.

@@ -1,6 +1,7 @@
 //! Patterns that pick functions by name. Nothing here allocates, so a probe may use it.
 
 use super::names::{owners, parts};
+use super::shortening::name_and_location;
 
 /// The patterns of a list. A comma between generic arguments is part of one.
 pub fn split(list: &str) -> impl Iterator<Item = &str> {
@@ -10,8 +11,10 @@ pub fn split(list: &str) -> impl Iterator<Item = &str> {
 /// Whether `pattern` is `all`, or is found in `name`, where `*` and `…` stand for any text, or is what a report has
 /// shortened `name` to. A location after it is passed over.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    let located = pattern.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|own| own.1.contains(':'));
-    let pattern = located.map_or(pattern, |own| own.0);
+    let (bare, location) = name_and_location(pattern);
+    // A symbol has its kind of code there. Anything else is part of the name of a span.
+    let is_location = location.contains(':') || ["own", "std", "dependency", "C", "type"].contains(&location);
+    let pattern = if is_location { bare } else { pattern };
     pattern.eq_ignore_ascii_case("all")
         || pattern.split(['*', '…']).try_fold(name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
         || pattern.contains("::") && !pattern.contains(['*', '…']) && is_short_for(pattern, name)
@@ -55,9 +58,8 @@ mod tests {
 
     #[test]
     fn a_method_is_found_by_its_type_or_its_trait_and_by_no_other() {
-        let patterns =
-            "Map::next, Iterator::next, Map<K, V> as, app::Map::next (a.rs:3), Set::next, Map::get, Map<u8>::next";
+        let patterns = "Map::next, Iterator::next, Map<K, V> as, app::Map::next (a.rs:3), next (std), next (cold), Set::next, Map::get, Map<u8>::next";
         let found = Vec::from_iter(split(patterns).map(|own| matches(own, "app::<Map<K, V> as Iterator>::next")));
-        assert_eq!(found, [true, true, true, true, false, false, false]);
+        assert_eq!(found, [true, true, true, true, true, false, false, false, false]);
     }
 }

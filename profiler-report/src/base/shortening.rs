@@ -20,25 +20,24 @@ fn own_parts(name: &str) -> (Vec<&str>, Vec<&str>) {
 
 /// `name` from its type or module on; then without that module or generic arguments; and without its trait too.
 pub fn short_forms(name: &str) -> [String; 3] {
-    let bare = |part: &str| {
-        let is_closure = part.starts_with('{');
-        if is_closure { part.into() } else { without_paths(&without_arguments(part).replace("<>", "")) }
-    };
-    // A symbol may end in generic arguments.
     let parts = own_parts(name).0;
-    let bare = Vec::from_iter(
-        parts.iter().enumerate().filter(|own| own.0 == 0 || !own.1.starts_with('<')).map(|own| bare(own.1)),
-    );
-    let is_module = |part: &str| part.starts_with(char::is_lowercase) && !part.contains('<');
+    let is_in_module = matches!(parts[..], [first, next, ..] if first.starts_with(char::is_lowercase) && !next.starts_with(['{', '<']));
+    let rest = &parts[usize::from(is_in_module && !parts[0].contains('<'))..];
+    // A symbol may end in generic arguments.
+    let rest = || rest.iter().enumerate().filter(|own| own.0 == 0 || !own.1.starts_with('<'));
+    let [bare, least] =
+        [true, false].map(|keeps_trait| Vec::from_iter(rest().map(|own| bare(own.1, keeps_trait))).join("::"));
+    [parts.join("::"), bare, least]
+}
+
+/// One part of a path without generic arguments. A type that has no plain name keeps its trait in any case.
+fn bare(part: &str, keeps_trait: bool) -> String {
     let bare =
-        if parts.len() > 1 && is_module(parts[0]) && !parts[1].starts_with(['{', '<']) { &bare[1..] } else { &bare };
-    let is_a_name = |kind: &&str| kind.len() > 1 && kind.chars().all(|sign| sign.is_alphanumeric() || sign == '_');
-    let kind = |part: &String| {
-        let kind = inside_brackets(part)
-            .map(|header| type_and_trait(header)[0].trim_start_matches('&').trim_start_matches("mut "));
-        kind.filter(is_a_name).unwrap_or(part).to_owned()
-    };
-    [parts.join("::"), bare.join("::"), Vec::from_iter(bare.iter().map(kind)).join("::")]
+        if part.starts_with('{') { part.into() } else { without_paths(&without_arguments(part).replace("<>", "")) };
+    let Some([kind, of]) = inside_brackets(&bare).map(type_and_trait) else { return bare };
+    let own = kind.trim_start_matches('&').trim_start_matches("mut ");
+    let is_plain = own.len() > 1 && own.chars().all(|sign| sign.is_alphanumeric() || sign == '_');
+    if is_plain && (kind == of || !keeps_trait) { own.into() } else { bare }
 }
 
 /// `label` in `room` characters, if that can be done. It loses its crate and its modules, its generic arguments, its
