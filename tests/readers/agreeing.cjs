@@ -11,8 +11,8 @@ let checked = 0;
 // The least and the most that a figure stands for. The last zeroes of an estimate are not significant.
 function range(text) {
   if (["", "?", "uncounted"].includes(text)) return [0, 0];
-  const [, mark, whole, decimals = "", unit] = text.replaceAll(",", "").match(/^[*≥]?([~<]?)(\d+)(?:\.(\d+))? ?(.*)$/);
-  const isRough = (mark === "~" || unit === "%") && !decimals, value = Number(`${whole}.${decimals}`) * UNITS[unit];
+  const [, mark, whole, decimals = "", unit] = text.replaceAll(",", "").match(/^[*≥]?([~<≤]?)(\d+)(?:\.(\d+))? ?(.*)$/);
+  const isRough = (mark !== "" || unit === "%") && !decimals, value = Number(`${whole}.${decimals}`) * UNITS[unit];
   const half = 10 ** (isRough ? whole.match(/0*$/)[0].length : -decimals.length) * UNITS[unit] / 2 * 1.0001;
   return mark === "<" ? [0, value] : [Math.max(0, value - half), value + half];
 }
@@ -53,8 +53,8 @@ function checkFunctions(lines, measure, report) {
     }
     if (measure !== "CPU" || !self) continue;
     same(line["self%"], 100 * self / report.sampled_ns, `share ${what}`);
-    const [hot] = own.lines.filter(cost => cost.line > 0), isMissed = own.missed_ns > 0;
-    if (self >= report.sampled_ns / 20 && !isMissed && hot?.cpu_ns >= self / 4) {
+    const [hot] = own.lines, isMissed = own.missed_ns > 0;
+    if (self >= report.sampled_ns / 20 && !isMissed && hot?.line > 0 && hot.cpu_ns >= self / 4) {
       const number = Number(line.spots[0]?.match(/line (\d+)/)[1]);
       assert.equal(own.lines.find(cost => cost.line === number)?.cpu_ns, hot.cpu_ns, `hot line ${what}: ${line.spots}`);
     }

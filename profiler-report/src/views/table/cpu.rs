@@ -162,7 +162,8 @@ impl Table<'_> {
 
     fn left_out_note(&mut self) {
         let parts = self.analysis.left_out_percents();
-        if parts[0] + parts[1] >= NOTABLY_LEFT_OUT[usize::from(self.style.is_brief)] {
+        // Bounds have the probes in them.
+        if self.analysis.bounds.is_none() && parts[0] + parts[1] >= NOTABLY_LEFT_OUT[usize::from(self.style.is_brief)] {
             let parts = parts.into_iter().zip(["in probes", "not sampled"]).filter(|part| part.0 > 0.0);
             let parts = Vec::from_iter(parts.map(|(share, place)| format!("{share}% {place}")));
             self.grid.note(format!("Some CPU time is in no function's figures: {}.", parts.join(", ")));

@@ -185,7 +185,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
 
 fn named(name: String, location: String) -> Row {
     let mut spellings = Vec::from(short_forms(&name));
-    spellings.retain(|short| !name.contains(short));
+    spellings.retain(|short| name.contains("::") && !name.ends_with(short));
     Row { name, location, spellings, ..Row::default() }
 }
 

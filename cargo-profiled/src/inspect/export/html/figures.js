@@ -33,9 +33,11 @@ export function rowFigure(measure, row, value, isTotal = false) {
 /**
  * @param {Measure} measure
  * @param {number} value
+ * @param {number} row The one whose self amount that is, if any.
  */
-export function shareOf(measure, value) {
+export function shareOf(measure, value, row = 0) {
   const share = percent(measure, value, sums(measure).total[0] + (measure.doubtNs ?? 0));
+  if (data.rows[row].marks[measure.id]?.[0] === "≤") return share.replace(/^(?!<)/, "≤");
   return measure.doubtNs === null ? share : share.startsWith("<") ? "-" : `≥${share}`;
 }
 

@@ -14,6 +14,9 @@ const BOX_HEIGHT = 22, NARROWEST = 0.001, MOST_BOXES = 4000, MOST_CRUMBS = 4;
 /** @param {number} node */
 const rowAt = node => data.rows[currentTree().nodeRows[node]];
 
+/** @param {number} node */
+const shortName = node => rowAt(node).spellings.at(-1) ?? withoutModules(rowAt(node).name);
+
 /**
  * The callers of a box are a line of links and no rows, which leaves the room to its callees.
  * @param {number} zoom
@@ -24,7 +27,7 @@ function crumbs(zoom) {
   const nearest = path.slice(0, MOST_CRUMBS).filter(node => node > 0).reverse();
   /** @type {(node: number, text: string) => HTMLElement} */
   const link = (node, text) => element("button", { id: `crumb ${node}`, onclick: () => go({ zoom: pathTo(node) }) }, text);
-  const links = nearest.map(node => link(node, withoutModules(rowAt(node).name)));
+  const links = nearest.map(node => link(node, shortName(node)));
   return zoom === 0 ? [] : [link(0, "Zoom out"), ...path.length > MOST_CRUMBS + 1 ? [quiet("…")] : [], ...links];
 }
 
@@ -58,7 +61,7 @@ export function flameView() {
     const figures = [marked(measure, row, total[node], true), percent(measure, total[node], whole), data.isComparison ? change(measure, growth) : "", location];
     const title = `${name} (${figures.filter(Boolean).join(", ")})`;
     const enter = () => go({ zoom: pathTo(node), chosen: node > 0 ? key : "" });
-    const box = element("div", { id: `box ${node}`, role: "button", title, ariaLabel: title, tabIndex: node === zoom ? 0 : -1, onclick: enter }, element("bdi", {}, width > 0.012 ? withoutModules(name) : ""));
+    const box = element("div", { id: `box ${node}`, role: "button", title, ariaLabel: title, tabIndex: node === zoom ? 0 : -1, onclick: enter }, element("bdi", {}, width > 0.012 ? shortName(node) : ""));
     Object.assign(box.style, { top: `${level * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`, background: colour(node, growth / total[node]) });
     box.classList.toggle("chosen", row === chosenRow());
     box.classList.toggle("match", isSearching() && node > 0 && foundRows()[row]);

@@ -94,7 +94,7 @@ export function amount(measure, figure, isEstimate = measure.isEstimate) {
  * @param {Measure} measure
  * @param {number} growth
  */
-export const change = (measure, growth) => growth === 0 ? "=" : (growth > 0 ? "+" : "−") + amount(measure, Math.abs(growth), false);
+export const change = (measure, growth) => growth === 0 ? "=" : amount(measure, Math.abs(growth), false).replace(/^(?!<)/, growth > 0 ? "+" : "−");
 
 /** @param {string} name */
 export const withoutModules = name => name.replace(/^([a-z_\d]+::(?!\{))+/, "");

@@ -56,7 +56,7 @@ function columnsOf(measure) {
   }
   const others = data.measures.filter(other => other !== measure && ["wait", "peak", "allocs"].includes(other.id));
   return [
-    { id: "self%", value: row => rowOwn[row], show: (value, row) => measure.bounds[row]?.[0] ? cell("-") : barCell(shareOf(measure, value), value / total[0]) },
+    { id: "self%", value: row => rowOwn[row], show: (value, row) => measure.bounds[row]?.[0] ? cell("-") : barCell(shareOf(measure, value, row), value / total[0]) },
     ...measure === CALLS ? main.slice(1, 3) : main,
     ...others.map(other => {
       const amounts = sums(other).rowOwn;
