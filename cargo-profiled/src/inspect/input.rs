@@ -99,18 +99,20 @@ pub fn functions_called(profile: &Profile, label: &str) -> Result<Vec<usize>> {
         locations[index].ends_with(place) || format!("{file}:{line}").ends_with(place)
     };
     let is_whole = |prefix: &str| prefix.is_empty() || prefix.ends_with("::");
-    let tests: [&dyn Fn(&str, usize) -> bool; 6] = [
-        &|own, _| own == label,
-        &|own, index| own == name && is_at(index, location),
-        &|own, index| own.strip_suffix(name).is_some_and(is_whole) && is_at(index, location),
-        &|own, index| short_forms(own).iter().any(|short| short == name) && is_at(index, location),
-        &|own, index| pattern::matches(name, own) && is_at(index, location),
-        &|_, index| label.contains(".rs:") && is_at(index, label),
+    let tests: [&dyn Fn(&str) -> bool; 4] = [
+        &|own| own == name,
+        &|own| own.strip_suffix(name).is_some_and(is_whole),
+        &|own| short_forms(own).iter().any(|short| short == name),
+        &|own| pattern::matches(name, own),
     ];
-    let passing = |test: &dyn Fn(&str, usize) -> bool| {
-        Vec::from_iter(all().filter(|&own| test(&profile.functions[own].name, own)))
+    let passing = |test: &dyn Fn(&str) -> bool, place: &str| {
+        Vec::from_iter(all().filter(|&own| test(&profile.functions[own].name) && is_at(own, place)))
     };
-    if let Some(found) = tests.into_iter().map(passing).find(|found| !found.is_empty()) {
+    // The name of a span may end in parentheses.
+    let by_name =
+        [passing(&|own| own == label, "")].into_iter().chain(tests.into_iter().map(|test| passing(test, location)));
+    let by_place = label.contains(".rs:").then(|| passing(&|_| true, label));
+    if let Some(found) = by_name.chain(by_place).find(|found| !found.is_empty()) {
         return Ok(found);
     }
     // A report gives the line of a wait in the place of its function's.

@@ -70,7 +70,7 @@ impl Profile {
     }
 
     /// The functions and spans that were running when `blocks` of `thread` were allocated, innermost first.
-    pub fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
+    pub(crate) fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
         match blocks.stack {
             Some(stack) => self.running_at(thread, blocks.node, stack),
             None => crate::model::path(thread, blocks.node).collect(),

@@ -22,11 +22,13 @@ mod warnings;
 
 pub use cpu::{Estimates, Unprobed};
 pub use distortion::Bounds;
-pub use heap::{Memory, PlacedBlocks, ranked_blocks};
+pub use heap::Memory;
+pub(crate) use heap::{PlacedBlocks, ranked_blocks};
 pub use lines::{HotSpot, Instance, LineCost};
 pub use ranking::{Analysis, Row};
-pub use unprobed::Symbol;
-pub use waits::{Lock, PlacedWait, Waiting, wait_places};
+pub(crate) use unprobed::Symbol;
+pub(crate) use waits::WaitPlace;
+pub use waits::{Lock, PlacedWait, Waiting};
 pub use warnings::Concern;
 
 use crate::model::Profile;

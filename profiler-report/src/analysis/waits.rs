@@ -45,14 +45,30 @@ impl Waiting {
     }
 }
 
-/// The time and the number of `waits` for each function, line and cause, the longest first.
-pub fn wait_places<'a>(
-    waits: impl Iterator<Item = &'a PlacedWait<'a>>,
-) -> Vec<((Option<usize>, u32, Cause), u64, u64)> {
-    let waits = waits.map(|own| ((own.function, own.line, own.wait.cause), own.wait.ns, own.wait.count));
-    let mut sums = joined(waits.collect(), |own| own.0, |sum, own| (sum.1, sum.2) = (sum.1 + own.1, sum.2 + own.2));
-    sums.order_by(|own| Reverse(own.1));
-    sums
+/// All the waits at one line for one cause.
+pub(crate) struct WaitPlace {
+    pub function: Option<usize>,
+    pub line: u32,
+    pub cause: Cause,
+    pub ns: u64,
+    pub count: u64,
+}
+
+impl WaitPlace {
+    /// Those of `waits`, the longest first.
+    pub fn all<'a>(waits: impl Iterator<Item = &'a PlacedWait<'a>>) -> Vec<WaitPlace> {
+        let place = |&PlacedWait { wait: &Wait { cause, ns, count, .. }, function, line, .. }| WaitPlace {
+            function,
+            line,
+            cause,
+            ns,
+            count,
+        };
+        let add = |sum: &mut WaitPlace, own: WaitPlace| (sum.ns, sum.count) = (sum.ns + own.ns, sum.count + own.count);
+        let mut sums = joined(waits.map(place).collect(), |own| (own.function, own.line, own.cause), add);
+        sums.order_by(|own| Reverse(own.ns));
+        sums
+    }
 }
 
 /// A wait, with the innermost function that it was in.

@@ -247,11 +247,13 @@ impl Grid {
 
     /// As GitHub's Markdown, with the labels first. Each heading starts a table.
     pub fn markdown(&self) -> String {
-        let line = |Line { role, cells, text: [_, label, _], .. }: &Line| match role {
-            _ if cells.is_empty() && label.is_empty() => String::new(),
-            _ if cells.is_empty() => format!("\n{label}\n"),
-            Role::Heading => format!("\n| {label} | {} |\n|---|{}\n", cells.join(" | "), "--:|".repeat(cells.len())),
-            _ => format!("| {} | {} |\n", code(label), cells.join(" | ")),
+        let line = |Line { role, cells, text }: &Line| match (role, &text.concat()) {
+            (_, label) if cells.is_empty() && label.is_empty() => String::new(),
+            (_, label) if cells.is_empty() => format!("\n{label}\n"),
+            (Role::Heading, label) => {
+                format!("\n| {label} | {} |\n|---|{}\n", cells.join(" | "), "--:|".repeat(cells.len()))
+            }
+            (_, label) => format!("| {} | {} |\n", code(label), cells.join(" | ")),
         };
         self.blocks().flat_map(|block| &block.lines).map(line).collect::<String>().trim_start().into()
     }

@@ -23,7 +23,7 @@ pub fn render(profile: &Profile, clock: Measure) -> Result<Vec<u8>> {
         let (own, total) = (&memory.own[index], &memory.total[index]);
         table.serialize((
             [cell(&function.name), cell(&function.file)],
-            (function.line, function.column, row.count(), row.timed_calls),
+            (function.line, function.column, profile.count(&row), row.timed_calls),
             [row.own, row.total].map(|ns| row.timed.then_some(ns)),
             [own.allocations, own.bytes, total.allocations, total.bytes]
                 .map(|figure| has_allocations.then_some(figure)),

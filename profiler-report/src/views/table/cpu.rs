@@ -73,6 +73,7 @@ impl Table<'_> {
                 [times[1], times[2]] = [self_ns, total_ns].map(|ns| self.time(ns));
                 self.grid.row(times, &printable(arguments)).between("  as ", "");
             }
+            self.has_inferred |= row.function.is_some_and(|own| analysis.cpu.has_inferred_total(own));
             shown += 1;
         }
         if !is_brief {
@@ -126,7 +127,7 @@ impl Table<'_> {
         }
     }
 
-    pub(super) fn cpu_footer(&mut self, hidden_rows: usize) {
+    pub(super) fn cpu_footer(&mut self, hidden_rows: usize, has_inferred: bool) {
         let (&Profile { cpu_ns, plain_cpu_ns, .. }, cpu) = (self.profile, &self.analysis.cpu);
         self.totals();
         if self.profile.is_whole() && plain_cpu_ns > 0 {
@@ -149,7 +150,7 @@ impl Table<'_> {
             self.bounds_note("whole loops");
         }
         cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
-        cpu.inference_note().inspect(|sentence| self.grid.note(format!("* {sentence}")));
+        cpu.inference_note().filter(|_| has_inferred).inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
         let basis = cpu.margin_note(cpu.used.min(self.profile.sampling.taken));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0)

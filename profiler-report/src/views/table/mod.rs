@@ -122,10 +122,12 @@ pub fn grid(analysis: &Analysis, style: Style) -> Grid {
         table.tails_section(&timed);
         table.async_section(&timed);
     });
-    let footer = |hidden_rows| {
-        part(&|table| if is_on_cpu { table.cpu_footer(hidden_rows) } else { table.elapsed_footer(hidden_rows) })
+    let footer = |hidden_rows, has_inferred| {
+        part(&|table| {
+            if is_on_cpu { table.cpu_footer(hidden_rows, has_inferred) } else { table.elapsed_footer(hidden_rows) }
+        })
     };
-    let room = BRIEF_LINES.saturating_sub(waits.lines() + measured.lines() + rest.lines() + footer(1).lines());
+    let room = BRIEF_LINES.saturating_sub(waits.lines() + measured.lines() + rest.lines() + footer(1, true).lines());
     let mut main = Table::new(analysis, style, selected, is_on_cpu);
     let hidden_rows = if is_on_cpu { main.on_cpu(room) } else { main.on_elapsed(room) };
     let leads_with_waits = style.is_brief && profile.cpu_ns < profile.wall_ns / 2;
@@ -134,7 +136,8 @@ pub fn grid(analysis: &Analysis, style: Style) -> Grid {
         true => [waits, main.grid, measured],
         false => [main.grid, waits, measured],
     };
-    let parts = [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows)];
+    let parts =
+        [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows, main.has_inferred)];
     parts.into_iter().fold(title, Grid::followed_by)
 }
 
@@ -154,13 +157,24 @@ struct Table<'a> {
     selected: &'a [bool],
     is_by_attributes: bool,
     is_on_cpu: bool,
+    /// Whether a row that is shown has the mark of an inferred total.
+    has_inferred: bool,
 }
 
 impl<'p> Table<'p> {
     fn new(analysis: &'p Analysis<'p>, style: Style<'p>, selected: &'p [bool], is_on_cpu: bool) -> Self {
         let (profile, mut grid) = (analysis.profile, Grid::default());
         grid.shortens = style.rows != usize::MAX;
-        Table { grid, analysis, profile, style, selected, is_on_cpu, is_by_attributes: profile.is_by_attributes() }
+        Table {
+            grid,
+            analysis,
+            profile,
+            style,
+            selected,
+            is_on_cpu,
+            has_inferred: false,
+            is_by_attributes: profile.is_by_attributes(),
+        }
     }
 
     fn selects(&self, function: Option<usize>) -> bool {

@@ -1,7 +1,7 @@
 //! What threads were blocked on, and how their time divides.
 
 use super::Table;
-use crate::analysis::{Lock, PlacedWait, Waiting, wait_places};
+use crate::analysis::{Lock, PlacedWait, WaitPlace, Waiting};
 use crate::base::text::{duration, grouped, percent, printable};
 use crate::model::Cause;
 
@@ -66,10 +66,10 @@ impl Table<'_> {
                 ["wait", "idle or held up, until a message, an event or a thread's end"],
             ),
         };
-        let mut sums = wait_places(placed.iter().filter(|own| own.is_idle == is_idle));
+        let mut sums = WaitPlace::all(placed.iter().filter(|own| own.is_idle == is_idle));
         let least = if self.style.is_brief { 2.0 * LEAST_ROW_PERCENT } else { LEAST_ROW_PERCENT };
-        sums.retain(|own| percent(own.1, whole_ns.min(self.profile.wall_ns)) >= least);
-        for (position, ((function, line, cause), ns, count)) in sums.into_iter().take(rows).enumerate() {
+        sums.retain(|own| percent(own.ns, whole_ns.min(self.profile.wall_ns)) >= least);
+        for (position, WaitPlace { function, line, cause, ns, count }) in sums.into_iter().take(rows).enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9, 13]);
                 self.grid.heading([headings[0], "times", "cause"], headings[1]);
