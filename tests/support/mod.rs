@@ -43,7 +43,7 @@ pub fn runtime_dependency() -> String {
 pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     // Background jobs and `nohup` start with these ignored, which the programs would inherit.
     #[cfg(unix)]
-    for signal in [libc::SIGINT, libc::SIGHUP] {
+    for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
         // SAFETY: the tests have no handler of their own to replace.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }

@@ -14,7 +14,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 use profiler_report::deliver::{Console, parse_rows};
 use profiler_report::table::{self, Order, Style};
-use profiler_report::{Measure, Profile, pattern};
+use profiler_report::{Analysis, Measure, Profile, pattern};
 
 /// Print a saved profile's table again, sorted, filtered or grouped, or its call tree
 ///
@@ -152,17 +152,13 @@ impl Report {
         };
         let render = |profile: &Profile| {
             let by_module = || by_module(profile.on(measure).into_owned());
+            // Parts keep the clock of the whole.
+            let clock = if profile.is_whole() { self.clock.chosen() } else { Some(clock) };
             let grid = match self.by {
                 Some(Grouping::Module) if self.tree => tree::render(&by_module(), measure, &filter, self.min),
                 Some(Grouping::Module) => modules::render(&by_module(), measure, style),
                 _ if self.tree => tree::render(&profile.on(measure), measure, &filter, self.min),
-                // Parts keep the clock of the whole.
-                _ => {
-                    return table::render(
-                        profile,
-                        Style { clock: if profile.is_whole() { self.clock.chosen() } else { Some(clock) }, ..style },
-                    );
-                }
+                _ => table::grid(&Analysis::of(profile), Style { clock, ..style }),
             };
             grid.render_on(screen)
         };
@@ -172,7 +168,10 @@ impl Report {
             _ if self.json => return figures::print(&figures::report(&profile, &filter)),
             _ => return console::print(&render(&profile)),
         };
-        parts.retain(|part| !samples_alone || part.usable_samples().next().is_some());
+        let has_any = |part: &Profile| {
+            part.has_calls() || part.usable_samples().next().is_some() || !part.placed_waits().is_empty()
+        };
+        parts.retain(|part| profile.is_whole() || has_any(part));
         match self.json {
             true => figures::print(&parts.iter().map(|part| figures::report(part, &filter)).collect()),
             false => console::print(&Vec::from_iter(parts.iter().map(render)).join("\n")),

@@ -1,6 +1,6 @@
 //! The table on the clock of CPU time, which comes from samples.
 
-use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Table};
+use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, Order, Table};
 use crate::analysis::{Instance, Row};
 use crate::base::OrderBy;
 use crate::base::text::{duration, grouped, percent, printable, rough_duration};
@@ -35,8 +35,7 @@ impl Table<'_> {
         let mut due = rows.iter().filter(|row| is_due(self, row)).count();
         let instances = if is_brief { Vec::new() } else { self.profile.instances() };
         let has_wait = self.waits_matter() && !is_brief;
-        self.grid.columns(&MAIN_COLUMNS);
-        self.grid.spare(&[4, 2]);
+        self.main_columns();
         self.grid.heading(
             ["CPU%", "self", "total", "calls", "per call"].into_iter().chain(has_wait.then_some("wait")),
             "function",

@@ -71,8 +71,7 @@ impl Table<'_> {
     pub(super) fn timed_section(&mut self, rows: &[Row], is_main: bool) {
         let headings = ["self%", "self", "total", "calls", "avg self", "wait"];
         let columns = MAIN_COLUMNS.len() + usize::from(is_main && self.waits_matter());
-        self.grid.columns(&MAIN_COLUMNS);
-        self.grid.spare(&[4, 2]);
+        self.main_columns();
         self.grid.heading(
             headings.into_iter().take(columns),
             if self.analysis.has_only_spans() { "phase" } else { "function" },

@@ -177,6 +177,16 @@ impl<'p> Table<'p> {
         }
     }
 
+    /// A narrow terminal does without the time per call and then the total, unless the rows are sorted by that.
+    fn main_columns(&mut self) {
+        self.grid.columns(&MAIN_COLUMNS);
+        self.grid.spare(match self.style.order {
+            Order::AverageTime => &[2],
+            Order::TotalTime => &[4],
+            _ => &[4, 2],
+        });
+    }
+
     fn selects(&self, function: Option<usize>) -> bool {
         function.map_or_else(|| self.names(OUTSIDE), |function| self.selected[function])
     }

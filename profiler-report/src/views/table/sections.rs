@@ -92,7 +92,7 @@ impl Table<'_> {
         {
             if position == 0 {
                 self.grid.columns(&[8; 5]);
-                self.grid.spare(&[1, 3]);
+                self.grid.spare(&[1]);
                 let more = if self.style.has_tool { "; `cargo profiled slowest` divides the slowest" } else { "" };
                 self.grid.heading(["p50", "p95", "p99", "p99.9", "max"], &format!("single calls{more}"));
             }
