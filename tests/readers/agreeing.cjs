@@ -80,7 +80,9 @@ const whole = makePage("export", profile, "-f", "html", "-o");
 
 require("./browser.cjs")(whole, async page => {
   const show = async (file, state) => {
-    await page.goto(address(file, { rows: 1000, ...state }));
+    const [base, hash] = address(file, { rows: 1000, ...state }).split("#");
+    if (page.url().split("#")[0] !== base) await page.goto(base);
+    await page.evaluate(own => void (location.hash = own), hash);
     await page.evaluate(() => dispatchEvent(new Event("popstate")));
   };
   const linesOf = async selector => (await readTables(page, selector))[0]?.lines ?? [];

@@ -40,8 +40,8 @@ fn bare(part: &str, keeps_trait: bool) -> String {
     if is_plain && (kind == of || !keeps_trait) { own.into() } else { bare }
 }
 
-/// `label` in `room` characters, if that can be done. It loses its crate and its modules, its generic arguments, its
-/// directory, its trait and its location, in that order. Its type and its method stay.
+/// `label` in `room` characters, if that can be done. It loses its crate and its modules, its directory, its generic
+/// arguments, its trait and its location, in that order. Its type and its method stay.
 pub(crate) fn fitted(label: &str, room: usize) -> String {
     let fits = |text: &String| text.chars().count() <= room;
     if label.chars().count() <= room {
@@ -57,7 +57,7 @@ pub(crate) fn fitted(label: &str, room: usize) -> String {
     }
     let (modules, [whole, bare, least]) = (own_parts(name).1, short_forms(name));
     let in_modules = (1..modules.len()).map(|from| at(&format!("{}::{whole}", modules[from..].join("::")), location));
-    let rest = [(&whole, location), (&bare, location), (&bare, file), (&least, file)].map(|own| at(own.0, own.1));
+    let rest = [(&whole, location), (&whole, file), (&bare, file), (&least, file)].map(|own| at(own.0, own.1));
     // Only its line tells a closure from its neighbours.
     in_modules.chain(rest).find(fits).unwrap_or_else(|| at(&least, if name.ends_with('}') { file } else { "" }))
 }
@@ -74,7 +74,7 @@ mod tests {
             label,
             "store::<Größe<Vec<u8>> as Index<u8>>::get (src/tree/mod.rs:7)",
             "<Größe<Vec<u8>> as Index<u8>>::get (src/tree/mod.rs:7)",
-            "<Größe as Index>::get (src/tree/mod.rs:7)",
+            "<Größe<Vec<u8>> as Index<u8>>::get (mod.rs:7)",
             "<Größe as Index>::get (mod.rs:7)",
             "Größe::get (mod.rs:7)",
             "Größe::get",
