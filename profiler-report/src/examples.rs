@@ -101,19 +101,7 @@ pub fn blocked() -> Profile {
     let (tables, lock) = (&mut sample.sampling, vec![Frame::unprobed(Code::Own, "app::TABLE")]);
     tables.stacks.push(vec![tables.addresses.len()]);
     tables.addresses.push(Address { module: 0, offset: 900, frames: lock });
-    let (lock, holder, holder_stack, holder_cause, was_idle) = Default::default();
-    let wait = |node, stack, cause, ns| Wait {
-        node,
-        stack,
-        cause,
-        count: 2,
-        ns,
-        lock,
-        holder,
-        holder_stack,
-        holder_cause,
-        was_idle,
-    };
+    let wait = |node, stack, cause, ns| Wait::new(node, stack, cause, 2, ns);
     let (lock, holder, holder_cause) = (Some(tables.stacks.len() - 1), Some(1), Some(Cause::Sleep));
     let thread = &mut sample.threads[0];
     thread.waits = vec![

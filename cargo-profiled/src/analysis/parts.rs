@@ -12,12 +12,22 @@ pub fn narrow(profile: &mut Profile, words: &str) {
 
 /// Those words for one thread record.
 pub fn thread_words(profile: &Profile, thread: &Thread) -> String {
-    let has_process = profile.processes.len() > 1 && thread.process != 0;
-    let process = if has_process { format!(" of process {}", thread.process) } else { String::new() };
+    let (name, process) = (printable(&thread.name), of_process(profile, thread));
     match thread.count {
-        0 | 1 => format!("on thread {} `{}`{process}", thread.id, printable(&thread.name)),
-        several => format!("on {} threads `{}`{process}", grouped(several), printable(&thread.name)),
+        0 | 1 => format!("on thread {} `{name}`{process}", thread.id),
+        several => format!("on {} threads `{name}`{process}", grouped(several)),
     }
+}
+
+/// What tells it from the others in a list.
+pub fn thread_name(profile: &Profile, thread: &Thread) -> String {
+    let which = if thread.count > 1 { format!("{} threads, from", grouped(thread.count)) } else { "thread".into() };
+    format!("{} ({which} {}{})", printable(&thread.name), thread.id, of_process(profile, thread))
+}
+
+fn of_process(profile: &Profile, thread: &Thread) -> String {
+    let has_process = profile.processes.len() > 1 && thread.process != 0;
+    if has_process { format!(" of process {}", thread.process) } else { String::new() }
 }
 
 /// A profile for each thread record, main threads first and then the busiest.

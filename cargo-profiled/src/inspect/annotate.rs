@@ -8,7 +8,7 @@ use crate::workspace::Sources;
 use anyhow::{Result, bail};
 use profiler_report::grid::Grid;
 use profiler_report::text::{about, printable, rough_duration};
-use profiler_report::{Analysis, Function, Kind, LineCost, Measure};
+use profiler_report::{Function, Kind, LineCost, Measure, labels};
 
 /// Show a function's source with the CPU time of each line
 ///
@@ -42,18 +42,19 @@ impl Annotate {
         }
         let sources = Sources::here();
         lines::move_off_braces(&mut profile, |file| sources.read(file));
-        let (analysis, instances) = (Analysis::of(&profile), profile.instances());
-        let (listed_in, cpu) = (lines::listings(&profile, &chosen), &analysis.cpu);
+        let (labels, summaries, cpu) = (labels(&profile.functions), profile.summaries(), profile.estimates());
+        let (line_costs, instances) = (profile.line_costs(), profile.instances());
+        let listed_in = lines::listings(&profile, &chosen);
         let mut listings = Vec::from_iter(lines::count(&profile, &listed_in));
         listings.sort_by_key(|&(function, _)| (std::cmp::Reverse(cpu.total_ns[function]), function));
         let (mut grid, time) = (Grid::default(), |ns| rough_duration(ns, cpu.sample_ns()));
         grid.name_selection(&profile.selection);
         for (position, (function, lines)) in listings.into_iter().enumerate() {
             (position > 0).then(|| grid.text(""));
-            let calls = profile.calls_phrase(&analysis.summaries[function]);
+            let calls = profile.calls_phrase(&summaries[function]);
             grid.text(format!(
                 "{}: {calls}, {} with its callees",
-                analysis.labels[function],
+                labels[function],
                 about(&time(cpu.total_ns[function]))
             ));
             grid.columns(&[]);
@@ -63,8 +64,8 @@ impl Annotate {
                 grid.row(times, &printable(own.arguments));
             }
             let closures = (0..listed_in.len()).filter(|&own| own != function && listed_in[own] == Some(function));
-            let of_closures = closures.flat_map(|own| &analysis.lines[own]);
-            let costs = Vec::from_iter(analysis.lines[function].iter().chain(of_closures).cloned());
+            let of_closures = closures.flat_map(|own| &line_costs[own]);
+            let costs = Vec::from_iter(line_costs[function].iter().chain(of_closures).cloned());
             let source = sources.read(&profile.functions[function].file);
             write(&mut grid, &profile.functions[function], lines, &costs, source.as_deref(), cpu.sample_ns());
         }

@@ -82,8 +82,7 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<G
     let (extended, measured) = (profile.on(clock), profile.summaries());
     let (labels, summaries) = (labels(&extended.functions), extended.summaries());
     let mut chosen = chosen(profile, &extended, name)?;
-    let is_seen = |own: &Summary| own.calls > 0 || own.total > 0 || own.was_seen() && profile.is_whole();
-    chosen.retain(|&function| is_seen(&summaries[function]));
+    chosen.retain(|&function| summaries[function].is_in(profile));
     chosen.sort_by_key(|&function| Reverse((summaries[function].total, summaries[function].calls)));
     let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
     let sampled = arcs::sampled(profile);

@@ -34,7 +34,7 @@ impl LineCost {
     /// The part of it that is at `place`, and takes `ns`.
     pub(super) fn hot_spot(&self, place: String, ns: u64, sample_ns: f64) -> HotSpot {
         let kernel = self.kernel_words(sample_ns).map(|[how_much, cause]| format!(", {how_much} ({cause})"));
-        HotSpot { words: place + &kernel.unwrap_or_default(), line: self.line, ns }
+        HotSpot { words: place + &kernel.unwrap_or_default(), ns }
     }
 }
 
@@ -53,8 +53,6 @@ pub struct Instance<'a> {
 pub struct HotSpot {
     /// Where that is, and what the kernel did there. They are printable.
     pub words: String,
-    /// Its line, or 0.
-    pub line: u32,
     /// Its CPU time.
     pub ns: u64,
 }

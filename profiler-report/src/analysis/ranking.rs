@@ -82,7 +82,7 @@ impl<'a> Analysis<'a> {
     pub(super) fn is_seen(&self, function: usize) -> bool {
         let (summary, blocks) = (self.summaries[function], &self.memory.total[function]);
         let amounts = [self.cpu.total_ns[function], self.waiting.total_ns[function], blocks.bytes, blocks.peak_bytes];
-        summary.calls > 0 || summary.total > 0 || amounts != [0; 4] || summary.was_seen() && self.profile.is_whole()
+        summary.is_in(self.profile) || amounts != [0; 4]
     }
 
     /// The rows that have a function which `is_wanted`, by falling self time.
@@ -142,7 +142,7 @@ impl<'a> Analysis<'a> {
         };
         if self.cpu.missed_ns[function] > self.cpu.self_ns[function] / 2 {
             let words = "missed by samples, and measured with its short callees".into();
-            return Some(HotSpot { words, line: 0, ns: self.cpu.missed_ns[function] });
+            return Some(HotSpot { words, ns: self.cpu.missed_ns[function] });
         }
         let spot = self.spot_at(self.lines[function].iter().find(|own| own.line > 0 || own.call.is_some())?);
         (spot.ns >= self.cpu.self_ns[function] / 8).then_some(spot)

@@ -48,6 +48,11 @@ impl Summary {
         self.ran() || self.is_uncounted
     }
 
+    /// The same for `profile`, which may be a selection that has nothing of it.
+    pub fn is_in(&self, profile: &Profile) -> bool {
+        self.calls > 0 || self.total > 0 || self.was_seen() && profile.is_whole()
+    }
+
     /// Its calls as a table has them.
     pub fn calls_text(&self) -> String {
         calls_text(self.calls, self.is_uncounted || self.may_lack_calls)

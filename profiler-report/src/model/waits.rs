@@ -75,6 +75,14 @@ pub struct Wait {
     pub was_idle: Option<bool>,
 }
 
+impl Wait {
+    /// One that is for no known lock or holder.
+    pub(crate) fn new(node: Option<usize>, stack: usize, cause: Cause, count: u64, ns: u64) -> Wait {
+        let (lock, holder, holder_stack, holder_cause, was_idle) = Default::default();
+        Wait { node, stack, cause, count, ns, lock, holder, holder_stack, holder_cause, was_idle }
+    }
+}
+
 /// A stretch in which a thread waited for others, and one of those was sampled.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {

@@ -56,18 +56,8 @@ impl Reading {
         let (stack, [lock, holder, holder_stack]) = (self.stack(source), [(); 3].map(|()| self.any_stack(source)));
         let (node, cause, ns) = (self.node(thread, path), cause.unwrap_or(Cause::Channel), self.ns(ticks as f64));
         let ns = ns + is_under_way * self.idle_ns;
-        let wait = Wait {
-            node: node.flatten(),
-            stack,
-            cause,
-            count,
-            ns,
-            lock,
-            holder,
-            holder_stack,
-            holder_cause,
-            was_idle: None,
-        };
+        let wait =
+            Wait { lock, holder, holder_stack, holder_cause, ..Wait::new(node.flatten(), stack, cause, count, ns) };
         Read { wait, late_ns: self.ns(late_ticks as f64).min(ns), has_place: node.is_some() }
     }
 }
@@ -98,22 +88,8 @@ mod tests {
 
     #[test]
     fn the_delay_of_waking_comes_off_the_late_first_and_leaves_none_negative() {
-        let (node, lock, holder, holder_stack, holder_cause) = Default::default();
-        let read = |(count, ns, late_ns)| {
-            let wait = Wait {
-                node,
-                stack: 0,
-                cause: Cause::Sleep,
-                count,
-                ns,
-                lock,
-                holder,
-                holder_stack,
-                holder_cause,
-                was_idle: None,
-            };
-            Read { wait, late_ns, has_place: true }
-        };
+        let read =
+            |(count, ns, late_ns)| Read { wait: Wait::new(None, 0, Cause::Sleep, count, ns), late_ns, has_place: true };
         let after = |blocked_ns| {
             let mut waits = [(1, 1_500, 500), (10, 20, 0), (9, 900, 0)].map(read);
             take_off_excess(&mut waits, blocked_ns);

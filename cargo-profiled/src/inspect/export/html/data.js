@@ -8,7 +8,7 @@
  * @property {string} location
  * @property {string[]} spellings What reports shorten its name to, other than its ends. The shortest is last.
  * @property {[number, string, number][]} callees A line, its main call of code without probes, and the line's CPU time outside that.
- * @property {[string, number, number, number] | null} hotSpot Where most of its CPU time is: words, line, time, and all its self time.
+ * @property {[string, number, number] | null} hotSpot Where most of its CPU time is: words, time, and all its self time.
  * @property {boolean} hasChanged Whether its source is no longer that of the run.
  * @property {boolean} isFunction
  * @property {number} calls All of them.

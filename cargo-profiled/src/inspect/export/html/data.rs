@@ -9,7 +9,7 @@ use crate::inspect::slowest;
 use crate::workspace::Sources;
 use profiler_report::grid::Screen;
 use profiler_report::shortening::short_forms;
-use profiler_report::text::{duration, grouped, printable};
+use profiler_report::text::{duration, printable};
 use profiler_report::{Analysis, Cause, Kind, Measure, Profile, Timing, distinct_names, locations, names, table};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,7 +50,7 @@ struct Row {
     location: String,
     spellings: Vec<String>,
     callees: Vec<(u32, String, u64)>,
-    hot_spot: Option<(String, u32, u64, u64)>,
+    hot_spot: Option<(String, u64, u64)>,
     has_changed: bool,
     is_function: bool,
     calls: u64,
@@ -142,8 +142,10 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         has_tool: true,
         ..Default::default()
     };
-    let table = table::grid(analysis, style);
-    let report = older.map_or(&table, |older| older.text);
+    let report = match older {
+        Some(older) => older.text,
+        None => &table::grid(analysis, style),
+    };
     let kernel = analysis.cpu.kernel_note(profile.page_faults).map(|sentence| format!(" {sentence}"));
     let data = Data {
         title: busiest.map_or("Profile".into(), |name| format!("Profile of {name}")),
@@ -213,13 +215,13 @@ fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -
             ],
         ),
     ];
-    let hot_spot = analysis.hot_spot(Some(index)).filter(|_| older.is_none());
+    let hot_spot = if older.is_some() { None } else { analysis.hot_spot(Some(index)) };
     Row {
         callees: analysis.lines[index]
             .iter()
             .filter_map(|own| own.call.as_ref().map(|(name, ns)| (own.line, printable(name), own.ns - ns)))
             .collect(),
-        hot_spot: hot_spot.map(|own| (own.words, own.line, own.ns, cpu.self_ns[index])),
+        hot_spot: hot_spot.map(|own| (own.words, own.ns, cpu.self_ns[index])),
         is_function: true,
         calls: summary.calls,
         is_placed: summary.placed_calls == summary.calls,
@@ -243,14 +245,8 @@ fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -
 }
 
 fn thread(profile: &Profile, thread: &profiler_report::Thread) -> Thread {
-    let process = if profile.processes.len() > 1 { format!(" of process {}", thread.process) } else { String::new() };
     Thread {
-        name: match thread.count {
-            0 | 1 => format!("{} (thread {}{process})", printable(&thread.name), thread.id),
-            several => {
-                format!("{} ({} threads, from {}{process})", printable(&thread.name), grouped(several), thread.id)
-            }
-        },
+        name: parts::thread_name(profile, thread),
         words: parts::thread_words(profile, thread),
         life: profile.waiting_of([thread]).states_ns(),
     }

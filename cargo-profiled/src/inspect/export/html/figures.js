@@ -90,7 +90,7 @@ export function hotLine(measure, row) {
  * @param {number} row
  */
 export function hotSpot(measure, row) {
-  const [words, , ns, selfNs] = data.rows[row].hotSpot ?? [], { rowOwn, total } = sums(measure);
+  const [words, ns, selfNs] = data.rows[row].hotSpot ?? [], { rowOwn, total } = sums(measure);
   // The report's words are of all its samples.
   const { line, own } = ns && selfNs === rowOwn[row] ? { line: 0, own: ns } : hotLine(measure, row);
   const share = percent({ ...measure, sampleNs: Math.max(measure.sampleNs, total[0] / 200) }, own, total[0] + (measure.doubtNs ?? 0));
