@@ -1,7 +1,7 @@
 //! The first report says what to change, and every view has its figures.
 
 use crate::support::{Project, empty_directory, has_line, succeed};
-use profiler_report::text::grouped;
+use profiler_report::text::{grouped, roughly};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -89,7 +89,8 @@ fn every_view_has_the_same_figures_for_one_run() {
     let row = data["rows"].as_array().unwrap().iter().position(|row| row["name"] == "shop::locate").unwrap();
     let arc = data["arcs"].as_array().unwrap().iter().find(|arc| arc[1] == row).unwrap();
     assert_eq!(arc[2].as_u64().unwrap() + arc[3].as_u64().unwrap(), calls);
-    has_line(&view("callers locate"), &["called by", &format!("~{time}"), "shop::main"]);
+    let calls = if arc[3] == 0 { grouped(calls) } else { format!("~{}", roughly(calls, 2)) };
+    has_line(&view("callers locate"), &["called by", &format!(" {calls} "), &format!("~{time}"), "shop::main"]);
 }
 
 #[test]

@@ -78,12 +78,21 @@ fn short_functions_and_c_libraries_get_their_time() {
         let text = on_latest(arguments);
         assert!(text.contains(present) && !text.contains(absent), "{arguments}: {text}");
     }
+    assert!(!on_latest("report --by module").contains("self%"));
     let listing = on_latest("annotate calls_inlined");
     let ms = |code| {
         let line = listing.lines().find(|line| line.contains(code)).unwrap();
         line.rsplit_once(" ms").map_or(0.0, |own| own.0.rsplit([' ', '~']).next().unwrap().parse().unwrap())
     };
     assert!(ms("black_box(inlined(start))") > 30.0 + 4.0 * ms("let start"), "{listing}");
+}
+
+#[test]
+fn the_footer_gives_the_cpu_time_that_probes_took() {
+    let report = tool("report", &sampled("probes", |_| {}).1).stdout;
+    let rest = report.split_once("in no function's figures: ").unwrap_or_else(|| panic!("{report}")).1;
+    let share = rest.split_once("% in probes").and_then(|own| own.0.parse::<u64>().ok());
+    assert!(share.is_some_and(|share| (10..=75).contains(&share)), "{report}");
 }
 
 #[test]

@@ -52,6 +52,13 @@ fn copy(milliseconds: i64) {
     burn(milliseconds, || copies(&from, &mut to));
 }
 
+/// Its probe takes longer than it does.
+#[profiled]
+#[inline(never)]
+fn timed(seed: u64) -> u64 {
+    black_box(seed) + 1
+}
+
 fn forbid_performance_events() {
     let statement = |code: u32, k: u32, jf: u8| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut filter = [
@@ -90,6 +97,10 @@ fn main() {
             compute(50);
             let _waiting = profiler_rt::pause();
             copy(50);
+        }
+        "probes" => {
+            compute(300);
+            burn(300, || _ = black_box(timed(1)));
         }
         "fork" => {
             // SAFETY: the program has one thread, and waits for its child.
