@@ -88,11 +88,15 @@ pub(crate) fn without_paths(name: &str) -> String {
     short.replace(", Global>", ">").replace(", RandomState>", ">")
 }
 
+/// The type that `symbol` drops, if it is what the compiler writes for that. It is empty where the symbol does not say.
+pub(crate) fn dropped_type(symbol: &str) -> Option<&str> {
+    Some(inside_brackets(symbol.split_once("drop_in_place")?.1.trim_start_matches("::")).unwrap_or_default())
+}
+
 /// A symbol as a call of it is written, such as `Regex::new`.
 pub(crate) fn as_written(symbol: &str) -> String {
-    if let Some((_, dropped)) = symbol.split_once("drop_in_place") {
-        let dropped = inside_brackets(dropped.trim_start_matches("::")).map(without_paths);
-        return format!("the drop of {}", dropped.unwrap_or("a value".into()));
+    if let Some(dropped) = dropped_type(symbol) {
+        return format!("the drop of {}", if dropped.is_empty() { "a value".into() } else { without_paths(dropped) });
     }
     let name = without_arguments(symbol);
     let parts = Vec::from_iter(split(&name, "::").into_iter().filter(|part| !part.starts_with('{') && *part != "<>"));

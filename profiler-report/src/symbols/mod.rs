@@ -228,5 +228,31 @@ fn is_runtime(place: &Located) -> bool {
     } else {
         runtime_package(&place.file).is_some()
     };
-    is_ours && !PASSING_ON.contains(&names::short(&place.name).0)
+    is_ours && !PASSING_ON.contains(&names::short(&place.name).0) || drops_guard(&place.name)
+}
+
+/// Whether `symbol` drops a value of the runtime. One with a type argument holds a value of the program, such as its future.
+fn drops_guard(symbol: &str) -> bool {
+    names::dropped_type(symbol).is_some_and(|dropped| {
+        let arguments = dropped.split_once('<').map_or("", |own| own.1);
+        dropped.split("::").next() == Some(RUNTIME_CRATE) && ["", "_>", "true>", "false>"].contains(&arguments)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_drop_of_a_guard_is_the_runtimes_and_that_of_a_future_is_not() {
+        let drops = |kind: &str| drops_guard(&format!("core::ptr::drop_in_place<{kind}>"));
+        let guards = ["live::probe::Frame<_>", "live::probe::Frame<true>", "span::Span"];
+        assert!(guards.iter().all(|guard| drops(&format!("profiler_rt::{guard}"))));
+        let others = [
+            "profiler_rt::live::probe::future::Polled<app::serve::{{closure}}>",
+            "(profiler_rt::span::Span,app::Row)",
+            "app::Frame<_>",
+        ];
+        assert_eq!(others.map(drops), [false; 3]);
+    }
 }
