@@ -325,6 +325,15 @@ impl Profile {
         }
     }
 
+    /// That share and that cost, for a row. Where no sample fell, neither is known to be 0.
+    pub fn cells(&self, measure: Measure, cost: u64, whole: u64) -> [String; 2] {
+        if self.sample_ns > 0 && cost == 0 {
+            ["-", "-"].map(String::from)
+        } else {
+            [self.share(cost, whole), self.show(measure, cost)]
+        }
+    }
+
     /// Replaces every index into the functions.
     pub fn renumber(&mut self, mut new_index: impl FnMut(usize) -> usize) {
         for thread in &mut self.threads {

@@ -20,13 +20,13 @@ pub fn render(profile: &Profile, measure: Measure, style: Style) -> Grid {
     let share = format!(" {}%", if measure == Measure::Elapsed { "self" } else { measure.word() });
     grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
-        let times = [profile.share(row.own, whole), profile.show(measure, row.own), profile.show(measure, row.total)];
+        let [[share, own], [_, total]] = [row.own, row.total].map(|cost| profile.cells(measure, cost, whole));
         let counts = [
             if row.calls > 0 || row.is_uncounted { row.calls_text() } else { "-".into() },
             grouped(row.allocations),
             size(row.bytes),
         ];
-        let times = times.map(|time| if row.timed { time } else { "-".into() });
+        let times = [share, own, total].map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }
     let what = match measure {
@@ -67,5 +67,15 @@ mod tests {
 2 modules, 1.00 µs in instrumented code
 ";
         assert_eq!(render(&by_module(sample), Measure::Elapsed, Style::default()).render(), expected);
+    }
+
+    #[test]
+    fn a_module_without_samples_has_no_self_time() {
+        let sample = by_module(profile(&[("app::main", 1, 0), ("app::main;app::tree::walk", 2, 200)]));
+        let text = render(&Profile { sample_ns: 10, ..sample }, Measure::Cpu, Style::default()).render();
+        assert_eq!(
+            Vec::from_iter(text.lines().nth(2).unwrap().split_whitespace()),
+            ["-", "-", "200", "ns", "1", "app"]
+        );
     }
 }

@@ -70,8 +70,9 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
                 measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
             let unknown = if summaries[node.function].is_uncounted { UNCOUNTED } else { "-" };
             let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { unknown.into() };
-            let own = self_cost.map_or(String::new(), |cost| profile.show(measure, cost));
-            let cells = [profile.share(*total, whole), profile.show(measure, *total), own, calls];
+            let [_, own] = self_cost.map(|cost| profile.cells(measure, cost, whole)).unwrap_or_default();
+            let [share, total] = profile.cells(measure, *total, whole);
+            let cells = [share, total, own, calls];
             grid.row(cells, &labels[node.function]).between(&format!("{indent}{level}"), &mark);
             is_inside |= selected[node.function];
         }
