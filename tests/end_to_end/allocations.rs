@@ -1,7 +1,7 @@
 //! Allocations and pauses.
 
 use crate::program;
-use crate::support::{Project, Saved, command, empty_directory, profile, succeed};
+use crate::support::{Project, Saved, beside_the_tests, command, empty_directory, profile, succeed};
 use serde_json::Value;
 
 fn figures(saved: &Saved, name: &str) -> [u64; 4] {
@@ -10,13 +10,14 @@ fn figures(saved: &Saved, name: &str) -> [u64; 4] {
 
 #[test]
 fn allocations_are_exact_and_leave_out_the_profilers() {
-    let svg = empty_directory().join("bytes.svg");
-    let (run, saved) = profile(program("allocations").env("FLAME_GRAPH", &svg).env("FLAME_GRAPH_BY", "bytes"));
+    let (run, saved) = profile(&mut program("allocations"));
     assert!(run.status.success() && run.stderr.starts_with("Heap: "), "{}", run.stderr);
     assert_eq!(
         (figures(&saved, "outer"), figures(&saved, "only_the_profiler_allocates")),
         ([4, 80, 10, 6_080], [0; 4])
     );
+    let svg = empty_directory().join("bytes.svg");
+    succeed(command(beside_the_tests("allocations")).env("FLAME_GRAPH", &svg).env("FLAME_GRAPH_BY", "bytes"));
     assert!(std::fs::read_to_string(svg).unwrap().contains("<title>allocations::inner (6,000 bytes, "));
     assert!(!succeed(&mut program("outputs")).stderr.contains("allocs"));
 }

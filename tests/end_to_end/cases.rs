@@ -15,7 +15,7 @@ fn counts_are_exact_in_release() {
 
 #[test]
 fn nothing_is_reported_with_the_feature_off() {
-    check_all(&Target::host(), "off", "--keep-going", &Case::all());
+    check_all(&Target::host(), "off", "--keep-going --features async-trait", &Case::all());
 }
 
 /// Here the probes are spliced into text, no function insists on being timed, and the small ones are only counted.

@@ -79,8 +79,8 @@ fn names_follow_the_source() {
         "names::type::Shape::describe",
     ];
     assert_eq!(names, expected);
-    assert!(run.stderr.contains("names::Tree<T>::get (tests/programs/src/bin/names.rs:12)"), "{}", run.stderr);
-    assert!(run.stderr.contains("{closure} (tests/programs/src/bin/names.rs:52:30)"), "{}", run.stderr);
+    assert!(run.stderr.contains("names::Tree<T>::get (src/bin/names.rs:12)"), "{}", run.stderr);
+    assert!(run.stderr.contains("{closure} (src/bin/names.rs:52:30)"), "{}", run.stderr);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Several profiled libraries in one process.
 
-use crate::support::{Project, Run, Saved, command, empty_directory, profile, runtime_dependency, succeed};
+use crate::support::{Project, Run, Saved, command, empty_directory, profile, succeed};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -27,17 +27,17 @@ fn mapped_pages() -> u64 {
 fn main() {
     let ending = std::env::args().nth(1).unwrap();
     if ending == "reload" {
-        let sizes = [(); 21].map(|()| (unsafe { libc::dlclose(load_and_call("first", 2)) }, mapped_pages()).1);
+        let sizes = [(); 21].map(|()| (unsafe { libc::dlclose(load_and_call("one", 2)) }, mapped_pages()).1);
         return sizes.chunks(7).for_each(|sizes| println!("{}", sizes.iter().min().unwrap()));
     }
-    let (first, _) = (load_and_call("first", 3), load_and_call("second", 5));
+    let (first, _) = (load_and_call("one", 3), load_and_call("two", 5));
     if ending.contains("unload") {
         unsafe { libc::dlclose(first) };
     }
     if ending.contains("raise") {
         unsafe { libc::raise(libc::SIGTERM) };
     }
-    let has_both = || std::fs::read_to_string("live.json").is_ok_and(|text| text.contains("first::") && text.contains("second::"));
+    let has_both = || std::fs::read_to_string("live.json").is_ok_and(|text| text.contains("one::") && text.contains("two::"));
     while ending == "watch" && !has_both() {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
@@ -46,20 +46,14 @@ fn main() {
 
 fn host(ending: &str) -> Command {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let project = Project::at("plugins");
-        let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
-        let workspace = "[workspace]\nmembers = ['first', 'second']\n";
-        project
-            .write("Cargo.toml", format!("{workspace}{}[dependencies]\nlibc = '0.2'", package("host")))
-            .write("src/main.rs", HOST);
-        for name in ["first", "second"] {
-            let runtime = runtime_dependency().replace(" }", ", features = ['enabled'] }");
-            let manifest = format!("{}[lib]\ncrate-type = ['cdylib']\n[dependencies]\n{runtime}", package(name));
-            let source = "profiler_rt::whole_crate!();\n#[no_mangle] pub extern \"C\" fn work() {}";
-            project.write(&format!("{name}/Cargo.toml"), manifest).write(&format!("{name}/src/lib.rs"), source);
+        for name in ["one", "two"] {
+            let library = Project::package(name, "2021", "[lib]\ncrate-type = ['cdylib']");
+            library.write("src/lib.rs", "profiler_rt::whole_crate!();\n#[no_mangle] pub extern \"C\" fn work() {}");
+            succeed(&mut library.cargo("build --features profile"));
         }
-        succeed(&mut project.cargo("build --workspace"));
-        project.target_directory().join("debug/host")
+        let host = Project::plain("host", "[dependencies]\nlibc = '0.2'");
+        succeed(&mut host.write("src/main.rs", HOST).cargo("build"));
+        host.target_directory().join("debug/host")
     });
     let mut host = command("timeout");
     host.arg("60").arg(&*BUILT).arg(ending);
@@ -71,8 +65,8 @@ fn no_library_loses_its_calls_however_the_process_ends() {
     for ending in ["return", "raise", "unload", "unload and raise"] {
         let (run, saved) = profile(&mut host(ending));
         assert_eq!(run.status.signal(), ending.contains("raise").then_some(libc::SIGTERM), "{ending}");
-        assert_eq!(["first::work", "second::work"].map(|name| saved.calls(name)), [3, 5], "{ending}");
-        assert!(run.stderr.contains("first::work") && run.stderr.contains("second::work"), "{}", run.stderr);
+        assert_eq!(["one::work", "two::work"].map(|name| saved.calls(name)), [3, 5], "{ending}");
+        assert!(run.stderr.contains("one::work") && run.stderr.contains("two::work"), "{}", run.stderr);
     }
 }
 
@@ -82,7 +76,7 @@ fn a_live_file_holds_them_all() {
     let variables = [("PROFILE_INTERVAL", "10ms"), ("PROFILE_JSON", "live.json")];
     succeed(host("watch").envs(variables).current_dir(&directory));
     let saved = Saved::read(&directory.join("live.json"));
-    assert_eq!(["first::work", "second::work"].map(|name| saved.calls(name)), [3, 5]);
+    assert_eq!(["one::work", "two::work"].map(|name| saved.calls(name)), [3, 5]);
 }
 
 #[test]
@@ -94,5 +88,5 @@ fn an_unloaded_library_gives_its_memory_back_and_keeps_its_calls() {
     // A leak shows in both steps. A block that lands high in the C heap and keeps that from shrinking shows in one.
     let growth = (least_pages[1] - least_pages[0]).min(least_pages[2] - least_pages[1]);
     assert!(growth < 48, "every seven loads take more pages: {least_pages:?}");
-    assert_eq!(saved.calls("first::work"), 42);
+    assert_eq!(saved.calls("one::work"), 42);
 }

@@ -21,6 +21,7 @@ mod installation;
 mod killed;
 mod libraries;
 mod live;
+mod misuse;
 mod outputs;
 mod page;
 mod probes;
@@ -44,10 +45,17 @@ mod whole_crate;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
+use support::Project;
 
-/// One of the programs in `tests/programs`, built in release with profiling on.
+/// The programs in `tests/programs`.
+static PROGRAMS: LazyLock<Project> = LazyLock::new(|| {
+    let project = Project::package("programs", "2024", "libc = '0.2'");
+    project.copy_edited(&support::checkout().join("tests/programs/src"), "src", &|_, text| text);
+    project
+});
+
+/// One of them, built in release with profiling on.
 fn program(name: &str) -> Command {
-    static BUILT: LazyLock<PathBuf> =
-        LazyLock::new(|| support::Project::checkout().build("--release -p test-programs --features profile"));
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| PROGRAMS.build("--release --features profile"));
     support::command(BUILT.join(name))
 }

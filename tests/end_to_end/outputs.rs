@@ -1,11 +1,16 @@
 //! The report, and the variables that steer it.
 
 use crate::program;
-use crate::support::{Saved, command, empty_directory, profile, succeed};
+use crate::support::{Saved, beside_the_tests, command, empty_directory, profile, succeed};
 use serde_json::json;
 use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 const TABLE: &str = "total runtime";
+
+/// `outputs` with the feature `flame-graph`.
+static DRAWING: LazyLock<PathBuf> = LazyLock::new(|| beside_the_tests("outputs"));
 
 fn complaints(stderr: &str) -> Vec<&str> {
     stderr.lines().filter(|line| line.starts_with("profiler-rt: ")).collect()
@@ -33,7 +38,7 @@ fn nothing_is_printed_or_saved_if_no_probe_ran_or_the_variable_says_no() {
 fn paths_are_relative_to_the_starting_directory_and_hold_the_process_id() {
     let directory = empty_directory();
     let variables = [("PROFILE_FILE", "table-%p.txt"), ("PROFILE_JSON", "saved.json"), ("FLAME_GRAPH", "flame.svg")];
-    let run = succeed(program("outputs").current_dir(&directory).envs(variables));
+    let run = succeed(command(&*DRAWING).current_dir(&directory).envs(variables).env("PROFILE_SAMPLE", "0"));
     assert_eq!((run.stderr.as_str(), directory.read_dir().unwrap().count()), ("", 3));
     assert!(fs::read_to_string(directory.join(format!("table-{}.txt", run.stdout.trim()))).unwrap().contains(TABLE));
     assert!(
@@ -52,7 +57,7 @@ fn paths_are_relative_to_the_starting_directory_and_hold_the_process_id() {
 #[ignore = "needs xmllint"]
 fn the_flame_graph_is_valid_xml() {
     let file = empty_directory().join("flame.svg");
-    succeed(program("outputs").env("FLAME_GRAPH", &file));
+    succeed(command(&*DRAWING).env("FLAME_GRAPH", &file).env("PROFILE_SAMPLE", "0"));
     let boxes = succeed(
         command("xmllint").args(["--xpath", "count(//*[local-name()='title'][contains(., '</svg>')])"]).arg(file),
     );
@@ -76,7 +81,7 @@ fn a_bad_value_gets_one_line_and_the_table_still_prints() {
         ("PROFILE_ROWS", "-3"),
         ("PROFILE_TIME", "misspelt"),
     ] {
-        let run = succeed(program("outputs").env(variable, value));
+        let run = succeed(command(&*DRAWING).env(variable, value));
         let [complaint] = complaints(&run.stderr)[..] else { panic!("{}", run.stderr) };
         assert!(
             complaint.contains(variable) && complaint.contains(value) && run.stderr.contains(TABLE),

@@ -143,11 +143,10 @@ fn a_crate_that_cannot_be_instrumented_says_so_when_it_runs() {
 
 #[test]
 fn a_2015_library_exports_probed_macros_and_keeps_its_tests_and_lints() {
-    let project = Project::at("old-library");
-    let runtime = support::runtime_dependency().replace("profiler-rt = {", "renamed = { package = \"profiler-rt\",");
-    let manifest =
-        "[workspace]\n[package]\nname = \"old\"\nedition = \"2015\"\n[features]\nprofile = [\"renamed/enabled\"]";
-    project.write("Cargo.toml", format!("{manifest}\n[dependencies]\n{runtime}")).write(
+    let project = Project::package("old", "2015", "");
+    let manifest = std::fs::read_to_string(project.directory.join("Cargo.toml")).unwrap();
+    let manifest = manifest.replace("profiler-rt = {", "renamed = { package = 'profiler-rt',");
+    project.write("Cargo.toml", manifest.replace("profiler-rt/enabled", "renamed/enabled")).write(
         "src/lib.rs",
         "extern crate renamed;
         renamed::whole_crate!();

@@ -13,8 +13,7 @@ use super::{Project, Run, checkout};
 use std::fs;
 use std::process::{Command, ExitStatus};
 
-const DEPENDENCIES: &str = r#"async-trait = "0.1"
-libc = "0.2"
+const DEPENDENCIES: &str = r#"libc = "0.2"
 tokio = { version = "1", features = ["macros", "rt-multi-thread", "sync", "time"] }
 "#;
 

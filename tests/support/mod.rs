@@ -20,6 +20,12 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// A profile in `tests/recorded`, which the tool saved of the test program of that name beside other work. What is
+/// worked out from one is the same on every machine. It holds a digest of its source, so record it again if that changes.
+pub fn recorded(name: &str) -> PathBuf {
+    checkout().join(format!("tests/recorded/{name}.json"))
+}
+
 /// Where scratch files go.
 pub fn scratch() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR"))
@@ -37,6 +43,12 @@ pub fn empty_directory() -> PathBuf {
 /// The line of a manifest that depends on this checkout's runtime.
 pub fn runtime_dependency() -> String {
     format!("profiler-rt = {{ path = {:?} }}", checkout().join("profiler-rt"))
+}
+
+/// The start of a manifest that has the runtime. Tests leave the reports unoptimised, which takes a fifth of the time.
+fn workspace() -> String {
+    let quick = if cfg!(debug_assertions) { "[profile.release.package.profiler-report]\nopt-level = 0\n" } else { "" };
+    format!("[workspace]\nresolver = '3'\n{quick}")
 }
 
 /// `program`, with none of the caller's variables that would change a build or a profile.
@@ -150,9 +162,12 @@ impl Project {
     /// A package with the feature `profile`. `more` continues its manifest after the dependency on the runtime.
     pub fn package(name: &str, edition: &str, more: &str) -> Project {
         let project = Project::at(name);
+        // Some cases need async-trait. Without it syn has other features, and all that follows would be built again.
         let manifest = format!(
-            "[workspace]\n[package]\nname = \"{}\"\nedition = \"{edition}\"\n\
-             [features]\nprofile = [\"profiler-rt/enabled\"]\n[dependencies]\n{}\n{more}",
+            "{}[package]\nname = \"{}\"\nedition = \"{edition}\"\n\
+             [features]\nprofile = ['profiler-rt/enabled', 'async-trait']\n\
+             [dependencies]\nasync-trait = {{ version = '0.1', optional = true }}\n{}\n{more}",
+            workspace(),
             name.replace(' ', "-"),
             runtime_dependency(),
         );
@@ -202,6 +217,10 @@ impl Project {
             .current_dir(&self.directory)
             .env("CARGO_TARGET_DIR", self.target_directory())
             .env("XDG_CACHE_HOME", scratch().join("cache"));
+        if self.directory != checkout() {
+            // Little here is built twice, and nothing meets a debugger.
+            command.env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
+        }
         command
     }
 
@@ -211,17 +230,9 @@ impl Project {
 
     /// `cargo profiled`, as this checkout builds it.
     pub fn tool(&self, arguments: &str) -> Command {
-        static TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
-            // Beside a test, it gets the dependencies that were built for this one, and so takes seconds.
-            let mut build =
-                Project::checkout().cargo("build --workspace --features profile --bin cargo-profiled --test layers");
-            build.env("CARGO_TARGET_DIR", scratch().parent().unwrap());
-            let built = if cfg!(debug_assertions) {
-                Project::checkout().build_with(build, "tool")
-            } else {
-                Project::checkout().build("--release -p cargo-profiled")
-            };
-            built.join("cargo-profiled")
+        static TOOL: LazyLock<PathBuf> = LazyLock::new(|| match cfg!(debug_assertions) {
+            true => beside_the_tests("cargo-profiled"),
+            false => Project::checkout().build("--release -p cargo-profiled").join("cargo-profiled"),
         });
         self.command(&*TOOL, &format!("profiled {arguments}"))
     }
@@ -254,6 +265,14 @@ impl Project {
         }
         directory
     }
+}
+
+/// A program of the workspace. It gets the dependencies that were built for the tests, and so takes seconds.
+pub fn beside_the_tests(name: &str) -> PathBuf {
+    let mut build =
+        Project::checkout().cargo(&format!("build --workspace --features profile --bin {name} --test layers"));
+    build.env("CARGO_TARGET_DIR", scratch().parent().unwrap());
+    Project::checkout().build_with(build, name).join(name)
 }
 
 /// The source directory of a crate from the registry.
