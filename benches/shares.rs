@@ -6,7 +6,7 @@ mod support;
 #[cfg(target_os = "linux")]
 mod linux {
     use crate::support::forbid;
-    use crate::support::shares::{BY_CHANCE, CASES, error};
+    use crate::support::shares::{self, BY_CHANCE, CASES, error};
     use crate::support::timing::{judged, verdict};
     use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::Relaxed;
@@ -16,9 +16,12 @@ mod linux {
 
     /// The error, and the margin if the report has one. Any filter keeps the runtime from asking for events.
     fn run(case: &str, has_events: bool) -> (f64, Option<f64>) {
-        let (points, run) =
-            error(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) });
-        (points, run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok()))
+        let (run, file) =
+            shares::run(case, |tool| if has_events { tool } else { forbid(tool, [libc::SYS_perf_event_open; 2]) });
+        (
+            error(&file, &run.stdout),
+            run.stderr.split_once("off by ").and_then(|own| own.1.split(' ').next()?.parse().ok()),
+        )
     }
 
     /// Runs `work`, beside a thread that spins for each core if the machine is to be busy.

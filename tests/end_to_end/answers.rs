@@ -1,9 +1,7 @@
 //! The first report says what to change, and every view has its figures.
 
-use crate::support::{Project, empty_directory, has_line, succeed};
-use profiler_report::text::{grouped, roughly};
+use crate::support::{Project, has_line, recorded, succeed};
 use serde_json::Value;
-use std::path::PathBuf;
 use std::sync::LazyLock;
 
 const SOURCE: &str = include_str!("../answers/shop.rs");
@@ -20,14 +18,13 @@ fn line_of(text: &str) -> usize {
     SOURCE.lines().position(|line| line.contains(text)).unwrap() + 1
 }
 
-/// The first report of two runs, and their profile.
-static RUN: LazyLock<(String, PathBuf)> = LazyLock::new(|| {
-    let file = empty_directory().join("profile.json");
-    (succeed(project("shop").tool("run -q --runs 2 --json").arg(&file).env_remove("PROFILE_ROWS")).stderr, file)
-});
+/// The first report of two runs.
+static REPORT: LazyLock<String> =
+    LazyLock::new(|| succeed(project("shop").tool("run -q --runs 2").env_remove("PROFILE_ROWS")).stderr);
 
+/// Of two such runs that were recorded.
 fn view(arguments: &str) -> String {
-    succeed(Project::at("shop").tool(arguments).arg(&RUN.1)).stdout
+    succeed(project("shop").tool(arguments).arg(recorded("shop"))).stdout
 }
 
 fn function(arguments: &str, name: &str) -> Value {
@@ -37,7 +34,7 @@ fn function(arguments: &str, name: &str) -> Value {
 
 #[test]
 fn the_first_report_is_short_and_names_the_line_and_its_call() {
-    let report = &RUN.0;
+    let report = &*REPORT;
     assert!(report.lines().count() <= 25 && report.matches("shop::locate").count() == 1, "{report}");
     has_line(report, &["fs::canonicalize", &format!("line {}", line_of("the hot call"))]);
     assert!(report.lines().last().unwrap().contains("cargo profiled report"), "{report}");
@@ -45,7 +42,7 @@ fn the_first_report_is_short_and_names_the_line_and_its_call() {
 
 #[test]
 fn a_task_shows_its_await_and_who_held_the_lock() {
-    LazyLock::force(&RUN);
+    LazyLock::force(&REPORT);
     let report = succeed(Project::at("shop").tool("run -q -- trade").env_remove("PROFILE_ROWS")).stderr;
     assert!(report.lines().count() <= 25, "{report}");
     has_line(&report, &["shop::sell", &format!("main.rs:{}", line_of("the long await"))]);
@@ -54,7 +51,7 @@ fn a_task_shows_its_await_and_who_held_the_lock() {
 
 #[test]
 fn neither_block_in_place_nor_a_future_beside_a_pool_is_blamed() {
-    LazyLock::force(&RUN);
+    LazyLock::force(&REPORT);
     let report = succeed(&mut Project::at("shop").tool("run -q -- import")).stderr;
     has_line(&report, &["sleep", "shop::import"]);
     assert!(report.contains("async, from first poll") && !report.contains("blocked their executor"), "{report}");
@@ -66,14 +63,12 @@ fn every_view_has_the_same_figures_for_one_run() {
     let locate = function("report --json", "shop::locate");
     let [calls, total_ns] = [&locate["calls"], &locate["cpu_ns"]["total"]].map(|own| own.as_u64().unwrap());
     let close = |ns: u64| ns.abs_diff(total_ns) <= total_ns / 1_000;
+    assert_eq!((calls, (total_ns + 5_000_000) / 10_000_000), (78_446, 52));
 
-    let heading = view("callers locate").lines().next().unwrap().to_owned();
-    let time = heading.split_once('~').unwrap().1.split_once(" total").unwrap().0;
-    has_line(&view("report --tree"), &["shop::locate", time]);
-    for text in [&heading, &RUN.0, &view("report"), &view("annotate locate")] {
-        has_line(text, &["shop::locate", &grouped(calls), time]);
-    }
-    assert!(heading.ends_with(&format!("~{time} self")), "{heading}");
+    has_line(&view("report --tree"), &["shop::locate", "520 ms"]);
+    has_line(&view("report"), &["~66%   520 ms   520 ms     78,446    6.6 µs  shop::locate"]);
+    has_line(&view("annotate locate"), &["shop::locate", "78,446", "520 ms"]);
+    has_line(&view("callers locate"), &["shop::locate (src/main.rs:11): 78,446 calls, ~520 ms total, ~520 ms self"]);
     has_line(&view("export -f csv"), &["shop::locate", &format!(",{calls},"), &format!(",{total_ns}")]);
 
     let folded = view("export -f folded");
@@ -89,8 +84,7 @@ fn every_view_has_the_same_figures_for_one_run() {
     let row = data["rows"].as_array().unwrap().iter().position(|row| row["name"] == "shop::locate").unwrap();
     let arc = data["arcs"].as_array().unwrap().iter().find(|arc| arc[1] == row).unwrap();
     assert_eq!(arc[2].as_u64().unwrap() + arc[3].as_u64().unwrap(), calls);
-    let calls = if arc[3] == 0 { grouped(calls) } else { format!("~{}", roughly(calls, 2)) };
-    has_line(&view("callers locate"), &["called by", &format!(" {calls} "), &format!("~{time}"), "shop::main"]);
+    has_line(&view("callers locate"), &["called by", " 78,446 ", "~520 ms", "shop::main"]);
 }
 
 #[test]
@@ -110,7 +104,7 @@ fn no_cost_is_shown_against_a_changed_source() {
     has_line(&view("annotate locate"), &["s  ", "the hot call"]);
     let moved = project("shop-edited");
     moved.write("src/main.rs", format!("// One more line.\n{SOURCE}"));
-    let run = succeed(moved.tool("annotate locate").arg(&RUN.1));
+    let run = succeed(moved.tool("annotate locate").arg(recorded("shop")));
     assert!((run.stdout.clone() + &run.stderr).contains("has changed"), "{}", run.stdout);
     assert!(!run.stdout.lines().any(|line| line.contains("let ")), "{}", run.stdout);
 }

@@ -8,12 +8,13 @@ use std::process::Stdio;
 
 #[test]
 fn a_server_and_its_worker_can_be_watched_and_leave_profiles_when_killed() {
-    let directory = empty_directory();
+    // Built before the time limit starts.
+    let (directory, mut server) = (empty_directory(), program("sampled"));
     let mut top = command("timeout");
     top.arg("60").arg(Project::checkout().tool("top").get_program()).args(["top", "live.json"]);
     let mut top = top.current_dir(&directory).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let variables = [("PROFILE_INTERVAL", "100ms"), ("PROFILE_JSON", "live.json"), ("PROFILE_FILE", "table.txt")];
-    let mut server = start_until_ready(program("sampled").arg("serves").envs(variables).current_dir(&directory));
+    let mut server = start_until_ready(server.arg("serves").envs(variables).current_dir(&directory));
 
     let mut screen = String::new();
     let shows_both = BufReader::new(top.stdout.take().unwrap()).lines().map(Result::unwrap).any(|line| {
@@ -36,8 +37,13 @@ fn a_server_and_its_worker_can_be_watched_and_leave_profiles_when_killed() {
 
 #[test]
 fn a_child_that_only_forks_to_exec_gets_no_thread() {
-    let run = crate::support::profile(program("forks").arg("exec").env("PROFILE_INTERVAL", "1s")).0;
-    assert_eq!(run.stdout, "1\n", "{}", run.stderr);
+    // One that has lived for 100 ms, as it may on a busy machine, is right to have one.
+    let threads = (0..100).find_map(|_| {
+        let run = crate::support::profile(program("forks").arg("exec").env("PROFILE_INTERVAL", "1s")).0;
+        let (threads, age_ms) = run.stdout.trim().split_once(' ').unwrap();
+        (age_ms.parse::<u64>().unwrap() < 100).then(|| threads.to_owned())
+    });
+    assert_eq!(threads.as_deref(), Some("1"));
 }
 
 #[test]

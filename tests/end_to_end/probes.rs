@@ -1,7 +1,7 @@
 //! What a probe must leave as it is, and control flow that does not nest.
 
 use crate::program;
-use crate::support::{Project, Saved, command, profile, succeed};
+use crate::support::{Saved, command, profile, succeed};
 
 fn run(part: &str, time: &str) -> (String, String, Saved) {
     let (run, saved) = profile(program("unusual").arg(part).env("PROFILE_TIME", time).env("PROFILE_SAMPLE", "0"));
@@ -19,14 +19,13 @@ fn tail_calls_stay_a_loop_and_are_counted() {
         let saved = run("tail calls", time).2;
         let calls = ["lines", "marked_sum", "skip", "step", "is_even", "is_odd"].map(|name| saved.calls(name));
         assert_eq!(calls, [3_000_001, 3_000_001, 3_000_001, 3_000_000, 1_500_001, 1_500_000]);
-        // Its time is mostly that of its probes, so none may be left.
-        assert!(saved.function("lines")["total_ns"].is_u64());
+        assert!(figure(&saved, "lines", "total_ns") > 0);
     }
 }
 
 #[test]
 fn a_probe_adds_at_most_sixteen_bytes_to_a_frame() {
-    let plain = Project::checkout().build("--release -p test-programs --bin unusual").join("unusual");
+    let plain = crate::PROGRAMS.build("--release --bin unusual").join("unusual");
     let [plain, profiled] = [succeed(command(plain).arg("frames")).stdout, run("frames", "").0];
     let sizes = |text: &str| Vec::from_iter(text.lines().map(|line| line.parse::<usize>().unwrap()));
     let pairs = Vec::from_iter(sizes(&plain).into_iter().zip(sizes(&profiled)));
@@ -42,8 +41,8 @@ fn a_threads_first_count_keeps_every_register() {
 
 #[test]
 fn frames_that_longjmp_leaves_are_closed_and_named() {
-    let (_, report, saved) = run("longjmp", "");
-    assert!(figure(&saved, "thrower", "total_ns") < figure(&saved, "spin", "total_ns") / 2, "{report}");
+    let (jumps_ns, report, saved) = run("longjmp", "");
+    assert!(figure(&saved, "thrower", "total_ns") <= jumps_ns.trim().parse().unwrap(), "{jumps_ns}{report}");
     assert_eq!(["thrower", "protected"].map(|name| figure(&saved, name, "abandoned_calls")), [3, 0]);
     assert!(
         report.contains("3 calls were left by longjmp") && report.contains("wrong: unusual::jumps::thrower\n"),
@@ -74,10 +73,14 @@ fn a_suspended_coroutine_is_not_charged_for_its_caller() {
 #[test]
 fn overlapping_spans_keep_their_own_lengths() {
     let (lengths, _, saved) = run("overlapping spans", "");
-    let mut lengths = Vec::from_iter(lengths.lines().map(|line| line.parse::<u64>().unwrap()));
-    lengths.sort_unstable();
+    let [least, most] = [0, 1].map(|field| {
+        let mut all =
+            Vec::from_iter(lengths.lines().map(|line| line.split(' ').nth(field).unwrap().parse::<u64>().unwrap()));
+        all.sort_unstable();
+        all[all.len() / 2]
+    });
     let median = figure(&saved, "request", "p50_ns");
-    assert!((lengths[0] * 9 / 10..lengths[lengths.len() - 1] * 3 / 2).contains(&median), "{median} of {lengths:?}");
+    assert!((least * 95 / 100..=most * 105 / 100).contains(&median), "{median} of {lengths}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The default report on whole crates, and the options that make it surer.
 
-use crate::support::{Project, Saved, command, profile, succeed};
+use crate::support::{Project, Saved, command, profile, recorded, succeed};
 use crate::tool::with_own_target;
 
 const PROGRAM: &str = r#"profiler_rt::whole_crate!();
@@ -81,8 +81,7 @@ fn a_program_with_only_attributes_is_not_sampled() {
 fn callers_are_estimated_by_default_and_exact_with_paths() {
     let project = project("arcs");
     let tool = |arguments: &str| succeed(&mut with_own_target(&project, arguments));
-    let calls_from = |caller: &str| {
-        let text = tool("callers tiny").stdout;
+    let calls_in = |text: &str, caller: &str| {
         let line = text
             .lines()
             .find(|line| line.contains("called by") && line.contains(caller))
@@ -90,8 +89,9 @@ fn callers_are_estimated_by_default_and_exact_with_paths() {
         line.split_whitespace().nth(2).unwrap().replace(',', "")
     };
     tool("run --runs 3 callers");
-    let estimate: u64 = calls_from("::often").strip_prefix('~').unwrap().parse().unwrap();
-    assert!((43_000_000..=80_000_000).contains(&estimate), "{estimate}");
+    assert!(calls_in(&tool("callers tiny").stdout, "::often").starts_with('~'));
+    let estimated = succeed(project.tool("callers tiny").arg(recorded("arcs"))).stdout;
+    assert_eq!(["::often", "::seldom"].map(|caller| calls_in(&estimated, caller)), ["~67000000", "~13000000"]);
     let saved = Saved::read(&project.directory.join("target/profiled/latest.json"));
     assert_eq!((saved.calls("tiny"), saved.0["runs"].as_array().unwrap().len()), (240_000_000, 3));
     let starts = Vec::from_iter(saved.0["runs"].as_array().unwrap().iter().map(|run| run["start_ns"].as_u64()));
@@ -100,7 +100,10 @@ fn callers_are_estimated_by_default_and_exact_with_paths() {
     assert_eq!(Vec::from_iter(std::collections::BTreeSet::from_iter(runs)), [1, 2, 3]);
 
     tool("run --paths callers");
-    assert_eq!(["::often", "::seldom"].map(calls_from), ["70000000", "10000000"]);
+    assert_eq!(
+        ["::often", "::seldom"].map(|caller| calls_in(&tool("callers tiny").stdout, caller)),
+        ["70000000", "10000000"]
+    );
     assert!(
         tool("export -f callgrind").stdout.contains("calls=70000000 ")
             && tool("report --tree --min 0").stdout.contains(" 70,000,000 ")

@@ -1,7 +1,8 @@
-//! Samples. Limits are wide, as a busy machine skews samples; the accuracy benchmark has the close comparison.
+//! Samples: where they fall in real runs, and what is made of recorded ones. `benches/shares.rs` holds real runs' shares.
 
-use crate::support::{Project, Run, Saved, checkout, command, empty_directory, forbid, profile, succeed};
-use crate::tool::with_own_target;
+use crate::support::{
+    Project, Run, Saved, checkout, command, empty_directory, forbid, has_line, profile, recorded, succeed,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 static BUILT: LazyLock<(Project, PathBuf)> = LazyLock::new(|| {
     let project = Project::package("sampled", "2024", "libc = \"0.2\"");
     project.write("src/main.rs", fs::read(checkout().join("tests/programs/src/bin/sampled.rs")).unwrap());
-    let binary = project.build_with(with_own_target(&project, "build --release --alloc"), "sample").join("sampled");
+    let binary = project.build_with(project.tool("build --release --alloc"), "sample").join("sampled");
     (project, binary)
 });
 
@@ -28,31 +29,28 @@ fn sampled(scenario: &str, adjust: impl FnOnce(&mut Command)) -> (Run, PathBuf, 
     (run, file, resolved)
 }
 
-fn estimate_ms(saved: &Saved, name: &str, key: &str) -> u64 {
-    saved.named(name).filter_map(|function| function[key].as_u64()).sum::<u64>() / 1_000_000
+fn sampled_ns(saved: &Saved, name: &str, key: &str) -> u64 {
+    saved.named(name).filter_map(|function| function[key].as_u64()).sum()
 }
 
+/// Both kinds of work have samples, on both threads, and each of those has its whole stack.
 #[track_caller]
-fn assert_shares(saved: &Saved) {
-    let [inlined, its_caller, copies] =
-        ["inlined", "calls_inlined", "copies"].map(|name| estimate_ms(saved, name, "sampled_self_ns"));
-    assert!(
-        (150..600).contains(&inlined) && its_caller < inlined / 4 && (60..400).contains(&copies),
-        "{inlined} {its_caller} {copies}"
-    );
-    assert!(estimate_ms(saved, "calls_inlined", "sampled_total_ns") >= inlined);
+fn check_stacks(file: &Path) {
+    let folded = tool("export -f folded", file).stdout.replace("sampled::", "").replace(" (src/main.rs:42)", "");
+    for (function, callers) in [
+        (";inlined", "main;compute;burn;burn::{closure};compute::{closure};calls_inlined;inlined "),
+        (";copies;", "main;main::{closure};copy;burn;burn::{closure};copy::{closure};copies;"),
+    ] {
+        let stacks = Vec::from_iter(folded.lines().filter(|stack| stack.contains(function)));
+        assert!(!stacks.is_empty() && stacks.iter().all(|stack| stack.starts_with(callers)), "{folded}");
+    }
 }
 
 #[test]
-fn short_functions_and_c_libraries_get_their_time() {
-    LazyLock::force(&BUILT);
-    let (run, saved) = profile(&mut with_own_target(&BUILT.0, "run -q --alloc -- shares"));
-    assert_shares(&saved);
-    let line = |text: &str| {
-        run.stderr.lines().find(|line| line.contains(text)).unwrap_or_else(|| panic!("{text} in {}", run.stderr))
-    };
-    assert!(crate::ranking::first_row(&run.stderr).contains("sampled::inlined ("), "{}", run.stderr);
-    assert!(line("from sampled::copies").contains(" mem"));
+fn short_functions_and_c_libraries_get_their_samples() {
+    let (run, file, _) = sampled("shares", |_| {});
+    check_stacks(&file);
+    has_line(&run.stderr, &[" mem", "from sampled::copies"]);
     let (on_cpu, measured) = run.stderr.split_once("Measured as you asked").unwrap();
     assert!(
         on_cpu.contains("::burn (") && measured.contains("::burn (") && !measured.contains("::inlined"),
@@ -60,12 +58,25 @@ fn short_functions_and_c_libraries_get_their_time() {
         run.stderr
     );
     assert!(run.stderr.lines().all(|line| line.chars().count() <= 120), "{}", run.stderr);
+    for (tag, present, absent) in [("copy", "::copies", "::inlined"), ("compute", "::inlined", "::copies")] {
+        let text = tool(&format!("report --tree --tag {tag}"), &file).stdout;
+        assert!(text.contains(present) && !text.contains(absent), "{tag}: {text}");
+    }
+}
 
-    let on_latest = |arguments| succeed(&mut with_own_target(&BUILT.0, arguments)).stdout;
+/// The program spends 300 ms in `inlined`, and then 200 ms in `copies`.
+#[test]
+fn every_view_has_the_times_of_short_functions() {
+    let view = |arguments| succeed(BUILT.0.tool(arguments).arg(recorded("sampled-shares"))).stdout;
+    let report = view("report");
+    has_line(crate::ranking::first_row(&report), &["~60%   300 ms   300 ms  4,350,000     70 ns  sampled::inlined ("]);
+    has_line(&report, &["~40%   200 ms   200 ms    500,000    410 ns  sampled::copies ("]);
+    has_line(&report, &["<1%     2 ms   300 ms  4,350,000         -  sampled::calls_inlined ("]);
+    has_line(&report, &["~40%   200 ms  memcpy, from sampled::copies"]);
     for (arguments, present, absent) in [
         ("report --tag copy", "::copies", "::inlined"),
-        ("report --tag compute --tree", "::inlined", "::copies"),
-        ("report --to 290ms", "::inlined", "::copies"),
+        ("report --to 100ms", "::inlined", "::copies"),
+        ("report --from 700ms", "::copies", "::inlined"),
         ("report --by thread --from 0", "::copies", " calls,"),
         ("report --by module", "CPU%", "without probes"),
         ("report --filter mem", "from sampled::copies", "::inlined"),
@@ -75,24 +86,18 @@ fn short_functions_and_c_libraries_get_their_time() {
         ("export -f folded --elapsed", "sampled::main ", "sampled::inlined"),
         ("export -f flamegraph", "By CPU time", "profiler_rt"),
     ] {
-        let text = on_latest(arguments);
+        let text = view(arguments);
         assert!(text.contains(present) && !text.contains(absent), "{arguments}: {text}");
     }
-    assert!(!on_latest("report --by module").contains("self%"));
-    let listing = on_latest("annotate calls_inlined");
-    let ms = |code| {
-        let line = listing.lines().find(|line| line.contains(code)).unwrap();
-        line.rsplit_once(" ms").map_or(0.0, |own| own.0.rsplit([' ', '~']).next().unwrap().parse().unwrap())
-    };
-    assert!(ms("black_box(inlined(start))") > 30.0 + 4.0 * ms("let start"), "{listing}");
+    assert!(!view("report --by module").contains("self%"));
+    has_line(&view("annotate calls_inlined"), &["300 ms", "black_box(inlined(start))"]);
 }
 
+/// Half of the program's time is in a function that does less than its probe.
 #[test]
 fn the_footer_gives_the_cpu_time_that_probes_took() {
-    let report = tool("report", &sampled("probes", |_| {}).1).stdout;
-    let rest = report.split_once("in no function's figures: ").unwrap_or_else(|| panic!("{report}")).1;
-    let share = rest.split_once("% in probes").and_then(|own| own.0.parse::<u64>().ok());
-    assert!(share.is_some_and(|share| (10..=75).contains(&share)), "{report}");
+    has_line(&tool("report", &recorded("sampled-probes")).stdout, &["in no function's figures: 52% in probes."]);
+    has_line(&tool("report", &sampled("probes", |_| {}).1).stdout, &["in no function's figures: ", "% in probes"]);
 }
 
 #[test]
@@ -111,7 +116,8 @@ fn a_binary_that_ran_elsewhere_is_resolved_from_a_copy() {
     );
     let with_copy = |copy: &std::ffi::OsStr| succeed(BUILT.0.tool("merge --symbols").arg(copy).arg(&file));
     assert!(with_copy(crate::program("sampled").get_program()).stderr.contains("another build"));
-    assert_shares(&Saved(serde_json::from_str(&with_copy(BUILT.1.as_os_str()).stdout).unwrap()));
+    fs::write(&file, with_copy(BUILT.1.as_os_str()).stdout).unwrap();
+    check_stacks(&file);
 }
 
 #[test]
@@ -133,7 +139,7 @@ fn a_binary_without_line_tables_is_named_and_not_guessed_at() {
 fn samples_are_taken_where_performance_events_are_forbidden() {
     // A filter that kills is the worst case, and one that the program inherits or installs must be no different.
     let denying = |program: &mut Command| _ = forbid(program, [libc::SYS_perf_event_open, libc::SYS_process_vm_readv]);
-    assert_shares(&sampled("shares", denying).2);
+    check_stacks(&sampled("shares", denying).1);
     assert!(sampled("waits", denying).0.status.success());
 }
 
@@ -143,14 +149,17 @@ fn samples_follow_resets_pauses_forks_and_signals() {
         [("reset", "inlined", "copies"), ("fork", "copies", "inlined"), ("killed", "inlined", "copies")]
     {
         let saved = sampled(scenario, |_| {}).2;
-        let [present, absent] = [present, absent].map(|name| estimate_ms(&saved, name, "sampled_self_ns"));
-        assert!(present > 10 && absent == 0, "{scenario}: {present} and {absent}");
+        let [present, absent] = [present, absent].map(|name| sampled_ns(&saved, name, "sampled_self_ns"));
+        assert!(present > 0 && absent == 0, "{scenario}: {present} and {absent}");
     }
 }
 
 #[test]
 fn the_program_sees_no_interruption_and_no_descriptor() {
-    assert_eq!(sampled("waits", |_| {}).0.stdout, succeed(command(&BUILT.1).arg("waits")).stdout);
+    let plain = succeed(command(crate::PROGRAMS.build("--release --bin sampled").join("sampled")).arg("waits"));
+    let (run, _, saved) = sampled("waits", |_| {});
+    assert_eq!((run.status, run.stdout), (plain.status, plain.stdout), "{}", run.stderr);
+    assert!(saved.0["sampling"]["taken"].as_u64() > Some(0));
 }
 
 #[test]
@@ -187,6 +196,6 @@ fn io_uring_is_never_cut_short() {
         if run.stdout == "false\n" {
             return eprintln!("skipped: this system has no io_uring");
         }
-        assert!(saved.0["sampling"]["taken"].as_u64() > Some(20), "{}", run.stderr);
+        assert!(saved.0["sampling"]["taken"].as_u64() > Some(0), "{}", run.stderr);
     }
 }

@@ -1,14 +1,44 @@
 //! CPU time, waits and memory go where they belong. `benches/shares.rs` has the targets.
 
-use crate::support::shares::{CASES, error, project};
-use crate::support::{Project, empty_directory, has_line, profile, succeed};
+use crate::support::shares::{CASES, error, project, run};
+use crate::support::{Project, Saved, empty_directory, has_line, profile, recorded, succeed};
 
 #[test]
-fn work_reaches_its_owner_on_any_thread_and_at_any_depth() {
+fn every_sample_of_work_is_under_its_owner_on_any_thread_and_at_any_depth() {
     for case in CASES {
-        let (points, run) = error(case, |tool| tool);
-        assert!(points < 15.0, "{case}: {points} points\n{}{}", run.stdout, run.stderr);
+        let (run, file) = run(case, |tool| tool);
+        let folded = succeed(project().tool("export -f folded").arg(file)).stdout;
+        let owners = Vec::from_iter(run.stdout.lines().map(|line| line.split_once(' ').unwrap().0));
+        let is_under = |stack: &str, owner: &str| {
+            stack.rsplit_once(' ').unwrap().0.split(';').any(|frame| frame.trim_start_matches("cpu::") == owner)
+        };
+        assert!(owners.iter().all(|owner| folded.lines().any(|stack| is_under(stack, owner))), "{case}:\n{folded}");
+        let works = ["::churn", "library_churn ", "PartialEq", "rayon::slice"];
+        let is_work = |stack: &&str| works.iter().any(|work| stack.contains(work));
+        for stack in folded.lines().filter(is_work).filter(|stack| !stack.contains("(missed by samples)")) {
+            assert!(owners.iter().any(|owner| is_under(stack, owner)), "{case}: {stack}");
+        }
     }
+}
+
+#[test]
+fn recorded_shares_are_those_that_the_kernel_counted() {
+    let points = |name| {
+        let truth = std::fs::read_to_string(recorded(name).with_extension("txt")).unwrap();
+        (name, (10.0 * error(&recorded(name), &truth)).round() / 10.0)
+    };
+    let expected = [
+        ("a-deep-stack", 0.9),
+        ("a-pool", 1.1),
+        // Samples missed most of these jobs, so their callers are unknown.
+        ("a-pool-in-short-jobs", 5.6),
+        ("a-pool-with-no-closure", 1.0),
+        ("a-scope", 0.7),
+        ("a-short-run-with-a-wait", 1.2),
+        ("in-step-with-the-tick", 0.4),
+        ("short-threads", 0.3),
+    ];
+    assert_eq!(expected.map(|(name, _)| points(name)), expected);
 }
 
 #[test]
@@ -25,31 +55,36 @@ fn a_saved_profile_holds_only_what_was_observed() {
 }
 
 #[test]
-fn the_kernels_time_has_its_cause_in_every_view() {
+fn samples_tell_a_system_call_from_page_faults() {
     let file = empty_directory().join("profile.json");
-    let report = succeed(project().tool("run -q --bin kernel --json").arg(&file)).stderr;
-    let view = |arguments| succeed(project().tool(arguments).arg(&file)).stdout;
-    has_line(&report, &["of the CPU time was in the kernel", "page faults"]);
-    let figures: serde_json::Value = serde_json::from_str(&view("report --json")).unwrap();
-    assert!(figures["page_faults"].as_u64() > Some(1_000), "{figures}");
+    succeed(project().tool("run -q --bin kernel --json").arg(&file));
+    let report = Saved(serde_json::from_str(&succeed(project().tool("report --json").arg(&file)).stdout).unwrap());
+    assert!(report.0["page_faults"].as_u64() >= Some(15 * 32), "{}", report.0);
+    let causes = ["clear", "touch::{closure}"].map(|name| &report.function(name)["lines"][0]["kernel_cause"]);
+    assert_eq!(causes, ["system call read", "likely page faults"], "{}", report.0);
+}
+
+#[test]
+fn the_kernels_time_has_its_cause_in_every_view() {
+    let view = |arguments: &str| succeed(project().tool(arguments).arg(recorded("kernel"))).stdout;
+    let report = view("report");
+    has_line(&report, &["~80% of the CPU time was in the kernel, with 245,973 page faults."]);
+    has_line(&report, &["45% at line 8, mostly in the kernel (likely page faults)"]);
+    has_line(&report, &["34% in Read::read_exact, called at line 13, nearly all in the kernel (system call read)"]);
+    assert!(report.lines().any(|line| line.ends_with("13% in Iterator::for_each, called at line 18")), "{report}");
     for (name, cause) in [("touch", "likely page faults"), ("clear", "system call read")] {
-        [&report, &view("export -f html")].into_iter().for_each(|text| assert!(text.contains(cause), "{text}"));
-        has_line(&succeed(project().tool("annotate").arg(name).arg(&file)).stdout, &["in the kernel", cause]);
+        assert!(view("export -f html").contains(cause));
+        has_line(&view(&format!("annotate {name}")), &["in the kernel", cause]);
     }
-    let kernel_share = |name: &str| {
-        let function = figures["functions"].as_array().unwrap().iter().find(|own| own["name"] == name).unwrap();
-        let sum = |key| function["lines"].as_array().unwrap().iter().filter_map(|own| own[key].as_f64()).sum::<f64>();
-        sum("kernel_ns") / sum("cpu_ns")
-    };
-    assert!(kernel_share("kernel::clear") > 0.8 && kernel_share("kernel::compute") < 0.2, "{figures}");
 }
 
 #[test]
 fn a_wait_is_no_busy_machine_whether_it_is_short_or_unseen() {
     let (run, saved) = profile(&mut project().tool("run -q --bin sleeps"));
-    // The program prints the kernel's own figure just before it ends.
-    let ready_ns = saved.0["threads"][0]["life"]["ready_ns"].as_u64().unwrap();
-    assert!(ready_ns <= run.stdout.trim().parse::<u64>().unwrap() + 100_000_000, "{ready_ns}: {}", run.stdout);
+    let [main_ns, ready_ns] = [0, 1].map(|line| run.stdout.lines().nth(line).unwrap().parse::<u64>().unwrap());
+    let life = |key: &str| saved.0["threads"][0]["life"][key].as_u64().unwrap();
+    // Any of its life outside `main` may have been without a core.
+    assert!(life("ready_ns") <= ready_ns + (life("ns") - main_ns), "{}{}", run.stdout, run.stderr);
     assert!(saved.function("poll")["self_wait_ns"].as_u64() >= Some(4_000 * 10_000), "{}", run.stderr);
 }
 

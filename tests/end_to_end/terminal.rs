@@ -1,10 +1,9 @@
 //! Every command fits its terminal and heeds the choice of colour, and the names that it prints lead on.
 
-use crate::support::{Project, empty_directory, has_line, succeed};
+use crate::support::{Project, has_line, recorded, succeed};
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::FromRawFd;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
@@ -34,22 +33,23 @@ pub fn on_terminal(columns: u16, command: &mut Command) -> String {
     text
 }
 
-static RUN: LazyLock<(Project, PathBuf)> = LazyLock::new(|| {
-    let (project, file) = (Project::plain("journal", ""), empty_directory().join("profile.json"));
+static PROJECT: LazyLock<Project> = LazyLock::new(|| {
+    let project = Project::plain("journal", "");
     project.write("src/main.rs", include_str!("../answers/journal.rs"));
-    succeed(project.tool("run -q --alloc --time replay --json").arg(&file));
-    (project, file)
+    project
 });
 
+/// On a run with `--alloc --time replay`.
 fn tool(words: &[&str]) -> Command {
-    let mut command = RUN.0.tool(words[0]);
-    command.args(&words[1..]).arg(&RUN.1);
+    let mut command = PROJECT.tool(words[0]);
+    command.args(&words[1..]).arg(recorded("journal"));
     command
 }
 
 #[test]
 fn every_command_fits_a_narrow_terminal() {
-    let old = RUN.1.to_str().unwrap();
+    let old = recorded("journal");
+    let old = old.to_str().unwrap();
     let views = [
         "report",
         "report --tree",
@@ -124,8 +124,7 @@ fn a_module_has_the_self_times_of_its_functions_and_instantiations_have_their_ca
     let modules = succeed(&mut tool(&["report --by module"])).stdout;
     let share =
         modules.lines().find(|line| line.ends_with("  journal")).unwrap().trim_start().split('%').next().unwrap();
-    // Under a hundred samples, shares go in tens.
-    assert!((share.parse::<f64>().unwrap() - 100.0 * ns / whole_ns).abs() <= 5.0, "{modules}");
+    assert!((share.parse::<f64>().unwrap() - 100.0 * ns / whole_ns).abs() <= 0.5, "{modules}");
     for command in [&["annotate", "replay"][..], &["report"]] {
         let text = succeed(&mut tool(command)).stdout;
         let place = |kind| {

@@ -20,34 +20,38 @@ fn run(arguments: &str) -> (Run, Saved, impl Fn(&str) -> String + use<>) {
     (run, Saved::read(&file), inspect(file))
 }
 
-/// Each line of `stdout` is a function and the time that the program itself found it blocked.
-fn check_against(stdout: &str, saved: &Saved) -> usize {
-    let known = stdout.lines().filter_map(|line| line.split_once(' ')).filter(|(name, _)| *name != "rate");
-    let check = |(name, ns): (&str, &str)| {
-        let (ours, theirs) = (saved.function(name)["self_wait_ns"].as_f64().unwrap(), ns.parse::<f64>().unwrap());
-        // The program also counts the time after a wait in which its thread had no core.
-        let ready = saved.0["threads"].as_array().unwrap().iter().map(|own| own["life"]["ready_ns"].as_f64().unwrap());
-        assert!(
-            ours + ready.fold(0.0, f64::max).min(0.3 * theirs) > 0.9 * theirs && ours < 1.1 * theirs,
-            "{name}: {ours} against {theirs}"
-        );
-    };
-    known.map(check).count()
+/// What the program printed of the function `name`: the elapsed time, and of that, running and without a core.
+fn watched(run: &Run, name: &str) -> [f64; 3] {
+    let line = run.stdout.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')).unwrap();
+    [0, 1, 2].map(|field| line.split(' ').nth(field).unwrap().parse().unwrap())
 }
 
-fn check_that_lives_add_up(saved: &Saved) {
-    for thread in saved.0["threads"].as_array().unwrap() {
-        let [life, cpu, ready] = ["ns", "cpu_ns", "ready_ns"].map(|key| thread["life"][key].as_f64().unwrap());
-        let waits: f64 = thread["waits"].as_array().unwrap().iter().map(|wait| wait["ns"].as_f64().unwrap()).sum();
-        assert!((0.95..1.05).contains(&((cpu + ready + waits) / life)), "{}: {waits} of waits", thread["life"]);
+/// A wait is within 2% of the kernel's figure, or has some of the time after it in which its thread had no core.
+fn check_wait(run: &Run, saved: &Saved, name: &str) {
+    let (ours, [elapsed, running, ready]) =
+        (saved.function(name)["self_wait_ns"].as_f64().unwrap(), watched(run, name));
+    assert!((0.98 * (elapsed - running - ready)..1.02 * elapsed).contains(&ours), "{name}: {ours}\n{}", run.stdout);
+}
+
+/// Each part of the main thread's life is the kernel's figure for `main`, and at most the rest of that life more.
+fn check_life(run: &Run, saved: &Saved) {
+    let thread = saved.0["threads"].as_array().unwrap().iter().find(|thread| thread["main"] == true).unwrap();
+    let [life, cpu, ready] = ["ns", "cpu_ns", "ready_ns"].map(|key| thread["life"][key].as_f64().unwrap());
+    let waits: f64 = thread["waits"].as_array().unwrap().iter().map(|wait| wait["ns"].as_f64().unwrap()).sum();
+    let [elapsed, running, without_core] = watched(run, "main");
+    for (ours, theirs) in [(cpu, running), (ready, without_core), (waits, elapsed - running - without_core)] {
+        let allowed = theirs - 0.05 * elapsed..theirs + 0.05 * elapsed + (life - elapsed);
+        assert!(allowed.contains(&ours), "{} and {waits} of waits\n{}", thread["life"], run.stdout);
     }
 }
 
 #[test]
 fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
     let (run, saved, inspect) = run("--bin known");
-    assert_eq!(check_against(&run.stdout, &saved), 10);
-    check_that_lives_add_up(&saved);
+    let names = Vec::from_iter(run.stdout.lines().map(|line| line.split(' ').next().unwrap()));
+    assert_eq!(names.len(), 11);
+    names[..10].iter().for_each(|name| check_wait(&run, &saved, name));
+    check_life(&run, &saved);
     let (blocked, idle) = run.stderr.split_once("blocked in\n").unwrap().1.split_once("contended locks").unwrap();
     for (cause, function) in [
         ("lock", "peek"),
@@ -78,8 +82,7 @@ fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
 #[test]
 fn each_slow_request_of_a_server_names_its_cause() {
     let (run, saved, inspect) = run("--bin server 500 stalls");
-    assert_eq!(check_against(&run.stdout, &saved), 1);
-    check_that_lives_add_up(&saved);
+    check_wait(&run, &saved, "read_settings");
     has_line(
         run.stderr.split_once("polls that blocked").unwrap().1,
         &["server::serve", "sleep in server::read_settings"],

@@ -1,6 +1,7 @@
 //! The programs in `tests/shares`, which know where their CPU time goes.
 
 use super::{Project, Run, empty_directory, succeed};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const CASES: [&str; 14] = [
@@ -26,11 +27,15 @@ pub fn project() -> Project {
     Project::copy_of("tests/shares", "shares")
 }
 
-/// Runs a case, and returns how many points the worst share is off by.
-pub fn error(case: &str, adjust: impl Fn(&mut Command) -> &mut Command) -> (f64, Run) {
-    let (project, file) = (project(), empty_directory().join("profile.json"));
-    let run = succeed(adjust(project.tool("run -q --bin cpu --json").arg(&file).arg(case)));
-    let view = |arguments| succeed(project.tool(arguments).arg(&file)).stdout;
+/// Runs a case, and returns its profile too.
+pub fn run(case: &str, adjust: impl Fn(&mut Command) -> &mut Command) -> (Run, PathBuf) {
+    let file = empty_directory().join("profile.json");
+    (succeed(adjust(project().tool("run -q --bin cpu --json").arg(&file).arg(case))), file)
+}
+
+/// How many points the worst share in `file` is off by. `truth` is what the program printed.
+pub fn error(file: &Path, truth: &str) -> f64 {
+    let view = |arguments| succeed(Project::checkout().tool(arguments).arg(file)).stdout;
     let report: serde_json::Value = serde_json::from_str(&view("report --json")).unwrap();
     let sampled_ns = |name: &str| {
         let mut functions = report["functions"].as_array().unwrap().iter();
@@ -44,7 +49,7 @@ pub fn error(case: &str, adjust: impl Fn(&mut Command) -> &mut Command) -> (f64,
         }
     };
     let all_ns = report["cpu_ns"].as_f64().unwrap();
-    let parts = run.stdout.lines().map(|line| line.split_once(' ').unwrap());
+    let parts = truth.lines().map(|line| line.split_once(' ').unwrap());
     let errors = parts.map(|(name, ns)| 100.0 * (sampled_ns(name) - ns.parse::<f64>().unwrap()).abs() / all_ns);
-    (errors.reduce(f64::max).unwrap_or_else(|| panic!("{}", run.stderr)), run)
+    errors.reduce(f64::max).unwrap()
 }

@@ -51,9 +51,12 @@ fn main() {
             wait_for_all();
         }
         "exec" => {
-            let count_threads = || {
+            let start = std::time::Instant::now();
+            let count_threads = move || {
                 in_child();
-                std::fs::read_dir("/proc/self/task").map(|threads| println!("{}", threads.count()))
+                let threads = std::fs::read_dir("/proc/self/task")?.count();
+                println!("{threads} {}", start.elapsed().as_millis());
+                Ok(())
             };
             let mut child = std::process::Command::new("true");
             // SAFETY: glibc keeps its allocator usable in the child.

@@ -16,7 +16,8 @@ mod tail_calls {
 
     fn lines(bytes: &[u8], so_far: usize) -> usize {
         match bytes {
-            [] => so_far,
+            // Its probes' cost is taken off its time, and would leave none.
+            [] => (std::thread::sleep(super::Duration::from_millis(300)), so_far).1,
             [first, rest @ ..] => lines(rest, so_far + usize::from(*first == b'\n')),
         }
     }
@@ -110,7 +111,9 @@ mod jumps {
     }
 
     pub fn run() {
+        let start = super::Instant::now();
         (0..3).for_each(|_| protected([0; 64].as_mut_ptr()));
+        println!("{}", start.elapsed().as_nanos());
         super::spin(200);
     }
 }
@@ -156,14 +159,16 @@ mod coroutine {
     }
 }
 
+/// Prints the least and the most that each may have lasted.
 fn overlapping_spans() {
     let mut open = std::collections::VecDeque::new();
-    for _ in 0..12 {
-        open.push_back((profiler_rt::span!("request"), Instant::now()));
+    for _ in 0..13 {
+        open.push_back((Instant::now(), profiler_rt::span!("request"), Instant::now()));
         spin(5);
-        if let Some((span, start)) = (open.len() > 4).then(|| open.pop_front()).flatten() {
-            println!("{}", start.elapsed().as_nanos());
+        if let Some((before, span, after)) = (open.len() > 4).then(|| open.pop_front()).flatten() {
+            let least = after.elapsed();
             span.end();
+            println!("{} {}", least.as_nanos(), before.elapsed().as_nanos());
         }
     }
     open.into_iter().for_each(std::mem::forget);

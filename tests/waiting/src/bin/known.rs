@@ -1,11 +1,12 @@
-//! Each `on_` function blocks in one way, and prints its name and for how many nanoseconds.
+//! Each `on_` function blocks in one way, and prints its name and for how long.
 
 use std::hint::black_box;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Barrier, Mutex, RwLock, mpsc};
 use std::thread::{self, sleep};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use waiting::Watch;
 
 const LONG: Duration = Duration::from_millis(600);
 
@@ -15,9 +16,9 @@ static INDEX: parking_lot::Mutex<u64> = parking_lot::Mutex::new(0);
 /// Not a function, which would have the wait for its own.
 macro_rules! timed {
     ($name:literal, $work:expr) => {{
-        let start = Instant::now();
+        let watch = Watch::start();
         let _ = $work;
-        println!("{} {}", $name, start.elapsed().as_nanos());
+        watch.print($name);
     }};
 }
 
@@ -111,6 +112,7 @@ fn for_ever() {
 }
 
 fn main() {
+    let watch = Watch::start();
     thread::spawn(for_ever);
     (0..3_000_000).for_each(|_| _ = black_box(peek()));
     let (settings, ready) = (Arc::new(RwLock::new(0)), [(); 3].map(|()| Barrier::new(2)));
@@ -145,4 +147,5 @@ fn main() {
     });
     copy_zeroes();
     never_interrupted();
+    watch.print("main");
 }

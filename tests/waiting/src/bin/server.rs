@@ -15,9 +15,9 @@ async fn query_store() {
 }
 
 fn read_settings() {
-    let start = Instant::now();
+    let watch = waiting::Watch::start();
     std::thread::sleep(Duration::from_millis(400));
-    println!("read_settings {}", start.elapsed().as_nanos());
+    watch.print("read_settings");
 }
 
 fn render(id: u64, rounds: u64) -> u64 {
