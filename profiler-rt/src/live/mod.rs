@@ -1,4 +1,8 @@
 //! The backend when profiling is on. `docs/architecture.md` is the map.
+#![cfg_attr(
+    not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")),
+    allow(dead_code, unused_imports, reason = "other platforms use only a part of it")
+)]
 
 mod base;
 pub mod generated;

@@ -87,7 +87,6 @@ pub enum Settle {
     /// Leaves them.
     Peek,
     /// The same in the midst of the program, where it must be quick, open no file and take no lock of the program's.
-    #[cfg_attr(not(unix), allow(dead_code, reason = "there is no mailbox to keep one in"))]
     Checkpoint,
     /// Takes them: they will not be read again.
     Drain,

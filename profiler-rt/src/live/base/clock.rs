@@ -73,7 +73,7 @@ fn now_without_counter() -> u64 {
 }
 
 /// Has time stand still, as the program is about to forbid reading the counter, on which the system's clocks rest too.
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(unix)]
 pub fn stop() {
     FIRST_RATE.set(ns_per_tick().to_bits());
     STOPPED_AT.set(now());

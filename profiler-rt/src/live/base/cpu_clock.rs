@@ -3,7 +3,6 @@
 //! A reading has the scheduler notice that the thread's turn is over. On a busy machine, a thread that reads often thus loses its
 //! core just before each tick. So the clock is read only once after each switch, and then followed by the time that passes while
 //! the kernel's counts show that the thread has kept its core.
-#![allow(dead_code, reason = "not every platform has such a clock")]
 
 use super::Word;
 

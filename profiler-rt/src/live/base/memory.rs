@@ -8,7 +8,6 @@ static MAPPINGS: Link<Header> = Link::none();
 /// The start of each mapping. Nothing that is kept in one needs a stricter alignment.
 #[repr(align(64))]
 struct Header {
-    #[cfg_attr(not(unix), allow(dead_code, reason = "only a Unix library gives its memory back"))]
     bytes: usize,
     next: Link<Header>,
 }
@@ -29,7 +28,6 @@ pub fn lasting(bytes: usize) -> Option<NonNull<u8>> {
 ///
 /// # Safety
 /// No reference into it may be used again, as holds when this code is being unloaded.
-#[cfg(unix)]
 pub unsafe fn release_all() {
     while let Some(header) = MAPPINGS.get() {
         MAPPINGS.set(header.next.get());

@@ -9,7 +9,6 @@ pub mod cpu_clock;
 pub mod memory;
 mod notice;
 pub mod os;
-#[allow(dead_code, reason = "not every platform samples")]
 mod pages;
 pub mod settings;
 pub mod shared;
@@ -23,7 +22,6 @@ pub use buffer::Buffer;
 pub use cells::{Counter, Ledger, Link, Settle, Word};
 pub use chains::Chains;
 pub use notice::Notice;
-#[allow(unused_imports, reason = "not every platform samples")]
 pub use pages::Pages;
 pub use short_text::ShortText;
 pub use thread_local::address_of;

@@ -44,7 +44,6 @@ pub struct Settings {
     pub samples: Option<bool>,
     pub counts_paths: bool,
     /// Whether this is the second run of `--two-runs`, which has no probes.
-    #[allow(dead_code, reason = "not every platform samples")]
     pub only_samples: bool,
     pub table_file: Value,
     pub flame_file: Value,
@@ -147,7 +146,6 @@ pub fn is_part_of_a_build(executable: &Path) -> bool {
         || executable.file_stem().is_some_and(|stem| COMPILERS.iter().any(|name| stem == *name))
 }
 
-#[cfg(unix)]
 pub fn forget() {
     SETTINGS.set(None);
 }

@@ -109,7 +109,6 @@ pub fn forget_peak(live: u64) {
     }
 }
 
-#[cfg(unix)]
 pub fn restart() {
     FORKED_AT.set(clock::now());
     SHARED.live.store(0, Relaxed);

@@ -167,7 +167,6 @@ pub fn note_exit() {
 }
 
 /// What a forked child inherits is its parent's to report.
-#[cfg(unix)]
 pub fn restart_in_child() {
     level::restart();
 }

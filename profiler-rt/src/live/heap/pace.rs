@@ -56,7 +56,6 @@ pub fn restart(meter: &Meter, bytes: usize, peak: u64, now: u64) {
 }
 
 /// Samples every block again, for a while.
-#[cfg(unix)]
 pub fn be_young(meter: &Meter) {
     let words = meter.countdowns.iter().chain(meter.classes.as_flattened());
     words.filter(|word| word.load(Relaxed) != 0).for_each(|word| word.store(0, Relaxed));

@@ -24,7 +24,7 @@ pub fn stop() {
 
 /// This may run in a signal's handler, and on a small stack.
 fn make() -> Option<u64> {
-    let has_interrupted_own_work = session::DUMPING.is_own() || thread::is_holding_itself();
+    let has_interrupted_own_work = session::DUMPING.is_own() || thread::own().is_some_and(|own| own.turn.is_own());
     if has_interrupted_own_work || os::is_unnoted_child() {
         return None;
     }

@@ -29,10 +29,8 @@ pub enum Ending {
     /// By `exit`, which each copy of the runtime hears of.
     Orderly,
     /// By `_exit` or the like.
-    #[allow(dead_code, reason = "not every platform has the hook")]
     Exit,
     /// This may fail, and the program go on.
-    #[allow(dead_code, reason = "not every platform has the hook")]
     Exec,
     Signal,
 }

@@ -7,7 +7,8 @@ mod forks;
 
 use crate::live::base::{Notice, Settle, os, settings};
 use crate::live::report::{output, session, shared_state};
-use crate::live::{sampling, thread};
+use crate::live::sampling;
+use crate::live::thread::{self, checkpoints};
 use profiler_report::Profile;
 use profiler_report::deliver::parse_interval;
 use std::ffi::c_void;
@@ -46,13 +47,6 @@ pub fn has_files() -> bool {
     settings::REPORTS_BY_ITSELF && files != [None; 4]
 }
 
-fn has_checkpoints() -> bool {
-    #[cfg(unix)]
-    return thread::checkpoints::are_made();
-    #[cfg(not(unix))]
-    return false;
-}
-
 /// A crate's constructor may have yet to start the sampler.
 fn will_be_sampled() -> bool {
     let settings = settings::get();
@@ -64,9 +58,9 @@ pub fn start() {
     match (settings::get().interval, interval()) {
         (None, _) => {}
         (_, None) => BAD_VALUE.post(),
-        _ if has_checkpoints() && will_be_sampled() => {}
-        _ if !has_checkpoints() && !settings::REPORTS_BY_ITSELF || os::is_sandboxed() => {}
-        _ if !has_checkpoints() && !has_files() => NO_FILE.post(),
+        _ if checkpoints::are_made() && will_be_sampled() => {}
+        _ if !checkpoints::are_made() && !settings::REPORTS_BY_ITSELF || os::is_sandboxed() => {}
+        _ if !checkpoints::are_made() && !has_files() => NO_FILE.post(),
         _ => {
             os::never_unload();
             spawn();
@@ -114,11 +108,9 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
                 IS_WRITING.store(false, SeqCst);
                 sleep(Duration::from_millis(1));
             }
-            if has_checkpoints() {
-                #[cfg(unix)]
-                thread::checkpoints::make();
-                #[cfg(unix)]
-                thread::checkpoints::note_move();
+            if checkpoints::are_made() {
+                checkpoints::make();
+                checkpoints::note_move();
             } else if settings::REPORTS_BY_ITSELF && !has_ended() {
                 rewrite_files();
             }

@@ -3,9 +3,7 @@
 use super::interval;
 #[cfg(unix)]
 use super::{checkpoints, endings, forks};
-#[cfg(unix)]
-use crate::live::base::memory;
-use crate::live::base::{os, settings};
+use crate::live::base::{memory, os, settings};
 use crate::live::report::{LACKS_LINE_TABLES, Sources, session, shared_state};
 #[cfg(unix)]
 use crate::live::report::{mailbox, shared_state::Member, slot};
@@ -127,7 +125,6 @@ extern "C" fn on_exit() {
 static DESTRUCTOR: extern "C" fn() = free_if_unloaded;
 
 #[cfg(unix)]
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux is known to run it late enough"))]
 extern "C" fn free_if_unloaded() {
     // A handler that calls `exit` may have interrupted the loader or the unwinder.
     if !thread::is_muted() && !os::is_sandboxed() && !os::may_be_in_handler() && os::is_being_unloaded() {

@@ -20,7 +20,6 @@ impl Subject {
         Subject(site.id() % (1 << ID_BITS))
     }
 
-    #[allow(dead_code, reason = "not every platform sees waits")]
     pub fn wait(stack: u16, cause: Cause) -> Subject {
         Subject((cause as u32 + 1) << ID_BITS | u32::from(stack))
     }

@@ -41,7 +41,6 @@ impl Counted {
     }
 
     /// The word of a shut gate once that has been opened, and one call has passed.
-    #[cfg(target_arch = "x86_64")]
     pub(crate) fn opened(word: u64) -> Option<u64> {
         word.checked_add(1 << 32 | (CALLS_PER_OPENING - 1)).filter(|_| word as u32 == 0)
     }
@@ -57,7 +56,6 @@ impl Counted {
         is_new
     }
 
-    #[allow(dead_code, reason = "not every platform takes the words from a thread's stack")]
     pub(crate) fn how_many() -> usize {
         HOW_MANY.get() as usize
     }

@@ -41,7 +41,6 @@ impl Executor {
         Subject(self.awaited[0].get() as u32)
     }
 
-    #[allow(dead_code, reason = "not every platform sees waits")]
     pub fn note_event_check(&self, now: u64, was_idle: bool) {
         self.event_checks[1].set(if was_idle { now } else { self.event_checks[0].get() });
         self.event_checks[0].set(now);

@@ -39,7 +39,6 @@ pub enum Kind {
     New,
     /// It replaces a smaller one.
     Growth,
-    #[allow(dead_code, reason = "not every platform sees those")]
     OfC,
 }
 

@@ -1,5 +1,4 @@
 //! The call of the C library that a thread is in, which may block.
-#![allow(dead_code, reason = "not every platform sees waits")]
 
 use crate::live::base::Word;
 use std::sync::atomic::Ordering::{Acquire, Release};

@@ -330,7 +330,6 @@ impl Recorder {
     }
 
     /// Whether a call of `site` that is outside any quota may go to its counter, and so the next ones too.
-    #[cfg(target_arch = "x86_64")]
     pub fn opens_gate(&self, site: &Site) -> bool {
         let found = self.known_stats(site).zip(self.rules.get());
         found.is_some_and(|(stats, rules)| stats.is_demoted(rules) && stats.trial.opens_gate(rules))

@@ -137,7 +137,6 @@ impl SiteStats {
         used_up
     }
 
-    #[cfg(target_arch = "x86_64")]
     pub(super) fn is_demoted(&self, rules: &Rules) -> bool {
         self.credit.load(Relaxed) <= -rules.debt_ticks.cast_signed()
     }

@@ -35,7 +35,6 @@ impl Tags {
         self.count.set(0);
     }
 
-    #[allow(dead_code, reason = "not every platform samples")]
     pub fn newest(&self) -> Option<&'static TagName> {
         self.held().last()?.get()
     }

@@ -65,7 +65,6 @@ impl Trial {
     }
 
     /// For a demoted site. Every other call that comes here is a look, in case the function has turned slow.
-    #[cfg(target_arch = "x86_64")]
     pub(super) fn opens_gate(&self, rules: &Rules) -> bool {
         self.visits_to_gate.add(1);
         // A burst that has its quota would never end.

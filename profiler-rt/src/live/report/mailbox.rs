@@ -89,7 +89,6 @@ pub fn end() {
 }
 
 /// Maps room for messages now, as the program is about to sandbox itself.
-#[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn widen() {
     for (link, mailbox) in [&TOOL, &FAMILY].into_iter().filter_map(|link| Some((link, link.get()?))) {
         let bytes = (mailbox.header(Header::Taken).load(SeqCst) as usize).saturating_add(os::bytes_to_set_aside());
@@ -123,7 +122,6 @@ fn parents() -> Option<&'static Mailbox> {
 }
 
 /// Whether there is a mailbox that a dump would go to.
-#[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn has_reader() -> bool {
     parents().or(TOOL.get()).is_some()
 }

@@ -20,7 +20,6 @@ const MAX_WAITING_PROFILES: usize = 64;
 /// A checkpoint that takes longer has a thread that was stopped.
 const PATIENCE_NS: u64 = 5_000_000_000;
 /// Before this, measuring the probes would cost more than the checkpoint that it is for.
-#[cfg(unix)]
 const CALIBRATION_AFTER_CPU_NS: u64 = 200_000_000;
 
 /// Behind a link, so that a forked child can abandon a copy that another thread had locked.
@@ -52,7 +51,6 @@ pub fn locked<T>(work: impl FnOnce(&mut Session) -> T) -> T {
 }
 
 /// Frees the session, as this code is being unloaded.
-#[cfg(unix)]
 pub fn end() {
     if let Some(session) = SESSION.get() {
         SESSION.set(None);
@@ -78,7 +76,6 @@ pub fn start_clocks() {
 }
 
 /// Keeps the CPU time so far, as it is about to be out of reach.
-#[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn stop_cpu_clock() {
     CPU.switch(os::cpu_ns(), !record::is_enabled());
     PAGE_FAULTS.switch(os::page_faults(), !record::is_enabled());
@@ -204,7 +201,6 @@ pub fn checkpoint() -> Option<u64> {
 }
 
 /// Lets `work` have the session, without allocating. The calling thread must not hold the lock.
-#[cfg(unix)]
 pub fn at_the_end<T>(work: impl FnOnce(&mut Session) -> T) -> T {
     // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
     // calls in its hands, it is better to go without what other processes have sent than without everything.

@@ -7,7 +7,6 @@ pub fn is_possible() -> bool {
     false
 }
 
-#[cfg(unix)]
 pub fn restart_in_child() {}
 
 pub fn start() {
@@ -16,7 +15,6 @@ pub fn start() {
     UNSUPPORTED.post();
 }
 
-#[cfg(unix)]
 pub fn stop_all() {}
 
 pub fn finish() {}

@@ -56,7 +56,7 @@ pub fn start() {
             return NO_THREAD.post();
         }
         thread::SAMPLER.set(Some(&Watcher { ticked: |_| {}, attached, ending }));
-        thread::all().find(|thread| ptr::eq(thread.recorder, thread::recorder())).map(attached);
+        thread::owner_of(thread::recorder()).map(attached);
         // A thread may run only functions that have no probe.
         os::install_thread_start_hook(thread::attach_new);
         thread::attach();

@@ -3,7 +3,6 @@
 use super::peek;
 use super::unwind::Registers;
 use crate::live::base::{Word, os};
-use std::arch::asm;
 
 /// The numbers that unwinding tables have for the stack pointer, the frame pointer and the return address.
 pub const REGISTER_NUMBERS: [u64; 3] = if cfg!(target_arch = "x86_64") { [7, 6, 16] } else { [31, 29, 30] };
@@ -35,20 +34,6 @@ pub fn has_made_system_call(context: &libc::ucontext_t) -> bool {
 pub fn registers(context: &libc::ucontext_t) -> Registers {
     let saved = &context.uc_mcontext;
     Registers { counter: saved.pc, stack: saved.sp, frame: saved.regs[29], link: Some(saved.regs[30]) }
-}
-
-/// The registers of the function that this is inlined into. They lead to its callers for as long as it runs.
-#[inline(always)]
-pub fn here() -> Registers {
-    let (counter, stack, frame);
-    // SAFETY: this only copies registers. Without `nostack`, the function's frame is complete by then.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!("mov {}, rbp; mov {}, rsp; 2: lea {}, [rip + 2b]", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
-        #[cfg(target_arch = "aarch64")]
-        asm!("mov {}, x29; mov {}, sp; adr {}, .", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
-    }
-    Registers { counter, stack, frame, link: None }
 }
 
 /// No page is smaller.

@@ -13,12 +13,10 @@ mod peek;
 mod table;
 mod unwind;
 
-pub use machine::{OwnStack, here};
+pub use machine::OwnStack;
 pub use modules::{dump as dump_modules, note_those_at_start as start};
-pub use peek::peek;
-#[cfg(unix)]
-pub use table::note_cut;
-pub use table::{StackId, cut, frames, number, number_outer};
+pub use peek::{here, peek};
+pub use table::{StackId, cut, frames, note_cut, number, number_outer};
 pub use unwind::Registers;
 
 /// Waits and allocations come too often for a longer walk.

@@ -2,7 +2,6 @@
 //!
 //! A thread that runs makes one when it is due. One that is about to block may never run again, so it makes one early, for as
 //! long as a second allowance lasts. Times are in ticks.
-#![allow(dead_code, reason = "not every platform samples, or sees waits")]
 
 use crate::live::base::{Link, Word, clock};
 use std::sync::atomic::AtomicU64;

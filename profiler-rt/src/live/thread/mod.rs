@@ -1,15 +1,10 @@
 //! Which recorder each thread writes to.
 
-#[cfg(unix)]
 pub mod checkpoints;
 mod counts;
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "current/linux.rs")]
-#[cfg_attr(all(windows, target_arch = "x86_64"), path = "current/windows.rs")]
 #[cfg_attr(
-    not(any(
-        all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")),
-        all(windows, target_arch = "x86_64")
-    )),
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
     path = "current/portable.rs"
 )]
 pub mod current;
@@ -24,13 +19,9 @@ pub mod waits;
 
 pub use current::recorder;
 pub use ready::ready;
-#[cfg(unix)]
-pub use records::keep_only_this_thread;
-pub use records::{Thread, all};
+pub use records::{Thread, all, keep_only_this_thread};
 pub use rules::{IS_FOR_ATTRIBUTES, rules};
-#[allow(unused_imports, reason = "not every platform samples")]
-pub use timers::DeepStacks;
-pub use timers::Timers;
+pub use timers::{DeepStacks, Timers};
 pub use turn::Turn;
 
 use crate::live::base::{Link, Word, clock, os, settings};
@@ -52,7 +43,6 @@ pub static WAIT_WATCHER: Link<Watcher> = Link::none();
 pub static HEAP_WATCHER: Link<Watcher> = Link::none();
 
 /// When any thread was last sampled, in ticks.
-#[allow(dead_code, reason = "not every platform sees waits")]
 pub static LAST_SAMPLE_AT: Word = Word::new(0);
 
 /// Whether the program is ending from a signal's handler.
@@ -65,7 +55,6 @@ pub static DEFERRED_JOB: Link<fn() -> bool> = Link::none();
 pub struct Watcher {
     pub attached: fn(&Thread),
     /// In the sampler's handler, on each tick of the scheduler.
-    #[allow(dead_code, reason = "not every platform has that")]
     pub ticked: fn(&Thread),
     pub ending: fn(&Thread),
 }
@@ -116,7 +105,6 @@ pub fn attach() -> Option<&'static Recorder> {
 }
 
 /// Attaches a thread that has just started, and has yet to name itself. Its first probe sees to the name.
-#[allow(dead_code, reason = "not every platform has the hook")]
 pub fn attach_new() {
     if let Some(thread) = os::keeping_errno(attach_record) {
         thread.is_provisional.store(true, Relaxed);
@@ -127,18 +115,16 @@ pub fn attach_new() {
 
 /// The same as [`attach`], for a probe or a counter. The thread has named itself by then.
 pub fn attach_named() -> Option<&'static Recorder> {
-    #[cfg(any(target_os = "linux", windows))]
     if !recorder().enters_quickly.load(Relaxed) {
         os::keeping_errno(settle_name);
         // A sampled main thread was attached too early for this.
         #[cfg(unix)]
-        os::keeping_errno(watch_for_faults);
+        os::keeping_errno(os::handle_faults);
     }
     attach()
 }
 
 /// Lets go of a provisional record that is for threads of another name. Nothing has kept its address yet.
-#[cfg(any(target_os = "linux", windows))]
 fn settle_name() {
     if let Some(thread) = own().filter(|thread| ptr::eq(thread.recorder, recorder()))
         && thread.is_provisional.swap(false, Relaxed)
@@ -162,12 +148,8 @@ fn lacks_recorder() -> bool {
 pub extern "C" fn get_ready() -> u64 {
     let Some(recorder) = attach_named() else { return 0 };
     ready::follow(recorder);
-    #[cfg(target_os = "linux")]
-    let known = own;
-    #[cfg(not(target_os = "linux"))]
-    let known = || None;
     if recorder.step.get() == 0
-        && let Some(thread) = known().into_iter().chain(all()).find(|thread| ptr::eq(thread.recorder, recorder))
+        && let Some(thread) = owner_of(recorder)
     {
         let _signals = os::BlockedSignals::all();
         thread.holding(|| _ = locate_counters(thread));
@@ -209,8 +191,6 @@ pub fn counters_may_lag() -> bool {
 }
 
 /// Runs a call in which the thread waits. The idle threads of a pool thus cast no doubt on the counters.
-#[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "not every processor has the hook")]
 #[inline(always)]
 pub fn parked<T>(wait: impl FnOnce() -> T) -> T {
     let thread = Counted::newest().and_then(|_| own());
@@ -243,24 +223,20 @@ fn attach_record() -> Option<&'static Thread> {
     #[cfg(unix)]
     thread.signal_stack.install(false);
     #[cfg(unix)]
-    watch_for_faults();
+    os::handle_faults();
     Some(thread)
 }
 
-#[cfg(unix)]
-fn watch_for_faults() {
-    #[cfg(target_os = "linux")]
-    os::handle_faults(os::is_in_main_program);
-    // Elsewhere a library with thread-locals is never unloaded.
-    #[cfg(not(target_os = "linux"))]
-    os::handle_faults(|| true);
-}
-
-/// The calling thread's record, even while it is muted.
-#[cfg(any(target_os = "linux", windows))]
+/// The calling thread's record, even while it is muted. On macOS it is never known.
 pub fn own() -> Option<&'static Thread> {
     // SAFETY: the token is null, or the `&'static Thread` that `attach` registered.
     unsafe { os::thread_exit_token().cast::<Thread>().as_ref() }
+}
+
+/// The record that has `recorder`, which is most likely the calling thread's.
+pub fn owner_of(recorder: &Recorder) -> Option<&'static Thread> {
+    let has_it = |thread: &&Thread| ptr::eq(thread.recorder, recorder);
+    os::keeping_errno(own).filter(has_it).or_else(|| all().find(has_it))
 }
 
 /// Frees the record of a thread that is ending. A probe in a still later destructor attaches the thread again.
@@ -319,14 +295,6 @@ pub fn is_sampled() -> bool {
     SAMPLER.get().is_some()
 }
 
-#[cfg(unix)]
-pub fn is_holding_itself() -> bool {
-    #[cfg(target_os = "linux")]
-    return own().is_some_and(|thread| thread.turn.is_own());
-    #[cfg(not(target_os = "linux"))]
-    return false;
-}
-
 pub fn is_muted() -> bool {
     ptr::eq(recorder(), &MUTED)
 }
@@ -354,8 +322,7 @@ pub fn recording_to<T>(recorder: &'static Recorder, work: impl FnOnce() -> T) ->
 fn switch_to(next: &'static Recorder) {
     // A counter with a gate does not ask whether its thread is muted.
     for (own, is_muted) in [(recorder(), true), (next, false)].into_iter().filter(|_| Counted::newest().is_some()) {
-        let thread = all().find(|thread| ptr::eq(thread.recorder, own));
-        thread.inspect(|thread| thread.holding(|| thread.counts.mute(is_muted)));
+        owner_of(own).inspect(|thread| thread.holding(|| thread.counts.mute(is_muted)));
     }
     set_recorder(next);
 }

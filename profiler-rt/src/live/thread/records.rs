@@ -32,13 +32,11 @@ pub struct Thread {
     pub id: u32,
     /// How many threads have used it.
     pub count: Word,
-    #[allow(dead_code, reason = "not every platform samples")]
     pub timers: Timers,
-    #[allow(dead_code, reason = "not every platform sees waits")]
     pub waits: Waits,
     pub counts: Counts,
     /// Taken while the thread is ending, or another is looking at it.
-    pub(super) turn: Turn,
+    pub turn: Turn,
     name: [AtomicU8; os::THREAD_NAME_BYTES],
     /// Whether the thread has had it from before it could name itself, and has run no probe yet.
     pub(super) is_provisional: AtomicBool,
@@ -59,12 +57,10 @@ impl Thread {
     }
 
     /// While the watchers hear of it, whether the thread has only just started.
-    #[allow(dead_code, reason = "not every platform has such watchers")]
     pub fn is_new(&self) -> bool {
         self.is_provisional.load(Relaxed)
     }
 
-    #[cfg(unix)]
     pub fn has_ended(&self) -> bool {
         self.has_ended.load(Acquire)
     }
@@ -84,7 +80,6 @@ impl Thread {
     }
 
     /// Gives it the calling thread's name, unless it is shared by name. Says whether it now has that.
-    #[cfg(any(target_os = "linux", windows))]
     pub fn follow_name(&self) -> bool {
         let name = os::thread_name();
         if self.id < SEPARATE_THREADS && self.count.get() == 1 {
@@ -179,9 +174,8 @@ fn take_spare() -> Option<&'static Thread> {
 }
 
 /// In a forked child, drops the records of the threads that were not copied.
-#[cfg(unix)]
 pub fn keep_only_this_thread() {
-    let own = all().find(|thread| std::ptr::eq(thread.recorder, super::recorder()));
+    let own = super::owner_of(super::recorder());
     THREADS.set(own);
     FIRST.iter().chain([&SPARE]).for_each(|link| link.set(None));
     IS_TAKING_SPARE.store(false, Relaxed);

@@ -5,7 +5,6 @@ use crate::live::base::Word;
 /// One thread's timer.
 #[cfg(unix)]
 #[derive(Default)]
-#[allow(dead_code, reason = "not every platform samples")]
 pub struct Timers {
     /// Its id, plus one; or 0.
     pub timer: Word,
@@ -23,7 +22,6 @@ pub struct Timers {
 /// What the sampling thread knows of another. It is used under that thread's lock.
 #[cfg(windows)]
 #[derive(Default)]
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub struct Timers {
     /// Its handle, or 0.
     pub handle: Word,
@@ -39,7 +37,6 @@ pub struct Timers {
 
 /// What a thread's samples of deep stacks have left over.
 #[derive(Default)]
-#[allow(dead_code, reason = "not every platform samples")]
 pub struct DeepStacks {
     /// Its CPU time on such stacks since the last sample of one.
     pub unsampled_ns: Word,

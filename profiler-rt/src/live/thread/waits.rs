@@ -1,5 +1,4 @@
 //! What `waiting` keeps for each thread.
-#![allow(dead_code, reason = "not every platform sees waits")]
 
 use crate::live::base::{Chains, Counter, Ledger, Word};
 use crate::live::stacks::StackId;

@@ -5,7 +5,6 @@ use profiler_report::dump::Sink;
 
 pub fn start() {}
 
-#[cfg(unix)]
 pub fn restart_in_child() {}
 
 pub fn switch(_: bool) {}

@@ -28,7 +28,6 @@ impl Stopwatch {
         self.started_at.load(Relaxed)
     }
 
-    #[allow(dead_code, reason = "the models of interleavings do not need it")]
     pub fn is_running(&self) -> bool {
         self.started_at() != STOPPED
     }

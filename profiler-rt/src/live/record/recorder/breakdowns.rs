@@ -77,7 +77,6 @@ impl Recorder {
     }
 
     /// Adds a wait to the breakdowns of `innermost` and its callers. The recorder must be claimed.
-    #[allow(dead_code, reason = "not every platform sees waits")]
     pub fn note_wait(&self, innermost: &'static Node, wait: Subject, ticks: u64) {
         for node in innermost.watched_frames() {
             self.amend(node, |breakdown| {

@@ -22,7 +22,6 @@ const DISCOUNTS: [u64; 2] = [4, 12];
 /// The CPU time of one path, less that of the calls inside it that had gauges of their own.
 pub struct Gauge {
     pub stopwatch: Stopwatch,
-    #[allow(dead_code, reason = "not every platform has such a clock")]
     pub time: Ledger,
     /// While a call is under way, the frame whose gauge runs after it.
     outer: Link<Node>,
@@ -33,7 +32,6 @@ pub struct Gauge {
     trials: Word,
 }
 
-#[allow(dead_code, reason = "not every platform has such a clock")]
 impl Recorder {
     /// Starts the thread's gauges from `cpu_ns`, or has them go on from there after a fork.
     pub fn start_gauges(&self, cpu_ns: u64) {

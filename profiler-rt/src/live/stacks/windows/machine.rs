@@ -1,20 +1,8 @@
-//! The registers and the stack of running code, and of a suspended thread, on x86-64 Windows.
+//! The stack of running code, and of a suspended thread, on x86-64 Windows.
 
-use super::unwind::Registers;
 use std::ops::Range;
 use std::ptr;
 use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEMORY_BASIC_INFORMATION, PAGE_READWRITE, VirtualQuery};
-
-/// The registers of the function that this is inlined into. They lead to its callers for as long as it runs.
-#[inline(always)]
-pub fn here() -> Registers {
-    let (counter, stack, frame);
-    // SAFETY: this only copies registers. Without `nostack`, the function's frame is complete by then.
-    unsafe {
-        std::arch::asm!("mov {}, rbp; mov {}, rsp; 2: lea {}, [rip + 2b]", out(reg) frame, out(reg) stack, out(reg) counter, options(nomem));
-    }
-    Registers { counter, stack, frame, link: None }
-}
 
 /// Reads the stack, so that a wrong address is an error and no crash.
 pub struct Memory {

@@ -1,15 +1,47 @@
-//! The calling thread's recorder, where there is no assembly for it.
+//! The calling thread's recorder, where it is always a thread-local.
 
 use crate::live::record::Recorder;
 use crate::live::thread::UNATTACHED;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicIsize, AtomicPtr};
 
+#[cfg(not(all(windows, target_arch = "x86_64")))]
 thread_local!(static RECORDER: AtomicPtr<Recorder> = const { AtomicPtr::new((&raw const UNATTACHED).cast_mut()) });
+
+/// A thread-local by virtue of its section, as `thread_local!` allocates on windows-gnu.
+#[cfg(all(windows, target_arch = "x86_64"))]
+#[unsafe(link_section = ".tls$")]
+static RECORDER: AtomicPtr<Recorder> = AtomicPtr::new((&raw const UNATTACHED).cast_mut());
+
+#[cfg(not(all(windows, target_arch = "x86_64")))]
+#[inline(always)]
+fn slot() -> *const AtomicPtr<Recorder> {
+    RECORDER.with(std::ptr::from_ref)
+}
+
+/// Where the calling thread keeps it. That lasts until the thread has ended.
+#[cfg(all(windows, target_arch = "x86_64"))]
+#[inline(always)]
+pub fn slot() -> *const AtomicPtr<Recorder> {
+    let slot;
+    // SAFETY: the thread's record points to its thread-locals, of which the loader has said which block is ours.
+    unsafe {
+        std::arch::asm!(
+            "mov {index:e}, dword ptr [rip + _tls_index]",
+            "mov {slot}, qword ptr gs:[0x58]",
+            "mov {slot}, qword ptr [{slot} + 8 * {index}]",
+            "lea {slot}, [{slot} + {recorder}@SECREL32]",
+            recorder = sym RECORDER,
+            index = out(reg) _,
+            slot = out(reg) slot,
+            options(readonly, nostack, preserves_flags),
+        );
+    }
+    slot
+}
 
 pub fn start() {}
 
-#[cfg(unix)]
 pub fn end() {}
 
 #[inline(always)]
@@ -29,18 +61,20 @@ pub fn recorder() -> &'static Recorder {
     looked_up()
 }
 
-/// Inlined, it would keep the thread-local's address while a coroutine moves to another thread.
-#[inline(never)]
+/// Inlined, it would keep the thread-local's address while a coroutine moves to another thread, unless assembly finds that.
+#[cfg_attr(all(windows, target_arch = "x86_64"), inline(always))]
+#[cfg_attr(not(all(windows, target_arch = "x86_64")), inline(never))]
 extern "C" fn looked_up() -> &'static Recorder {
-    // SAFETY: it always holds a `&'static Recorder`.
-    unsafe { &*RECORDER.with(|slot| slot.load(Relaxed)) }
+    // SAFETY: the slot is this thread's, and always holds a `&'static Recorder`.
+    unsafe { &*(*slot()).load(Relaxed) }
 }
 
 pub fn set(recorder: &'static Recorder) {
-    RECORDER.with(|slot| slot.store(std::ptr::from_ref(recorder).cast_mut(), Relaxed));
+    // SAFETY: the slot is this thread's.
+    unsafe { (*slot()).store(std::ptr::from_ref(recorder).cast_mut(), Relaxed) };
 }
 
 /// What tells this thread from the others.
 pub fn identity() -> usize {
-    RECORDER.with(|slot| std::ptr::from_ref(slot).addr())
+    slot().addr()
 }

@@ -119,13 +119,11 @@ pub fn is_ending(signal: c_int) -> bool {
 }
 
 /// Says whether the program's calls of `sigaction` pass a hook, and whether it runs under the tool. This is for load time.
-#[allow(dead_code, reason = "not every platform has the hook")]
 pub fn choose_endings(is_hidden: bool, is_under_tool: bool) {
     TAKES_RUSTS.fetch_or(is_hidden, SeqCst);
     TAKES_ALL.store(is_hidden && is_under_tool, SeqCst);
 }
 
-#[allow(dead_code, reason = "not every platform has the hook")]
 pub fn handles_endings() -> bool {
     CALLBACK.get().is_some()
 }
@@ -144,7 +142,7 @@ pub fn handle_endings(callback: fn(Signal)) {
 
 /// Where no hook hides a handler from Rust, faults are taken only after its start-up, so this is for a probe. Rust's own
 /// handler puts the default back for a fault that is no stack overflow, and lets it happen again.
-pub fn handle_faults(is_in_main_program: impl FnOnce() -> bool) {
+pub fn handle_faults() {
     static EARLIER: [OnceLock<Handler>; 2] = [const { OnceLock::new() }; _];
     extern "C" fn handler(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
         EARLIER[usize::from(number != RUSTS[0])].get().inspect(|earlier| earlier(number, info, context));
@@ -156,8 +154,11 @@ pub fn handle_faults(is_in_main_program: impl FnOnce() -> bool) {
         return;
     }
     TRIES.fetch_add(1, SeqCst);
-    // A library could be unloaded under a handler that calls it.
-    let is_in_main_program = is_in_main_program();
+    // A library could be unloaded under a handler that calls it. macOS never unloads one that has thread-locals.
+    #[cfg(target_os = "linux")]
+    let is_in_main_program = super::is_in_main_program();
+    #[cfg(not(target_os = "linux"))]
+    let is_in_main_program = true;
     for (signal, earlier) in RUSTS.into_iter().zip(&EARLIER) {
         let mut current = action(signal);
         let is_handled = ![libc::SIG_DFL, libc::SIG_IGN, own_handler()].contains(&current.sa_sigaction);

@@ -19,8 +19,6 @@ const MOST_TICKS: u32 = 500;
 const WORK_TICK_MICROSECONDS: i32 = 50_000;
 const MOST_WORK_TICKS: u32 = 200;
 
-pub const HAS_HELPERS: bool = true;
-
 static TICKS: AtomicU32 = AtomicU32::new(0);
 static IS_WORKING: AtomicBool = AtomicBool::new(false);
 

@@ -81,7 +81,6 @@ pub fn meeting_place(name: &CStr, bytes: usize) -> Option<NonNull<u8>> {
 
 /// Whether this code is part of the executable.
 #[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub fn is_in_main_program() -> bool {
     #[cfg(target_pointer_width = "32")]
     type ProgramHeader = libc::Elf32_Phdr;

@@ -24,7 +24,6 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
 }
 
 /// How much to map at one go for a program that is entering a sandbox, which may come with a limit on address space.
-#[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn bytes_to_set_aside() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the call writes only the limit.
@@ -33,7 +32,6 @@ pub fn bytes_to_set_aside() -> usize {
 }
 
 /// Has [`map`] go on for a while in a sandbox.
-#[allow(dead_code, reason = "not every platform has sandboxes")]
 pub fn set_memory_aside() {
     if RESERVE.load(Relaxed).is_null()
         && let Some((start, bytes)) = largest(bytes_to_set_aside(), |bytes| map_as(bytes, libc::MAP_PRIVATE))

@@ -36,5 +36,4 @@ pub fn run_in_helper(_: &dyn Fn()) -> bool {
     false
 }
 
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-pub const HAS_HELPERS: bool = false;
+pub const HAS_HELPERS: bool = cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));

@@ -63,7 +63,6 @@ impl SignalStack {
 
     /// Takes the place of the one that the program has just given the calling thread. Programs free theirs without telling
     /// the kernel, which is safe only while no signal comes, and samples do come.
-    #[allow(dead_code, reason = "not every platform samples")]
     pub fn stand_in(&self) -> bool {
         let current = signal_stack();
         let is_own = self.is(&current);
@@ -77,7 +76,6 @@ impl SignalStack {
     }
 
     /// Turns what the kernel has said of the calling thread's into what the program expects.
-    #[allow(dead_code, reason = "not every platform samples")]
     pub fn disguise(&self, stack: &mut libc::stack_t) {
         let [start, bytes] = self.programs.each_ref().map(|word| word.load(SeqCst));
         if bytes > 0 && stack.ss_sp == self.memory.load(SeqCst).cast() {

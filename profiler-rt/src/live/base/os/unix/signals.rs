@@ -19,7 +19,6 @@ pub struct BlockedSignals {
 /// The C library keeps this signal from programs: they can neither block it, handle it nor wait for it. It uses it only to
 /// cancel threads.
 #[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub const RESERVED_SIGNAL: c_int = if cfg!(target_env = "musl") { 33 } else { 32 };
 
 /// `pthread_sigmask`, which would leave the reserved signal out.
@@ -45,14 +44,12 @@ impl BlockedSignals {
     }
 
     /// The mask from before, unless none are blocked.
-    #[allow(dead_code, reason = "not every platform sees waits")]
     pub fn previous(&self) -> Option<&sigset_t> {
         self.previous.as_ref()
     }
 
     /// For before a wait under the [previous](Self::previous) mask, which a sample that was held back would cut short.
     #[cfg(target_os = "linux")]
-    #[allow(dead_code, reason = "not every processor sees waits")]
     pub fn all_but_samples() -> Self {
         Self::all_but([RESERVED_SIGNAL])
     }

@@ -19,5 +19,10 @@ pub fn call_at_thread_exit(token: *const c_void) -> bool {
     HOOK.get().map(|&hook| unsafe { _tlv_atexit(hook, token) }).is_some()
 }
 
+/// dyld does not give it back.
+pub fn thread_exit_token() -> *const c_void {
+    std::ptr::null()
+}
+
 /// dyld never unloads a library that has thread-locals.
 pub fn remove_thread_exit_hook() {}

@@ -86,7 +86,6 @@ pub fn thread_usage() -> Option<[u64; 3]> {
 
 /// The CPU time of the thread with that id, or 0.
 #[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub fn thread_cpu_ns(id: u64) -> u64 {
     // This is how `posix-timers.h` numbers its clock.
     os::cpu_clock_ns(!(id as libc::clockid_t) << 3 | 6)
@@ -94,7 +93,6 @@ pub fn thread_cpu_ns(id: u64) -> u64 {
 
 /// How long that thread has been ready to run without a core. This takes a descriptor for a moment.
 #[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub fn thread_ready_ns(id: u64) -> Option<u64> {
     read_proc(format_args!("task/{id}/schedstat"), &mut [0; 64])?.split(' ').nth(1)?.parse().ok()
 }

@@ -46,7 +46,6 @@ impl Image {
     }
 
     /// The time stamp, the size and the checksum, which together tell one build from another.
-    #[allow(dead_code, reason = "not every processor is sampled")]
     pub fn identity(self) -> [u32; 3] {
         [TIME_STAMP, SIZE, CHECKSUM].map(|field| self.header_field(field))
     }

@@ -107,7 +107,6 @@ fn note_thread_exit() {
 }
 
 /// Has each new thread run `hook` first.
-#[allow(dead_code, reason = "not every processor is sampled")]
 pub fn install_thread_start_hook(hook: fn()) {
     THREAD_START.get_or_init(|| hook);
 }
