@@ -30,6 +30,24 @@ impl Word {
     }
 }
 
+/// For several that are read and written together, though not at one moment.
+pub trait WordArray<const N: usize> {
+    fn get_all(&self) -> [u64; N];
+    fn set_all(&self, values: [u64; N]);
+}
+
+impl<const N: usize> WordArray<N> for [Word; N] {
+    #[inline(always)]
+    fn get_all(&self) -> [u64; N] {
+        self.each_ref().map(Word::get)
+    }
+
+    #[inline(always)]
+    fn set_all(&self, values: [u64; N]) {
+        self.iter().zip(values).for_each(|(word, value)| word.set(value));
+    }
+}
+
 /// An optional reference to something that is never freed.
 pub struct Link<T>(AtomicPtr<T>);
 
@@ -55,10 +73,14 @@ impl<T: Sync> Link<T> {
         self.0.store(target.map_or(ptr::null_mut(), |target| ptr::from_ref(target).cast_mut()), Release);
     }
 
-    /// Sets an empty link, and returns whatever it then holds.
-    pub fn get_or_set(&self, target: &'static T) -> &'static T {
-        let _ = self.0.compare_exchange(ptr::null_mut(), ptr::from_ref(target).cast_mut(), AcqRel, Acquire);
-        self.get().unwrap_or(target)
+    /// What it holds. If that is nothing, it gets what `make` gives, unless another thread is quicker.
+    #[inline]
+    pub fn get_or_make(&self, make: impl FnOnce() -> Option<&'static T>) -> Option<&'static T> {
+        self.get().or_else(|| {
+            let made = make()?;
+            let _ = self.0.compare_exchange(ptr::null_mut(), ptr::from_ref(made).cast_mut(), AcqRel, Acquire);
+            self.get().or(Some(made))
+        })
     }
 
     /// Puts `item` at the front of the list that starts here. `next` is the item's own link.
@@ -90,6 +112,16 @@ pub enum Settle {
     Checkpoint,
     /// Takes them: they will not be read again.
     Drain,
+}
+
+impl Settle {
+    /// Reads a sum that any thread adds to.
+    pub fn read(self, sum: &AtomicU64) -> u64 {
+        match sum.load(Relaxed) {
+            1.. if self == Settle::Drain => sum.swap(0, Relaxed),
+            sum => sum,
+        }
+    }
 }
 
 /// A count that grows, and how much of it has been delivered. Readers never write the count itself, so draining

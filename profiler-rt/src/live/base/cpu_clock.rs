@@ -4,7 +4,7 @@
 //! core just before each tick. So the clock is read only once after each switch, and then followed by the time that passes while
 //! the kernel's counts show that the thread has kept its core.
 
-use super::Word;
+use super::{Word, WordArray};
 
 /// The length of the scheduler's tick, once sampling has started.
 pub static TICK_NS: Word = Word::new(0);
@@ -20,7 +20,8 @@ pub struct CpuClock {
 impl CpuClock {
     /// For a thread that takes it over.
     pub fn reset(&self) {
-        self.read.iter().chain([&self.latest_ns]).for_each(|word| word.set(0));
+        self.read.set_all([0; 3]);
+        self.latest_ns.set(0);
     }
 
     /// The calling thread's CPU time.
@@ -45,11 +46,11 @@ impl CpuClock {
         tick_ns: u64,
         read: impl FnOnce() -> [u64; 2],
     ) -> u64 {
-        let [read_ns, read_at_ns, known_switches] = self.read.each_ref().map(Word::get);
+        let [read_ns, read_at_ns, known_switches] = self.read.get_all();
         let mut ns = read_ns + now_ns.saturating_sub(read_at_ns);
         if switches + 1 != known_switches || ns > counted_ns + tick_ns {
             let [read_ns, read_at_ns] = read();
-            self.read.iter().zip([read_ns, read_at_ns, switches + 1]).for_each(|(word, own)| word.set(own));
+            self.read.set_all([read_ns, read_at_ns, switches + 1]);
             ns = read_ns;
         }
         self.latest_ns.set(self.latest_ns.get().max(ns));

@@ -6,6 +6,7 @@ mod cells;
 mod chains;
 pub mod clock;
 pub mod cpu_clock;
+mod list;
 pub mod memory;
 mod notice;
 pub mod os;
@@ -19,8 +20,9 @@ mod tool;
 
 pub use arena::Arena;
 pub use buffer::Buffer;
-pub use cells::{Counter, Ledger, Link, Settle, Word};
+pub use cells::{Counter, Ledger, Link, Settle, Word, WordArray};
 pub use chains::Chains;
+pub use list::List;
 pub use notice::Notice;
 pub use pages::Pages;
 pub use short_text::ShortText;

@@ -26,6 +26,6 @@ impl<T: Sync> Pages<T> {
         let page = self.0.get(index / ITEMS_IN_A_PAGE)?;
         // SAFETY: the mapping is large enough, aligned, zeroed and lasting.
         let map = || Some(unsafe { memory::lasting(size_of::<[T; ITEMS_IN_A_PAGE]>())?.cast().as_ref() });
-        Some(&page.get().or_else(|| Some(page.get_or_set(map()?)))?[index % ITEMS_IN_A_PAGE])
+        Some(&page.get_or_make(map)?[index % ITEMS_IN_A_PAGE])
     }
 }

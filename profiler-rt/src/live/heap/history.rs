@@ -1,6 +1,6 @@
 //! The level of the heap over time, in a fixed number of stretches, which double in length as the run goes on.
 
-use crate::live::base::Word;
+use crate::live::base::{Word, WordArray};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -33,7 +33,7 @@ impl History {
         let index = || (now.saturating_sub(self.start.get()) >> self.length_bits.get()) as usize;
         while index() >= STRETCHES {
             for (index, [highest, last]) in self.levels.iter().enumerate() {
-                let half = |index: usize| self.levels.get(index).map_or([0; 2], |both| both.each_ref().map(Word::get));
+                let half = |index: usize| self.levels.get(index).map_or([0; 2], WordArray::get_all);
                 let [first, second] = [2 * index, 2 * index + 1].map(half);
                 highest.set(first[0].max(second[0]));
                 last.set(if second[1] > 0 { second[1] } else { first[1] });

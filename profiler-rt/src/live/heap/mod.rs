@@ -154,7 +154,7 @@ extern "C" fn forget(address: usize) {
 }
 
 pub fn stray_allocations(settle: Settle) -> [u64; 2] {
-    STRAYS.each_ref().map(|total| if settle == Settle::Drain { total.swap(0, Relaxed) } else { total.load(Relaxed) })
+    STRAYS.each_ref().map(|total| settle.read(total))
 }
 
 /// To be called by the exit hook. `process::exit` runs no destructors, so what it leaves is no leak.
@@ -187,12 +187,8 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         thread::all().flat_map(|thread| thread.recorder.heap.origins.iter().map(|origin| (thread.id, origin)));
     let figures = origins.map(|(id, (source, origin))| {
         let [allocations, bytes] = [&origin.allocations, &origin.bytes].map(|counter| counter.pending(settle));
-        let short_lived = origin.short_lived.load(Relaxed);
-        if settle == Settle::Drain && short_lived > 0 {
-            origin.short_lived.fetch_sub(short_lived, Relaxed);
-        }
         let [peak, live] = level::held(origin);
-        (id, source, [allocations, bytes, short_lived, peak, live, untouched::at_peak(origin)])
+        (id, source, [allocations, bytes, settle.read(&origin.short_lived), peak, live, untouched::at_peak(origin)])
     });
     sink.list(figures.filter(|origin| origin.2 != [0; 6]), |sink, (id, source, figures)| {
         sink.numbers([id.into(), source.node.into(), source.kind as u64, source.is_exact.into()]);

@@ -3,7 +3,7 @@
 //! Each `.await` of a whole crate first sets a mark. A lock is known only by the type that it guards, and is taken to be held
 //! from one acquisition to the next. Threads race on that record, which at worst blames the wrong function.
 
-use crate::live::base::{Word, clock};
+use crate::live::base::{Word, WordArray, clock};
 use crate::live::record::{AwaitPlace, Recorder, Site};
 use crate::live::thread;
 
@@ -37,10 +37,10 @@ static KNOWN_TYPES: [Word; 256] = [const { Word::new(0) }; _];
 
 fn replace(change: impl FnOnce(Polling) -> Polling) -> Polling {
     let words = &thread::recorder().executor.polling;
-    let [site, line, lock, since] = words.each_ref().map(Word::get);
+    let [site, line, lock, since] = words.get_all();
     let old = Polling { site, mark: Mark { line: line as u32, lock: lock as u8 }, since };
     let Polling { site, mark, since } = change(old);
-    words.iter().zip([site, mark.line.into(), mark.lock.into(), since]).for_each(|(word, own)| word.set(own));
+    words.set_all([site, mark.line.into(), mark.lock.into(), since]);
     old
 }
 
@@ -113,19 +113,17 @@ impl Polling {
 
 impl Lock {
     fn acquire(&self, site: u64, now: u64) {
-        let ([holder, since], [_, from, to]) =
-            (self.latest.each_ref().map(Word::get), self.longest.each_ref().map(Word::get));
+        let ([holder, since], [_, from, to]) = (self.latest.get_all(), self.longest.get_all());
         let longest = to.saturating_sub(from);
         if now.saturating_sub(since) >= longest / 4 || now.saturating_sub(to) > longest / 4 {
-            self.longest.iter().zip([holder, since, now]).for_each(|(word, own)| word.set(own));
+            self.longest.set_all([holder, since, now]);
         }
-        self.latest.iter().zip([site, now]).for_each(|(word, own)| word.set(own));
+        self.latest.set_all([site, now]);
     }
 
     /// Who has had it for most of the time from `start` to `now`.
     fn holder(&self, start: u64, now: u64) -> u64 {
-        let ([latest, since], [longest, from, to]) =
-            (self.latest.each_ref().map(Word::get), self.longest.each_ref().map(Word::get));
+        let ([latest, since], [longest, from, to]) = (self.latest.get_all(), self.longest.get_all());
         if to.saturating_sub(from.max(start)) > now.saturating_sub(since.max(start)) { longest } else { latest }
     }
 }

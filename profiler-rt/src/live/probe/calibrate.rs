@@ -29,7 +29,7 @@ pub struct Costs {
 /// The costs on this machine and in this build. They are measured once, in under a millisecond.
 pub fn costs() -> Costs {
     static MEASURED: Link<Costs> = Link::none();
-    let measured = MEASURED.get().or_else(|| {
+    let measured = MEASURED.get_or_make(|| {
         let recorder = Recorder::new(Rules {
             // Every call is demoted, and starts a burst that goes on.
             short_ticks: u32::MAX.into(),
@@ -42,7 +42,7 @@ pub fn costs() -> Costs {
         })?;
         let _signals = os::BlockedSignals::all();
         let costs = thread::recording_to(recorder, || measure(recorder));
-        Some(MEASURED.get_or_set(recorder.arena().keep(costs)?))
+        recorder.arena().keep(costs)
     });
     measured.copied().unwrap_or_default()
 }

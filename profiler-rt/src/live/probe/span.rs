@@ -67,11 +67,8 @@ pub fn named_span(origin: &'static Site, name: &dyn Display) -> Span {
 
 fn site_named(origin: &'static Site, name: &str) -> Option<&'static Site> {
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((ptr::from_ref(origin), name)) as usize;
-    for link in (0..NAMED.len()).map(|step| &NAMED[hash.wrapping_add(step) % NAMED.len()]) {
-        let entry = match link.get() {
-            Some(entry) => entry,
-            None => link.get_or_set(new_entry(origin, name)?),
-        };
+    for link in (0..NAMED.len()).map(|offset| &NAMED[hash.wrapping_add(offset) % NAMED.len()]) {
+        let entry = link.get_or_make(|| new_entry(origin, name))?;
         if ptr::eq(entry.origin, origin) && entry.name == name {
             return Some(&entry.site);
         }

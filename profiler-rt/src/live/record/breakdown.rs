@@ -1,7 +1,7 @@
 //! How the time of one long call divides, in a fixed and small room.
 
 use super::site::{MAX_SITES, Site};
-use crate::live::base::Word;
+use crate::live::base::{Word, WordArray};
 use profiler_report::{Cause, PartKind};
 
 const PARTS: usize = 6;
@@ -69,15 +69,15 @@ pub struct SharedBreakdown([Word; 2 + PARTS]);
 
 impl SharedBreakdown {
     pub fn get(&self) -> Breakdown {
-        let [blocked, ready, parts @ ..] = self.0.each_ref().map(Word::get);
+        let [blocked, ready, parts @ ..] = self.0.get_all();
         Breakdown { blocked, ready, parts }
     }
 
     pub fn set(&self, breakdown: Breakdown) {
-        self.0
-            .iter()
-            .zip([breakdown.blocked, breakdown.ready].into_iter().chain(breakdown.parts))
-            .for_each(|(word, own)| word.set(own));
+        let [blocked, ready, parts @ ..] = &self.0;
+        blocked.set(breakdown.blocked);
+        ready.set(breakdown.ready);
+        parts.set_all(breakdown.parts);
     }
 }
 

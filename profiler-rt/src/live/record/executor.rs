@@ -4,7 +4,7 @@
 //! goes idle, and checks for events between rounds of polls. That bounds how long one can have been ready.
 
 use super::breakdown::{Breakdown, Subject};
-use crate::live::base::{Chains, Counter, Word};
+use crate::live::base::{Chains, Counter, Word, WordArray};
 use profiler_report::PartKind;
 
 /// An `.await`. Sites are given by their keys.
@@ -48,7 +48,7 @@ impl Executor {
 
     pub(super) fn note_long_poll(&self, culprit: Subject, ticks: u64, now: u64) {
         if ticks > self.long_poll[1].get() || self.long_poll[2].get() < self.event_checks[1].get() {
-            self.long_poll.iter().zip([culprit.0.into(), ticks, now]).for_each(|(word, own)| word.set(own));
+            self.long_poll.set_all([culprit.0.into(), ticks, now]);
         }
     }
 
@@ -56,8 +56,8 @@ impl Executor {
     pub(super) fn explain(&self, breakdown: &mut Breakdown, awaited: Subject, start: u64, now: u64) {
         breakdown.add(PartKind::Awaiting, awaited, now - start);
         if self.event_checks[1].get() > 0 {
-            let (earliest, [culprit, ticks, end]) =
-                (self.event_checks[1].get().max(start), self.long_poll.each_ref().map(Word::get));
+            let earliest = self.event_checks[1].get().max(start);
+            let [culprit, ticks, end] = self.long_poll.get_all();
             breakdown.ready += now.saturating_sub(earliest);
             if end > earliest {
                 breakdown.add(PartKind::Ready, Subject(culprit as u32), ticks.min(end - earliest));

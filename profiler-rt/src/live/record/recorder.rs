@@ -21,7 +21,7 @@ use super::tags::Tags;
 use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::base::cpu_clock::CpuClock;
-use crate::live::base::{Arena, Counter, Link, Word, memory};
+use crate::live::base::{Arena, Counter, Link, List, Word, memory};
 use crate::live::stacks::OwnStack;
 use bursts::Bursts;
 use profiler_report::Timing;
@@ -74,7 +74,7 @@ pub struct Recorder {
     rules: Link<Rules>,
     jitter: Word,
     arena: Arena,
-    first_stats: Link<SiteStats>,
+    stats_list: List<SiteStats>,
     last_histogram: Link<Block>,
     pub timeline: Link<Timeline>,
     pub tags: Tags,
@@ -337,11 +337,8 @@ impl Recorder {
 
     fn stats(&'static self, id: usize, site: &'static Site) -> Option<&'static SiteStats> {
         let page = self.all_stats.get(id / STATS_PER_PAGE)?;
-        if page.get().is_none() {
-            page.set(self.arena.keep_slice(STATS_PER_PAGE, |_| Link::none())?.first_chunk());
-        }
-        let link = &page.get()?[id % STATS_PER_PAGE];
-        link.get().or_else(|| {
+        let page = page.get_or_make(|| self.arena.keep_slice(STATS_PER_PAGE, |_| Link::none())?.first_chunk())?;
+        page[id % STATS_PER_PAGE].get_or_make(|| {
             let rules = self.rules.get()?;
             let timing = match site.mode {
                 Mode::Counted | Mode::Quick => Timing::Counted,
@@ -356,10 +353,7 @@ impl Recorder {
                 self.last_histogram.set(Some(self.arena.keep(block)?));
                 histogram = own;
             }
-            let stats = self.arena.keep(SiteStats::new(site, &self.words[id], timing, histogram))?;
-            self.first_stats.push(stats, &stats.next);
-            link.set(Some(stats));
-            Some(stats)
+            self.stats_list.add(SiteStats::new(site, &self.words[id], timing, histogram), &self.arena)
         })
     }
 
@@ -492,6 +486,6 @@ impl Recorder {
     }
 
     pub fn all_stats(&self) -> impl Iterator<Item = &'static SiteStats> + use<> {
-        std::iter::successors(self.first_stats.get(), |stats| stats.next.get())
+        self.stats_list.iter()
     }
 }

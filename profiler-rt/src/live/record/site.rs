@@ -154,10 +154,7 @@ impl Site {
     }
 
     pub(crate) fn strays(&self, settle: Settle) -> u64 {
-        match self.state.strays.load(Relaxed) {
-            1.. if settle == Settle::Drain => self.state.strays.swap(0, Relaxed),
-            strays => strays,
-        }
+        settle.read(&self.state.strays)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The slowest calls of one site on one thread.
 
 use super::breakdown::{Breakdown, SharedBreakdown};
-use crate::live::base::{Settle, Word};
+use crate::live::base::{Settle, Word, WordArray};
 use profiler_report::KEPT;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
@@ -36,7 +36,7 @@ impl Slowest {
         let LongCall { start, ticks, suspended, breakdown } = call();
         slot.version.add(1);
         fence(Release);
-        slot.times.iter().zip([start, ticks, suspended]).for_each(|(word, own)| word.set(own));
+        slot.times.set_all([start, ticks, suspended]);
         slot.breakdown.set(breakdown);
         fence(Release);
         slot.version.add(1);
@@ -46,7 +46,7 @@ impl Slowest {
         self.0.iter().filter_map(move |slot| {
             let version = slot.version.get();
             fence(Acquire);
-            let ([start, ticks, suspended], breakdown) = (slot.times.each_ref().map(Word::get), slot.breakdown.get());
+            let ([start, ticks, suspended], breakdown) = (slot.times.get_all(), slot.breakdown.get());
             fence(Acquire);
             let is_new = version.is_multiple_of(2) && version == slot.version.get() && version != slot.delivered.get();
             if is_new && settle == Settle::Drain {

@@ -62,7 +62,6 @@ pub struct SiteStats {
     /// Its slowest calls, and its slowest polls.
     pub slowest: [Link<Slowest>; 2],
     pub(super) nodes: Word,
-    pub(super) next: Link<SiteStats>,
 }
 
 impl SiteStats {
@@ -89,7 +88,6 @@ impl SiteStats {
             futures: Futures::default(),
             slowest: Default::default(),
             nodes: Word::default(),
-            next: Link::none(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The newest frames that one thread has left, with their times.
 
-use crate::live::base::{Arena, Settle, Word};
+use crate::live::base::{Arena, Settle, Word, WordArray};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 
@@ -28,7 +28,7 @@ impl Timeline {
         let written = self.written.get();
         if let Some(words) = self.slices.get((written & self.mask) as usize) {
             fence(Release);
-            (0..3).for_each(|index| words[index].set(slice[index]));
+            words.set_all(slice);
         }
         fence(Release);
         self.written.set(written + 1);
@@ -46,7 +46,7 @@ impl Timeline {
             self.delivered.set(next);
         }
         while next > first {
-            let slice = self.slices[((next - 1) & self.mask) as usize].each_ref().map(Word::get);
+            let slice = self.slices[((next - 1) & self.mask) as usize].get_all();
             fence(Acquire);
             // The thread may be writing the slice after the last that it has counted.
             if self.written.get() - (next - 1) > self.mask {

@@ -4,7 +4,7 @@
 //! reuse, and never blocks. No lock guards it, so a child may die at any point.
 
 use crate::live::base::os::{self, SharedMemory};
-use crate::live::base::{Arena, Link, Settle, Word, settings};
+use crate::live::base::{Arena, Link, Settle, Word, WordArray, settings};
 use profiler_report::handover::{self, HEADER_BYTES, Header};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -78,7 +78,7 @@ pub fn start() {
 fn found_family() {
     FAMILY.set(SharedMemory::new(FAMILY_BYTES).and_then(|memory| ARENA.keep(Mailbox(memory))));
     OWNER.store(os::process_id(), Relaxed);
-    SEEN.iter().for_each(|word| word.set(0));
+    SEEN.set_all([0; 4]);
 }
 
 /// Unmaps them, as this code is being unloaded.

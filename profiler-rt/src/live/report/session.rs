@@ -46,7 +46,7 @@ pub struct Session {
 
 /// The calling thread must be muted.
 pub fn locked<T>(work: impl FnOnce(&mut Session) -> T) -> T {
-    let session = SESSION.get().unwrap_or_else(|| SESSION.get_or_set(Box::leak(Box::default())));
+    let session = SESSION.get_or_make(|| Some(Box::leak(Box::default()))).expect("it has just been made");
     work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
 }
 

@@ -3,8 +3,8 @@
 //! Each signals the main thread after every period of running user code, until it has run out. They are opened before
 //! `main`, since a descriptor at any later time could take a number that the program counts on.
 
-use crate::live::base::Word;
 use crate::live::base::os::{self, RESERVED_SIGNAL};
+use crate::live::base::{Word, WordArray};
 use libc::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
@@ -75,7 +75,7 @@ pub fn close_all() {
 }
 
 pub fn forget_all() {
-    PAGES.iter().for_each(|page| page.set(0));
+    PAGES.set_all([0; 2]);
 }
 
 /// A mapping of the event keeps it alive, so that no descriptor stays open. Returns its address.

@@ -1,13 +1,13 @@
 //! The handler of the signal that the C library keeps to itself, and so will not set for us.
 
-use crate::live::base::Word;
 use crate::live::base::os::{self, Handler, RESERVED_SIGNAL};
+use crate::live::base::{Word, WordArray};
 use libc::{c_int, c_void, siginfo_t};
 
-const SA_RESTORER: usize = 0x0400_0000;
+const SA_RESTORER: u64 = 0x0400_0000;
 
 /// The kernel's `sigaction`: the handler, the flags, what it returns to, and the mask.
-type Action = [usize; 4];
+type Action = [u64; 4];
 
 /// What was there before.
 static EARLIER: [Word; 4] = [const { Word::new(0) }; _];
@@ -31,27 +31,27 @@ extern "C" fn return_from_handler() {
 }
 
 pub fn take(handler: Handler) {
-    let flags = (libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK) as usize;
+    let flags = (libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK) as u64;
     #[cfg(target_arch = "x86_64")]
-    let (flags, restorer) = (flags | SA_RESTORER, return_from_handler as *const () as usize + 1);
+    let (flags, restorer) = (flags | SA_RESTORER, return_from_handler as *const () as u64 + 1);
     #[cfg(not(target_arch = "x86_64"))]
     let (flags, restorer) = (flags & !SA_RESTORER, 0);
     // The program's own handlers must not run on top of ours, and so on another stack than they would have.
-    let (own, current) = ([handler as usize, flags, restorer, usize::MAX], exchange(None));
+    let (own, current) = ([handler as usize as u64, flags, restorer, u64::MAX], exchange(None));
     if current[0] != own[0] {
-        EARLIER.iter().zip(current).for_each(|(word, part)| word.set(part as u64));
+        EARLIER.set_all(current);
         exchange(Some(&own));
     }
 }
 
 pub fn is_taken_by(handler: Handler) -> bool {
-    exchange(None)[0] == handler as usize
+    exchange(None)[0] as usize == handler as usize
 }
 
 /// By default the signal kills, and one may still be on its way. So it is left ignored.
 pub fn give_back() {
-    let earlier = EARLIER.each_ref().map(|word| word.get() as usize);
-    exchange(Some(&if earlier[0] == libc::SIG_DFL { [libc::SIG_IGN, 0, 0, 0] } else { earlier }));
+    let earlier = EARLIER.get_all();
+    exchange(Some(&if earlier[0] as usize == libc::SIG_DFL { [libc::SIG_IGN as u64, 0, 0, 0] } else { earlier }));
 }
 
 /// Lets the C library cancel a thread.

@@ -1,7 +1,7 @@
 //! Where the samples of all threads are kept. Once it is full, a new one replaces an old one with a chance that keeps
 //! every sample of the run equally likely to be there.
 
-use crate::live::base::{Link, Pages, Settle, Word, os};
+use crate::live::base::{Link, Pages, Settle, Word, WordArray, os};
 use crate::live::record::TagName;
 use crate::live::stacks::{self, StackId};
 use profiler_report::Side;
@@ -82,7 +82,7 @@ fn add_one(
     slot.ns.set(ns);
     slot.tag.set(tag);
     let (inner, outer) = stack();
-    slot.stack.iter().zip(inner).for_each(|(word, address)| word.set(address));
+    slot.stack.set_all(inner);
     slot.outer.set(outer.into());
     slot.version.store(version + 2, Release);
 }
@@ -108,7 +108,7 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         let sample = (
             [&slot.place[0], &slot.place[1], &slot.at_ns, &slot.ns, &slot.outer].map(Word::get),
             slot.tag.get(),
-            slot.stack.each_ref().map(Word::get),
+            slot.stack.get_all(),
         );
         fence(Acquire);
         (version > 0 && version.is_multiple_of(2) && version == slot.version.load(Relaxed)).then_some(sample)

@@ -7,7 +7,7 @@ mod weight;
 
 pub use store::{forget, taken};
 
-use crate::live::base::{Notice, Settle, os};
+use crate::live::base::{Notice, Settle, WordArray, os};
 use crate::live::record::{Recorder, is_enabled};
 use crate::live::stacks::{self, Registers, machine};
 use crate::live::thread::{self, Thread, Watcher};
@@ -83,7 +83,7 @@ fn attached(thread: &Thread) {
     // SAFETY: the call takes plain numbers.
     let handle = unsafe { OpenThread(access, 0, os::thread_id()) };
     let (timers, times, _lock) = (&thread.timers, cpu_times(handle), lock());
-    timers.sampled_ns.iter().zip(times).for_each(|(sampled_ns, ns)| sampled_ns.set(ns));
+    timers.sampled_ns.set_all(times);
     timers.ran_at_ns.set(os::monotonic_ns());
     timers.recorder_slot.set(thread::current::slot().expose_provenance() as u64);
     timers.handle.set(handle as u64);
@@ -143,7 +143,7 @@ fn sample_thread(thread: &Thread, now_ns: u64, elapsed_ns: u64, gate: Option<os:
         timers.ran_at_ns.set(now_ns);
     }
     if !is_enabled() {
-        return timers.sampled_ns.iter().zip(times).for_each(|(sampled_ns, ns)| sampled_ns.set(ns));
+        return timers.sampled_ns.set_all(times);
     }
     let mut context =
         Aligned(CONTEXT { ContextFlags: CONTEXT_CONTROL_AMD64 | CONTEXT_INTEGER_AMD64, ..Default::default() });

@@ -1,7 +1,7 @@
 //! The executable and the libraries that are loaded.
 
 use super::eh_frame::Table;
-use crate::live::base::{Arena, Link, Word, os, settings};
+use crate::live::base::{Arena, List, Word, WordArray, os, settings};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use profiler_report::dump::Sink;
 use std::ffi::CStr;
@@ -11,22 +11,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Those that stay loaded for as long as the runtime does, so that a signal handler may read them.
-static LASTING: Link<Lasting> = Link::none();
+static LASTING: List<Module> = List::new();
 
 /// Where the module with the runtime starts and ends.
 static OWN_EXTENT: [Word; 2] = [const { Word::new(0) }; 2];
 
 /// Those of the others that a stack has been in. They may be gone by the end.
-static LATER: Link<Later> = Link::none();
+static LATER: List<Description> = List::new();
 /// `_dl_find_object`, which glibc has from 2.35 on; or 0.
 static FIND_OBJECT: Word = Word::new(0);
 /// How far the executable's thread-locals are from the C library's record of any thread, and their size.
 static THREAD_LOCALS: [Word; 2] = [const { Word::new(0) }; _];
-
-struct Later {
-    description: Description<'static>,
-    next: Link<Later>,
-}
 
 /// What a dump says of a module.
 struct Description<'a> {
@@ -37,11 +32,6 @@ struct Description<'a> {
     has_runtime: bool,
 }
 
-struct Lasting {
-    module: Module<'static>,
-    next: Link<Lasting>,
-}
-
 #[derive(Clone, Copy)]
 struct Module<'a> {
     /// It is empty for the executable.
@@ -49,6 +39,8 @@ struct Module<'a> {
     /// What has been added to the addresses in its file.
     bias: u64,
     segments: &'a [Segment],
+    /// Where the thread that found it has its thread-locals, or 0.
+    thread_locals: u64,
 }
 
 impl<'a> Module<'a> {
@@ -67,10 +59,8 @@ impl<'a> Module<'a> {
     fn segment_at(&self, address: u64) -> Option<(&'a [u8], u64)> {
         let range = self.ranges(libc::PT_LOAD).find(|range| range.contains(&address))?;
         // SAFETY: a readable segment is mapped for as long as its module is. Callers read only its constant tables.
-        Some((
-            unsafe { slice::from_raw_parts(range.start as *const u8, (range.end - range.start) as usize) },
-            range.start,
-        ))
+        let bytes = unsafe { slice::from_raw_parts(range.start as *const u8, (range.end - range.start) as usize) };
+        Some((bytes, range.start))
     }
 
     fn unwind_table(&self) -> Option<Table<'a>> {
@@ -116,6 +106,7 @@ fn for_each_loaded(mut visit: &mut dyn FnMut(Module)) {
                 path: if path == b"/proc/self/exe" { &[] } else { path },
                 bias: info.dlpi_addr,
                 segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+                thread_locals: info.dlpi_tls_data as u64,
             });
         }
         0
@@ -135,27 +126,26 @@ pub fn note_those_at_start() {
         FIND_OBJECT.set(libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr()) as u64);
         (FIND_OBJECT.get() == 0).then(|| libc::dlerror());
     }
-    note_thread_locals();
     let (arena, mut runtime_is_in_executable) = (Arena::new(), None);
     for_each_loaded(&mut |module| {
+        if runtime_is_in_executable.is_none() {
+            let segment = module.segments.iter().find(|own| own.p_type == libc::PT_TLS);
+            THREAD_LOCALS
+                .set_all([module.thread_locals.wrapping_sub(os::own_record()), segment.map_or(0, |own| own.p_memsz)]);
+        }
         // What an executable starts with is never unloaded. A library can count only on itself and the C library.
         let lasts = *runtime_is_in_executable.get_or_insert(module.has_runtime())
             || module.has_runtime()
             || module.holds(libc::getpid as *const () as u64);
-        OWN_EXTENT.iter().zip(module.extent()).filter(|_| module.has_runtime()).for_each(|(end, own)| end.set(own));
+        if module.has_runtime() {
+            OWN_EXTENT.set_all(module.extent());
+        }
         let keep = || {
             let segments = arena.keep_slice(module.segments.len(), |index| module.segments[index])?;
-            let module = Module { path: arena.keep_bytes(module.path)?, bias: module.bias, segments };
-            arena.keep(Lasting { module, next: Link::none() })
+            LASTING.add(Module { path: arena.keep_bytes(module.path)?, segments, ..module }, &arena)
         };
-        if let Some(lasting) = lasts.then(keep).flatten() {
-            LASTING.push(lasting, &lasting.next);
-        }
+        lasts.then(keep);
     });
-}
-
-fn lasting() -> impl Iterator<Item = &'static Module<'static>> {
-    std::iter::successors(LASTING.get(), |lasting| lasting.next.get()).map(|lasting| &lasting.module)
 }
 
 /// Whether `test` holds for the code of any module that is loaded.
@@ -173,7 +163,7 @@ pub fn any_code(test: fn(&[u8]) -> bool) -> bool {
 
 /// Whether `address` is in the same module as any of `others`.
 pub fn is_beside(address: u64, others: [u64; 2]) -> bool {
-    lasting().any(|module| module.holds(address) && others.iter().any(|&other| module.holds(other)))
+    LASTING.iter().any(|module| module.holds(address) && others.iter().any(|&other| module.holds(other)))
 }
 
 /// Whether `address` is in a static of the profiled code.
@@ -184,27 +174,11 @@ pub fn is_static(address: u64) -> bool {
 /// Whether `address` is in one of the calling thread's thread-locals, of those that the executable has.
 #[inline]
 pub fn is_thread_local(address: u64) -> bool {
-    // SAFETY: the call takes nothing and cannot fail.
-    address.wrapping_sub(unsafe { libc::pthread_self() } as u64).wrapping_sub(THREAD_LOCALS[0].get())
-        < THREAD_LOCALS[1].get()
-}
-
-fn note_thread_locals() {
-    unsafe extern "C" fn first(info: *mut dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
-        // SAFETY: the loader describes the executable.
-        unsafe {
-            let segments = slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            THREAD_LOCALS[0].set(((*info).dlpi_tls_data as u64).wrapping_sub(libc::pthread_self() as u64));
-            THREAD_LOCALS[1].set(segments.iter().find(|own| own.p_type == libc::PT_TLS).map_or(0, |own| own.p_memsz));
-        }
-        1
-    }
-    // SAFETY: the callback needs no pointer.
-    unsafe { libc::dl_iterate_phdr(Some(first), std::ptr::null_mut()) };
+    address.wrapping_sub(os::own_record()).wrapping_sub(THREAD_LOCALS[0].get()) < THREAD_LOCALS[1].get()
 }
 
 pub(super) fn unwind_table(address: u64) -> Option<Table<'static>> {
-    lasting().find(|module| module.holds(address)).copied().or_else(|| loaded_later(address))?.unwind_table()
+    LASTING.iter().find(|module| module.holds(address)).copied().or_else(|| loaded_later(address))?.unwind_table()
 }
 
 /// The library that a frame of a live stack is in, and which so cannot be unloaded now. This takes no lock.
@@ -219,41 +193,35 @@ fn loaded_later(address: u64) -> Option<Module<'static>> {
         let (header, &[bias, path]) = (&*(found[1] as *const libc::Elf64_Ehdr), &*(found[3] as *const [u64; 2]));
         (header.e_ident.starts_with(b"\x7fELF") && header.e_phoff == u64::from(header.e_ehsize)).then_some(())?;
         let segments = slice::from_raw_parts((found[1] + header.e_phoff) as *const Segment, header.e_phnum.into());
-        Module { path: CStr::from_ptr(path as *const _).to_bytes(), bias, segments }
+        Module { path: CStr::from_ptr(path as *const _).to_bytes(), bias, segments, thread_locals: 0 }
     };
-    if !seen_later().any(|seen| (seen.path, seen.bias) == (module.path, module.bias)) {
+    if !LATER.iter().any(|seen| (seen.path, seen.bias) == (module.path, module.bias)) {
         static ARENA: Arena = Arena::new();
-        let keep = || {
-            let (path, build_id) =
-                (ARENA.keep_bytes(module.path)?, ARENA.keep_bytes(module.build_id().unwrap_or_default())?);
-            ARENA
-                .keep(Later { description: Description { path, build_id, ..module.description() }, next: Link::none() })
-        };
-        keep().inspect(|later| LATER.push(later, &later.next));
+        let description = module.description();
+        if let Some((path, build_id)) = ARENA.keep_bytes(module.path).zip(ARENA.keep_bytes(description.build_id)) {
+            LATER.add(Description { path, build_id, ..description }, &ARENA);
+        }
     }
     Some(module)
-}
-
-fn seen_later() -> impl Iterator<Item = &'static Description<'static>> {
-    std::iter::successors(LATER.get(), |later| later.next.get()).map(|later| &later.description)
 }
 
 /// Whether `address` is in the runtime's own module, and has no rules for unwinding. It is then in the stub of a probe,
 /// which lies between functions, or in a static musl.
 pub fn lacks_rules(address: u64) -> bool {
-    let table = lasting().find(|module| module.holds(address) && module.has_runtime()).and_then(Module::unwind_table);
+    let table =
+        LASTING.iter().find(|module| module.holds(address) && module.has_runtime()).and_then(Module::unwind_table);
     table.is_some_and(|table| table.function_at(address).is_none())
 }
 
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
 pub fn dump(sink: &mut impl Sink, avoids_loader: bool) {
-    if avoids_loader || LASTING.get().is_none() {
+    if avoids_loader || LASTING.iter().next().is_none() {
         // If none has been noted, none is needed.
-        lasting().for_each(|module| dump_module(sink, &module.description()));
+        LASTING.iter().for_each(|module| dump_module(sink, &module.description()));
     } else {
         for_each_loaded(&mut |module| dump_module(sink, &module.description()));
     }
-    seen_later().for_each(|module| dump_module(sink, module));
+    LATER.iter().for_each(|module| dump_module(sink, module));
     sink.more(false);
     let chosen_for_this_processor = [
         ("memcpy", libc::memcpy as *const ()),

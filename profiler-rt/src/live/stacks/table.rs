@@ -37,7 +37,7 @@ pub fn note_cut() {
 
 /// How many have.
 pub fn cut(settle: Settle) -> u64 {
-    if settle == Settle::Drain { CUT.swap(0, Relaxed) } else { CUT.load(Relaxed) }
+    settle.read(&CUT)
 }
 
 /// The number of the stack with these frames.

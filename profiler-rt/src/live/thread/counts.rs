@@ -2,7 +2,7 @@
 //!
 //! Everything here is done with the thread [held](super::Thread::holding), so that it cannot end under a reader.
 
-use crate::live::base::{Arena, Link, Settle, Word};
+use crate::live::base::{Arena, List, Settle, Word};
 use crate::live::record::{Counted, Site};
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -18,7 +18,7 @@ pub fn keep_from_now(is_kept: bool) {
 
 #[derive(Default)]
 pub struct Counts {
-    newest: Link<Batch>,
+    batches: List<Batch>,
     /// Whether other threads may read the words.
     is_shared: AtomicBool,
     /// [`IS_KEPT`], as it has been since they were last read.
@@ -37,24 +37,19 @@ struct Batch {
     addresses: &'static [Word],
     /// For each site: its word when that was last read, and its undelivered calls. Only pages with calls take up room.
     figures: &'static [[Word; 2]],
-    older: Option<&'static Batch>,
 }
 
 impl Counts {
-    fn batches(&self) -> impl Iterator<Item = &'static Batch> + use<> {
-        std::iter::successors(self.newest.get(), |batch| batch.older)
-    }
-
     /// Has the calling thread, whose record this is, say where its words are. It fails if there is no memory.
     pub fn locate(&self, arena: &Arena) -> Option<()> {
-        let older = self.newest.get();
+        let older = self.batches.iter().next();
         let is_new = |counted: &&Counted| older.is_none_or(|older| !ptr::eq(*counted, older.first));
         if let Some(first) = Counted::newest().filter(is_new) {
             let length = first.and_older().take_while(is_new).count();
             let (addresses, figures) = arena.zeroed_words(3 * length)?.split_at(length);
-            self.newest.set(Some(arena.keep(Batch { first, addresses, figures: figures.as_chunks().0, older })?));
+            self.batches.add(Batch { first, addresses, figures: figures.as_chunks().0 }, arena)?;
         }
-        for (counted, address) in self.batches().flat_map(|batch| batch.first.and_older().zip(batch.addresses)) {
+        for (counted, address) in self.batches.iter().flat_map(|batch| batch.first.and_older().zip(batch.addresses)) {
             address.set((counted.word)().expose_provenance() as u64);
         }
         Some(())
@@ -105,7 +100,7 @@ impl Counts {
     /// `then` gets each word that is not 0, and what has been seen of it.
     fn read(&self, then: impl Fn(&AtomicU64, &Word)) {
         let is_kept = self.is_kept.swap(IS_KEPT.load(SeqCst), Relaxed) && !self.is_muted.load(Relaxed);
-        let all = self.batches().flat_map(|batch| batch.first.and_older().zip(batch.addresses).zip(batch.figures));
+        let all = self.batches.iter().flat_map(|batch| batch.first.and_older().zip(batch.addresses).zip(batch.figures));
         for ((counted, address), [seen, calls]) in all {
             // SAFETY: the word is that of a thread which has not ended. Its owner stores it whole, but not as an atomic.
             let word = unsafe { &*ptr::with_exposed_provenance::<AtomicU64>(address.get() as usize) };
@@ -121,7 +116,7 @@ impl Counts {
 
     /// The sites with calls that have been collected and not delivered.
     pub fn pending(&self, settle: Settle) -> impl Iterator<Item = (&'static Site, u64)> + use<> {
-        let all = self.batches().flat_map(|batch| batch.first.and_older().zip(batch.figures));
+        let all = self.batches.iter().flat_map(|batch| batch.first.and_older().zip(batch.figures));
         all.filter(|(_, [_, calls])| calls.get() > 0).map(move |(counted, [_, calls])| {
             let pending = calls.get();
             calls.set(if settle == Settle::Drain { 0 } else { pending });

@@ -1,6 +1,6 @@
 //! Whether a call blocked or only ran for long, and what on.
 
-use crate::live::base::{clock, os};
+use crate::live::base::{WordArray, clock, os};
 use crate::live::thread::waits::Waits;
 use profiler_report::Cause;
 
@@ -63,7 +63,7 @@ impl Call {
         }
         let clocks = [os::monotonic_ns(), os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)];
         let [elapsed_ns, cpu_ns] = [0, 1].map(|index| clocks[index].saturating_sub(waits.cpu_seen[index].get()));
-        waits.cpu_seen.iter().zip(clocks).for_each(|(word, ns)| word.set(ns));
+        waits.cpu_seen.set_all(clocks);
         has_blocked.then(|| ticks.min((elapsed_ns.saturating_sub(cpu_ns) as f64 / ns_per_tick) as u64))
     }
 }

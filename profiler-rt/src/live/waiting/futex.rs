@@ -5,7 +5,7 @@
 
 use super::blocking::Call;
 use super::hangs;
-use crate::live::base::{Word, clock, os};
+use crate::live::base::{Word, WordArray, clock, os};
 use crate::live::record::{Recorder, Subject};
 use crate::live::stacks::{self, Registers, StackId, modules};
 use crate::live::thread;
@@ -73,10 +73,10 @@ impl Slot {
     }
 
     fn note_hold(&self, holder: Holder, start: u64, now: u64) {
-        let [_, from, to] = self.longest.each_ref().map(Word::get);
+        let [_, from, to] = self.longest.get_all();
         let longest = to.saturating_sub(from);
         if now.saturating_sub(start) >= longest / 4 || now.saturating_sub(to) > longest {
-            self.longest.iter().zip([holder.0, start, now]).for_each(|(word, own)| word.set(own));
+            self.longest.set_all([holder.0, start, now]);
         }
         self.latest.set(holder.0);
         self.since.set(now);
@@ -84,7 +84,7 @@ impl Slot {
 
     /// Who is to blame for a wait that has just been ended by a wake.
     fn holder(&self, start: u64) -> Holder {
-        let ([holder, from, to], woken) = (self.longest.each_ref().map(Word::get), self.since.get());
+        let ([holder, from, to], woken) = (self.longest.get_all(), self.since.get());
         let overlap = to.saturating_sub(from.max(start));
         Holder(if overlap > 0 && overlap >= woken.saturating_sub(to) / 4 { holder } else { self.latest.get() })
     }
@@ -138,13 +138,13 @@ fn parked_key(word: usize) -> u64 {
     // SAFETY: it is aligned, and on the page of the word that the caller has just read.
     let read = || unsafe { stacks::peek(below as u64) };
     let key = if below / 4096 == word / 4096 && word >= 4096 { read() } else { word as u64 };
-    Slot::of(word as u64).parked.iter().zip([word as u64, key]).for_each(|(own, value)| own.set(value));
+    Slot::of(word as u64).parked.set_all([word as u64, key]);
     key
 }
 
 #[inline(always)]
 pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
-    let [parked, key] = Slot::of(word as u64).parked.each_ref().map(Word::get);
+    let [parked, key] = Slot::of(word as u64).parked.get_all();
     let key = if parked == word as u64 { key } else { word as u64 };
     // Before the call, as the waiter may run at once, and in this thread's place.
     let slot = Slot::of(key);
@@ -170,8 +170,7 @@ pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
 #[inline(never)]
 extern "C" fn let_go(key: u64, registers: &Registers) {
     let Some(thread) = thread::own() else { return };
-    let (slot, now, [wait, waited_on, from, to]) =
-        (Slot::of(key), clock::now(), thread.waits.last.each_ref().map(Word::get));
+    let (slot, now, [wait, waited_on, from, to]) = (Slot::of(key), clock::now(), thread.waits.last.get_all());
     // If it queued for the same lock, it has held that only since it got a core.
     let start = if waited_on / 8 == key / 8 { slot.since.get().max(to) } else { slot.since.get() };
     let was_blocked = to.saturating_sub(from.max(start)) > now.saturating_sub(start) / 2;

@@ -5,7 +5,7 @@
 //! any two ticks in which it never went to sleep.
 
 use super::blocking;
-use crate::live::base::{Settle, os};
+use crate::live::base::{Settle, WordArray, os};
 use crate::live::record::is_enabled;
 use crate::live::thread::{self, Thread};
 
@@ -57,7 +57,7 @@ pub fn begin(thread: &Thread, ready_ns: Option<u64>) {
         lives.is_whole.set(ready_ns.is_some().into());
         lives.ready_offset.set(lives.ready_ns.get().wrapping_sub(ready_ns.unwrap_or(0)));
         lives.off_core_ns.set(clocks[0].wrapping_sub(clocks[1]));
-        waits.cpu_seen.iter().zip(clocks).for_each(|(word, ns)| word.set(ns));
+        waits.cpu_seen.set_all(clocks);
         waits.switches.set(blocking::voluntary_switches());
         lives.switches.set(waits.switches.get());
     });

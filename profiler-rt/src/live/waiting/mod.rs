@@ -12,7 +12,7 @@ mod lives;
 
 pub use calls::syscall;
 
-use crate::live::base::{Settle, Word, clock, os};
+use crate::live::base::{Settle, Word, WordArray, clock, os};
 use crate::live::record::{Recorder, Subject, is_enabled};
 use crate::live::stacks::{self, Registers, StackId, machine};
 use crate::live::thread::waits::{Place, Sum};
@@ -109,7 +109,7 @@ extern "C" fn note(ended: &Ended, holder: futex::Holder, due: u64) {
         let wait = Subject::wait(place.stack, place.cause);
         recorder.note_wait(node, wait, ticks);
         let last = [wait.0.into(), ended.subject, ended.start, ended.end];
-        thread.waits.last.iter().zip(last).for_each(|(word, own)| word.set(own));
+        thread.waits.last.set_all(last);
         if !node.is_polling() && matches!(place.cause, Cause::Channel | Cause::Event | Cause::Sleep) {
             recorder.executor.note_event_check(ended.end, true);
         }
@@ -140,7 +140,7 @@ fn place(call: Call, subject: u64, node: u32, stack: StackId) -> Place {
 fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
     let open_call = &thread.recorder.open_call;
     let since = open_call.since().filter(|_| is_enabled())?;
-    let [call, subject, counter, stack, frame] = open_call.words.each_ref().map(Word::get);
+    let [call, subject, counter, stack, frame] = open_call.words.get_all();
     let ticks = now.checked_sub(since.max(COUNTED_FROM.get())).filter(|&ticks| ticks >= SHORTEST_WAIT_TICKS.get())?;
     let (registers, mut memory) = (Registers { counter, stack, frame, link: None }, machine::Memory::new());
     let stack = stacks::number(stacks::walk(Some(registers), |address| memory.word(address)).take(stacks::MOST_FRAMES));

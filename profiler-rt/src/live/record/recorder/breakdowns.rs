@@ -60,14 +60,10 @@ impl Recorder {
     ) {
         let link = &stats.slowest[usize::from(is_poll)];
         if self.is_long(ticks)
-            && let Some(slowest) = link.get().or_else(|| Some(link.get_or_set(self.arena.keep(Slowest::default())?)))
+            && let Some(slowest) = link.get_or_make(|| self.arena.keep(Slowest::default()))
         {
-            slowest.offer(ticks, || LongCall {
-                start: now.saturating_sub(ticks),
-                ticks,
-                suspended,
-                breakdown: breakdown(),
-            });
+            let start = now.saturating_sub(ticks);
+            slowest.offer(ticks, || LongCall { start, ticks, suspended, breakdown: breakdown() });
         }
     }
 
@@ -137,9 +133,7 @@ impl Recorder {
 
     fn amend(&self, node: &Node, change: impl FnOnce(&mut Breakdown)) {
         let mut breakdown = node.breakdown().unwrap_or_default();
-        if let Some(draft) =
-            node.draft.get().or_else(|| Some(node.draft.get_or_set(self.arena.keep(Draft::default())?)))
-        {
+        if let Some(draft) = node.draft.get_or_make(|| self.arena.keep(Draft::default())) {
             change(&mut breakdown);
             draft.breakdown.set(breakdown);
             draft.entry.set(node.entries());

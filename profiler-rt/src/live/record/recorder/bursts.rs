@@ -4,7 +4,7 @@
 //! sees it as an untimed call. Its self time is the sum of its *stretches*: from the end of one visit here to the start of the next.
 
 use super::{Node, Recorder, Rules, Site, SiteStats};
-use crate::live::base::{Counter, Link, Word};
+use crate::live::base::{Counter, Link, Word, WordArray};
 use crate::live::record::node::Glimpses;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
@@ -79,12 +79,12 @@ impl Bursts {
     }
 
     fn note_usage(&self, now: u64, [cpu_ns, sleeps, _]: [u64; 3]) {
-        let [then, earlier_cpu_ns, earlier_sleeps] = self.usage.each_ref().map(Word::get);
+        let [then, earlier_cpu_ns, earlier_sleeps] = self.usage.get_all();
         if then > 0 && sleeps == earlier_sleeps && cpu_ns >= earlier_cpu_ns {
             self.awake[0].total.add(now.saturating_sub(then));
             self.awake[1].total.add(cpu_ns - earlier_cpu_ns);
         }
-        self.usage.iter().zip([now, cpu_ns, sleeps]).for_each(|(word, own)| word.set(own));
+        self.usage.set_all([now, cpu_ns, sleeps]);
     }
 
     /// For a thread that is ending, as another may take over.
@@ -128,7 +128,7 @@ impl Recorder {
         bursts.due_at.set(now + (RARITY * cost).min(cost + (now - bursts.first_at.get()) / PART_OF_AGE));
         bursts.weight.set((calls / rules.burst_calls).max(1));
         bursts.calls.set(0);
-        bursts.visit.iter().for_each(|moment| moment.set(now));
+        bursts.visit.set_all([now; 2]);
         bursts.is_on.store(true, Relaxed);
         self.exits_quickly.store(false, Relaxed);
     }
@@ -193,9 +193,9 @@ impl Recorder {
         glimpse.weight.set(if is_kept { bursts.weight.get() } else { 0 });
         glimpse.node.set(Some(node));
         glimpse.base.set(Some(base));
-        [&glimpse.ticks, &glimpse.stretches, &glimpse.recursions, &glimpse.inner_ticks]
-            .iter()
-            .for_each(|sum| sum.set(0));
+        for sum in [&glimpse.ticks, &glimpse.stretches, &glimpse.recursions, &glimpse.inner_ticks] {
+            sum.set(0);
+        }
         glimpse.gap_ticks.set(if caller.is_none() { self.gap(base, now, rules) } else { 0 });
         bursts.site.set(Some(node.site));
         bursts.calls.add(1);
@@ -244,10 +244,7 @@ impl Recorder {
         caller.inspect(|caller| caller.inner_ticks.add(whole));
         if weight > 0 && ticks <= LONGEST * rules.short_ticks && glimpse.is_in(base) {
             let node = glimpse.node.get()?;
-            let sums = node
-                .glimpses
-                .get()
-                .or_else(|| Some(node.glimpses.get_or_set(self.arena.keep(Glimpses::default())?)))?;
+            let sums = node.glimpses.get_or_make(|| self.arena.keep(Glimpses::default()))?;
             sums.count.total.add(1);
             let calls = weight * (1 + glimpse.recursions.get());
             sums.weight.total.add(calls);

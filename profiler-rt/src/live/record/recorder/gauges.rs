@@ -63,7 +63,7 @@ impl Recorder {
         let (time, outer, mark, trials) = Default::default();
         let credit_ns = AtomicI64::new(if node.is_gauged() { 0 } else { -PRICE_NS });
         let new = || self.arena.keep(Gauge { stopwatch: Stopwatch::new(), time, outer, mark, credit_ns, trials });
-        node.gauge.get().or_else(|| Some(node.gauge.get_or_set(new()?)))
+        node.gauge.get_or_make(new)
     }
 
     fn switch_gauge(&self, next: Option<&'static Node>) {

@@ -2,7 +2,7 @@
 
 use super::pdata::{Bytes, Table};
 use crate::live::base::os::{self, Image};
-use crate::live::base::{Arena, Link};
+use crate::live::base::{Arena, List};
 use profiler_report::dump::Sink;
 use std::fmt::{self, Write};
 use std::ptr;
@@ -18,12 +18,7 @@ const MAX_PATH_UNITS: usize = 2_048;
 const FUNCTION_TABLE: u32 = 3;
 
 /// Those that stay loaded for as long as the runtime does, so that they can be read while a thread is suspended.
-static LASTING: Link<Lasting> = Link::none();
-
-struct Lasting {
-    image: Image,
-    next: Link<Lasting>,
-}
+static LASTING: List<Image> = List::new();
 
 /// Where each module starts, the executable first.
 fn loaded() -> impl Iterator<Item = usize> {
@@ -41,8 +36,7 @@ pub fn note_those_at_start() {
         return;
     }
     let arena = Arena::new();
-    let note =
-        |image| _ = arena.keep(Lasting { image, next: Link::none() }).inspect(|own| LASTING.push(own, &own.next));
+    let note = |image| _ = LASTING.add(image, &arena);
     // What an executable starts with is never unloaded in any case. A library can count only on itself.
     if os::is_in_main_program() {
         // SAFETY: the flag keeps each loaded.
@@ -54,21 +48,17 @@ pub fn note_those_at_start() {
 
 pub(super) fn unwind_table(address: u64) -> Option<Table<'static, impl Bytes<'static>>> {
     let holds = |image: &Image| address.wrapping_sub(image.handle() as u64) < image.size().into();
-    let image = std::iter::successors(LASTING.get(), |own| own.next.get()).map(|own| own.image).find(holds)?;
+    let image = LASTING.iter().copied().find(holds)?;
     // SAFETY: the image stays mapped, and only its constant tables and its functions' code are read.
     let read = |part: *mut [u8]| unsafe { &*part };
-    let functions = read(image.directory(FUNCTION_TABLE)?);
-    Some(Table {
-        base: image.handle() as u64,
-        functions,
-        bytes: move |start, length| image.part(start, length).map(read),
-    })
+    let bytes = move |start, length| image.part(start, length).map(read);
+    Some(Table { base: image.handle() as u64, functions: read(image.directory(FUNCTION_TABLE)?), bytes })
 }
 
 /// Writes the modules, and an empty list of functions without symbols.
 pub fn dump(sink: &mut impl Sink, _is_child: bool) {
     // If none has been noted, none is needed.
-    for start in LASTING.get().into_iter().flat_map(|_| loaded()) {
+    for start in LASTING.iter().take(1).flat_map(|_| loaded()) {
         // SAFETY: with no flag it is held, until it is let go here.
         unsafe {
             if let Some(image) = Image::around(start, 0) {

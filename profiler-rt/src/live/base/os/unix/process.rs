@@ -123,7 +123,9 @@ pub fn note_process_as(id: u32) {
     MAIN_THREAD.set(if is_sandboxed() || is_main_thread() { own_record() } else { 0 });
 }
 
-fn own_record() -> u64 {
+/// The address of the C library's record of the calling thread.
+#[inline]
+pub fn own_record() -> u64 {
     // SAFETY: the call takes nothing and cannot fail.
     unsafe { libc::pthread_self() as usize as u64 }
 }
