@@ -28,7 +28,7 @@ impl CpuClock {
     #[cfg(target_os = "linux")]
     pub fn now(&self) -> u64 {
         use super::os;
-        let read = || [os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID), os::monotonic_ns()];
+        let read = || [os::own_cpu_ns(), os::monotonic_ns()];
         let (now_ns, [counted_ns, sleeps, preemptions]) = (os::monotonic_ns(), os::thread_usage().unwrap_or_default());
         self.at(now_ns, (counted_ns, sleeps + preemptions), TICK_NS.get(), read)
     }

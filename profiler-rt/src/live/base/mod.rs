@@ -14,6 +14,7 @@ mod pages;
 pub mod settings;
 pub mod shared;
 mod short_text;
+mod sink;
 mod thread_local;
 #[cfg(target_os = "linux")]
 mod tool;
@@ -26,4 +27,5 @@ pub use list::List;
 pub use notice::Notice;
 pub use pages::Pages;
 pub use short_text::ShortText;
+pub use sink::{DumpSink, Receiver};
 pub use thread_local::address_of;

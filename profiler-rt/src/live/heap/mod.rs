@@ -16,7 +16,7 @@ mod untouched;
 
 pub use c_library::{DEFAULT_ALLOCATOR, DefaultAllocator, uncounted};
 
-use crate::live::base::{Settle, clock, os};
+use crate::live::base::{DumpSink, Settle, clock, os};
 use crate::live::record::meter::{Kind, Source};
 use crate::live::record::{Node, Recorder, is_enabled};
 use crate::live::stacks;
@@ -172,7 +172,7 @@ pub fn restart_in_child() {
 }
 
 /// Writes whether there is a heap to speak of, its levels, and the origins of each thread.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, settle: Settle) {
     sink.more(thread::HEAP_WATCHER.get().is_some());
     if thread::HEAP_WATCHER.get().is_none() {
         return;
@@ -193,7 +193,7 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
     sink.list(figures.filter(|origin| origin.2 != [0; 6]), |sink, (id, source, figures)| {
         sink.numbers([id.into(), source.node.into(), source.kind as u64, source.is_exact.into()]);
         sink.numbers(figures);
-        sink.list(stacks::frames(source.stack), |sink, address| sink.numbers([address]));
+        sink.stack(stacks::frames(source.stack));
     });
     if settle == Settle::Drain {
         level::forget_peak(live);

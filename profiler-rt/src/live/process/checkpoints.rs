@@ -19,7 +19,7 @@ pub fn start() {
 /// None is under way once this returns.
 pub fn stop() {
     checkpoints::stop();
-    session::in_turn(|| {});
+    session::in_turn(&mut || {});
 }
 
 /// This may run in a signal's handler, and on a small stack.

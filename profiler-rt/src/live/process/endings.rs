@@ -5,10 +5,11 @@
 //! signal, as it would have.
 
 use super::{checkpoints, interval};
-use crate::live::base::Buffer;
 use crate::live::base::os::{self, Signal, SpareStack};
+use crate::live::base::{Buffer, DumpSink, Receiver};
 use crate::live::report::{mailbox, output, session, shared_state, slot};
 use crate::live::{record, thread};
+use profiler_report::dump::Sink;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
@@ -132,17 +133,11 @@ fn report(ending: Ending) {
     thread::IS_INTERRUPTED.store(is_interrupted, SeqCst);
     // The other copies would not learn of what a helper has written.
     let is_for_all = !(ending == Ending::Orderly && may_allocate) && shared_state::neighbours().next().is_some();
-    let add_others = |append: &mut dyn FnMut(&[u8])| {
-        is_for_all.then(|| shared_state::gather(|member| member.drain, append));
-    };
     if session::may_have_calls() || is_for_all {
         thread::muted(|| {
-            if !hand_to_tool(may_allocate, add_others) {
-                let mut dump = Buffer::new();
-                session::at_the_end(|session| session.drain(&mut dump, may_allocate, add_others));
-                if !mailbox::post(dump.written()) {
-                    write(dump.written(), may_allocate, ending);
-                }
+            let mut dump = Buffer::new();
+            if !drain(&mut dump, may_allocate, is_for_all) && !mailbox::post(dump.written()) {
+                write(dump.written(), may_allocate, ending);
             }
         });
     }
@@ -151,17 +146,21 @@ fn report(ending: Ending) {
     output::print_notices();
 }
 
-/// Drains the profile into the tool's mailbox if that is where it goes, and says whether it is. This needs no memory.
-fn hand_to_tool(may_free: bool, add_others: impl Fn(&mut dyn FnMut(&[u8])) + Copy) -> bool {
+/// Drains the profile, with those of the other copies if it `is_for_all`. That goes straight into the tool's mailbox if it can,
+/// which needs no memory, and otherwise into `buffer`. Says whether the tool has it.
+fn drain(buffer: &mut Buffer, may_free: bool, is_for_all: bool) -> bool {
     let is_for_tool = slot::is_possible() && mailbox::is_for_tool();
-    if is_for_tool {
-        session::at_the_end(|session| {
-            session::in_turn(|| {
-                slot::replace(true, |sink| session.drain(sink, may_free, add_others));
-                slot::leave();
-            })
+    let add_others = |append: Receiver| _ = is_for_all.then(|| shared_state::gather(|member| member.drain, append));
+    session::at_the_end(|session| {
+        let mut write = |sink: &mut DumpSink| session.drain(sink, may_free, &add_others);
+        if !is_for_tool {
+            return write(&mut DumpSink::to(&mut |bytes| buffer.raw(bytes)));
+        }
+        session::in_turn(&mut || {
+            slot::replace(true, &mut write);
+            slot::leave();
         });
-    }
+    });
     is_for_tool
 }
 
@@ -188,11 +187,7 @@ pub extern "C" fn drain_for_neighbour(buffer: &mut Buffer) {
     checkpoints::stop();
     mailbox::close();
     thread::IS_INTERRUPTED.store(os::may_be_in_handler(), SeqCst);
-    thread::muted(|| {
-        if !hand_to_tool(false, |_| {}) {
-            session::at_the_end(|session| session.drain(buffer, false, |_| {}));
-        }
-    });
+    thread::muted(|| drain(buffer, false, false));
     session::drop_checkpoint(true);
     mailbox::note_delivery();
 }

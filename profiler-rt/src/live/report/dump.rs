@@ -1,13 +1,12 @@
 //! Copying the recorders' figures out, with no allocation and no lock, so that even a signal handler can.
 //! [`profiler_report::dump`] makes a profile of the result.
 
-use crate::live::base::{Notice, Settle, settings};
+use crate::live::base::{DumpSink, Notice, Settle, settings};
 use crate::live::record::{Glimpses, LongCall, Mode, Node, Recorder, Site, SiteStats, Timing};
 use crate::live::stacks;
-use profiler_report::dump::Sink;
 use profiler_report::dump::{
-    CallRecord, GlimpsesRecord, MARK, NodeRecord, PartRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord,
-    ThreadRecord,
+    CallRecord, GlimpsesRecord, MARK, NodeRecord, PartRecord, ProcessRecord, ScaleRecord, Sink, SiteRecord,
+    StatsRecord, ThreadRecord,
 };
 use std::fmt::Display;
 
@@ -19,14 +18,14 @@ static BUILT_WITH_COUNTS: Notice =
     Notice::new("tiny functions were counted; for PROFILE_COUNT=none, set it when you build the program");
 
 /// A dump that is being written: a header, a list of threads, the awaits, the samples, the waits, the heap, the modules, the sources, and a list of profiles from elsewhere.
-pub struct Dump<'a, S> {
-    pub sink: &'a mut S,
+pub struct Dump<'a, 'b> {
+    pub sink: &'a mut DumpSink<'b>,
     pub now: u64,
     pub enabled: bool,
     pub settle: Settle,
 }
 
-impl<S: Sink> Dump<'_, S> {
+impl Dump<'_, '_> {
     pub fn header(&mut self, process: ProcessRecord, scale: ScaleRecord) {
         self.sink.raw(&[MARK]);
         process.write(self.sink);
@@ -112,14 +111,8 @@ impl<S: Sink> Dump<'_, S> {
         let all = recorders.flat_map(|recorder| recorder.executor.awaits.iter());
         let pending = all.map(|(place, sums)| (place, sums.each_ref().map(|sum| sum.pending(self.settle))));
         self.sink.list(pending.filter(|own| own.1[0] > 0), |sink, (place, [count, ticks])| {
-            sink.numbers([
-                place.site,
-                place.line.into(),
-                place.holder.is_some().into(),
-                place.holder.unwrap_or(0),
-                count,
-                ticks,
-            ]);
+            let (is_lock, holder) = (place.holder.is_some(), place.holder.unwrap_or(0));
+            sink.numbers([place.site, place.line.into(), is_lock.into(), holder, count, ticks]);
         });
     }
 }
@@ -141,7 +134,7 @@ fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
 }
 
 /// As the statistics of a site that has nothing else.
-fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64), has_counter: bool) {
+fn write_calls(sink: &mut DumpSink, (site, calls): (&Site, u64), has_counter: bool) {
     write_site(sink, site, if has_counter { Timing::Short } else { Timing::Timed });
     StatsRecord { other_calls: calls, may_lag: has_counter && site.mode != Mode::Adaptive, ..Default::default() }
         .write(sink);
@@ -149,7 +142,7 @@ fn write_calls(sink: &mut impl Sink, (site, calls): (&Site, u64), has_counter: b
     sink.more(false);
 }
 
-fn write_site(sink: &mut impl Sink, site: &Site, outcome: Timing) {
+fn write_site(sink: &mut DumpSink, site: &Site, outcome: Timing) {
     let timing = match site.mode {
         Mode::Counted => Timing::Counted,
         Mode::Quick => Timing::Short,
@@ -161,22 +154,15 @@ fn write_site(sink: &mut impl Sink, site: &Site, outcome: Timing) {
     if site.is_tiny && site.mode != Mode::Counted && settings::get().wants_no_count_in(&site.name) {
         BUILT_WITH_COUNTS.post();
     }
-    sink.text(&site.name);
-    sink.text(&site.file);
-    SiteRecord {
-        key: site.key(),
-        id: site.id(),
-        line: site.line,
-        column: site.column,
-        kind: site.kind,
-        timing,
-        digest: site.digest,
-        is_tiny: site.is_tiny,
+    if sink.is_read() {
+        sink.text(&site.name);
+        sink.text(&site.file);
     }
-    .write(sink);
+    let &Site { line, column, kind, digest, is_tiny, .. } = site;
+    SiteRecord { key: site.key(), id: site.id(), line, column, kind, timing, digest, is_tiny }.write(sink);
 }
 
-fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {
+fn write_stats(sink: &mut DumpSink, stats: &SiteStats, settle: Settle) {
     write_site(sink, stats.site, stats.outcome());
     stats.histogram.lend_latest(&stats.lifetimes, &stats.lent_lifetime);
     let longest = stats.longest_seen.get().max(stats.lifetimes.longest(settle));
@@ -208,8 +194,7 @@ fn write_stats(sink: &mut impl Sink, stats: &SiteStats, settle: Settle) {
         CallRecord { is_poll, start, ticks, suspended, blocked: breakdown.blocked, ready: breakdown.ready }.write(sink);
         sink.list(breakdown.parts(), |sink, (kind, subject, ticks)| {
             PartRecord { kind, site: subject.0, cause: subject.as_wait().map(|wait| wait.1), ticks }.write(sink);
-            let frames = stacks::frames(subject.as_wait().map_or(0, |wait| wait.0));
-            sink.list(frames, |sink, address| sink.numbers([address]));
+            sink.stack(stacks::frames(subject.as_wait().map_or(0, |wait| wait.0)));
         });
     });
 }

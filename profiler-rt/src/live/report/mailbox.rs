@@ -4,7 +4,7 @@
 //! reuse, and never blocks. No lock guards it, so a child may die at any point.
 
 use crate::live::base::os::{self, SharedMemory};
-use crate::live::base::{Arena, Link, Settle, Word, WordArray, settings};
+use crate::live::base::{Arena, Link, Receiver, Settle, Word, WordArray, settings};
 use profiler_report::handover::{self, HEADER_BYTES, Header};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -165,7 +165,7 @@ pub fn note_delivery() {
 }
 
 /// Passes on each message that children have posted since they were last drained.
-pub fn collect(settle: Settle, mut receive: impl FnMut(&[u8])) {
+pub fn collect(settle: Settle, receive: Receiver) {
     let (Some(mailbox), known) = (own(), &SEEN[Header::Newest as usize]) else { return };
     let newest = mailbox.newest();
     let end = (HEADER_BYTES + mailbox.header(Header::Taken).load(SeqCst)).min(mailbox.0.capacity as u64);

@@ -1,7 +1,7 @@
 //! Recorders on a fake clock, against a model that is too simple to be wrong.
 
 use super::dump::Dump;
-use crate::live::base::Settle;
+use crate::live::base::{DumpSink, Settle};
 use crate::live::record::{Activation, Entry, Mode, Node, Recorder, Rules, Site, SiteKind, Subject};
 use profiler_report::dump::{ProcessRecord, ScaleRecord, ThreadRecord};
 use profiler_report::{Function, Profile, Summary, json};
@@ -145,10 +145,13 @@ impl Simulation {
     }
 
     fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
-        let mut bytes = Vec::new();
-        let mut dump = Dump { sink: &mut bytes, now: self.clock.get(), enabled, settle };
-        dump.header(ProcessRecord { id: 1, now_ns: dump.now, now_ticks: dump.now, ..Default::default() }, self.costs);
+        let (mut bytes, now) = (Vec::new(), self.clock.get());
+        let mut keep = |piece: &[u8]| bytes.extend(piece);
+        let mut sink = DumpSink::to(&mut keep);
+        let mut dump = Dump { sink: &mut sink, now, enabled, settle };
+        dump.header(ProcessRecord { id: 1, now_ns: now, now_ticks: now, ..Default::default() }, self.costs);
         dump.thread(&"", ThreadRecord { id, count: 1, ..Default::default() }, self.recorder, std::iter::empty());
+        drop(sink);
         profiler_report::dump::profiles(&bytes).remove(0)
     }
 

@@ -1,6 +1,6 @@
 //! What stands in for `mailbox` where no process forks: there is never a parent to send to, nor a child to hear from.
 
-use crate::live::base::Settle;
+use crate::live::base::{Receiver, Settle};
 
 pub fn is_child() -> bool {
     false
@@ -12,7 +12,7 @@ pub fn post(_: &[u8]) -> bool {
 
 pub fn note_delivery() {}
 
-pub fn collect(_: Settle, _: impl FnMut(&[u8])) {}
+pub fn collect(_: Settle, _: Receiver) {}
 
 pub fn has_mail() -> bool {
     false

@@ -4,11 +4,10 @@ use super::dump::Dump;
 #[cfg(unix)]
 use super::slot;
 use super::{mailbox, output, sources};
-use crate::live::base::{Buffer, Ledger, Link, Settle, Word, clock, os};
+use crate::live::base::{Buffer, DumpSink, Ledger, Link, Receiver, Settle, Word, clock, os};
 use crate::live::probe::{calibrate, calibrate::Costs};
 use crate::live::{heap, record, sampling, stacks, thread, waiting};
-use profiler_report::dump::{Nowhere, Sink};
-use profiler_report::dump::{ProcessRecord, ScaleRecord, ThreadRecord};
+use profiler_report::dump::{ProcessRecord, ScaleRecord, Sink, ThreadRecord};
 use profiler_report::{Profile, Totals, json};
 use std::io;
 use std::sync::atomic::AtomicBool;
@@ -94,13 +93,13 @@ pub fn begin() {
 fn forget_own_calls() {
     sampling::forget();
     thread::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
-    dump_own_calls(&mut Nowhere, Settle::Drain, ScaleRecord::default());
+    in_turn(&mut || write_own_calls(&mut DumpSink::nowhere(), Settle::Drain, ScaleRecord::default()));
     drop_checkpoint(false);
 }
 
 /// Runs `work` while no checkpoint is being made, unless the thread that makes one is stuck.
-pub fn in_turn(mut work: impl FnMut()) {
-    DUMPING.within(PATIENCE_NS, &mut work).unwrap_or_else(work);
+pub fn in_turn(work: &mut dyn FnMut()) {
+    DUMPING.within(PATIENCE_NS, &mut *work).unwrap_or_else(work);
 }
 
 /// For when its calls have been drained. If the process dies after that, it is lost unless it `may_end`.
@@ -110,18 +109,20 @@ pub fn drop_checkpoint(#[cfg_attr(not(unix), expect(unused_variables))] may_end:
 }
 
 /// Dumps all but the list of profiles from elsewhere.
-fn dump_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
-    in_turn(|| write_own_calls(sink, settle, scale));
+fn dump_own_calls(sink: &mut DumpSink, settle: Settle) {
+    let scale = scale(true);
+    in_turn(&mut || write_own_calls(sink, settle, scale));
 }
 
-fn write_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
+fn write_own_calls(sink: &mut DumpSink, settle: Settle, scale: ScaleRecord) {
     let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
     let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
     if settle == Settle::Drain {
         START_NS.set(now_ns);
     }
-    // Forgetting has no scale, and must not open a file in every forked child.
-    let for_a_report = scale.ns_per_tick > 0.0 && settle != Settle::Checkpoint;
+    // Forgetting must not open a file in every forked child.
+    let for_a_report = dump.sink.is_read() && settle != Settle::Checkpoint;
+    let sandboxed_at_ns = os::is_sandboxed().then(|| os::SANDBOXED_AT_NS.get());
     let process = ProcessRecord {
         id: os::process_id(),
         start_ns,
@@ -130,11 +131,7 @@ fn write_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
         cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
         children_cpu_ns: CHILDREN_CPU.pending(os::children_cpu_ns(), true, settle),
         silent_children: mailbox::silent_children(settle),
-        sandboxed_ns: if os::is_sandboxed() {
-            now_ns.saturating_sub(start_ns.max(os::SANDBOXED_AT_NS.get()))
-        } else {
-            0
-        },
+        sandboxed_ns: sandboxed_at_ns.map_or(0, |at_ns| now_ns.saturating_sub(start_ns.max(at_ns))),
         now_ticks: dump.now,
         lacks_line_tables: sources::LACKS_LINE_TABLES.load(SeqCst),
         counters_may_lag: settle != Settle::Checkpoint && thread::counters_may_lag(),
@@ -157,16 +154,25 @@ fn write_own_calls(sink: &mut impl Sink, settle: Settle, scale: ScaleRecord) {
     sampling::dump(sink, settle);
     waiting::dump(sink, settle, for_a_report);
     heap::dump(sink, settle);
-    // Another thread may have held the loader's lock at the fork.
-    stacks::dump_modules(sink, mailbox::is_child() || settle == Settle::Checkpoint);
-    sources::dump(sink, needs_sources);
+    if sink.is_read() {
+        // Another thread may have held the loader's lock at the fork.
+        stacks::dump_modules(sink, mailbox::is_child() || settle == Settle::Checkpoint);
+        sources::dump(sink, needs_sources);
+    }
 }
 
-fn scale() -> ScaleRecord {
-    scale_if(true)
+/// The list of profiles from elsewhere: those of children, those that `add_more` appends, and the `received` ones.
+fn write_others(sink: &mut DumpSink, settle: Settle, add_more: &dyn Fn(Receiver), received: &[Vec<u8>]) {
+    let mut append = |message: &[u8]| {
+        sink.more(true);
+        sink.bytes(message);
+    };
+    mailbox::collect(settle, &mut append);
+    add_more(&mut append);
+    sink.list(received, |sink, message| sink.bytes(message));
 }
 
-fn scale_if(may_calibrate: bool) -> ScaleRecord {
+fn scale(may_calibrate: bool) -> ScaleRecord {
     let any_ran = may_calibrate && thread::all().any(|thread| thread.recorder.all_stats().next().is_some());
     let Costs { inside, outside, recursive, counted, stretch } =
         if any_ran { calibrate::costs() } else { Costs::default() };
@@ -189,19 +195,16 @@ pub fn may_have_calls() -> bool {
 #[cfg(unix)]
 pub fn checkpoint() -> Option<u64> {
     let locked = SESSION.get().map(Mutex::try_lock).transpose().ok()?;
-    let (scale, cpu_ns) =
-        (scale_if(os::cpu_ns() > CALIBRATION_AFTER_CPU_NS), || os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID));
-    let start_ns = cpu_ns();
-    slot::replace(false, |sink| {
+    let (scale, start_ns) = (scale(os::cpu_ns() > CALIBRATION_AFTER_CPU_NS), os::own_cpu_ns());
+    slot::replace(false, &mut |sink| {
         write_own_calls(sink, Settle::Checkpoint, scale);
-        mailbox::collect(Settle::Checkpoint, |message| (sink.more(true), sink.bytes(message)).0);
-        sink.list(locked.iter().flat_map(|session| &session.received), |sink, message| sink.bytes(message));
+        write_others(sink, Settle::Checkpoint, &|_| {}, locked.as_ref().map_or(&[], |session| &session.received));
     });
-    Some(cpu_ns().saturating_sub(start_ns))
+    Some(os::own_cpu_ns().saturating_sub(start_ns))
 }
 
 /// Lets `work` have the session, without allocating. The calling thread must not hold the lock.
-pub fn at_the_end<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+pub fn at_the_end(work: impl FnOnce(&mut Session)) {
     // The thread that has the lock may be waiting for an allocator that this one was interrupted in. Unless it has
     // calls in its hands, it is better to go without what other processes have sent than without everything.
     let mut locked = SESSION.get().and_then(|session| {
@@ -223,18 +226,17 @@ impl Session {
     }
 
     fn with_received(&self, own: Profile) -> Profile {
-        let received = self
-            .received
-            .iter()
-            .flat_map(|message| profiler_report::dump::profiles(message))
-            .filter(Profile::has_figures);
-        Profile::merged([own].into_iter().chain(received))
+        let mut all = vec![own];
+        for message in &self.received {
+            all.extend(profiler_report::dump::profiles(message).into_iter().filter(Profile::has_figures));
+        }
+        Profile::merged(all)
     }
 
     pub fn profile(&mut self, settle: Settle) -> Profile {
         let mut dump = Buffer::new();
-        dump_own_calls(&mut dump, settle, scale());
-        mailbox::collect(Settle::Drain, |message| self.receive(message.into()));
+        dump_own_calls(&mut DumpSink::to(&mut |bytes| dump.raw(bytes)), settle);
+        mailbox::collect(Settle::Drain, &mut |message| self.receive(message.into()));
         let profile = self.with_received(profiler_report::dump::profiles(dump.written()).pop().unwrap_or_default());
         if settle == Settle::Drain {
             self.received.clear();
@@ -244,15 +246,9 @@ impl Session {
     }
 
     /// Drains everything into `sink`, and lets `add_others` append dumps. This allocates nothing, and frees only if it `may_free`.
-    pub fn drain(&mut self, sink: &mut impl Sink, may_free: bool, add_others: impl FnOnce(&mut dyn FnMut(&[u8]))) {
-        dump_own_calls(sink, Settle::Drain, scale());
-        let mut append = |message: &[u8]| {
-            sink.more(true);
-            sink.bytes(message);
-        };
-        mailbox::collect(Settle::Drain, &mut append);
-        add_others(&mut append);
-        sink.list(&self.received, |sink, message| sink.bytes(message));
+    pub fn drain(&mut self, sink: &mut DumpSink, may_free: bool, add_others: &dyn Fn(Receiver)) {
+        dump_own_calls(sink, Settle::Drain);
+        write_others(sink, Settle::Drain, add_others, &self.received);
         let received = std::mem::take(&mut self.received);
         if !may_free {
             std::mem::forget(received);
@@ -262,7 +258,7 @@ impl Session {
     pub fn report(&mut self) {
         IS_DELIVERING.store(true, SeqCst);
         let mut dump = Buffer::new();
-        self.drain(&mut dump, true, |_| {});
+        self.drain(&mut DumpSink::to(&mut |bytes| dump.raw(bytes)), true, &|_| {});
         drop_checkpoint(mailbox::is_child());
         if !mailbox::post(dump.written()) {
             output::write(dump.written());
@@ -272,7 +268,7 @@ impl Session {
 
     pub fn reset(&mut self) {
         self.received.clear();
-        mailbox::collect(Settle::Drain, |_| {});
+        mailbox::collect(Settle::Drain, &mut |_| {});
         forget_own_calls();
     }
 

@@ -3,10 +3,9 @@
 //! Dumps are written straight to it, so they need no memory of the process's. The caller must have the [turn](super::session) to dump.
 
 use super::mailbox::{self, Mailbox};
-use crate::live::base::Word;
 use crate::live::base::os::{self, SharedMemory, View};
+use crate::live::base::{DumpSink, Word};
 use crate::live::thread::checkpoints;
-use profiler_report::dump::Sink;
 use profiler_report::handover::{self, Header, Slot};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
@@ -36,7 +35,7 @@ pub fn leave() {
     OWN.set(0);
 }
 
-pub struct Writer {
+struct Writer {
     mailbox: &'static Mailbox,
     view: View<'static>,
     /// The word that has the offset of the next part, and that part's number.
@@ -45,17 +44,9 @@ pub struct Writer {
     /// What is left of this one.
     at: NonNull<u8>,
     room: usize,
-    /// `None` once it has failed.
-    length: Option<u64>,
 }
 
 impl Writer {
-    fn new() -> Option<Writer> {
-        let mailbox = mailbox::of_tool()?;
-        let (view, at) = (View::of(&mailbox.0), NonNull::dangling());
-        Some(Writer { mailbox, view, link: 0, parts: 0, at, room: 0, length: Some(0) })
-    }
-
     fn word(&mut self, offset: u64) -> Option<&AtomicU64> {
         // SAFETY: the word is aligned, and mapped until the view is used again.
         Some(unsafe { self.view.at(offset & !7, 8)?.cast().as_ref() })
@@ -88,51 +79,42 @@ impl Writer {
         Some(())
     }
 
-    /// They must fit.
-    #[inline(always)]
-    fn put(&mut self, bytes: &[u8]) {
-        // SAFETY: the rest of the part is mapped, and is this process's alone.
-        unsafe {
-            self.at.copy_from_nonoverlapping(NonNull::from(bytes).cast(), bytes.len());
-            self.at = self.at.add(bytes.len());
-        }
-        self.room -= bytes.len();
-        self.length = self.length.map(|length| length + bytes.len() as u64);
-    }
-
-    #[cold]
-    fn put_across_parts(&mut self, mut bytes: &[u8]) {
-        while let Some(fitting) = bytes.split_off(..self.room) {
-            self.put(fitting);
-            if self.length.and_then(|_| self.next_part()).is_none() {
-                return self.length = None;
+    fn write(&mut self, mut bytes: &[u8]) -> Option<()> {
+        while !bytes.is_empty() {
+            if self.room == 0 {
+                self.next_part()?;
             }
+            let fitting = bytes.split_off(..self.room.min(bytes.len()))?;
+            // SAFETY: the rest of the part is mapped, and is this process's alone.
+            unsafe {
+                self.at.copy_from_nonoverlapping(NonNull::from(fitting).cast(), fitting.len());
+                self.at = self.at.add(fitting.len());
+            }
+            self.room -= fitting.len();
         }
-        self.put(bytes);
-    }
-}
-
-impl Sink for Writer {
-    #[inline]
-    fn raw(&mut self, bytes: &[u8]) {
-        if bytes.len() <= self.room { self.put(bytes) } else { self.put_across_parts(bytes) }
+        Some(())
     }
 }
 
 /// Puts what `dump` writes in the place of the last. It `is_whole` if the process would lose nothing by dying after it.
-pub fn replace(is_whole: bool, dump: impl FnOnce(&mut Writer)) -> Option<()> {
-    let mut writer = Writer::new()?;
+pub fn replace(is_whole: bool, dump: &mut dyn FnMut(&mut DumpSink)) -> Option<()> {
+    let mailbox = mailbox::of_tool()?;
+    let mut writer =
+        Writer { mailbox, view: View::of(&mailbox.0), link: 0, parts: 0, at: NonNull::dangling(), room: 0 };
     if OWN.get() == 0 {
         writer.claim()?;
     }
     let version = writer.word(OWN.get() + Slot::Version.offset(0))?.load(SeqCst).wrapping_add(1);
-    let moves = writer.mailbox.word(handover::moves_at(os::process_id()));
+    let moves = mailbox.word(handover::moves_at(os::process_id()));
     writer.set(Slot::IsWhole, version, 0)?;
     writer.set(Slot::Moves, version, moves.load(SeqCst))?;
     checkpoints::MOVES.set(Some(moves));
     writer.link = OWN.get() + Slot::First.offset(version);
-    dump(&mut writer);
-    writer.set(Slot::Length, version, writer.length?)?;
+    let mut length = Some(0);
+    dump(&mut DumpSink::to(&mut |bytes| {
+        length = length.and_then(|length| writer.write(bytes).map(|()| length + bytes.len() as u64));
+    }));
+    writer.set(Slot::Length, version, length?)?;
     writer.set(Slot::Version, version, version)?;
     writer.set(Slot::CpuNs, version, os::cpu_ns())?;
     writer.set(Slot::IsWhole, version, is_whole.into())
@@ -141,6 +123,6 @@ pub fn replace(is_whole: bool, dump: impl FnOnce(&mut Writer)) -> Option<()> {
 /// Drops the checkpoint, as its calls have gone elsewhere.
 pub fn clear(is_whole: bool) {
     if OWN.get() != 0 {
-        replace(is_whole, |_| {});
+        replace(is_whole, &mut |_| {});
     }
 }

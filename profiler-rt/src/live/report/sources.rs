@@ -1,6 +1,6 @@
 //! The files of each whole crate, and which of their functions have no probe. Samples name those by this list.
 
-use crate::live::base::{Link, Notice, settings};
+use crate::live::base::{DumpSink, Link, Notice, settings};
 use profiler_report::dump::Sink;
 use std::sync::atomic::AtomicBool;
 
@@ -41,7 +41,7 @@ pub fn any() -> bool {
 }
 
 /// Writes them, or else an empty list.
-pub fn dump(sink: &mut impl Sink, is_wanted: bool) {
+pub fn dump(sink: &mut DumpSink, is_wanted: bool) {
     let crates = std::iter::successors(ALL.get().filter(|_| is_wanted), |own| own.next.get());
     let files = crates.flat_map(|own| own.files.iter().map(|file| (own.directory, file)));
     sink.list(files, |sink, (directory, &(file, module, digest, uncounted, skipped))| {

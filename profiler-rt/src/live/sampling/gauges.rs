@@ -1,6 +1,6 @@
 //! Starting, stopping and reading the gauges of each thread. Nothing here allocates.
 
-use crate::live::base::{Settle, os};
+use crate::live::base::{DumpSink, Settle, os};
 use crate::live::record::is_enabled;
 use crate::live::thread::{self, Thread};
 use profiler_report::dump::Sink;
@@ -35,7 +35,7 @@ pub fn switch(enabled: bool) {
     }
 }
 
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, settle: Settle) {
     let all = thread::all().flat_map(|thread| {
         let now_ns = thread.try_holding(|| cpu_ns(thread)).unwrap_or(0);
         thread.recorder.gauges().map(move |(node, gauge)| {

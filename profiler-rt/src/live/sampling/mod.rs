@@ -15,7 +15,7 @@ mod weight;
 pub use gauges::switch;
 pub use store::{forget, taken};
 
-use crate::live::base::{Notice, Settle, clock, os, settings};
+use crate::live::base::{DumpSink, Notice, Settle, clock, os, settings};
 use crate::live::record::{Mode, Site, SiteKind, is_enabled};
 use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher, checkpoints};
@@ -179,7 +179,7 @@ pub fn finish() {
 }
 
 /// Writes the gauges, and then the samples.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, settle: Settle) {
     // Those that were running when their clock went out of reach would be short.
     if os::is_sandboxed() {
         sink.more(false)
@@ -240,8 +240,7 @@ fn take_sample(thread: &Thread, weight: &timer::Weight, context: &libc::ucontext
     let registers = node.map(|_| machine::registers(context));
     thread::LAST_SAMPLE_AT.set(clock::now());
     let frames = stacks::walk_interrupted(registers, &thread.recorder.stack);
-    let cpu_ns = || os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID);
-    thread.timers.deep.ration(frames, weight.ns, cpu_ns, |ns, frames| {
+    thread.timers.deep.ration(frames, weight.ns, os::own_cpu_ns, |ns, frames| {
         store::add(place, (weight.samples, ns), thread.recorder.tags.newest(), frames);
     });
 }

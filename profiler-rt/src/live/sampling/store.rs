@@ -1,7 +1,7 @@
 //! Where the samples of all threads are kept. Once it is full, a new one replaces an old one with a chance that keeps
 //! every sample of the run equally likely to be there.
 
-use crate::live::base::{Link, Pages, Settle, Word, WordArray, os};
+use crate::live::base::{DumpSink, Link, Pages, Settle, Word, WordArray, os};
 use crate::live::record::TagName;
 use crate::live::stacks::{self, StackId};
 use profiler_report::Side;
@@ -96,7 +96,7 @@ pub fn forget() {
 }
 
 /// Writes how many were taken, and those that are kept, each standing for its share of the others.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, settle: Settle) {
     let taken = taken();
     sink.numbers([taken]);
     let stored = taken.min(SLOTS as u64);
@@ -124,7 +124,7 @@ pub fn dump(sink: &mut impl Sink, settle: Settle) {
         sink.numbers([at_ns, (ns as f64 * taken as f64 / kept as f64) as u64]);
         sink.list(tag, |sink, name| sink.text(name));
         let inner = stack.into_iter().take_while(|&address| address != 0);
-        sink.list(inner.chain(stacks::frames(outer as StackId)), |sink, address| sink.numbers([address]));
+        sink.stack(inner.chain(stacks::frames(outer as StackId)));
     });
     if settle == Settle::Drain {
         forget();
@@ -142,7 +142,7 @@ mod tests {
         let place = |number| Place { thread: (4 * number / all) as u32, node: 0, gauge: None, side: None };
         (0..all).step_by(4).for_each(|number| add(place(number), (4, 40), None, std::iter::empty()));
         let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
-        dump(&mut bytes, Settle::Drain);
+        dump(&mut DumpSink::to(&mut |piece| bytes.extend(piece)), Settle::Drain);
         let mut source = Source(&bytes);
         assert_eq!(source.numbers(), [all]);
         source.list(|source| {

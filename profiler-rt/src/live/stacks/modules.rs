@@ -1,7 +1,7 @@
 //! The executable and the libraries that are loaded.
 
 use super::eh_frame::Table;
-use crate::live::base::{Arena, List, Word, WordArray, os, settings};
+use crate::live::base::{Arena, DumpSink, List, Word, WordArray, os, settings};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use profiler_report::dump::Sink;
 use std::ffi::CStr;
@@ -214,7 +214,7 @@ pub fn lacks_rules(address: u64) -> bool {
 }
 
 /// Writes the modules, and then the functions of the C library whose code has no symbol once that is stripped.
-pub fn dump(sink: &mut impl Sink, avoids_loader: bool) {
+pub fn dump(sink: &mut DumpSink, avoids_loader: bool) {
     if avoids_loader || LASTING.iter().next().is_none() {
         // If none has been noted, none is needed.
         LASTING.iter().for_each(|module| dump_module(sink, &module.description()));
@@ -240,7 +240,7 @@ pub fn dump(sink: &mut impl Sink, avoids_loader: bool) {
     });
 }
 
-fn dump_module(sink: &mut impl Sink, module: &Description) {
+fn dump_module(sink: &mut DumpSink, module: &Description) {
     sink.more(true);
     let path = if module.path.is_empty() { settings::get().executable.unwrap_or_default() } else { module.path };
     sink.text(&os::path_from(path).display());

@@ -1,6 +1,6 @@
 //! Stands in for `stacks` where none can be read.
 
-use crate::live::base::Settle;
+use crate::live::base::{DumpSink, Settle};
 use profiler_report::dump::Sink;
 
 pub type StackId = u16;
@@ -35,7 +35,7 @@ pub fn cut(_: Settle) -> u64 {
     0
 }
 
-pub fn dump_modules(sink: &mut impl Sink, _: bool) {
+pub fn dump_modules(sink: &mut DumpSink, _: bool) {
     sink.more(false);
     sink.more(false);
 }

@@ -61,7 +61,7 @@ impl Call {
         if ticks as f64 * ns_per_tick < MIXED_NS {
             return has_blocked.then_some(ticks);
         }
-        let clocks = [os::monotonic_ns(), os::cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)];
+        let clocks = [os::monotonic_ns(), os::own_cpu_ns()];
         let [elapsed_ns, cpu_ns] = [0, 1].map(|index| clocks[index].saturating_sub(waits.cpu_seen[index].get()));
         waits.cpu_seen.set_all(clocks);
         has_blocked.then(|| ticks.min((elapsed_ns.saturating_sub(cpu_ns) as f64 / ns_per_tick) as u64))

@@ -1,6 +1,6 @@
 //! When threads waited for others, and where. That tells whose work the samples of a pool are.
 
-use crate::live::base::{Pages, Settle, Word, WordArray};
+use crate::live::base::{DumpSink, Pages, Settle, Word, WordArray};
 use crate::live::stacks::{self, StackId};
 use crate::live::thread::{self, Thread};
 use profiler_report::dump::Sink;
@@ -29,11 +29,11 @@ pub fn note(thread: &Thread, stack: StackId, start: u64, end: u64) {
 }
 
 /// Writes how many there was no room for, and then the others.
-pub fn dump(sink: &mut impl Sink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, settle: Settle) {
     let taken = settle.read(&TAKEN) as usize;
     sink.numbers([taken.saturating_sub(Pages::<[Word; 3]>::LENGTH) as u64]);
     sink.list((0..taken).map_while(|index| STORE.get(index)), |sink, [place, start, end]| {
         sink.numbers([place.get() >> 32, start.get(), end.get()]);
-        sink.list(stacks::frames(place.get() as StackId), |sink, address| sink.numbers([address]));
+        sink.stack(stacks::frames(place.get() as StackId));
     });
 }

@@ -12,7 +12,7 @@ mod lives;
 
 pub use calls::syscall;
 
-use crate::live::base::{Settle, Word, WordArray, clock, os};
+use crate::live::base::{DumpSink, Settle, Word, WordArray, clock, os};
 use crate::live::record::{Recorder, Subject, is_enabled};
 use crate::live::stacks::{self, Registers, StackId, machine};
 use crate::live::thread::waits::{Place, Sum};
@@ -149,7 +149,7 @@ fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
 }
 
 /// Writes each thread's life and waits.
-pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
+pub fn dump(sink: &mut DumpSink, settle: Settle, for_a_report: bool) {
     let now = clock::now();
     // Without a thread's CPU time, nothing tells running from waiting.
     let is_known = thread::WAIT_WATCHER.get().is_some() && !os::is_sandboxed();
@@ -169,7 +169,7 @@ pub fn dump(sink: &mut impl Sink, settle: Settle, for_a_report: bool) {
             sink.numbers(figures);
             sink.numbers([is_under_way.into()]);
             for stack in [place.stack, place.lock, place.holder, holders_stack] {
-                sink.list(stacks::frames(stack), |sink, address| sink.numbers([address]));
+                sink.stack(stacks::frames(stack));
             }
         });
     });

@@ -2,7 +2,7 @@
 
 use super::pdata::{Bytes, Table};
 use crate::live::base::os::{self, Image};
-use crate::live::base::{Arena, List};
+use crate::live::base::{Arena, DumpSink, List};
 use profiler_report::dump::Sink;
 use std::fmt::{self, Write};
 use std::ptr;
@@ -56,7 +56,7 @@ pub(super) fn unwind_table(address: u64) -> Option<Table<'static, impl Bytes<'st
 }
 
 /// Writes the modules, and an empty list of functions without symbols.
-pub fn dump(sink: &mut impl Sink, _is_child: bool) {
+pub fn dump(sink: &mut DumpSink, _is_child: bool) {
     // If none has been noted, none is needed.
     for start in LASTING.iter().take(1).flat_map(|_| loaded()) {
         // SAFETY: with no flag it is held, until it is let go here.
@@ -71,7 +71,7 @@ pub fn dump(sink: &mut impl Sink, _is_child: bool) {
     sink.more(false);
 }
 
-fn dump_module(sink: &mut impl Sink, image: Image) {
+fn dump_module(sink: &mut DumpSink, image: Image) {
     let mut path = [0; MAX_PATH_UNITS];
     // SAFETY: the call writes within the length that it is given.
     let length = unsafe { GetModuleFileNameW(image.handle(), path.as_mut_ptr(), path.len() as u32) };

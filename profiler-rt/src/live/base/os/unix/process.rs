@@ -72,6 +72,11 @@ pub fn monotonic_ns() -> u64 {
     return clock_ns(libc::CLOCK_UPTIME_RAW);
 }
 
+/// The CPU time of the calling thread, or 0.
+pub fn own_cpu_ns() -> u64 {
+    cpu_clock_ns(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
 /// The CPU time of all this process's threads, or 0.
 pub fn cpu_ns() -> u64 {
     cpu_clock_ns(libc::CLOCK_PROCESS_CPUTIME_ID)
