@@ -4,7 +4,7 @@
 use super::{Word, memory};
 use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 use std::{ptr, slice};
 
 /// Each chunk is as large as all before it, within these limits.
@@ -15,8 +15,8 @@ const MAX_CHUNK_BYTES: usize = 1 << 20;
 pub struct Arena {
     in_use: AtomicBool,
     next: AtomicPtr<u8>,
-    left: AtomicUsize,
-    mapped: AtomicUsize,
+    left: Word,
+    mapped: Word,
 }
 
 impl Arena {
@@ -24,8 +24,8 @@ impl Arena {
         Arena {
             in_use: AtomicBool::new(false),
             next: AtomicPtr::new(ptr::null_mut()),
-            left: AtomicUsize::new(0),
-            mapped: AtomicUsize::new(0),
+            left: Word::new(0),
+            mapped: Word::new(0),
         }
     }
 
@@ -64,23 +64,23 @@ impl Arena {
         if self.in_use.swap(true, Ordering::Acquire) {
             return None;
         }
-        let needed = layout.size() + layout.align();
-        let chunk_bytes = needed.max(self.mapped.load(Relaxed).clamp(FIRST_CHUNK_BYTES, MAX_CHUNK_BYTES));
-        if self.left.load(Relaxed) < needed
-            && let Some(chunk) = memory::lasting(chunk_bytes)
-        {
-            self.next.store(chunk.as_ptr(), Relaxed);
-            self.left.store(chunk_bytes, Relaxed);
-            self.mapped.fetch_add(chunk_bytes, Relaxed);
-        }
-        let place = (self.left.load(Relaxed) >= needed).then(|| {
-            let next = self.next.load(Relaxed);
-            let padding = next.addr().wrapping_neg() % layout.align();
-            self.next.store(next.wrapping_add(padding + layout.size()), Relaxed);
-            self.left.store(self.left.load(Relaxed) - padding - layout.size(), Relaxed);
-            next.wrapping_add(padding)
-        });
+        let place = self.take(layout);
         self.in_use.store(false, Ordering::Release);
         place
+    }
+
+    fn take(&self, layout: Layout) -> Option<*mut u8> {
+        let needed = layout.size() + layout.align();
+        if (self.left.get() as usize) < needed {
+            let chunk_bytes = needed.max((self.mapped.get() as usize).clamp(FIRST_CHUNK_BYTES, MAX_CHUNK_BYTES));
+            self.next.store(memory::lasting(chunk_bytes)?.as_ptr(), Relaxed);
+            self.left.set(chunk_bytes as u64);
+            self.mapped.add(chunk_bytes as u64);
+        }
+        let next = self.next.load(Relaxed);
+        let padding = next.addr().wrapping_neg() % layout.align();
+        self.next.store(next.wrapping_add(padding + layout.size()), Relaxed);
+        self.left.set(self.left.get() - (padding + layout.size()) as u64);
+        Some(next.wrapping_add(padding))
     }
 }

@@ -78,9 +78,7 @@ pub fn load() -> &'static Settings {
     let arena = Arena::new();
     let is_told = os::with_variable(handover::DIRECTORY_VARIABLE, |_| ()).is_some();
     #[cfg(target_os = "linux")]
-    let may_be_in_run = (is_told || IS_CARRIED) && !os::is_privileged();
-    #[cfg(target_os = "linux")]
-    let may_connect = may_be_in_run && super::tool::note_inherited_sandbox();
+    let may_connect = ((is_told || IS_CARRIED) && !os::is_privileged()).then(super::tool::note_inherited_sandbox);
     #[cfg(unix)]
     os::unless_sandboxed(os::note_process);
     #[cfg(unix)]
@@ -89,10 +87,10 @@ pub fn load() -> &'static Settings {
     let executable = None;
     #[cfg(target_os = "linux")]
     let (run_settings, mailbox) =
-        match may_be_in_run && !is_part_of_a_build(os::path_from(executable.unwrap_or_default())) {
-            true if may_connect => super::tool::find_run(&arena).unzip(),
-            true => (None, super::tool::open_mailbox()),
-            false => (None, None),
+        match may_connect.filter(|_| !is_part_of_a_build(os::path_from(executable.unwrap_or_default()))) {
+            Some(true) => super::tool::find_run(&arena).unzip(),
+            Some(false) => (None, super::tool::open_mailbox()),
+            None => (None, None),
         };
     #[cfg(not(target_os = "linux"))]
     let run_settings: Value = None;
@@ -108,13 +106,10 @@ pub fn load() -> &'static Settings {
     let value = |name: &str| raw(name).filter(|value| !value.is_empty());
     // Whoever runs a setuid program must not get to write files as its owner.
     let path = |name: &str| value(name).filter(|_| !os::is_privileged());
+    let may_sample = !os::is_privileged() && !os::is_sandboxed();
     SETTINGS.set(arena.keep(Settings {
         starts_enabled: raw("PROFILE").is_none_or(means_on),
-        samples: if os::is_privileged() || os::is_sandboxed() {
-            Some(false)
-        } else {
-            raw("PROFILE_SAMPLE").map(means_on)
-        },
+        samples: if may_sample { raw("PROFILE_SAMPLE").map(means_on) } else { Some(false) },
         counts_paths: value("PROFILE_PATHS").is_some_and(means_on),
         only_samples: value(ONLY_SAMPLES_VARIABLE).is_some(),
         table_file: path("PROFILE_FILE"),

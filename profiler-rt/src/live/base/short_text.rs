@@ -15,6 +15,12 @@ impl<const N: usize> ShortText<N> {
         text
     }
 
+    /// Its bytes, and then zeroes.
+    #[cfg(windows)]
+    pub fn padded(self) -> [u8; N] {
+        self.bytes
+    }
+
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.bytes[..self.length]).unwrap_or_default()
     }

@@ -44,11 +44,6 @@ struct EventAttributes {
     unused: [u64; 2],
 }
 
-fn page_bytes() -> usize {
-    // SAFETY: the call takes a plain number.
-    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
-}
-
 /// Opens them for the calling thread, where that is allowed.
 pub fn open_all() {
     let _signals = os::BlockedSignals::all();
@@ -69,7 +64,7 @@ pub fn note_end_of_one() {
 pub fn close_all() {
     for page in PAGES.iter().filter_map(|page| ptr::NonNull::new(page.get() as *mut u8)) {
         // SAFETY: the page is ours, and nothing points into it.
-        unsafe { os::unmap(page, page_bytes()) };
+        unsafe { os::unmap(page, os::page_bytes()) };
     }
     forget_all();
 }
@@ -101,7 +96,7 @@ fn open(period_ns: u64, signals: u64) -> Option<u64> {
             && libc::fcntl(event, libc::F_SETFL, libc::O_ASYNC) == 0
             && libc::ioctl(event, IOC_REFRESH as _, signals) == 0;
         let page = is_set_up
-            .then(|| libc::mmap(ptr::null_mut(), page_bytes(), libc::PROT_READ, libc::MAP_SHARED, event, 0))?;
+            .then(|| libc::mmap(ptr::null_mut(), os::page_bytes(), libc::PROT_READ, libc::MAP_SHARED, event, 0))?;
         (page != libc::MAP_FAILED).then_some(page as u64)
     }
 }

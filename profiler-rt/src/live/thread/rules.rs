@@ -1,7 +1,7 @@
 //! The limits and thresholds of every thread.
 
 use crate::live::base::cpu_clock::CpuClock;
-use crate::live::base::{Word, clock, settings};
+use crate::live::base::{Word, clock, os, settings};
 use crate::live::record::Rules;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -38,10 +38,7 @@ pub fn rules() -> Rules {
         check_interval: if may_lack_samples || has_timeline { 1_024 } else { 8_192 },
         burst_calls: if may_lack_samples { BURST_CALLS } else { 0 },
         least_glimpse_ticks: clock::rough_ticks(LEAST_GLIMPSE_NS),
-        #[cfg(target_os = "linux")]
-        usage: crate::live::base::os::thread_usage,
-        #[cfg(not(target_os = "linux"))]
-        usage: || None,
+        usage: os::thread_usage,
         cpu_ns: CpuClock::now,
         long_ticks: clock::rough_ticks(20_000),
         timeline_slices: if has_timeline { 1 << 17 } else { 0 },

@@ -73,11 +73,5 @@ pub fn voluntary_switches() -> u64 {
 }
 
 fn is_socket(descriptor: libc::c_int) -> bool {
-    // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
-    unsafe {
-        let mut status: libc::stat = std::mem::zeroed();
-        !os::is_sandboxed()
-            && libc::fstat(descriptor, &mut status) == 0
-            && status.st_mode & libc::S_IFMT == libc::S_IFSOCK
-    }
+    !os::is_sandboxed() && os::file_status(descriptor).is_some_and(|file| file.st_mode & libc::S_IFMT == libc::S_IFSOCK)
 }

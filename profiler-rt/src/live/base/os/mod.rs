@@ -24,6 +24,12 @@ pub enum Stream {
     Stderr = 2,
 }
 
+/// Only Linux is asked what a thread has used.
+#[cfg(not(target_os = "linux"))]
+pub fn thread_usage() -> Option<[u64; 3]> {
+    None
+}
+
 /// Only Linux is asked which pages take no RAM.
 #[cfg(not(target_os = "linux"))]
 pub fn absent_bytes(_: usize, _: usize) -> u64 {

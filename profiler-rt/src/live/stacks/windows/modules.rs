@@ -1,10 +1,9 @@
 //! The executable and the libraries that are loaded, on Windows.
 
 use super::pdata::{Bytes, Table};
-use crate::live::base::os::{self, Image};
+use crate::live::base::os::{self, Image, Wide};
 use crate::live::base::{Arena, DumpSink, List};
 use profiler_report::dump::Sink;
-use std::fmt::{self, Write};
 use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -80,12 +79,4 @@ fn dump_module(sink: &mut DumpSink, image: Image) {
     sink.bytes(image.identity().map(u32::to_be_bytes).as_flattened());
     let start = image.handle() as u64;
     sink.numbers([start, start, start + u64::from(image.size()), (Some(image) == Image::own()).into()]);
-}
-
-struct Wide<'a>(&'a [u16]);
-
-impl fmt::Display for Wide<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        char::decode_utf16(self.0.iter().copied()).flatten().try_for_each(|character| formatter.write_char(character))
-    }
 }

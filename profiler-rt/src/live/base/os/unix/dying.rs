@@ -1,6 +1,6 @@
 //! Catching the signals that end a program, and then dying of them after all.
 
-use super::{keeping_errno, process_id};
+use super::{keeping_errno, process_id, unblock};
 use crate::live::base::os::unless_sandboxed;
 use libc::{c_int, c_void, sighandler_t, siginfo_t};
 use std::sync::OnceLock;
@@ -86,15 +86,6 @@ pub fn action_for(signal: c_int, handler: sighandler_t) -> libc::sigaction {
 pub(super) fn set_disposition(signal: c_int, handler: sighandler_t) {
     // SAFETY: the action is a valid one.
     unsafe { sigaction(signal, &action_for(signal, handler), ptr::null_mut()) };
-}
-
-pub(super) fn unblock(signal: c_int) {
-    // SAFETY: zeroes are a valid `sigset_t`, and the calls write only to it.
-    unsafe {
-        let mut set: libc::sigset_t = mem::zeroed();
-        libc::sigaddset(&mut set, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
-    }
 }
 
 /// The signals that the runtime may have a handler for.

@@ -13,6 +13,12 @@ pub(super) const ALIGNMENT: usize = 64 << 10;
 static RESERVE: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
 static RESERVE_LEFT: AtomicUsize = AtomicUsize::new(0);
 
+#[cfg(target_os = "linux")]
+pub fn page_bytes() -> usize {
+    // SAFETY: the call takes a plain number.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
 /// Zeroed memory, which takes up room only where it is written.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     if !is_sandboxed() {

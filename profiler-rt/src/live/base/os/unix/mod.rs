@@ -25,6 +25,7 @@ pub use shared_memory::*;
 pub use signal_stack::*;
 pub use signals::*;
 pub use spare_stack::*;
+pub use streams::file_status;
 pub use thread_exit::*;
 pub use usage::*;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]

@@ -37,11 +37,7 @@ impl SharedMemory {
     pub fn of_file(file: &std::fs::File) -> Option<SharedMemory> {
         let (access, descriptor) = (libc::PROT_READ | libc::PROT_WRITE, std::os::fd::AsRawFd::as_raw_fd(file));
         // Not by `statx`, as std would: the loader has no need of that.
-        // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
-        let length = unsafe {
-            let mut status: libc::stat = std::mem::zeroed();
-            (libc::fstat(descriptor, &mut status) == 0).then_some(status.st_size)?
-        };
+        let length = super::file_status(descriptor)?.st_size;
         let capacity = Some(usize::try_from(length).unwrap_or(usize::MAX)).filter(|&bytes| bytes >= ALIGNMENT)?;
         let mapped_bytes = if is_sandboxed() { bytes_to_set_aside().min(capacity) } else { ALIGNMENT };
         // SAFETY: a mapping at an address of the kernel's choice touches no existing memory.
@@ -89,7 +85,7 @@ impl SharedMemory {
         // SAFETY: the call changes only which pages of the same file the window shows.
         #[cfg(target_os = "linux")]
         unsafe {
-            let page = offset / ALIGNMENT * ALIGNMENT / libc::getauxval(libc::AT_PAGESZ) as usize;
+            let page = offset / ALIGNMENT * ALIGNMENT / super::page_bytes();
             (libc::syscall(libc::SYS_remap_file_pages, window.as_ptr(), WINDOW_BYTES, 0, page, 0) == 0).then_some(())?;
         }
         // SAFETY: that is within the window.

@@ -6,7 +6,6 @@ use std::{mem, ptr};
 
 /// Blocking one of these would turn a crash that the program handles into death.
 const FAULTS: [c_int; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS];
-const REQUESTS_TO_STOP: [c_int; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP];
 /// What a failed write raises.
 const WRITE_SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
 
@@ -16,9 +15,8 @@ pub struct BlockedSignals {
     previous: Option<sigset_t>,
 }
 
-/// The C library keeps this signal from programs: they can neither block it, handle it nor wait for it. It uses it only to
+/// Linux's C library keeps this signal from programs: they can neither block it, handle it nor wait for it. It uses it only to
 /// cancel threads.
-#[cfg(target_os = "linux")]
 pub const RESERVED_SIGNAL: c_int = if cfg!(target_env = "musl") { 33 } else { 32 };
 
 /// `pthread_sigmask`, which would leave the reserved signal out.
@@ -32,15 +30,29 @@ fn change_mask(how: c_int, new: &sigset_t, old: *mut sigset_t) {
     }
 }
 
+fn set_of(signal: c_int) -> sigset_t {
+    // SAFETY: zeroes are a valid `sigset_t`, and the call writes only to it.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigaddset(&mut set, signal);
+        set
+    }
+}
+
+pub(super) fn unblock(signal: c_int) {
+    change_mask(libc::SIG_UNBLOCK, &set_of(signal), ptr::null_mut());
+}
+
 impl BlockedSignals {
     pub fn all() -> Self {
-        Self::all_but([])
+        Self::all_but(&[])
     }
 
     /// For work that may wait on a file, which the user must be able to interrupt.
     pub fn all_but_requests_to_stop() -> Self {
+        let signals = [libc::SIGALRM, libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP];
         // The deadline of a last report is an alarm, which must get through too.
-        Self::all_but(REQUESTS_TO_STOP.into_iter().chain(super::is_dying().then_some(libc::SIGALRM)))
+        Self::all_but(if super::is_dying() { &signals } else { &signals[1..] })
     }
 
     /// The mask from before, unless none are blocked.
@@ -49,16 +61,15 @@ impl BlockedSignals {
     }
 
     /// For before a wait under the [previous](Self::previous) mask, which a sample that was held back would cut short.
-    #[cfg(target_os = "linux")]
     pub fn all_but_samples() -> Self {
-        Self::all_but([RESERVED_SIGNAL])
+        Self::all_but(&[RESERVED_SIGNAL])
     }
 
     pub fn all_but_the_deadline() -> Self {
-        Self::all_but([libc::SIGALRM])
+        Self::all_but(&[libc::SIGALRM])
     }
 
-    fn all_but(exceptions: impl IntoIterator<Item = c_int>) -> Self {
+    fn all_but(exceptions: &[c_int]) -> Self {
         if is_sandboxed() {
             return BlockedSignals { previous: None };
         }
@@ -66,20 +77,13 @@ impl BlockedSignals {
         unsafe {
             let [mut blocked, mut previous]: [sigset_t; 2] = mem::zeroed();
             libc::sigfillset(&mut blocked);
-            #[cfg(target_os = "linux")]
-            let mut blocks_samples = true;
-            for signal in FAULTS.into_iter().chain(exceptions) {
-                match signal {
-                    #[cfg(target_os = "linux")]
-                    RESERVED_SIGNAL => blocks_samples = false,
-                    _ => _ = libc::sigdelset(&mut blocked, signal),
-                }
+            for &signal in FAULTS.iter().chain(exceptions).filter(|&&signal| signal != RESERVED_SIGNAL) {
+                libc::sigdelset(&mut blocked, signal);
             }
             // The C library refuses to name it.
-            #[cfg(target_os = "linux")]
-            if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+            if cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))) {
                 let (word, bit) = (&mut *(&raw mut blocked).cast::<u64>(), 1 << (RESERVED_SIGNAL - 1));
-                *word = if blocks_samples { *word | bit } else { *word & !bit };
+                *word = if exceptions.contains(&RESERVED_SIGNAL) { *word & !bit } else { *word | bit };
             }
             change_mask(libc::SIG_BLOCK, &blocked, &mut previous);
             BlockedSignals { previous: Some(previous) }
@@ -112,28 +116,19 @@ impl Drop for IgnoredWriteSignals {
     fn drop(&mut self) {
         for (mut signal, was_pending) in WRITE_SIGNALS.into_iter().zip(self.were_pending) {
             if is_pending(signal) && !was_pending {
-                // SAFETY: as in `all_but`. The signal is pending and blocked, so `sigwait` returns at once.
-                unsafe {
-                    let mut set: sigset_t = mem::zeroed();
-                    libc::sigaddset(&mut set, signal);
-                    libc::sigwait(&set, &mut signal);
-                }
+                // SAFETY: the call writes only the number. The signal is pending and blocked, so it returns at once.
+                unsafe { libc::sigwait(&set_of(signal), &mut signal) };
             }
         }
     }
 }
 
-/// Whether the calling thread blocks any of `signals`.
-fn blocks_any(signals: impl IntoIterator<Item = c_int>) -> bool {
-    let Some(previous) = BlockedSignals::all().previous else { return false };
-    // SAFETY: the call only reads the set.
-    signals.into_iter().any(|signal| unsafe { libc::sigismember(&previous, signal) } == 1)
-}
-
 /// Whether the calling thread blocks a signal that has a handler, as it does while that runs.
 pub fn may_be_in_handler() -> bool {
-    let has_handler = |&signal: &c_int| ![libc::SIG_DFL, libc::SIG_IGN].contains(&super::disposition(signal));
-    blocks_any((1..32).filter(has_handler))
+    let Some(mask) = BlockedSignals::all().previous else { return false };
+    let has_handler = |signal| ![libc::SIG_DFL, libc::SIG_IGN].contains(&super::disposition(signal));
+    // SAFETY: the call only reads the set.
+    (1..32).any(|signal| unsafe { libc::sigismember(&mask, signal) } == 1 && has_handler(signal))
 }
 
 fn is_pending(signal: c_int) -> bool {

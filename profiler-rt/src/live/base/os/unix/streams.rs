@@ -1,20 +1,24 @@
 //! The standard streams, reached without Rust's locks and buffers.
 
-use crate::live::base::os::{FileId, Stream, is_sandboxed};
+use crate::live::base::os::{FileId, Stream, is_sandboxed, unless_sandboxed};
 use std::{io, mem, ptr};
 
 /// How long to wait for a full pipe. Its reader may be waiting for this program to end.
-const PATIENCE_SECONDS: u8 = 5;
+const PATIENCE: libc::timeval = libc::timeval { tv_sec: 5, tv_usec: 0 };
+
+/// What `fstat` says, even in a sandbox.
+pub fn file_status(descriptor: libc::c_int) -> Option<libc::stat> {
+    // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
+    unsafe {
+        let mut status = mem::zeroed();
+        (libc::fstat(descriptor, &mut status) == 0).then_some(status)
+    }
+}
 
 impl Stream {
     /// What the stream is open on, if anything.
     pub fn file_id(self) -> Option<FileId> {
-        // SAFETY: zeroes are a valid `stat`, which is all that the call writes.
-        unsafe {
-            let mut status: libc::stat = mem::zeroed();
-            (!is_sandboxed() && libc::fstat(self as i32, &mut status) == 0)
-                .then_some([status.st_dev as _, status.st_ino as _])
-        }
+        unless_sandboxed(|| file_status(self as i32))?.map(|status| [status.st_dev as _, status.st_ino as _])
     }
 
     pub fn is_terminal(self) -> bool {
@@ -31,43 +35,36 @@ impl Stream {
         }
     }
 
-    pub fn write_all(mut self, text: &str) -> io::Result<()> {
-        io::Write::write_all(&mut self, text.as_bytes())
+    pub fn write_all(self, text: &str) -> io::Result<()> {
+        let (mut bytes, mut patience) = (text.as_bytes(), PATIENCE);
+        while !bytes.is_empty() {
+            match self.write(bytes, &mut patience) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => (bytes, patience) = (&bytes[written..], PATIENCE),
+                // Linux leaves the time that remains, so a helper's ticks do not renew the patience.
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
-}
 
-impl io::Write for Stream {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn write(self, bytes: &[u8], patience: &mut libc::timeval) -> io::Result<usize> {
         if is_sandboxed() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        // Not `poll`, which fails where the limit on open files is 0.
-        // SAFETY: zeroes are a valid `fd_set`, which has room for a standard stream.
-        let ready = unsafe {
-            let (mut streams, mut patience) =
-                (mem::zeroed(), libc::timeval { tv_sec: PATIENCE_SECONDS.into(), tv_usec: 0 });
-            libc::FD_SET(*self as i32, &mut streams);
-            // Linux leaves the time that remains, so a helper's ticks do not renew the patience.
-            loop {
-                let ready =
-                    libc::select(*self as i32 + 1, ptr::null_mut(), &mut streams, ptr::null_mut(), &mut patience);
-                if ready >= 0 || io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                    break ready;
-                }
+        // SAFETY: zeroes are a valid `fd_set`, which has room for a standard stream. The write is within its length.
+        let written = unsafe {
+            let mut streams = mem::zeroed();
+            libc::FD_SET(self as i32, &mut streams);
+            // Not `poll`, which fails where the limit on open files is 0.
+            match libc::select(self as i32 + 1, ptr::null_mut(), &mut streams, ptr::null_mut(), patience) {
+                0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "nobody is reading it")),
+                // No more than a pipe that has room is sure to take, so this never blocks.
+                1.. => libc::write(self as i32, bytes.as_ptr().cast(), bytes.len().min(libc::PIPE_BUF)),
+                _ => -1,
             }
         };
-        match ready {
-            0 => return Err(io::Error::new(io::ErrorKind::TimedOut, "nobody is reading it")),
-            ..0 => return Err(io::Error::last_os_error()),
-            _ => {}
-        }
-        // No more than a pipe that has room is sure to take, so this never blocks.
-        // SAFETY: the call reads within the length that it is given.
-        let written = unsafe { libc::write(*self as i32, bytes.as_ptr().cast(), bytes.len().min(libc::PIPE_BUF)) };
         usize::try_from(written).map_err(|_| io::Error::last_os_error())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

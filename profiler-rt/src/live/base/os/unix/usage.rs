@@ -105,8 +105,7 @@ pub fn absent_bytes(address: usize, bytes: usize) -> u64 {
     if !is_allowed || os::is_sandboxed() {
         return 0;
     }
-    // SAFETY: the call takes a plain number.
-    let (page, mut states) = (unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize, [0u8; 256]);
+    let (page, mut states) = (os::page_bytes(), [0u8; 256]);
     let (start, end, step) = (address.next_multiple_of(page), (address + bytes) / page * page, page * states.len());
     let absent = (start..end).step_by(step).map_while(|at| {
         let states = &mut states[..step.min(end - at) / page];

@@ -1,5 +1,7 @@
 //! Memory, clocks and the environment. None of it allocates.
 
+use crate::live::base::ShortText;
+use std::fmt::{self, Write};
 use std::path::Path;
 use std::ptr::{self, NonNull};
 use windows_sys::Win32::Foundation::{FILETIME, GetLastError, SetLastError};
@@ -80,14 +82,21 @@ fn memory_counters() -> Option<PROCESS_MEMORY_COUNTERS> {
     (has_read != 0).then_some(counters)
 }
 
+/// A text of the system's.
+pub struct Wide<'a>(pub &'a [u16]);
+
+impl fmt::Display for Wide<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut characters = char::decode_utf16(self.0.iter().copied());
+        characters.try_for_each(|character| formatter.write_char(character.unwrap_or(char::REPLACEMENT_CHARACTER)))
+    }
+}
+
 /// Shows `read`, as UTF-8, what `fetch` puts in a buffer. It returns the length, or `None` if there is nothing.
 fn with_text<T>(fetch: impl FnOnce(&mut [u16]) -> Option<u32>, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
-    let (mut wide, mut bytes, mut length) = ([0; MAX_TEXT_UNITS], [0; 3 * MAX_TEXT_UNITS], 0);
+    let mut wide = [0; MAX_TEXT_UNITS];
     let units = fetch(&mut wide)? as usize;
-    for character in char::decode_utf16(wide.get(..units)?.iter().copied()) {
-        length += character.unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf8(&mut bytes[length..]).len();
-    }
-    Some(read(&bytes[..length]))
+    Some(read(ShortText::<{ 3 * MAX_TEXT_UNITS }>::of(&Wide(wide.get(..units)?)).as_str().as_bytes()))
 }
 
 /// Shows `read` the value of an environment variable, if it is set.

@@ -1,5 +1,7 @@
 //! Starting, naming and ending threads. Nothing here calls Rust's allocator, as `thread_local!` does on windows-gnu.
 
+use super::Wide;
+use crate::live::base::ShortText;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
@@ -43,13 +45,8 @@ pub fn thread_name() -> [u8; THREAD_NAME_BYTES] {
     // SAFETY: on success the call gives a text that ends in a zero, which is ours to free.
     unsafe {
         if GetThreadDescription(GetCurrentThread(), &mut description) >= 0 && !description.is_null() {
-            let units = (0..).map(|index| *description.add(index)).take_while(|&unit| unit != 0);
-            let bytes = char::decode_utf16(units).flatten().flat_map(|character| {
-                let mut bytes = [0; 4];
-                let length = character.encode_utf8(&mut bytes).len();
-                bytes.into_iter().take(length)
-            });
-            name.iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
+            let units = (0..).take_while(|&index| *description.add(index) != 0).count();
+            name = ShortText::of(&Wide(std::slice::from_raw_parts(description, units))).padded();
             LocalFree(description.cast());
         }
     }
