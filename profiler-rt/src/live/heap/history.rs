@@ -46,13 +46,8 @@ impl History {
     }
 
     fn levels(&self) -> impl Iterator<Item = [u64; 2]> {
-        let points = self
-            .levels
-            .as_flattened()
-            .iter()
-            .map(Word::get)
-            .zip(0u64..)
-            .filter(|point| point.0 > 0 && self.start.get() > 0);
+        let points = self.levels.as_flattened().iter().map(Word::get).zip(0u64..);
+        let points = points.filter(|point| point.0 > 0 && self.start.get() > 0);
         points.map(|(level, halves)| [self.start.get() + (halves << self.length_bits.get()) / 2, level - 1])
     }
 }

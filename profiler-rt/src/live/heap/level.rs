@@ -65,6 +65,15 @@ pub fn check(meter: &Meter) {
     meter.settled_room.set((room + own).cast_unsigned());
 }
 
+/// The same, unless the calling thread is inside a probe.
+pub fn check_own() {
+    let recorder = thread::recorder();
+    if let Some(node) = recorder.claim() {
+        check(&recorder.heap);
+        recorder.release(node);
+    }
+}
+
 /// Returns the peak.
 fn raise_peak(live: i64) -> i64 {
     if live > SHARED.peak.load(Relaxed) && is_enabled() && SHARED.peak.fetch_max(live, Relaxed) < live {
@@ -103,13 +112,11 @@ pub fn forget_peak(live: u64) {
     SHARED.peak_at.set(clock::now());
     SHARED.peak_number.fetch_add(1, Relaxed);
     history::forget();
-    if let Some(node) = thread::recorder().claim() {
-        check(&thread::recorder().heap);
-        thread::recorder().release(node);
-    }
+    check_own();
 }
 
-pub fn restart() {
+/// What a forked child inherits is its parent's to report.
+pub fn restart_in_child() {
     FORKED_AT.set(clock::now());
     SHARED.live.store(0, Relaxed);
     for meter in thread::all().map(|thread| &thread.recorder.heap) {

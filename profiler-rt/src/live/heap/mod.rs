@@ -15,6 +15,7 @@ mod sampled;
 mod untouched;
 
 pub use c_library::{DEFAULT_ALLOCATOR, DefaultAllocator, uncounted};
+pub use level::restart_in_child;
 
 use crate::live::base::{DumpSink, Settle, clock, os};
 use crate::live::record::meter::{Kind, Source};
@@ -147,10 +148,7 @@ extern "C" fn forget(address: usize) {
     if clock::rough_ns(clock::now().saturating_sub(born_at)) < SHORT_LIFE_NS {
         origin.short_lived.fetch_add(weight, Relaxed);
     }
-    if let Some(node) = thread::recorder().claim() {
-        level::check(&thread::recorder().heap);
-        thread::recorder().release(node);
-    }
+    level::check_own();
 }
 
 pub fn stray_allocations(settle: Settle) -> [u64; 2] {
@@ -164,11 +162,6 @@ pub fn note_exit() {
         let was_called = is_in_a_call || os::keeping_errno(|| stacks::is_inside(std::process::exit as *const ()));
         HAS_RETURNED.store(os::is_main_thread() && !was_called, Relaxed);
     }
-}
-
-/// What a forked child inherits is its parent's to report.
-pub fn restart_in_child() {
-    level::restart();
 }
 
 /// Writes whether there is a heap to speak of, its levels, and the origins of each thread.

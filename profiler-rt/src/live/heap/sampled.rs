@@ -53,17 +53,21 @@ pub fn may_hold(address: usize) -> bool {
     word.load(Relaxed) & bit != 0
 }
 
+/// The slots of a level, if it has been made.
+fn slots(level: usize) -> Option<&'static [Slot]> {
+    let first = NonNull::new(LEVELS[level].load(Acquire))?;
+    // SAFETY: the level has that many slots, in memory that is aligned, zeroed and lasting.
+    Some(unsafe { std::slice::from_raw_parts(first.as_ptr(), FIRST_SLOTS << (2 * level)) })
+}
+
 fn bucket(level: usize, address: usize, makes_level: bool) -> Option<&'static [Slot]> {
-    let slots = FIRST_SLOTS << (2 * level);
-    if makes_level && LEVELS[level].load(Relaxed).is_null() {
-        let memory = memory::lasting(slots * size_of::<Slot>())?;
+    let length = FIRST_SLOTS << (2 * level);
+    if makes_level && slots(level).is_none() {
+        let memory = memory::lasting(length * size_of::<Slot>())?;
         let _ = LEVELS[level].compare_exchange(null_mut(), memory.cast().as_ptr(), Release, Relaxed);
     }
-    let first = NonNull::new(LEVELS[level].load(Acquire))?.as_ptr();
-    let index =
-        ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % slots / BUCKET_SLOTS * BUCKET_SLOTS;
-    // SAFETY: the level has that many slots, in memory that is aligned, zeroed and lasting.
-    Some(unsafe { std::slice::from_raw_parts(first.add(index), BUCKET_SLOTS) })
+    let index = ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % length;
+    slots(level)?[index / BUCKET_SLOTS * BUCKET_SLOTS..].get(..BUCKET_SLOTS)
 }
 
 /// Says whether there was room. No other thread has the address yet, so none can be taking it.
@@ -98,14 +102,8 @@ pub fn remove(address: usize) -> Option<Block> {
 
 /// Each with its address.
 pub fn all() -> impl Iterator<Item = (usize, Block)> {
-    // SAFETY: as in `bucket`.
-    let slots =
-        |first: NonNull<Slot>, level| unsafe { std::slice::from_raw_parts(first.as_ptr(), FIRST_SLOTS << (2 * level)) };
-    let levels =
-        (0..LEVELS.len()).map_while(move |level| Some(slots(NonNull::new(LEVELS[level].load(Acquire))?, level)));
-    levels
-        .flatten()
-        .filter_map(|slot| Some(slot.address.load(Relaxed)).filter(|&address| address != 0).zip(slot.block()))
+    let slots = (0..LEVELS.len()).map_while(slots).flatten();
+    slots.filter_map(|slot| Some(slot.address.load(Relaxed)).filter(|&address| address != 0).zip(slot.block()))
 }
 
 #[cfg(test)]

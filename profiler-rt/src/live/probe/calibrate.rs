@@ -63,9 +63,13 @@ fn measure(recorder: &'static Recorder) -> Costs {
 
 /// How far `meter` moves for each `call`.
 fn median(meter: impl Fn() -> u64, call: impl Fn()) -> f64 {
-    let mut batches = [(); BATCHES].map(|()| batch(&meter, &call));
-    batches.sort_unstable();
-    batches[BATCHES / 2] as f64 / CALLS as f64
+    middle(&[(); BATCHES].map(|()| batch(&meter, &call))) as f64 / CALLS as f64
+}
+
+/// Without a sort, which would take longer to compile than all of this file.
+fn middle(values: &[u64]) -> u64 {
+    let is_in_lower_half = |value: &u64| values.iter().filter(|&other| other < value).count() <= values.len() / 2;
+    values.iter().copied().filter(is_in_lower_half).max().unwrap_or(0)
 }
 
 #[inline(never)]

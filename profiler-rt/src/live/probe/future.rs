@@ -56,16 +56,8 @@ impl<F: Future> Future for Polled<F> {
 impl State {
     #[inline(always)]
     pub(super) fn new(site: &'static Site) -> State {
-        State {
-            site,
-            polls: 0,
-            first_poll: None,
-            busy_ticks: 0,
-            spans: None,
-            suspension: None,
-            mark: Mark::default(),
-            activation: None,
-        }
+        let mark = Mark::default();
+        State { site, polls: 0, first_poll: None, busy_ticks: 0, spans: None, suspension: None, mark, activation: None }
     }
 
     #[inline(always)]

@@ -38,12 +38,8 @@ pub fn interval() -> Option<Duration> {
 /// Whether any file is asked for that this process could write.
 pub fn has_files() -> bool {
     let settings = settings::get();
-    let files = [
-        settings.json_file,
-        settings.table_file.filter(|&path| path != b"-"),
-        settings.flame_file,
-        settings.trace_file,
-    ];
+    let table_file = settings.table_file.filter(|&path| path != b"-");
+    let files = [settings.json_file, table_file, settings.flame_file, settings.trace_file];
     settings::REPORTS_BY_ITSELF && files != [None; 4]
 }
 

@@ -289,37 +289,33 @@ impl Recorder {
         height: u64,
         clock: &impl Fn() -> u64,
     ) -> Option<&'static Node> {
-        let open = |node| {
-            self.enter_gauge(node);
-            Some(self.open(node, entry, height, clock))
+        let Some(node) = self.tree.child(parent, site).or_else(|| self.add_or_count(parent, site, entry)) else {
+            self.release(parent);
+            return None;
         };
-        if let Some(node) = self.tree.child(parent, site) {
-            return open(node);
+        self.enter_gauge(node);
+        Some(self.open(node, entry, height, clock))
+    }
+
+    /// Makes the node of a new path. If that may not be, the call is only counted.
+    fn add_or_count(&'static self, parent: &'static Node, site: &'static Site, entry: Entry) -> Option<&'static Node> {
+        let (id, calls) = (site.register(), u64::from(entry != Entry::Resume));
+        if site.is_off() {
+            return None;
         }
-        let id = site.register();
-        if !site.is_off() {
-            let calls = u64::from(entry != Entry::Resume);
-            match self.stats(id, site).zip(self.rules.get()) {
-                Some((stats, rules)) => match self.add_node(parent, stats, rules) {
-                    Some(node) => return open(node),
-                    None => {
-                        stats.refused.total.add(calls);
-                        // The recursion may go on for long, and the slow path is dear.
-                        let quota = entry == Entry::AdaptiveCall
-                            && stats.timing != Timing::Requested
-                            && parent.depth >= rules.max_depth;
-                        let earlier = if quota { self.allow(stats, rules) } else { 0 };
-                        self.past_limits.total.add(calls + earlier);
-                    }
-                },
-                None if calls > 0 => {
-                    site.count_stray();
-                    self.past_limits.total.add(calls);
-                }
-                None => {}
+        if let Some((stats, rules)) = self.stats(id, site).zip(self.rules.get()) {
+            if let Some(node) = self.add_node(parent, stats, rules) {
+                return Some(node);
             }
+            stats.refused.total.add(calls);
+            // The recursion may go on for long, and the slow path is dear.
+            if entry == Entry::AdaptiveCall && stats.timing != Timing::Requested && parent.depth >= rules.max_depth {
+                self.past_limits.total.add(self.allow(stats, rules));
+            }
+        } else if calls > 0 {
+            site.count_stray();
         }
-        self.release(parent);
+        self.past_limits.total.add(calls);
         None
     }
 

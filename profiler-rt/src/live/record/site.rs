@@ -81,17 +81,8 @@ impl SiteState {
 impl Site {
     /// A site with no place in the source.
     pub(crate) const fn new(kind: SiteKind, mode: Mode, name: &'static str) -> Self {
-        Site {
-            state: SiteState::NEW,
-            mode,
-            kind,
-            line: 0,
-            column: 0,
-            digest: 0,
-            is_tiny: false,
-            file: "",
-            name: Name::Text(name),
-        }
+        let name = Name::Text(name);
+        Site { state: SiteState::NEW, mode, kind, line: 0, column: 0, digest: 0, is_tiny: false, file: "", name }
     }
 
     /// A site of the profiler's own, which `disable` does not reach. Each needs a different small `number`.

@@ -7,7 +7,6 @@ use super::node::Node;
 use super::site::{Mode, Site};
 use super::stats::SiteStats;
 use crate::live::base::{Arena, Link, Word};
-
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,7 +23,6 @@ pub struct Tree {
     mask: Word,
     root: Link<Node>,
     newest: Link<Node>,
-    size: Word,
 }
 
 impl Tree {
@@ -88,7 +86,6 @@ impl Tree {
         self.insert(node);
         self.newest.get()?.next.set(Some(node));
         self.newest.set(Some(node));
-        self.size.add(1);
         Some(node)
     }
 
@@ -106,7 +103,7 @@ impl Tree {
 
     /// The number of nodes, without the root.
     pub fn size(&self) -> usize {
-        self.size.get() as usize
+        self.newest.get().map_or(0, |node| node.index as usize)
     }
 
     /// Every node but the root, in order of creation, and so parents first.

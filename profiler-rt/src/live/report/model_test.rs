@@ -71,13 +71,8 @@ struct Simulation {
 
 impl Simulation {
     fn new(rules: Rules) -> Self {
-        Simulation {
-            recorder: Recorder::new(rules).unwrap(),
-            clock: Cell::new(1_000),
-            costs: COSTS,
-            frames: Vec::new(),
-            log: Vec::new(),
-        }
+        let recorder = Recorder::new(rules).unwrap();
+        Simulation { recorder, clock: Cell::new(1_000), costs: COSTS, frames: Vec::new(), log: Vec::new() }
     }
 
     fn pass(&self, ticks: f64) -> u64 {
@@ -104,26 +99,18 @@ impl Simulation {
         self.read(0, true, Settle::Peek).functions.into_iter().find(|function| function.line == line).unwrap()
     }
 
-    fn enter_as(&mut self, index: usize, entry: Entry) -> Option<&'static Node> {
+    fn enter(&mut self, index: usize) {
         let site = &SITES[index];
+        let entry = if site.mode == Mode::Timed { Entry::Call } else { Entry::AdaptiveCall };
         let mut node = None;
         if site.mode == Mode::Timed || !self.recorder.count(site) {
             let parent = self.recorder.claim().unwrap();
             node = self.recorder.enter(parent, (site, entry), self.stack_pointer(), &|| self.pass(COSTS.outside));
-            self.pass(if node.is_some() {
-                COSTS.inside
-            } else {
-                COSTS.recursive * f64::from(std::ptr::eq(parent.site, site))
-            });
+            let recursion = COSTS.recursive * f64::from(std::ptr::eq(parent.site, site));
+            self.pass(if node.is_some() { COSTS.inside } else { recursion });
         }
         self.log.push(Event::Enter { site: index, is_clocked: node.is_some() });
-        node
-    }
-
-    fn enter(&mut self, index: usize) {
-        let entry = if SITES[index].mode == Mode::Timed { Entry::Call } else { Entry::AdaptiveCall };
-        let frame = self.enter_as(index, entry).map(|node| (node, entry));
-        self.frames.push(frame);
+        self.frames.push(node.map(|node| (node, entry)));
     }
 
     fn work(&mut self, ticks: u64) {
@@ -179,11 +166,9 @@ impl Simulation {
 
 fn by_site(profile: &Profile) -> [Summary; 8] {
     let mut summaries = [Summary::default(); 8];
-    profile
-        .functions
-        .iter()
-        .zip(profile.summaries())
-        .for_each(|(function, summary)| summaries[function.line as usize] = summary);
+    for (function, summary) in profile.functions.iter().zip(profile.summaries()) {
+        summaries[function.line as usize] = summary;
+    }
     summaries
 }
 
@@ -201,12 +186,7 @@ fn model(threads: &[Simulation], has_times: [bool; 8]) -> [(u64, u64, u64); 8] {
                 }
                 Event::Work(ticks) => {
                     stack.iter().flatten().next_back().into_iter().for_each(|&site| figures[site].1 += ticks);
-                    stack
-                        .iter()
-                        .flatten()
-                        .collect::<BTreeSet<_>>()
-                        .into_iter()
-                        .for_each(|&site| figures[site].2 += ticks);
+                    BTreeSet::from_iter(stack.iter().flatten()).into_iter().for_each(|&site| figures[site].2 += ticks);
                 }
                 Event::Exit => drop(stack.pop()),
             }
@@ -245,12 +225,8 @@ fn random_programs_agree_with_the_model() {
         let summaries = by_site(&profile);
         let expected = model(&threads, summaries.map(|summary| summary.timed));
         assert_eq!(summaries.map(|summary| (summary.calls, summary.own, summary.total)), expected, "seed {seed}");
-        if !has_limits {
-            assert!(
-                [0, 1, 2, LONG].iter().all(|&site| summaries[site].timed_calls == summaries[site].calls),
-                "seed {seed}"
-            );
-        }
+        let is_all_timed = |site: usize| summaries[site].timed_calls == summaries[site].calls;
+        assert!(has_limits || [0, 1, 2, LONG].into_iter().all(is_all_timed), "seed {seed}");
         limited += usize::from(profile.calls_past_limits > 0);
         folded += usize::from(summaries[SHORT + 1].calls > 0 && !summaries[SHORT + 1].timed);
         partial += usize::from(summaries[FICKLE].is_partial());
@@ -476,16 +452,11 @@ fn percentiles_are_within_five_percent_across_threads_and_drains() {
         let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
         let found = &profile.functions.iter().find(|function| function.line == 1).unwrap().durations;
         durations.sort_unstable();
-        assert_eq!(
-            (found.calls(), found.max_ns),
-            (durations.len() as u64, durations[durations.len() - 1]),
-            "seed {seed}"
-        );
+        let longest = durations[durations.len() - 1];
+        assert_eq!((found.calls(), found.max_ns), (durations.len() as u64, longest), "seed {seed}");
         for percent in [50, 95, 99] {
-            let (exact, ours) = (
-                durations[(durations.len() * percent).div_ceil(100) - 1],
-                found.percentile_ns(percent as f64).unwrap(),
-            );
+            let exact = durations[(durations.len() * percent).div_ceil(100) - 1];
+            let ours = found.percentile_ns(percent as f64).unwrap();
             assert!(exact.abs_diff(ours) * 20 <= exact, "seed {seed}: p{percent} is {ours}, not {exact}");
         }
     }
@@ -570,13 +541,8 @@ fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
         (profile.functions[callee.function.unwrap()].line as usize, callee.ns, call.blocked_ns, call.parts.len())
     };
     let expected = [(144_000, 0, 1), (128_000, 3_200, 2), (112_000, 0, 1), (96_000, 0, 1)];
-    assert!(
-        profile
-            .slow_calls()
-            .iter()
-            .map(|(_, call)| outline(call))
-            .eq(expected.map(|(ns, blocked, parts)| (LONG, ns, blocked, parts)))
-    );
+    let found = Vec::from_iter(profile.slow_calls().iter().map(|(_, call)| outline(call)));
+    assert_eq!(found, expected.map(|(ns, blocked, parts)| (LONG, ns, blocked, parts)));
     thread.call(0, 6_000);
     assert_eq!(thread.read(0, true, Settle::Drain).threads[0].slowest.len(), 1);
 }

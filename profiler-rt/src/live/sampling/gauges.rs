@@ -36,7 +36,9 @@ pub fn switch(enabled: bool) {
 }
 
 pub fn dump(sink: &mut DumpSink, settle: Settle) {
-    let all = thread::all().flat_map(|thread| {
+    // In a sandbox, those that were running when their clock went out of reach would be short.
+    let is_known = !os::is_sandboxed();
+    let all = thread::all().filter(|_| is_known).flat_map(|thread| {
         let now_ns = thread.try_holding(|| cpu_ns(thread)).unwrap_or(0);
         thread.recorder.gauges().map(move |(node, gauge)| {
             let ns = gauge.time.pending(gauge.stopwatch.ticks(now_ns), is_enabled(), settle);

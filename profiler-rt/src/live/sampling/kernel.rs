@@ -7,6 +7,7 @@
 //! liburing and rustix have the instruction inline. Nothing tells of such a call until it has been cut short, so a program
 //! with that very instruction has those timers from the start.
 
+use crate::live::stacks::modules;
 use std::ffi::CStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,18 +20,16 @@ pub fn can_be_sampled() -> bool {
     CAN_BE_SAMPLED.load(Relaxed)
 }
 
-/// Decides it. `any_code` says whether a test holds for any of the program's code.
-pub fn examine(any_code: impl FnOnce(fn(&[u8]) -> bool) -> bool) {
+/// Decides it.
+pub fn examine() {
     // SAFETY: zeroes are a valid `utsname`, which the call fills with C strings.
     let version = unsafe {
         let mut system: libc::utsname = std::mem::zeroed();
         libc::uname(&mut system);
         version_of(CStr::from_ptr(system.release.as_ptr()).to_bytes())
     };
-    CAN_BE_SAMPLED.store(
-        version >= [5, if cfg!(target_arch = "x86_64") { 10 } else { 16 }] && !any_code(enters_io_uring_inline),
-        Relaxed,
-    );
+    let is_recent = version >= [5, if cfg!(target_arch = "x86_64") { 10 } else { 16 }];
+    CAN_BE_SAMPLED.store(is_recent && !modules::any_code(enters_io_uring_inline), Relaxed);
 }
 
 fn version_of(release: &[u8]) -> [u32; 2] {

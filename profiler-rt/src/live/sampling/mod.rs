@@ -21,7 +21,6 @@ use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher, checkpoints};
 use libc::{c_int, c_void, siginfo_t};
 use profiler_report::Side;
-use profiler_report::dump::Sink;
 use std::hint::black_box;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -47,7 +46,7 @@ pub fn is_possible() -> bool {
 /// Makes ready for threads to start their samplers. This is for load time.
 pub fn start() {
     modules::note_those_at_start();
-    kernel::examine(modules::any_code);
+    kernel::examine();
     timer::measure_tick();
     signal::take(own_handler());
     IS_RUNNING.store(true, Relaxed);
@@ -91,7 +90,7 @@ fn start_thread(thread: &Thread) {
 fn start_if_room(thread: &Thread) {
     let stack = os::signal_stack();
     if IS_RUNNING.load(Relaxed) && stack.ss_size >= LEAST_SIGNAL_STACK_BYTES {
-        thread.timers.start();
+        thread.timers.start(kernel::can_be_sampled());
     } else if IS_RUNNING.load(Relaxed) && stack.ss_size > 0 {
         STACK_IS_SMALL.post();
     }
@@ -138,7 +137,10 @@ pub fn before_io_uring() {
     let sees_kernel = |own: &&Thread| own.timers.sees_kernel.get() != 0 && own.timers.timer.get() != 0;
     if let Some(thread) = thread::own().filter(sees_kernel).filter(|_| !os::is_sandboxed()) {
         let _signals = os::BlockedSignals::all();
-        thread.holding(|| thread.timers.avoid_kernel());
+        thread.holding(|| {
+            thread.timers.stop();
+            thread.timers.start(false);
+        });
     }
 }
 
@@ -180,12 +182,7 @@ pub fn finish() {
 
 /// Writes the gauges, and then the samples.
 pub fn dump(sink: &mut DumpSink, settle: Settle) {
-    // Those that were running when their clock went out of reach would be short.
-    if os::is_sandboxed() {
-        sink.more(false)
-    } else {
-        gauges::dump(sink, settle)
-    }
+    gauges::dump(sink, settle);
     store::dump(sink, settle);
 }
 

@@ -26,14 +26,12 @@ static TAKEN: AtomicU64 = AtomicU64::new(0);
 struct Slot {
     /// Odd while a thread is writing the rest.
     version: AtomicU64,
-    /// The thread and the node, and then the gauge and the side, each plus one or else 0.
-    place: [Word; 2],
-    at_ns: Word,
-    ns: Word,
+    /// The thread with the node; the gauge with the side, each plus one or else 0; when it was taken; the time that it stands
+    /// for; and the outer part of its stack.
+    figures: [Word; 5],
     tag: Link<TagName>,
     /// Innermost first, and then zeroes.
     stack: [Word; INNER_FRAMES],
-    outer: Word,
 }
 
 #[derive(Clone, Copy)]
@@ -57,34 +55,22 @@ pub fn add(place: Place, (samples, ns): (u64, u64), tag: Option<&'static TagName
         let mut frames = frames.take(MOST_FRAMES).fuse();
         ([(); INNER_FRAMES].map(|()| frames.next().unwrap_or(0)), stacks::number_outer(frames))
     });
-    (0..samples).for_each(|_| add_one(place, ns / samples, tag, || *stack));
-}
-
-fn add_one(
-    place: Place,
-    ns: u64,
-    tag: Option<&'static TagName>,
-    stack: impl FnOnce() -> ([u64; INNER_FRAMES], StackId),
-) {
-    let number = TAKEN.fetch_add(1, Relaxed);
-    let position = if number < SLOTS as u64 { number } else { scrambled(number) % (number + 1) };
-    let Some(slot) = STORE.make(position as usize) else { return };
-    let version = slot.version.fetch_or(1, Acquire);
-    if version % 2 == 1 {
-        return;
-    }
-    fence(Release);
     let [gauge, side] = [place.gauge, place.side.map(|side| side as u32)].map(|own| own.map_or(0, |own| own + 1));
-    for (word, [high, low]) in slot.place.iter().zip([[place.thread, place.node], [gauge, side]]) {
-        word.set(u64::from(high) << 32 | u64::from(low));
+    let place = [[place.thread, place.node], [gauge, side]].map(|[high, low]| u64::from(high) << 32 | u64::from(low));
+    for _ in 0..samples {
+        let number = TAKEN.fetch_add(1, Relaxed);
+        let position = if number < SLOTS as u64 { number } else { scrambled(number) % (number + 1) };
+        let Some(slot) = STORE.make(position as usize) else { continue };
+        let version = slot.version.fetch_or(1, Acquire);
+        if version.is_multiple_of(2) {
+            fence(Release);
+            let at_ns = os::monotonic_ns();
+            slot.figures.set_all([place[0], place[1], at_ns, ns / samples, stack.1.into()]);
+            slot.tag.set(tag);
+            slot.stack.set_all(stack.0);
+            slot.version.store(version + 2, Release);
+        }
     }
-    slot.at_ns.set(os::monotonic_ns());
-    slot.ns.set(ns);
-    slot.tag.set(tag);
-    let (inner, outer) = stack();
-    slot.stack.set_all(inner);
-    slot.outer.set(outer.into());
-    slot.version.store(version + 2, Release);
 }
 
 pub fn taken() -> u64 {
@@ -105,11 +91,7 @@ pub fn dump(sink: &mut DumpSink, settle: Settle) {
     let kept = stored.min(most);
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
-        let sample = (
-            [&slot.place[0], &slot.place[1], &slot.at_ns, &slot.ns, &slot.outer].map(Word::get),
-            slot.tag.get(),
-            slot.stack.get_all(),
-        );
+        let sample = (slot.figures.get_all(), slot.tag.get(), slot.stack.get_all());
         fence(Acquire);
         (version > 0 && version.is_multiple_of(2) && version == slot.version.load(Relaxed)).then_some(sample)
     };

@@ -6,7 +6,7 @@
 //! The kernel adds each tick to the thread's CPU time, and to its user time too if the tick fell in user code. So the steps of
 //! those two clocks tell what a signal stands for, and whether that was the kernel's.
 
-use super::{event, kernel};
+use super::event;
 use crate::live::base::cpu_clock::TICK_NS;
 use crate::live::base::os::{self, RESERVED_SIGNAL};
 use crate::live::thread::Timers;
@@ -41,46 +41,39 @@ pub struct Weight {
 }
 
 impl Timers {
-    /// Starts to sample the calling thread, and says whether it did.
-    pub fn start(&self) -> bool {
-        self.start_on(kernel::can_be_sampled())
-    }
-
-    /// Has the calling thread's timer fire only in user code from now on.
-    pub fn avoid_kernel(&self) {
-        self.stop();
-        self.start_on(false);
-    }
-
-    fn start_on(&self, sees_kernel: bool) -> bool {
-        let clock = CLOCKS[usize::from(sees_kernel)];
-        let mut timer: c_int = 0;
-        // SAFETY: zeroes are a valid `sigevent`, and the calls write only the id.
-        let start = || unsafe {
+    /// Starts to sample the calling thread. Unless its timer `sees_kernel`, that fires only in user code.
+    pub fn start(&self, sees_kernel: bool) {
+        if self.timer.get() != 0 || os::is_sandboxed() {
+            return;
+        }
+        let (clock, mut timer): (_, c_int) = (CLOCKS[usize::from(sees_kernel)], 0);
+        // SAFETY: zeroes are a valid `sigevent`, and the call writes only the id.
+        let failure = unsafe {
             let mut request: libc::sigevent = mem::zeroed();
             (request.sigev_notify, request.sigev_signo) = (libc::SIGEV_THREAD_ID, RESERVED_SIGNAL);
             request.sigev_notify_thread_id = os::thread_id();
-            let arguments = [clock as usize, (&raw const request) as usize, (&raw mut timer) as usize];
-            os::system_call(libc::SYS_timer_create, arguments) == 0 && {
-                self.has_fired.set(0);
-                self.sees_kernel.set(sees_kernel.into());
-                self.steps_ns();
-                self.timer.set(timer as u64 + 1);
-                self.set_running(true)
-            }
+            os::system_call(
+                libc::SYS_timer_create,
+                [clock as usize, (&raw const request) as usize, (&raw mut timer) as usize],
+            )
         };
-        self.timer.get() == 0 && !os::is_sandboxed() && { start }()
+        if failure == 0 {
+            self.has_fired.set(0);
+            self.sees_kernel.set(sees_kernel.into());
+            self.steps_ns();
+            self.timer.set(timer as u64 + 1);
+            self.set_running(true);
+        }
     }
 
-    /// Says whether that worked. The thread must be [held](crate::live::thread::Thread::holding), unless it is the caller.
-    pub fn set_running(&self, is_running: bool) -> bool {
+    /// The thread must be [held](crate::live::thread::Thread::holding), unless it is the caller.
+    pub fn set_running(&self, is_running: bool) {
         let period = libc::timespec { tv_sec: 0, tv_nsec: if is_running { PERIOD_NS as _ } else { 0 } };
         let schedule = libc::itimerspec { it_interval: period, it_value: period };
-        // SAFETY: the timer is ours, and the call only reads the schedule.
-        let set = |timer| unsafe {
-            os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize])
-        };
-        self.timer.get().checked_sub(1).is_some_and(|timer| set(timer) == 0)
+        if let Some(timer) = self.timer.get().checked_sub(1) {
+            // SAFETY: the timer is ours, and the call only reads the schedule.
+            unsafe { os::system_call(libc::SYS_timer_settime, [timer as usize, 0, (&raw const schedule) as usize]) };
+        }
     }
 
     /// The same holds here.

@@ -26,12 +26,8 @@ pub fn stack(
         let mut saved = |offset: i64| read(stack.checked_add_signed(offset)?);
         let return_address = rules.return_address.map_or(callee.link, &mut saved)? & ADDRESS_MASK;
         let frame = rules.frame_pointer.map_or(Some(callee.frame), saved)?;
-        (stack >= callee.stack).then_some(Registers {
-            counter: return_address.checked_sub(1)?,
-            stack,
-            frame,
-            link: None,
-        })
+        let counter = return_address.checked_sub(1)?;
+        (stack >= callee.stack).then_some(Registers { counter, stack, frame, link: None })
     });
     frames.map(|frame| frame.counter)
 }

@@ -9,7 +9,8 @@ use std::arch::naked_asm;
 use std::{mem, ptr};
 
 type Start = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
-type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
+type Attributes = *const pthread_attr_t;
+type Create = unsafe extern "C" fn(*mut pthread_t, Attributes, Start, *mut c_void) -> c_int;
 
 /// glibc takes the thread-locals out of a thread's stack, so that is made larger by as much as the counters take.
 fn with_room_for_counters(attributes: &pthread_attr_t) -> Option<pthread_attr_t> {
@@ -29,7 +30,7 @@ fn with_room_for_counters(attributes: &pthread_attr_t) -> Option<pthread_attr_t>
 #[repr(C)]
 struct Job {
     start: Start,
-    argument: *mut c_void,
+    data: *mut c_void,
 }
 
 /// Has the thread sampled, and then jumps to its job, so as to leave no frame on its stack.
@@ -49,14 +50,9 @@ unsafe extern "C" fn sampled(job: *mut c_void) -> *mut c_void {
     );
 }
 
-pub(super) unsafe extern "C" fn create(
-    id: *mut pthread_t,
-    attributes: *const pthread_attr_t,
-    start: Start,
-    argument: *mut c_void,
-) -> c_int {
+pub unsafe extern "C" fn create(id: *mut pthread_t, attributes: Attributes, start: Start, data: *mut c_void) -> c_int {
     // SAFETY: this is its hook, and these are the caller's own arguments.
-    unsafe { create_with(os::real!("pthread_create", Create), id, attributes, Job { start, argument }) }
+    unsafe { create_with(os::real!("pthread_create", Create), id, attributes, Job { start, data }) }
 }
 
 /// The executable's own `pthread_create`, which shared libraries call in place of the C library's.
@@ -66,9 +62,9 @@ pub(super) unsafe extern "C" fn create(
 #[cfg(target_env = "gnu")]
 pub unsafe extern "C" fn pthread_create(
     id: *mut pthread_t,
-    attributes: *const pthread_attr_t,
+    attributes: Attributes,
     start: Start,
-    argument: *mut c_void,
+    data: *mut c_void,
 ) -> c_int {
     use crate::live::base::Word;
     static NEXT: Word = Word::new(0);
@@ -77,16 +73,16 @@ pub unsafe extern "C" fn pthread_create(
         if NEXT.get() == 0 {
             NEXT.set(libc::dlsym(libc::RTLD_NEXT, c"pthread_create".as_ptr()) as u64);
         }
-        create_with(mem::transmute::<u64, Create>(NEXT.get()), id, attributes, Job { start, argument })
+        create_with(mem::transmute::<u64, Create>(NEXT.get()), id, attributes, Job { start, data })
     }
 }
 
-unsafe fn create_with(real: Create, id: *mut pthread_t, attributes: *const pthread_attr_t, job: Job) -> c_int {
+unsafe fn create_with(real: Create, id: *mut pthread_t, attributes: Attributes, job: Job) -> c_int {
     // SAFETY: the caller's arguments go to the real function, and the block to the new thread or back to the allocator.
     unsafe {
         // The program's own calls pass both hooks.
         if ptr::fn_addr_eq(job.start, sampled as Start) {
-            return real(id, attributes, job.start, job.argument);
+            return real(id, attributes, job.start, job.data);
         }
         lifecycle::watch_whole_crate();
         let larger = attributes.as_ref().and_then(with_room_for_counters);
@@ -94,7 +90,7 @@ unsafe fn create_with(real: Create, id: *mut pthread_t, attributes: *const pthre
         let is_wanted = thread::is_sampled() && !thread::is_muted();
         let block = if is_wanted { heap::uncounted(|| libc::malloc(size_of::<Job>())) } else { ptr::null_mut() };
         if block.is_null() {
-            return real(id, attributes, job.start, job.argument);
+            return real(id, attributes, job.start, job.data);
         }
         block.cast::<Job>().write(job);
         let failure = real(id, attributes, sampled, block);

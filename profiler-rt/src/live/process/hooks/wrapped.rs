@@ -78,8 +78,6 @@ unsafe extern "C" fn clone(
 
 // The program sees the default where the runtime has its handler, and gets that handler where it sets the default.
 
-type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
-
 pub fn start() {
     // SAFETY: the address is only compared. It is 0 where the linker was not told of the name.
     let is_hidden = unsafe { os::real!("sigaction", usize) } != 0 && os::is_in_main_program();
@@ -95,7 +93,7 @@ unsafe extern "C" fn sigaction(number: c_int, new: *const libc::sigaction, old: 
     unsafe {
         let own = new.as_ref().filter(|new| stands_in(number, new.sa_sigaction));
         let own = own.map(|_| os::action_for(number, os::own_handler()));
-        let failure = os::real!("sigaction", Sigaction)(number, own.as_ref().map_or(new, std::ptr::from_ref), old);
+        let failure = os::real!("sigaction", os::Sigaction)(number, own.as_ref().map_or(new, std::ptr::from_ref), old);
         if let Some(old) = old.as_mut().filter(|old| failure == 0 && old.sa_sigaction == os::own_handler()) {
             *old = std::mem::zeroed();
         }

@@ -158,10 +158,9 @@ impl Recorder {
         for (index, node) in innermost.down_to(ending).enumerate() {
             let ticks = self.close(node, now);
             let call = node.is_call().then_some((node.stack.get(), ticks));
-            carry
-                .get_mut(index)
-                .into_iter()
-                .for_each(|place| *place = Some(Carried { site: node.site, activation: node.activation.get(), call }));
+            if let Some(place) = carry.get_mut(index) {
+                *place = Some(Carried { site: node.site, activation: node.activation.get(), call });
+            }
         }
         self.close_last(ending, now);
         carry

@@ -44,6 +44,7 @@ pub(super) fn crashes() -> impl Iterator<Item = c_int> {
 }
 
 pub type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+pub type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
 
 pub fn disposition(signal: c_int) -> sighandler_t {
     action(signal).sa_sigaction
@@ -51,7 +52,6 @@ pub fn disposition(signal: c_int) -> sighandler_t {
 
 /// The C library's, past any hook.
 unsafe fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) {
-    type Sigaction = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     // SAFETY: the address is null or that function's, and the caller vouches for the pointers.
     unsafe {
         let real: Sigaction = libc::sigaction;
