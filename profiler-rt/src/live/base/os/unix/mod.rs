@@ -1,6 +1,9 @@
 //! Linux and macOS.
 
+mod clocks;
 mod dying;
+mod environment;
+mod errno;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod helper;
 mod library;
@@ -13,11 +16,15 @@ mod spare_stack;
 mod streams;
 #[cfg_attr(target_vendor = "apple", path = "thread_exit_apple.rs")]
 mod thread_exit;
+mod threads;
 mod usage;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod wrap;
 
+pub use clocks::*;
 pub use dying::*;
+pub use environment::*;
+pub use errno::*;
 pub use library::*;
 pub use mapping::*;
 pub use process::*;
@@ -27,6 +34,7 @@ pub use signals::*;
 pub use spare_stack::*;
 pub use streams::file_status;
 pub use thread_exit::*;
+pub use threads::*;
 pub use usage::*;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use {helper::*, wrap::*};

@@ -1,15 +1,20 @@
 //! Windows.
 
 mod dying;
+mod environment;
 mod image;
-mod process;
+mod mapping;
 mod streams;
 mod threads;
+mod usage;
 
 pub use dying::*;
+pub use environment::*;
 pub use image::*;
-pub use process::*;
+pub use mapping::*;
+pub use std::process::id as process_id;
 pub use threads::*;
+pub use usage::*;
 
 /// No signal interrupts a thread here.
 pub struct BlockedSignals;

@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use windows_sys::Win32::Foundation::{CloseHandle, HANDLE, LocalFree};
+use windows_sys::Win32::Foundation::{CloseHandle, GetLastError, HANDLE, LocalFree, SetLastError};
 use windows_sys::Win32::System::Threading::{
     CreateThread, GetCurrentThread, GetCurrentThreadId, GetCurrentThreadStackLimits, TLS_OUT_OF_INDEXES, TlsAlloc,
     TlsFree, TlsGetValue, TlsSetValue,
@@ -20,6 +20,16 @@ static THREAD_EXIT: OnceLock<extern "C" fn(*mut c_void)> = OnceLock::new();
 /// The slot that has each thread's token.
 static TOKEN_SLOT: AtomicU32 = AtomicU32::new(TLS_OUT_OF_INDEXES);
 static MAIN_THREAD: AtomicU32 = AtomicU32::new(0);
+
+/// Runs `work`, and leaves the thread's last error as it was.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the call only reads a thread-local number.
+    let saved = unsafe { GetLastError() };
+    let result = work();
+    // SAFETY: the call only writes it.
+    unsafe { SetLastError(saved) };
+    result
+}
 
 /// An address above the calling thread's stack.
 pub fn stack_top() -> usize {
