@@ -99,7 +99,7 @@ pub fn ns_per_tick() -> f64 {
 }
 
 /// The length of a tick as measured at start-up: good to a few percent.
-pub fn first_ns_per_tick() -> f64 {
+fn first_ns_per_tick() -> f64 {
     f64::from_bits(FIRST_RATE.get())
 }
 

@@ -5,6 +5,7 @@ use profiler_report::deliver::means_on;
 use profiler_report::{ONLY_SAMPLES_VARIABLE, handover, pattern};
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// Whether this is the runtime that the tool carries. The name is the value of `CARRIED_VARIABLE`.
 pub const IS_CARRIED: bool = option_env!("CARGO_PROFILED_CARRIED").is_some();
@@ -14,30 +15,11 @@ pub const REPORTS_BY_ITSELF: bool = cfg!(feature = "enabled") || !IS_CARRIED;
 const COMPILERS: [&str; 4] = ["rustc", "rustdoc", "clippy-driver", "rust-analyzer-proc-macro-srv"];
 
 static SETTINGS: Link<Settings> = Link::none();
-static DEFAULTS: Settings = Settings {
-    starts_enabled: true,
-    samples: None,
-    counts_paths: false,
-    only_samples: false,
-    table_file: None,
-    flame_file: None,
-    json_file: None,
-    trace_file: None,
-    collection: None,
-    #[cfg(unix)]
-    mailbox: None,
-    executable: None,
-    directory: None,
-    flame_by: None,
-    rows: None,
-    time: None,
-    count: None,
-    interval: None,
-    stderr: None,
-    stdout: None,
-};
+/// For when there is no memory for those.
+static DEFAULTS: LazyLock<Settings> = LazyLock::new(|| Settings { starts_enabled: true, ..Settings::default() });
 
 /// Values are kept raw, as nothing may be allocated at load time, and are checked when they are used.
+#[derive(Default)]
 pub struct Settings {
     pub starts_enabled: bool,
     /// `None` leaves it to the kind of program.
@@ -71,7 +53,7 @@ type Value = Option<&'static [u8]>;
 
 #[inline]
 pub fn get() -> &'static Settings {
-    SETTINGS.get().unwrap_or(&DEFAULTS)
+    SETTINGS.get().unwrap_or_else(|| &DEFAULTS)
 }
 
 pub fn load() -> &'static Settings {

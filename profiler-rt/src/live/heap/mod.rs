@@ -123,7 +123,7 @@ extern "C" fn sample_and_check_peak(address: usize, bytes: usize, kind: Kind) {
             let source = Source { node: node.index, stack, kind, is_exact: weight == 1 };
             let sources = [source, Source { stack: 0, ..source }, Source { stack: 0, node: 0, ..source }];
             let hash = |source: &Source| 7 * source.node as usize + usize::from(source.stack);
-            if let Some(origin) = meter.origins.find_or_add(&sources, 16_384, hash, recorder.arena()) {
+            if let Some(origin) = meter.origins.find_or_add(&sources, 16_384, hash, &recorder.arena) {
                 let bytes = bytes as u64 * weight;
                 origin.allocations.total.add(weight);
                 origin.bytes.total.add(bytes);

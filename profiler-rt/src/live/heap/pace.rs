@@ -9,7 +9,7 @@ const SAMPLES_WHILE_YOUNG: i32 = 128;
 /// The mean gap is at least this, and is doubled up to seven times while samples come closer than the time below.
 const LEAST_GAP: u64 = 8;
 const MOST_DOUBLINGS: u64 = 7;
-const CLOSEST_NS: f64 = 12_000.0;
+const CLOSEST_NS: u64 = 12_000;
 const SAMPLES_TO_JUDGE_BY: u64 = 64;
 /// Not before this many, which take some milliseconds, and which a short run needs.
 const FREE_SAMPLES: u64 = 1 << 15;
@@ -43,8 +43,8 @@ pub fn restart(meter: &Meter, bytes: usize, peak: u64, now: u64) {
     samples.store(samples.load(Relaxed).saturating_add(1), Relaxed);
     all_samples.add(1);
     if all_samples.get() >= FREE_SAMPLES && all_samples.get().is_multiple_of(SAMPLES_TO_JUDGE_BY) {
-        let apart_ns = (now.saturating_sub(judged_at.get()) / SAMPLES_TO_JUDGE_BY) as f64 * clock::first_ns_per_tick();
-        let change = i64::from(apart_ns < CLOSEST_NS) - i64::from(apart_ns > 3.0 * CLOSEST_NS);
+        let apart_ns = clock::rough_ns(now.saturating_sub(judged_at.get()) / SAMPLES_TO_JUDGE_BY);
+        let change = i64::from(apart_ns < CLOSEST_NS) - i64::from(apart_ns > 3 * CLOSEST_NS);
         doublings.set(doublings.get().saturating_add_signed(change).min(MOST_DOUBLINGS));
         judged_at.set(now);
     }

@@ -42,7 +42,7 @@ pub fn costs() -> Costs {
         })?;
         let _signals = os::BlockedSignals::all();
         let costs = thread::recording_to(recorder, || measure(recorder));
-        recorder.arena().keep(costs)
+        recorder.arena.keep(costs)
     });
     measured.copied().unwrap_or_default()
 }

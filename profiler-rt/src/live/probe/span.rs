@@ -78,7 +78,7 @@ fn site_named(origin: &'static Site, name: &str) -> Option<&'static Site> {
 
 fn new_entry(origin: &'static Site, name: &str) -> Option<&'static Named> {
     NAME_COUNT.fetch_update(Relaxed, Relaxed, |count| (count < MAX_NAMES).then_some(count + 1)).ok()?;
-    let arena = thread::attach()?.arena();
+    let arena = &thread::attach()?.arena;
     let name = str::from_utf8(arena.keep_bytes(name.as_bytes())?).ok()?;
     let site = Site { state: SiteState::NEW, name: Name::Text(name), ..*origin };
     arena.keep(Named { origin, name, site })

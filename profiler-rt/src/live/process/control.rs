@@ -6,7 +6,7 @@ use crate::live::base::{Settle, os};
 use crate::live::report::mailbox;
 use crate::live::report::session::{self, Session};
 use crate::live::{record, thread};
-use profiler_report::{Profile, json};
+use profiler_report::json;
 use std::io;
 
 /// Runs the profiler's own `work`, unseen by the profile and by the program.
@@ -23,7 +23,7 @@ pub fn own_work<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-pub fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
     own_work(|| session::locked(work))
 }
 
@@ -46,10 +46,6 @@ pub fn set_enabled(enabled: bool) {
 
 pub fn reset() {
     with_session(Session::reset);
-}
-
-pub fn peek() -> Profile {
-    with_session(|session| session.profile(Settle::Peek))
 }
 
 pub fn report() {

@@ -2,7 +2,8 @@
 
 use super::control;
 use crate::Function;
-use crate::live::base::settings;
+use crate::live::base::{Settle, settings};
+use crate::live::report::session;
 use crate::live::{heap, thread};
 use profiler_report::{Profile, deliver, table};
 use std::cmp::Reverse;
@@ -29,7 +30,7 @@ impl Drop for Snapshot {
 
 pub fn snapshot() -> Snapshot {
     control::own_work(|| {
-        let profile = control::peek();
+        let profile = session::locked(|session| session.profile(Settle::Peek));
         let counted = profile.functions.iter().zip(profile.summaries()).filter(|(_, summary)| !summary.is_uncounted);
         let rows = counted.map(|(function, summary)| Function {
             name: function.name.clone(),

@@ -65,21 +65,23 @@ impl Durations {
 pub struct Histogram {
     counts: &'static Lane,
     delivered: &'static Lane,
+    /// Its block, from its first bucket on.
+    words: &'static [Word],
 }
 
 impl Histogram {
     pub fn unused() -> Histogram {
-        Histogram { counts: &UNUSED, delivered: &UNUSED }
+        Histogram { counts: &UNUSED, delivered: &UNUSED, words: &[] }
     }
 
     /// The lane after `previous` if its block has one, or else the first of a new block.
-    pub fn after(previous: Option<&Block>, arena: &Arena) -> Option<(Histogram, Block)> {
-        let block = match previous.filter(|block| block.lane + 1 < LANES) {
-            Some(block) => Block { words: block.words, lane: block.lane + 1 },
-            None => Block { words: arena.zeroed_words(2 * BLOCK_WORDS)?, lane: 0 },
+    pub fn after(previous: Option<&Histogram>, arena: &Arena) -> Option<Histogram> {
+        let starting = |words: &'static [Word]| {
+            Some(Histogram { counts: words.first_chunk()?, delivered: words.get(BLOCK_WORDS..)?.first_chunk()?, words })
         };
-        let lane = |start: usize| block.words[start + block.lane..].first_chunk();
-        Some((Histogram { counts: lane(0)?, delivered: lane(BLOCK_WORDS)? }, block))
+        previous
+            .and_then(|own| starting(own.words.get(1..)?))
+            .or_else(|| starting(arena.zeroed_words(2 * BLOCK_WORDS)?))
     }
 
     pub fn durations(self) -> Durations {
@@ -112,8 +114,18 @@ impl Histogram {
     }
 }
 
-/// A block of histograms, and the last of its lanes that is taken.
-pub struct Block {
-    words: &'static [Word],
-    lane: usize,
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn histograms_of_one_block_and_of_the_next_share_no_bucket() {
+        let arena = Arena::new();
+        let all = std::iter::successors(Histogram::after(None, &arena), |own| Histogram::after(Some(own), &arena));
+        for histogram in all.take(2 * LANES + 1) {
+            let buckets =
+                [histogram.counts, histogram.delivered].into_iter().flat_map(|lane| lane.iter().step_by(LANES));
+            assert!(buckets.inspect(|bucket| bucket.add(1)).all(|bucket| bucket.get() == 1));
+        }
+    }
 }

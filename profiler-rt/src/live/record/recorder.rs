@@ -9,7 +9,7 @@ pub use gauges::Gauge;
 pub use out_of_order::Suspended;
 
 use super::activation::FreeActivations;
-use super::durations::{Block, Histogram};
+use super::durations::Histogram;
 use super::executor::Executor;
 use super::meter::Meter;
 use super::node::Node;
@@ -73,9 +73,9 @@ pub struct Recorder {
     tree: Tree,
     rules: Link<Rules>,
     jitter: Word,
-    arena: Arena,
+    pub arena: Arena,
     stats_list: List<SiteStats>,
-    last_histogram: Link<Block>,
+    last_histogram: Link<Histogram>,
     pub timeline: Link<Timeline>,
     pub tags: Tags,
     pub executor: Executor,
@@ -343,13 +343,17 @@ impl Recorder {
                 Mode::Adaptive => Timing::Timed,
                 Mode::Timed => Timing::Requested,
             };
-            let mut histogram = Histogram::unused();
-            if timing == Timing::Requested || site.kind == SiteKind::Async {
-                let (own, block) = Histogram::after(self.last_histogram.get(), &self.arena)?;
-                self.last_histogram.set(Some(self.arena.keep(block)?));
-                histogram = own;
+            let has_histogram = timing == Timing::Requested || site.kind == SiteKind::Async;
+            let histogram = if has_histogram {
+                Histogram::after(self.last_histogram.get(), &self.arena)?
+            } else {
+                Histogram::unused()
+            };
+            let stats = self.stats_list.add(SiteStats::new(site, &self.words[id], timing, histogram), &self.arena)?;
+            if has_histogram {
+                self.last_histogram.set(Some(&stats.histogram));
             }
-            self.stats_list.add(SiteStats::new(site, &self.words[id], timing, histogram), &self.arena)
+            Some(stats)
         })
     }
 
@@ -470,10 +474,6 @@ impl Recorder {
 
     pub fn root(&self) -> Option<&'static Node> {
         self.tree.root()
-    }
-
-    pub fn arena(&self) -> &Arena {
-        &self.arena
     }
 
     /// Every call path, parents first.

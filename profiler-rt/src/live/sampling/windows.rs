@@ -28,8 +28,6 @@ use windows_sys::Win32::System::Threading::{
     THREAD_PRIORITY_HIGHEST, THREAD_QUERY_INFORMATION, THREAD_SUSPEND_RESUME,
 };
 
-/// Windows wakes a thread no more often than this.
-const SHORTEST_PERIOD_NS: u64 = 1_000_000;
 /// A thread whose CPU time has stood still for this long is left alone until that grows again.
 const IDLE_NS: u64 = 50_000_000;
 
@@ -116,7 +114,7 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
     let mut last_ns = os::monotonic_ns();
     while *lock() {
         // Jitter keeps samples from falling in step with the program.
-        let mean_ns = period::period_after(store::taken()).max(SHORTEST_PERIOD_NS);
+        let mean_ns = period::period_after(store::taken());
         std::thread::sleep(Duration::from_nanos(mean_ns * 3 / 4 + store::scrambled(last_ns) % (mean_ns / 2)));
         let now_ns = os::monotonic_ns();
         // After a stall of the whole machine, one sample must not stand for all of it.

@@ -28,7 +28,7 @@ pub(super) fn locate_counters(thread: &Thread) -> bool {
     // First, so that a site which is listed meanwhile sets it back.
     thread.recorder.step.set(1);
     fence(SeqCst);
-    let has_located = thread.counts.locate(thread.recorder.arena()).is_some();
+    let has_located = thread.counts.locate(&thread.recorder.arena).is_some();
     if !has_located {
         thread.recorder.step.set(0);
     }

@@ -140,7 +140,7 @@ pub fn take() -> Option<&'static Thread> {
         return Some(thread);
     }
     let recorder = Recorder::new(rules())?;
-    let thread = recorder.arena().keep(Thread {
+    let thread = recorder.arena.keep(Thread {
         recorder,
         id: THREAD_COUNT.fetch_add(1, Relaxed),
         count: Word::default(),

@@ -5,10 +5,10 @@ use crate::live::thread::waits::Waits;
 use profiler_report::Cause;
 
 /// A call this long may have both run and blocked, so the thread's CPU time is read after it.
-const MIXED_NS: f64 = 200_000.0;
+const MIXED_NS: u64 = 200_000;
 /// Sending runs for some microseconds, and blocks only until much of a full buffer has drained. So a shorter call is not worth
 /// the system call that tells.
-const SHORTEST_SENDING_WAIT_NS: f64 = 50_000.0;
+const SHORTEST_SENDING_WAIT_NS: u64 = 50_000;
 
 /// What sort of function was called.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,19 +52,19 @@ impl Call {
             waits.switches.add(1);
             return Some(ticks);
         }
-        if self == Call::Sending && ticks as f64 * clock::first_ns_per_tick() < SHORTEST_SENDING_WAIT_NS {
+        if self == Call::Sending && clock::rough_ns(ticks) < SHORTEST_SENDING_WAIT_NS {
             return None;
         }
         let known = waits.switches.get();
         waits.switches.set(voluntary_switches());
-        let (has_blocked, ns_per_tick) = (waits.switches.get() > known, clock::first_ns_per_tick());
-        if ticks as f64 * ns_per_tick < MIXED_NS {
+        let has_blocked = waits.switches.get() > known;
+        if clock::rough_ns(ticks) < MIXED_NS {
             return has_blocked.then_some(ticks);
         }
         let clocks = [os::monotonic_ns(), os::own_cpu_ns()];
         let [elapsed_ns, cpu_ns] = [0, 1].map(|index| clocks[index].saturating_sub(waits.cpu_seen[index].get()));
         waits.cpu_seen.set_all(clocks);
-        has_blocked.then(|| ticks.min((elapsed_ns.saturating_sub(cpu_ns) as f64 / ns_per_tick) as u64))
+        has_blocked.then(|| ticks.min(clock::rough_ticks(elapsed_ns.saturating_sub(cpu_ns))))
     }
 }
 

@@ -122,7 +122,7 @@ fn add(thread: &Thread, place: Place, ticks: u64, late_ticks: u64) {
     let plain = Place { lock: 0, holder: 0, holders_wait: None, ..place };
     let places = [place, plain, Place { stack: 0, ..plain }, Place { stack: 0, node: 0, ..plain }];
     let hash = |place: &Place| place.node as usize + 7 * usize::from(place.stack) + 61 * usize::from(place.holder);
-    let sum_of = |places: &[Place]| thread.waits.sums.find_or_add(places, 4_096, hash, thread.recorder.arena());
+    let sum_of = |places: &[Place]| thread.waits.sums.find_or_add(places, 4_096, hash, &thread.recorder.arena);
     if let Some(sum) = sum_of(&[place]).or_else(|| (stacks::note_cut(), sum_of(&places)).1) {
         sum.count.total.add(1);
         sum.ticks.total.add(ticks);

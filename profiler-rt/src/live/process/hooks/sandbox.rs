@@ -79,7 +79,8 @@ pub fn stop_clocks() {
     CLOCKS_STOPPED.post();
 }
 
-pub fn write_files_while_possible() {
+/// Writes the files while that is possible.
+pub extern "C" fn before_chroot() {
     if !mailbox::has_reader() && !mailbox::is_child() && !os::is_unnoted_child() && interval::has_files() {
         os::unless_sandboxed(|| control::own_work(interval::rewrite_files));
         SAVED_EARLY.post();

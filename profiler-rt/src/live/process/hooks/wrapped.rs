@@ -1,6 +1,7 @@
 //! Ways to end, to fork and to set handlers. A program that is instrumented as a whole is linked with `--wrap` for each
 //! of these functions.
 
+use super::sandbox::before_chroot;
 use super::threads::{cancel, create};
 use crate::live::base::{os, settings};
 use crate::live::process::endings::{self, Ending};
@@ -25,10 +26,6 @@ pub extern "C" fn before_exec() {
 
 pub extern "C" fn before_exit() {
     endings::report_before(Ending::Exit);
-}
-
-extern "C" fn before_chroot() {
-    super::sandbox::write_files_while_possible();
 }
 
 unsafe extern "C" fn fork() -> pid_t {

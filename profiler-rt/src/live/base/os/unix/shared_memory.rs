@@ -21,6 +21,8 @@ pub struct SharedMemory {
 
 // SAFETY: it is only an address. Those who follow it use atomics, or parts that are their own.
 unsafe impl Sync for SharedMemory {}
+// SAFETY: as above.
+unsafe impl Send for SharedMemory {}
 
 impl SharedMemory {
     /// Zeroed, and shared with the children that are forked later.
