@@ -24,7 +24,7 @@ pub fn own_work<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
-    own_work(|| session::locked(work))
+    own_work(|| work(&mut session::lock()))
 }
 
 pub fn set_enabled(enabled: bool) {

@@ -117,8 +117,7 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
 }
 
 fn own_profile() -> Option<Profile> {
-    (settings::REPORTS_BY_ITSELF && session::may_have_calls())
-        .then(|| session::locked(|session| session.profile(Settle::Peek)))
+    (settings::REPORTS_BY_ITSELF && session::may_have_calls()).then(|| session::lock().profile(Settle::Peek))
 }
 
 #[cfg(unix)]

@@ -30,7 +30,7 @@ impl Drop for Snapshot {
 
 pub fn snapshot() -> Snapshot {
     control::own_work(|| {
-        let profile = session::locked(|session| session.profile(Settle::Peek));
+        let profile = session::lock().profile(Settle::Peek);
         let counted = profile.functions.iter().zip(profile.summaries()).filter(|(_, summary)| !summary.is_uncounted);
         let rows = counted.map(|(function, summary)| Function {
             name: function.name.clone(),

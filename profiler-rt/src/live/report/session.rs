@@ -12,7 +12,7 @@ use profiler_report::{Profile, Totals, json};
 use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Profiles from elsewhere are added up once this many are waiting, so that memory stays bounded.
 const MAX_WAITING_PROFILES: usize = 64;
@@ -44,16 +44,16 @@ pub struct Session {
 }
 
 /// The calling thread must be muted.
-pub fn locked<T>(work: impl FnOnce(&mut Session) -> T) -> T {
+pub fn lock() -> MutexGuard<'static, Session> {
     let session = SESSION.get_or_make(|| Some(Box::leak(Box::default()))).expect("it has just been made");
-    work(&mut session.lock().unwrap_or_else(PoisonError::into_inner))
+    session.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Frees the session, as this code is being unloaded.
 pub fn end() {
     if let Some(session) = SESSION.get() {
         SESSION.set(None);
-        // SAFETY: `locked` made it from a box, and no thread can be running code that is being unloaded.
+        // SAFETY: `lock` made it from a box, and no thread can be running code that is being unloaded.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(session).cast_mut()) });
     }
 }

@@ -9,11 +9,57 @@ use super::hangs;
 use crate::live::base::{clock, os};
 use crate::live::stacks::modules;
 use crate::live::thread;
+use libc::c_int;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 // Calling one that may unwind would rule out `panic = "abort"`.
 type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> isize;
+
+/// Calls the `$real` function in a way that lets checkpoints be made. A `match` would have every way compiled into every hook.
+macro_rules! call {
+    (pthread_join, $call:ident, $now:ident, $arguments:expr, $real:ident) => {{
+        let [thread, result, ..] = $arguments;
+        // SAFETY: these are the caller's own arguments.
+        hangs::in_stretches($now, |ns| unsafe { hangs::join(thread, result, ns) }).unwrap_or_else(|| $real($arguments))
+    }};
+    (epoll_wait, $call:ident, $now:ident, $arguments:expr, $real:ident) => {{
+        let [a, b, c, timeout_ms, e, f] = $arguments;
+        // SAFETY: it is the caller's own wait.
+        let resume =
+            |ms, mask: *const _| unsafe { os::real!("epoll_pwait", Function)(a, b, c, ms as usize, mask as usize, 0) };
+        hangs::with_break($now, timeout_ms as c_int, |ms| $real([a, b, c, ms as usize, e, f]), resume)
+    }};
+    (poll, $call:ident, $now:ident, $arguments:expr, $real:ident) => {{
+        let [a, b, timeout_ms, d, e, f] = $arguments;
+        let resume = |ms: c_int, mask: *const _| {
+            let timeout = hangs::timespec(ms.max(0) as u64 * 1_000_000);
+            let timeout = if ms < 0 { 0 } else { (&raw const timeout) as usize };
+            // SAFETY: it is the caller's own wait.
+            unsafe { os::real!("ppoll", Function)(a, b, timeout, mask as usize, 0, 0) }
+        };
+        hangs::with_break($now, timeout_ms as c_int, |ms| $real([a, b, ms as usize, d, e, f]), resume)
+    }};
+    ($name:ident, $call:ident, $now:ident, $arguments:expr, $real:ident) => {
+        match const { awaited_events(stringify!($name), Call::$call) } {
+            Some(events) => $real(hangs::before(Call::$call, events, $now, $arguments)),
+            None => $real($arguments),
+        }
+    };
+}
+
+/// What [`hangs::before`] is to be told for the function `name`, unless that needs no checkpoint.
+const fn awaited_events(name: &str, call: Call) -> Option<libc::c_short> {
+    match (name.as_bytes(), call) {
+        (b"read" | b"readv" | b"splice" | b"recv" | b"recvfrom" | b"recvmsg", _) => Some(libc::POLLIN),
+        (b"accept" | b"accept4" | b"epoll_pwait", _) => Some(libc::POLLIN),
+        (_, Call::Descriptor | Call::Sending) => Some(libc::POLLOUT),
+        (b"flock", _) => Some(0),
+        // Files seldom keep a thread for long, and nothing tells when they will.
+        (_, Call::File) => None,
+        _ => Some(0),
+    }
+}
 
 macro_rules! hooks {
     ($($call:ident: $($name:ident)*,)*) => {
@@ -40,43 +86,16 @@ macro_rules! hooks {
             let real = |[a, b, c, d, e, f]: [usize; 6]| unsafe { os::real!(stringify!($name), Function)(a, b, c, d, e, f) };
             let Some(recorder) = super::watched() else { return real([a, b, c, d, e, f]) };
             let (result, ended) = super::timed(recorder, Call::$call, a as u64, #[inline(always)] |now| {
-                let arguments = [a, b, c, d, e, f];
-                let events = match stringify!($name) {
-                    "pthread_join" => {
-                        // SAFETY: these are the caller's own arguments.
-                        return hangs::in_stretches(now, |ns| unsafe { hangs::join(a, b, ns) }).unwrap_or_else(|| real(arguments));
-                    }
-                    "epoll_wait" => {
-                        let wait = |ms| real([a, b, c, ms as usize, e, f]);
-                        // SAFETY: it is the caller's own wait.
-                        let resume = |ms, mask: *const _| unsafe { os::real!("epoll_pwait", Function)(a, b, c, ms as usize, mask as usize, 0) };
-                        return hangs::with_break(now, d as libc::c_int, wait, resume);
-                    }
-                    "poll" => {
-                        let resume = |ms: libc::c_int, mask: *const _| {
-                            let timeout = hangs::timespec(ms.max(0) as u64 * 1_000_000);
-                            let timeout = if ms < 0 { 0 } else { (&raw const timeout) as usize };
-                            // SAFETY: it is the caller's own wait.
-                            unsafe { os::real!("ppoll", Function)(a, b, timeout, mask as usize, 0, 0) }
-                        };
-                        return hangs::with_break(now, c as libc::c_int, |ms| real([a, b, ms as usize, d, e, f]), resume);
-                    }
-                    // Files seldom keep a thread for long, and nothing tells when they will.
-                    name if Call::$call == Call::File && name != "flock" => return real(arguments),
-                    "read" | "readv" | "splice" | "recv" | "recvfrom" | "recvmsg" | "accept" | "accept4" | "epoll_pwait" => libc::POLLIN,
-                    _ if matches!(Call::$call, Call::Descriptor | Call::Sending) => libc::POLLOUT,
-                    _ => 0,
-                };
-                real(hangs::before(Call::$call, events, now, arguments))
+                call!($name, $call, now, [a, b, c, d, e, f], real)
             });
             if let Some(ended) = ended {
                 let request = match stringify!($name) {
                     "nanosleep" => a,
-                    "clock_nanosleep" if b as libc::c_int == 0 => c,
+                    "clock_nanosleep" if b as c_int == 0 => c,
                     _ => 0,
                 };
                 // SAFETY: the call has just read the request without a fault.
-                let due = (request != 0 && result as libc::c_int == 0).then(|| ended.start + unsafe { ticks_of(request) });
+                let due = (request != 0 && result as c_int == 0).then(|| ended.start + unsafe { ticks_of(request) });
                 super::note(&ended, Holder::UNKNOWN, due.unwrap_or(0));
             }
             result
@@ -106,7 +125,7 @@ pub unsafe extern "C-unwind" fn syscall(
 ) -> isize {
     // SAFETY: these are the caller's own arguments.
     let real = || unsafe { os::next_syscall()(number, word, operation, a, b, c, d) };
-    match (super::watched(), operation as libc::c_int & libc::FUTEX_CMD_MASK) {
+    match (super::watched(), operation as c_int & libc::FUTEX_CMD_MASK) {
         (Some(recorder), libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) => {
             thread::parked(|| futex::wait(recorder, [word, operation, a, b, c, d]))
         }
