@@ -1,5 +1,6 @@
 //! Fields that one thread writes and others may read. They compile to plain loads and stores.
 
+use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
@@ -36,20 +37,27 @@ pub trait WordArray<const N: usize> {
     fn set_all(&self, values: [u64; N]);
 }
 
+// With indices, as `map` and `zip` would be compiled anew for each length.
 impl<const N: usize> WordArray<N> for [Word; N] {
     #[inline(always)]
     fn get_all(&self) -> [u64; N] {
-        self.each_ref().map(Word::get)
+        let mut values = [0; N];
+        for index in 0..N {
+            values[index] = self[index].get();
+        }
+        values
     }
 
     #[inline(always)]
     fn set_all(&self, values: [u64; N]) {
-        self.iter().zip(values).for_each(|(word, value)| word.set(value));
+        for index in 0..N {
+            self[index].set(values[index]);
+        }
     }
 }
 
-/// An optional reference to something that is never freed.
-pub struct Link<T>(AtomicPtr<T>);
+/// An optional reference to something that is never freed. The pointer has no type, so that its operations are compiled once.
+pub struct Link<T>(AtomicPtr<()>, PhantomData<AtomicPtr<T>>);
 
 impl<T: Sync> Default for Link<T> {
     fn default() -> Self {
@@ -59,18 +67,18 @@ impl<T: Sync> Default for Link<T> {
 
 impl<T: Sync> Link<T> {
     pub const fn none() -> Self {
-        Link(AtomicPtr::new(ptr::null_mut()))
+        Link(AtomicPtr::new(ptr::null_mut()), PhantomData)
     }
 
     #[inline(always)]
     pub fn get(&self) -> Option<&'static T> {
         // SAFETY: only null and `&'static T` are ever stored, with release ordering.
-        unsafe { self.0.load(Acquire).as_ref() }
+        unsafe { self.0.load(Acquire).cast::<T>().as_ref() }
     }
 
     #[inline(always)]
     pub fn set(&self, target: Option<&'static T>) {
-        self.0.store(target.map_or(ptr::null_mut(), |target| ptr::from_ref(target).cast_mut()), Release);
+        self.0.store(target.map_or(ptr::null_mut(), |target| ptr::from_ref(target).cast_mut().cast()), Release);
     }
 
     /// What it holds. If that is nothing, it gets what `make` gives, unless another thread is quicker.
@@ -78,17 +86,19 @@ impl<T: Sync> Link<T> {
     pub fn get_or_make(&self, make: impl FnOnce() -> Option<&'static T>) -> Option<&'static T> {
         self.get().or_else(|| {
             let made = make()?;
-            let _ = self.0.compare_exchange(ptr::null_mut(), ptr::from_ref(made).cast_mut(), AcqRel, Acquire);
+            let _ = self.0.compare_exchange(ptr::null_mut(), ptr::from_ref(made).cast_mut().cast(), AcqRel, Acquire);
             self.get().or(Some(made))
         })
     }
 
     /// Puts `item` at the front of the list that starts here. `next` is the item's own link.
     pub fn push(&self, item: &'static T, next: &Link<T>) {
-        let _ = self.0.fetch_update(AcqRel, Acquire, |first| {
+        next.0.store(self.0.load(Acquire), Relaxed);
+        while let Err(first) =
+            self.0.compare_exchange(next.0.load(Relaxed), ptr::from_ref(item).cast_mut().cast(), AcqRel, Acquire)
+        {
             next.0.store(first, Relaxed);
-            Some(ptr::from_ref(item).cast_mut())
-        });
+        }
     }
 
     /// Takes the first item off that list. Others may push meanwhile, but not pop.
@@ -96,7 +106,7 @@ impl<T: Sync> Link<T> {
         loop {
             let first = self.get()?;
             let rest = next(first).0.load(Acquire);
-            if self.0.compare_exchange(ptr::from_ref(first).cast_mut(), rest, AcqRel, Acquire).is_ok() {
+            if self.0.compare_exchange(ptr::from_ref(first).cast_mut().cast(), rest, AcqRel, Acquire).is_ok() {
                 return Some(first);
             }
         }

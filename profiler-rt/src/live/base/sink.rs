@@ -51,10 +51,6 @@ impl Sink for DumpSink<'_> {
         place.copy_from_slice(bytes);
         self.length += bytes.len();
     }
-
-    fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
-        self.raw(numbers.map(u64::to_le_bytes).as_flattened());
-    }
 }
 
 impl Drop for DumpSink<'_> {

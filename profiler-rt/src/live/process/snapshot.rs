@@ -7,6 +7,7 @@ use crate::live::report::session;
 use crate::live::{heap, thread};
 use profiler_report::{Profile, deliver, table};
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,21 +32,28 @@ impl Drop for Snapshot {
 pub fn snapshot() -> Snapshot {
     control::own_work(|| {
         let profile = session::lock().profile(Settle::Peek);
-        let counted = profile.functions.iter().zip(profile.summaries()).filter(|(_, summary)| !summary.is_uncounted);
-        let rows = counted.map(|(function, summary)| Function {
-            name: function.name.clone(),
-            file: function.file.clone(),
-            line: function.line,
-            calls: summary.calls,
-            timed_calls: summary.timed_calls,
-            allocations: summary.allocations,
-            bytes: summary.bytes,
-            durations: function.durations.clone(),
-            self_time: summary.timed.then(|| Duration::from_nanos(summary.own)),
-            total_time: summary.timed.then(|| Duration::from_nanos(summary.total)),
-        });
-        let mut functions: Vec<Function> = rows.collect();
-        functions.sort_by_key(|function| Reverse((function.self_time, function.calls)));
+        let summaries = profile.summaries();
+        // A heap takes a small part of the time to compile that a sort does.
+        let mut ranks = BinaryHeap::new();
+        for (index, summary) in summaries.iter().enumerate().filter(|(_, summary)| !summary.is_uncounted) {
+            ranks.push((summary.timed.then_some(summary.own), summary.calls, Reverse(index)));
+        }
+        let mut functions = Vec::new();
+        while let Some((.., Reverse(index))) = ranks.pop() {
+            let (function, summary) = (&profile.functions[index], &summaries[index]);
+            functions.push(Function {
+                name: function.name.clone(),
+                file: function.file.clone(),
+                line: function.line,
+                calls: summary.calls,
+                timed_calls: summary.timed_calls,
+                allocations: summary.allocations,
+                bytes: summary.bytes,
+                durations: function.durations.clone(),
+                self_time: summary.timed.then(|| Duration::from_nanos(summary.own)),
+                total_time: summary.timed.then(|| Duration::from_nanos(summary.total)),
+            });
+        }
         Snapshot(Some(Arc::new(Contents { profile, functions })))
     })
 }
@@ -55,6 +63,8 @@ impl Snapshot {
         self.0.as_ref().map_or(&[], |contents| &contents.functions)
     }
 
+    /// Inline, so that only a program which asks for this compiles the copying of a profile.
+    #[inline]
     pub fn table(&self) -> String {
         let Some(contents) = self.0.as_ref().filter(|contents| !contents.functions.is_empty()) else {
             return String::new();

@@ -30,7 +30,7 @@ pub struct Slowest([Slot; KEPT]);
 
 impl Slowest {
     /// Asks for the call if it is among the slowest that are undelivered.
-    pub fn offer(&self, ticks: u64, call: impl FnOnce() -> LongCall) {
+    pub fn offer(&self, ticks: u64, call: &dyn Fn() -> LongCall) {
         let length = |slot: &&Slot| if slot.version.get() == slot.delivered.get() { 0 } else { slot.times[1].get() };
         let Some(slot) = self.0.iter().min_by_key(length).filter(|slot| length(slot) < ticks) else { return };
         let LongCall { start, ticks, suspended, breakdown } = call();

@@ -80,8 +80,8 @@ impl<'a> Module<'a> {
     }
 
     fn extent(&self) -> [u64; 2] {
-        let ends = || self.ranges(libc::PT_LOAD).flat_map(|range| [range.start, range.end]);
-        [ends().min().unwrap_or(0), ends().max().unwrap_or(0)]
+        let extents = self.ranges(libc::PT_LOAD).map(|range| [range.start, range.end]);
+        extents.reduce(|all, own| [all[0].min(own[0]), all[1].max(own[1])]).unwrap_or_default()
     }
 
     fn description(&self) -> Description<'a> {

@@ -25,9 +25,10 @@ macro_rules! call {
     }};
     (epoll_wait, $call:ident, $now:ident, $arguments:expr, $real:ident) => {{
         let [a, b, c, timeout_ms, e, f] = $arguments;
-        // SAFETY: it is the caller's own wait.
-        let resume =
-            |ms, mask: *const _| unsafe { os::real!("epoll_pwait", Function)(a, b, c, ms as usize, mask as usize, 0) };
+        let resume = |ms: c_int, mask: *const _| {
+            // SAFETY: it is the caller's own wait.
+            unsafe { os::real!("epoll_pwait", Function)(a, b, c, ms as usize, mask as usize, 0) }
+        };
         hangs::with_break($now, timeout_ms as c_int, |ms| $real([a, b, c, ms as usize, e, f]), resume)
     }};
     (poll, $call:ident, $now:ident, $arguments:expr, $real:ident) => {{

@@ -56,14 +56,14 @@ impl Recorder {
         stats: &SiteStats,
         is_poll: bool,
         [ticks, suspended, now]: [u64; 3],
-        breakdown: impl FnOnce() -> Breakdown,
+        breakdown: impl Fn() -> Breakdown,
     ) {
         let link = &stats.slowest[usize::from(is_poll)];
         if self.is_long(ticks)
             && let Some(slowest) = link.get_or_make(|| self.arena.keep(Slowest::default()))
         {
             let start = now.saturating_sub(ticks);
-            slowest.offer(ticks, || LongCall { start, ticks, suspended, breakdown: breakdown() });
+            slowest.offer(ticks, &|| LongCall { start, ticks, suspended, breakdown: breakdown() });
         }
     }
 

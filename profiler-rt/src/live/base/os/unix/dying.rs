@@ -35,7 +35,7 @@ pub struct Signal {
 impl Signal {
     /// Whether the thread's own work has raised it, and must not go on.
     pub fn is_crash(&self) -> bool {
-        crashes().any(|own| own == self.number)
+        FAULTS.contains(&self.number) || OTHER_CRASHES.contains(&self.number)
     }
 }
 
@@ -88,23 +88,27 @@ pub(super) fn set_disposition(signal: c_int, handler: sighandler_t) {
     unsafe { sigaction(signal, &action_for(signal, handler), ptr::null_mut()) };
 }
 
-/// The signals that the runtime may have a handler for.
-fn endings() -> impl Iterator<Item = c_int> {
+/// Whether the runtime may have a handler for that signal.
+fn may_be_ending(number: c_int) -> bool {
     #[cfg(target_os = "linux")]
-    let others = {
+    if TAKES_ALL.load(SeqCst) {
         use libc::*;
         let named = [SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGIO, SIGPWR];
-        named.into_iter().chain([SIGSTKFLT]).chain(SIGRTMIN()..=SIGRTMAX()).filter(|_| TAKES_ALL.load(SeqCst))
-    };
-    #[cfg(not(target_os = "linux"))]
-    let others = [];
-    REQUESTS.into_iter().chain(crashes()).chain(others)
+        if named.contains(&number) || number == SIGSTKFLT || (SIGRTMIN()..=SIGRTMAX()).contains(&number) {
+            return true;
+        }
+    }
+    REQUESTS.contains(&number) || FAULTS.contains(&number) || OTHER_CRASHES.contains(&number)
+}
+
+fn endings() -> impl Iterator<Item = c_int> {
+    (1..65).filter(|&signal| may_be_ending(signal))
 }
 
 /// Whether the runtime's handler is to stand in for the default of `signal`.
 pub fn is_ending(signal: c_int) -> bool {
     // Process 1 is immune to signals that it has no handler for, except that `abort` and faults find another way.
-    endings().any(|own| own == signal)
+    may_be_ending(signal)
         && (process_id() != 1 || signal == libc::SIGABRT || FAULTS.contains(&signal))
         && (TAKES_RUSTS.load(SeqCst) || !RUSTS.contains(&signal))
 }
