@@ -3,7 +3,7 @@
 pub use super::base::{Notice, address_of};
 pub use super::heap::{DEFAULT_ALLOCATOR, DefaultAllocator};
 pub use super::probe::{
-    Awaited, CountAtExit, Handover, Polled, PolledWith, ReturnType, adaptive, count, counted, gated, mark_await,
+    Arguments, Awaited, CountAtExit, Polled, PolledWith, ReturnType, adaptive, count, counted, gated, mark_await,
     named_span, span, timed,
 };
 pub use super::process::lifecycle::{add_marked_code, add_marked_code_without_lines, add_whole_crate};
@@ -99,13 +99,13 @@ macro_rules! __profiler_watch {
     };
 }
 
-/// The arguments in a `Handover`. As a macro of ours, it may be unsafe where the user forbids that.
+/// Takes the `Arguments`. As a macro of ours, it may be unsafe where the user forbids that.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __profiler_arguments {
-    ($handover:ident) => {
+    ($arguments:ident) => {
         // SAFETY: the instrumenter puts this at the start of the block.
-        unsafe { $crate::__private::Handover::take($handover) }
+        unsafe { $crate::__private::Arguments::take($arguments) }
     };
 }
 

@@ -1,7 +1,7 @@
 //! Memory for probes. It is mapped and never freed: the global allocator may itself be instrumented, or be the very
 //! code that a signal interrupted.
 
-use super::{Word, memory};
+use super::{SharedU64, memory};
 use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
@@ -15,8 +15,8 @@ const MAX_CHUNK_BYTES: usize = 1 << 20;
 pub struct Arena {
     in_use: AtomicBool,
     next: AtomicPtr<u8>,
-    left: Word,
-    mapped: Word,
+    left: SharedU64,
+    mapped: SharedU64,
 }
 
 impl Arena {
@@ -24,8 +24,8 @@ impl Arena {
         Arena {
             in_use: AtomicBool::new(false),
             next: AtomicPtr::new(ptr::null_mut()),
-            left: Word::new(0),
-            mapped: Word::new(0),
+            left: SharedU64::new(0),
+            mapped: SharedU64::new(0),
         }
     }
 
@@ -50,9 +50,9 @@ impl Arena {
     }
 
     /// Words that take up no room until they are written.
-    pub fn zeroed_words(&self, length: usize) -> Option<&'static [Word]> {
-        let place = self.reserve(Layout::array::<Word>(length).ok()?.align_to(64).ok()?)?;
-        // SAFETY: as in `keep`; newly mapped memory is zeroed, which is valid for a `Word`.
+    pub fn zeroed_words(&self, length: usize) -> Option<&'static [SharedU64]> {
+        let place = self.reserve(Layout::array::<SharedU64>(length).ok()?.align_to(64).ok()?)?;
+        // SAFETY: as in `keep`; newly mapped memory is zeroed, which is valid for a `SharedU64`.
         Some(unsafe { slice::from_raw_parts(place.cast(), length) })
     }
 

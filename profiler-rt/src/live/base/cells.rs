@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicPtr, AtomicU64};
 /// A number with a single writer.
 #[derive(Default)]
 #[repr(transparent)]
-pub struct Word(AtomicU64);
+pub struct SharedU64(AtomicU64);
 
-impl Word {
+impl SharedU64 {
     pub const fn new(value: u64) -> Self {
-        Word(AtomicU64::new(value))
+        SharedU64(AtomicU64::new(value))
     }
 
     #[inline(always)]
@@ -32,13 +32,13 @@ impl Word {
 }
 
 /// For several that are read and written together, though not at one moment.
-pub trait WordArray<const N: usize> {
+pub trait SharedArray<const N: usize> {
     fn get_all(&self) -> [u64; N];
     fn set_all(&self, values: [u64; N]);
 }
 
 // With indices, as `map` and `zip` would be compiled anew for each length.
-impl<const N: usize> WordArray<N> for [Word; N] {
+impl<const N: usize> SharedArray<N> for [SharedU64; N] {
     #[inline(always)]
     fn get_all(&self) -> [u64; N] {
         let mut values = [0; N];
@@ -57,17 +57,17 @@ impl<const N: usize> WordArray<N> for [Word; N] {
 }
 
 /// An optional reference to something that is never freed. The pointer has no type, so that its operations are compiled once.
-pub struct Link<T>(AtomicPtr<()>, PhantomData<AtomicPtr<T>>);
+pub struct AtomicRef<T>(AtomicPtr<()>, PhantomData<AtomicPtr<T>>);
 
-impl<T: Sync> Default for Link<T> {
+impl<T: Sync> Default for AtomicRef<T> {
     fn default() -> Self {
-        Link::none()
+        AtomicRef::none()
     }
 }
 
-impl<T: Sync> Link<T> {
+impl<T: Sync> AtomicRef<T> {
     pub const fn none() -> Self {
-        Link(AtomicPtr::new(ptr::null_mut()), PhantomData)
+        AtomicRef(AtomicPtr::new(ptr::null_mut()), PhantomData)
     }
 
     #[inline(always)]
@@ -92,7 +92,7 @@ impl<T: Sync> Link<T> {
     }
 
     /// Puts `item` at the front of the list that starts here. `next` is the item's own link.
-    pub fn push(&self, item: &'static T, next: &Link<T>) {
+    pub fn push(&self, item: &'static T, next: &AtomicRef<T>) {
         next.0.store(self.0.load(Acquire), Relaxed);
         while let Err(first) =
             self.0.compare_exchange(next.0.load(Relaxed), ptr::from_ref(item).cast_mut().cast(), AcqRel, Acquire)
@@ -102,7 +102,7 @@ impl<T: Sync> Link<T> {
     }
 
     /// Takes the first item off that list. Others may push meanwhile, but not pop.
-    pub fn pop(&self, next: impl Fn(&T) -> &Link<T>) -> Option<&'static T> {
+    pub fn pop(&self, next: impl Fn(&T) -> &AtomicRef<T>) -> Option<&'static T> {
         loop {
             let first = self.get()?;
             let rest = next(first).0.load(Acquire);
@@ -115,7 +115,7 @@ impl<T: Sync> Link<T> {
 
 /// What a reader does to the figures that it reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Settle {
+pub enum ReadMode {
     /// Leaves them.
     Peek,
     /// The same in the midst of the program, where it must be quick, open no file and take no lock of the program's.
@@ -124,11 +124,11 @@ pub enum Settle {
     Drain,
 }
 
-impl Settle {
+impl ReadMode {
     /// Reads a sum that any thread adds to.
     pub fn read(self, sum: &AtomicU64) -> u64 {
         match sum.load(Relaxed) {
-            1.. if self == Settle::Drain => sum.swap(0, Relaxed),
+            1.. if self == ReadMode::Drain => sum.swap(0, Relaxed),
             sum => sum,
         }
     }
@@ -139,16 +139,16 @@ impl Settle {
 #[derive(Default)]
 #[repr(C)]
 pub struct Counter {
-    pub total: Word,
-    delivered: Word,
+    pub total: SharedU64,
+    delivered: SharedU64,
 }
 
 impl Counter {
-    pub fn pending(&self, settle: Settle) -> u64 {
+    pub fn pending(&self, mode: ReadMode) -> u64 {
         let total = self.total.get();
         let pending = total.saturating_sub(self.delivered.get());
         // Writing only when needed spares a forked child from copying pages.
-        if settle == Settle::Drain && pending > 0 {
+        if mode == ReadMode::Drain && pending > 0 {
             self.delivered.set(total);
         }
         pending
@@ -158,19 +158,19 @@ impl Counter {
 /// The undelivered part of a running time, leaving out stretches when the profiler was disabled.
 #[derive(Default)]
 pub struct Ledger {
-    since: Word,
-    kept: Word,
+    since: SharedU64,
+    kept: SharedU64,
 }
 
 impl Ledger {
     pub const fn new() -> Self {
-        Ledger { since: Word::new(0), kept: Word::new(0) }
+        Ledger { since: SharedU64::new(0), kept: SharedU64::new(0) }
     }
 
-    pub fn pending(&self, reading: u64, enabled: bool, settle: Settle) -> u64 {
+    pub fn pending(&self, reading: u64, enabled: bool, mode: ReadMode) -> u64 {
         let running = if enabled { reading.saturating_sub(self.since.get()) } else { 0 };
         let pending = self.kept.get().saturating_add(running);
-        if settle == Settle::Drain && (pending > 0 || reading < self.since.get()) {
+        if mode == ReadMode::Drain && (pending > 0 || reading < self.since.get()) {
             self.since.set(reading);
             self.kept.set(0);
         }
@@ -179,7 +179,7 @@ impl Ledger {
 
     /// Notes that the profiler has just been enabled or disabled.
     pub fn switch(&self, reading: u64, enabled: bool) {
-        self.kept.set(self.pending(reading, !enabled, Settle::Peek));
+        self.kept.set(self.pending(reading, !enabled, ReadMode::Peek));
         self.since.set(reading);
     }
 }

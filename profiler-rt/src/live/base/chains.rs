@@ -1,14 +1,14 @@
 //! A table that one thread adds to, while others may read it.
 
-use super::{Arena, Link, List, Word};
+use super::{Arena, AtomicRef, List, SharedU64};
 
 const BUCKETS: usize = 512;
 
 /// All zeroes is an empty one.
 pub struct Chains<K: 'static, V: 'static> {
-    buckets: Link<[Link<Entry<K, V>>; BUCKETS]>,
+    buckets: AtomicRef<[AtomicRef<Entry<K, V>>; BUCKETS]>,
     entries: List<Entry<K, V>>,
-    length: Word,
+    length: SharedU64,
 }
 
 struct Entry<K: 'static, V: 'static> {
@@ -19,7 +19,7 @@ struct Entry<K: 'static, V: 'static> {
 
 impl<K: Sync, V: Sync> Default for Chains<K, V> {
     fn default() -> Self {
-        Chains { buckets: Link::none(), entries: List::new(), length: Word::default() }
+        Chains { buckets: AtomicRef::none(), entries: List::new(), length: SharedU64::default() }
     }
 }
 
@@ -27,7 +27,7 @@ impl<K: Copy + PartialEq + Sync, V: Default + Sync> Chains<K, V> {
     /// The value of the first of `keys` that is there, or that there is room for. Each has `room` for that many more entries
     /// than the one before, so they should go from exact to coarse.
     pub fn find_or_add(&self, keys: &[K], room: u64, hash: fn(&K) -> usize, arena: &Arena) -> Option<&'static V> {
-        let buckets = self.buckets.get_or_make(|| arena.keep_slice(BUCKETS, |_| Link::none())?.first_chunk())?;
+        let buckets = self.buckets.get_or_make(|| arena.keep_slice(BUCKETS, |_| AtomicRef::none())?.first_chunk())?;
         keys.iter().zip(1..).find_map(|(&key, rank)| {
             let bucket = &buckets[hash(&key) % BUCKETS];
             let known =

@@ -1,15 +1,15 @@
 //! The clock that probes read, and its rate.
 
-use super::{Word, os};
+use super::{SharedU64, os};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 static USE_COUNTER: AtomicBool = AtomicBool::new(false);
-static START_TICKS: Word = Word::new(0);
-static START_NS: Word = Word::new(0);
-static FIRST_RATE: Word = Word::new(0);
+static START_TICKS: SharedU64 = SharedU64::new(0);
+static START_NS: SharedU64 = SharedU64::new(0);
+static FIRST_RATE: SharedU64 = SharedU64::new(0);
 /// The last reading, if there can be no more; or 0.
-static STOPPED_AT: Word = Word::new(0);
+static STOPPED_AT: SharedU64 = SharedU64::new(0);
 
 #[cfg(target_arch = "x86_64")]
 mod counter {

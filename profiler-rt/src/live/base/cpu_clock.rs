@@ -4,17 +4,17 @@
 //! core just before each tick. So the clock is read only once after each switch, and then followed by the time that passes while
 //! the kernel's counts show that the thread has kept its core.
 
-use super::{Word, WordArray};
+use super::{SharedArray, SharedU64};
 
 /// The length of the scheduler's tick, once sampling has started.
-pub static TICK_NS: Word = Word::new(0);
+pub static TICK_NS: SharedU64 = SharedU64::new(0);
 
 /// All zeroes is one that has never been read.
 #[derive(Default)]
 pub struct CpuClock {
     /// At the last reading: the CPU time, the monotonic clock, and the number of switches plus one.
-    read: [Word; 3],
-    latest_ns: Word,
+    read: [SharedU64; 3],
+    latest_ns: SharedU64,
 }
 
 impl CpuClock {

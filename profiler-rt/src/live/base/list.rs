@@ -1,13 +1,13 @@
 //! A list that only grows. Any thread may add to it or read it.
 
-use super::{Arena, Link};
+use super::{Arena, AtomicRef};
 
 /// All zeroes is an empty one.
-pub struct List<T: 'static>(Link<Item<T>>);
+pub struct List<T: 'static>(AtomicRef<Item<T>>);
 
 struct Item<T: 'static> {
     value: T,
-    older: Link<Item<T>>,
+    older: AtomicRef<Item<T>>,
 }
 
 impl<T: Sync> Default for List<T> {
@@ -18,12 +18,12 @@ impl<T: Sync> Default for List<T> {
 
 impl<T: Sync> List<T> {
     pub const fn new() -> Self {
-        List(Link::none())
+        List(AtomicRef::none())
     }
 
     /// Moves `value` into it, unless memory has run out.
     pub fn add(&self, value: T, arena: &Arena) -> Option<&'static T> {
-        let item = arena.keep(Item { value, older: Link::none() })?;
+        let item = arena.keep(Item { value, older: AtomicRef::none() })?;
         self.0.push(item, &item.older);
         Some(&item.value)
     }

@@ -1,15 +1,15 @@
 //! Mapped memory that lasts for as long as this code is loaded.
 
-use super::{Link, os};
+use super::{AtomicRef, os};
 use std::ptr::NonNull;
 
-static MAPPINGS: Link<Header> = Link::none();
+static MAPPINGS: AtomicRef<Header> = AtomicRef::none();
 
 /// The start of each mapping. Nothing that is kept in one needs a stricter alignment.
 #[repr(align(64))]
 struct Header {
     bytes: usize,
-    next: Link<Header>,
+    next: AtomicRef<Header>,
 }
 
 /// Zeroed memory, aligned to 64 bytes, which takes up room only where it is written.
@@ -18,7 +18,7 @@ pub fn lasting(bytes: usize) -> Option<NonNull<u8>> {
     let start = os::map(bytes)?.cast::<Header>();
     // SAFETY: the mapping is page-aligned, has room for a header, and is ours alone.
     unsafe {
-        start.write(Header { bytes, next: Link::none() });
+        start.write(Header { bytes, next: AtomicRef::none() });
         MAPPINGS.push(start.as_ref(), &start.as_ref().next);
         Some(start.add(1).cast())
     }

@@ -21,7 +21,7 @@ mod tool;
 
 pub use arena::Arena;
 pub use buffer::Buffer;
-pub use cells::{Counter, Ledger, Link, Settle, Word, WordArray};
+pub use cells::{AtomicRef, Counter, Ledger, ReadMode, SharedArray, SharedU64};
 pub use chains::Chains;
 pub use list::List;
 pub use notice::Notice;

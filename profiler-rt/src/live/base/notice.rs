@@ -1,22 +1,22 @@
 //! What the user is told at exit.
 
-use super::Link;
+use super::AtomicRef;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-static NOTICES: Link<Notice> = Link::none();
+static NOTICES: AtomicRef<Notice> = AtomicRef::none();
 
 /// Something to tell the user at exit, even if no probe ran.
 pub struct Notice {
     text: &'static str,
     is_posted: AtomicBool,
-    next: Link<Notice>,
+    next: AtomicRef<Notice>,
 }
 
 impl Notice {
     /// A notice that is not yet posted.
     pub const fn new(text: &'static str) -> Self {
-        Notice { text, is_posted: AtomicBool::new(false), next: Link::none() }
+        Notice { text, is_posted: AtomicBool::new(false), next: AtomicRef::none() }
     }
 
     /// Has it printed at exit, once.

@@ -1,11 +1,11 @@
 //! A large array that takes address space only as it is used.
 
-use super::{Link, memory};
+use super::{AtomicRef, memory};
 
 const ITEMS_IN_A_PAGE: usize = 256;
 
 /// It has 65,536 items.
-pub struct Pages<T: 'static>([Link<[T; ITEMS_IN_A_PAGE]>; 256]);
+pub struct Pages<T: 'static>([AtomicRef<[T; ITEMS_IN_A_PAGE]>; 256]);
 
 impl<T: Sync> Pages<T> {
     pub const LENGTH: usize = 256 * ITEMS_IN_A_PAGE;
@@ -13,7 +13,7 @@ impl<T: Sync> Pages<T> {
     /// # Safety
     /// All zeroes must be a valid `T`.
     pub const unsafe fn zeroed() -> Self {
-        Pages([const { Link::none() }; _])
+        Pages([const { AtomicRef::none() }; _])
     }
 
     /// The item, unless none near it has been [made](Self::make).

@@ -1,6 +1,6 @@
 //! The environment variables, as they were when the program started.
 
-use super::{Arena, Link, ShortText, os};
+use super::{Arena, AtomicRef, ShortText, os};
 use profiler_report::deliver::means_on;
 use profiler_report::{ONLY_SAMPLES_VARIABLE, handover, pattern};
 use std::fmt::Display;
@@ -14,7 +14,7 @@ pub const REPORTS_BY_ITSELF: bool = cfg!(feature = "enabled") || !IS_CARRIED;
 /// Programs that load procedural macros, and with them any instrumented library that those use.
 const COMPILERS: [&str; 4] = ["rustc", "rustdoc", "clippy-driver", "rust-analyzer-proc-macro-srv"];
 
-static SETTINGS: Link<Settings> = Link::none();
+static SETTINGS: AtomicRef<Settings> = AtomicRef::none();
 /// For when there is no memory for those.
 static DEFAULTS: LazyLock<Settings> = LazyLock::new(|| Settings { starts_enabled: true, ..Settings::default() });
 

@@ -1,6 +1,6 @@
 //! The level of the heap over time, in a fixed number of stretches, which double in length as the run goes on.
 
-use crate::live::base::{Word, WordArray};
+use crate::live::base::{SharedArray, SharedU64};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -8,11 +8,11 @@ const STRETCHES: usize = 256;
 
 struct History {
     /// When the first stretch began, or 0.
-    start: Word,
+    start: SharedU64,
     /// Each is two to the power of this many ticks long.
-    length_bits: Word,
+    length_bits: SharedU64,
     /// The highest level in each and the last, each plus one; or 0.
-    levels: [[Word; 2]; STRETCHES],
+    levels: [[SharedU64; 2]; STRETCHES],
 }
 
 static HISTORY: History = History::new();
@@ -21,7 +21,11 @@ static IS_BUSY: AtomicBool = AtomicBool::new(false);
 
 impl History {
     const fn new() -> History {
-        History { start: Word::new(0), length_bits: Word::new(0), levels: [const { [const { Word::new(0) }; 2] }; _] }
+        History {
+            start: SharedU64::new(0),
+            length_bits: SharedU64::new(0),
+            levels: [const { [const { SharedU64::new(0) }; 2] }; _],
+        }
     }
 
     fn note(&self, now: u64, level: u64) {
@@ -33,7 +37,7 @@ impl History {
         let index = || (now.saturating_sub(self.start.get()) >> self.length_bits.get()) as usize;
         while index() >= STRETCHES {
             for (index, [highest, last]) in self.levels.iter().enumerate() {
-                let half = |index: usize| self.levels.get(index).map_or([0; 2], WordArray::get_all);
+                let half = |index: usize| self.levels.get(index).map_or([0; 2], SharedArray::get_all);
                 let [first, second] = [2 * index, 2 * index + 1].map(half);
                 highest.set(first[0].max(second[0]));
                 last.set(if second[1] > 0 { second[1] } else { first[1] });
@@ -46,7 +50,7 @@ impl History {
     }
 
     fn levels(&self) -> impl Iterator<Item = [u64; 2]> {
-        let points = self.levels.as_flattened().iter().map(Word::get).zip(0u64..);
+        let points = self.levels.as_flattened().iter().map(SharedU64::get).zip(0u64..);
         let points = points.filter(|point| point.0 > 0 && self.start.get() > 0);
         points.map(|(level, halves)| [self.start.get() + (halves << self.length_bits.get()) / 2, level - 1])
     }

@@ -4,7 +4,7 @@
 //! is thus right to a thousandth, and that of several to within what each allocates between two samples.
 
 use super::history;
-use crate::live::base::{Settle, Word, clock};
+use crate::live::base::{ReadMode, SharedU64, clock};
 use crate::live::record::is_enabled;
 use crate::live::record::meter::{Meter, Origin};
 use crate::live::thread;
@@ -13,21 +13,25 @@ use std::sync::atomic::{AtomicI64, AtomicU64};
 
 const PEAK_OVER_SLACK: i64 = 1_024;
 /// Less than this is never worth a write to a shared cache line.
-const LEAST_SETTLED_BYTES: i64 = 4_096;
+const LEAST_FLUSHED_BYTES: i64 = 4_096;
 
 /// On lines of their own, as the flags that every allocation reads would otherwise be near.
 #[repr(align(128))]
 struct Shared {
     live: AtomicI64,
     peak: AtomicI64,
-    peak_at: Word,
+    peak_at: SharedU64,
     /// How many peaks there have been.
     peak_number: AtomicU64,
 }
 
-static SHARED: Shared =
-    Shared { live: AtomicI64::new(0), peak: AtomicI64::new(0), peak_at: Word::new(0), peak_number: AtomicU64::new(0) };
-static FORKED_AT: Word = Word::new(0);
+static SHARED: Shared = Shared {
+    live: AtomicI64::new(0),
+    peak: AtomicI64::new(0),
+    peak_at: SharedU64::new(0),
+    peak_number: AtomicU64::new(0),
+};
+static FORKED_AT: SharedU64 = SharedU64::new(0);
 
 pub fn add(bytes: i64) {
     SHARED.live.fetch_add(bytes, Relaxed);
@@ -41,28 +45,28 @@ pub fn peak_at() -> u64 {
     SHARED.peak_at.get()
 }
 
-fn unsettled(meter: &Meter) -> i64 {
-    meter.settled_room.get().wrapping_sub(meter.room.get()).cast_signed()
+fn unflushed(meter: &Meter) -> i64 {
+    meter.flushed_room.get().wrapping_sub(meter.room.get()).cast_signed()
 }
 
 /// Adds what a thread has kept to itself.
-pub fn settle(meter: &Meter) {
-    add(unsettled(meter));
-    meter.settled_room.set(meter.room.get());
+pub fn flush(meter: &Meter) {
+    add(unflushed(meter));
+    meter.flushed_room.set(meter.room.get());
 }
 
 /// Notes a new peak if there is one, and gives the calling thread room up to the next.
 pub fn check(meter: &Meter) {
     let slack = SHARED.peak.load(Relaxed) / PEAK_OVER_SLACK;
-    if meter.room.get().cast_signed() < 0 || unsettled(meter).abs() > slack.max(LEAST_SETTLED_BYTES) {
-        settle(meter);
+    if meter.room.get().cast_signed() < 0 || unflushed(meter).abs() > slack.max(LEAST_FLUSHED_BYTES) {
+        flush(meter);
         history::note(clock::now(), SHARED.live.load(Relaxed).max(0).cast_unsigned());
     }
-    let own = unsettled(meter);
+    let own = unflushed(meter);
     let live = SHARED.live.load(Relaxed) + own;
     let room = (raise_peak(live) - live).max(0) + slack;
     meter.room.set(room.cast_unsigned());
-    meter.settled_room.set((room + own).cast_unsigned());
+    meter.flushed_room.set((room + own).cast_unsigned());
 }
 
 /// The same, unless the calling thread is inside a probe.
@@ -99,10 +103,10 @@ pub fn held(origin: &Origin) -> [u64; 2] {
 }
 
 /// The exact level, the peak, and when that was.
-pub fn now(settle: Settle) -> [u64; 3] {
-    let live = SHARED.live.load(Relaxed) + thread::all().map(|thread| unsettled(&thread.recorder.heap)).sum::<i64>();
+pub fn now(mode: ReadMode) -> [u64; 3] {
+    let live = SHARED.live.load(Relaxed) + thread::all().map(|thread| unflushed(&thread.recorder.heap)).sum::<i64>();
     // A checkpoint may come between a block's being counted and its being sampled.
-    let peak = if settle == Settle::Checkpoint { SHARED.peak.load(Relaxed).max(live) } else { raise_peak(live) };
+    let peak = if mode == ReadMode::Checkpoint { SHARED.peak.load(Relaxed).max(live) } else { raise_peak(live) };
     [live.max(0).cast_unsigned(), peak.cast_unsigned(), SHARED.peak_at.get()]
 }
 
@@ -120,7 +124,7 @@ pub fn restart_in_child() {
     FORKED_AT.set(clock::now());
     SHARED.live.store(0, Relaxed);
     for meter in thread::all().map(|thread| &thread.recorder.heap) {
-        meter.settled_room.set(meter.room.get());
+        meter.flushed_room.set(meter.room.get());
         meter.origins.iter().for_each(|(_, origin)| origin.live_bytes.store(0, Relaxed));
         super::pace::be_young(meter);
     }

@@ -17,7 +17,7 @@ mod untouched;
 pub use c_library::{DEFAULT_ALLOCATOR, DefaultAllocator, uncounted};
 pub use level::restart_in_child;
 
-use crate::live::base::{DumpSink, Settle, clock, os};
+use crate::live::base::{DumpSink, ReadMode, clock, os};
 use crate::live::record::meter::{Kind, Source};
 use crate::live::record::{Node, Recorder, is_enabled};
 use crate::live::stacks;
@@ -112,7 +112,7 @@ extern "C" fn sample_and_check_peak(address: usize, bytes: usize, kind: Kind) {
             thread::HEAP_WATCHER.set(Some(&Watcher {
                 ticked: |_| {},
                 attached: |_| {},
-                ending: |thread| level::settle(&thread.recorder.heap),
+                ending: |thread| level::flush(&thread.recorder.heap),
             }));
             recorder.demote_as_in(thread::rules());
         }
@@ -151,8 +151,8 @@ extern "C" fn forget(address: usize) {
     level::check_own();
 }
 
-pub fn stray_allocations(settle: Settle) -> [u64; 2] {
-    STRAYS.each_ref().map(|total| settle.read(total))
+pub fn stray_allocations(mode: ReadMode) -> [u64; 2] {
+    STRAYS.each_ref().map(|total| mode.read(total))
 }
 
 /// To be called by the exit hook. `process::exit` runs no destructors, so what it leaves is no leak.
@@ -165,30 +165,30 @@ pub fn note_exit() {
 }
 
 /// Writes whether there is a heap to speak of, its levels, and the origins of each thread.
-pub fn dump(sink: &mut DumpSink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, mode: ReadMode) {
     sink.more(thread::HEAP_WATCHER.get().is_some());
     if thread::HEAP_WATCHER.get().is_none() {
         return;
     }
-    let [live, peak, peak_at] = level::now(settle);
+    let [live, peak, peak_at] = level::now(mode);
     sink.numbers([live, peak, peak_at, HAS_RETURNED.load(Relaxed).into()]);
     sink.list(history::levels().chain([[clock::now(), live]]), |sink, level| sink.numbers(level));
-    if settle != Settle::Checkpoint {
+    if mode != ReadMode::Checkpoint {
         untouched::measure_live();
     }
     let origins =
         thread::all().flat_map(|thread| thread.recorder.heap.origins.iter().map(|origin| (thread.id, origin)));
     let figures = origins.map(|(id, (source, origin))| {
-        let [allocations, bytes] = [&origin.allocations, &origin.bytes].map(|counter| counter.pending(settle));
+        let [allocations, bytes] = [&origin.allocations, &origin.bytes].map(|counter| counter.pending(mode));
         let [peak, live] = level::held(origin);
-        (id, source, [allocations, bytes, settle.read(&origin.short_lived), peak, live, untouched::at_peak(origin)])
+        (id, source, [allocations, bytes, mode.read(&origin.short_lived), peak, live, untouched::at_peak(origin)])
     });
     sink.list(figures.filter(|origin| origin.2 != [0; 6]), |sink, (id, source, figures)| {
         sink.numbers([id.into(), source.node.into(), source.kind as u64, source.is_exact.into()]);
         sink.numbers(figures);
         sink.stack(stacks::frames(source.stack));
     });
-    if settle == Settle::Drain {
+    if mode == ReadMode::Drain {
         level::forget_peak(live);
     }
 }

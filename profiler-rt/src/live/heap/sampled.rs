@@ -1,6 +1,6 @@
 //! The sampled blocks that are live, by address. Any thread may add or take one, and none waits for another.
 
-use crate::live::base::{Link, Word, memory};
+use crate::live::base::{AtomicRef, SharedU64, memory};
 use crate::live::record::meter::Origin;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -28,9 +28,9 @@ pub struct Block {
 /// All zeroes is a free one.
 struct Slot {
     address: AtomicUsize,
-    origin: Link<Origin>,
-    bytes_and_weight: Word,
-    born_at: Word,
+    origin: AtomicRef<Origin>,
+    bytes_and_weight: SharedU64,
+    born_at: SharedU64,
 }
 
 impl Slot {

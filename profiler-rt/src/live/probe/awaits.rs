@@ -3,7 +3,7 @@
 //! Each `.await` of a whole crate first sets a mark. A lock is known only by the type that it guards, and is taken to be held
 //! from one acquisition to the next. Threads race on that record, which at worst blames the wrong function.
 
-use crate::live::base::{Word, WordArray, clock};
+use crate::live::base::{SharedArray, SharedU64, clock};
 use crate::live::record::{AwaitPlace, Recorder, Site};
 use crate::live::thread;
 
@@ -26,14 +26,14 @@ pub struct Polling {
 
 /// The holder's site and when it got the lock, and the same with the end for the longest recent hold.
 struct Lock {
-    latest: [Word; 2],
-    longest: [Word; 3],
+    latest: [SharedU64; 2],
+    longest: [SharedU64; 3],
 }
 
 static LOCKS: [Lock; 256] =
-    [const { Lock { latest: [const { Word::new(0) }; 2], longest: [const { Word::new(0) }; 3] } }; _];
+    [const { Lock { latest: [const { SharedU64::new(0) }; 2], longest: [const { SharedU64::new(0) }; 3] } }; _];
 /// The addresses of names of types, each above the index of its lock.
-static KNOWN_TYPES: [Word; 256] = [const { Word::new(0) }; _];
+static KNOWN_TYPES: [SharedU64; 256] = [const { SharedU64::new(0) }; _];
 
 fn replace(change: impl FnOnce(Polling) -> Polling) -> Polling {
     let words = &thread::recorder().executor.polling;

@@ -1,6 +1,6 @@
 //! Measuring what probes cost, by running them on a recorder of their own.
 
-use crate::live::base::{Link, clock, os};
+use crate::live::base::{AtomicRef, clock, os};
 use crate::live::record::{Mode, Recorder, Rules, Site};
 use crate::live::thread;
 
@@ -28,7 +28,7 @@ pub struct Costs {
 
 /// The costs on this machine and in this build. They are measured once, in under a millisecond.
 pub fn costs() -> Costs {
-    static MEASURED: Link<Costs> = Link::none();
+    static MEASURED: AtomicRef<Costs> = AtomicRef::none();
     let measured = MEASURED.get_or_make(|| {
         let recorder = Recorder::new(Rules {
             // Every call is demoted, and starts a burst that goes on.

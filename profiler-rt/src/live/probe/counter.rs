@@ -37,7 +37,7 @@ impl Drop for CountAtExit {
 /// `word` must be the calling thread's copy of a thread-local.
 #[inline(always)]
 pub unsafe fn count(word: *const AtomicU64) {
-    let (word, step) = (word.cast::<u64>().cast_mut(), thread::ready());
+    let (word, increment) = (word.cast::<u64>().cast_mut(), thread::increment());
     // SAFETY: the word is this thread's, and no other writes it. An atomic store could not be moved out of a loop.
-    unsafe { *word = (*word).wrapping_add(step) };
+    unsafe { *word = (*word).wrapping_add(increment) };
 }

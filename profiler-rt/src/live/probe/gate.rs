@@ -44,6 +44,6 @@ fn passes(word: &AtomicU64) -> bool {
 #[cold]
 #[inline(never)]
 extern "C" fn at_gate(site: &'static Site, word: &AtomicU64, stack_pointer: usize) -> Option<&'static Node> {
-    let open = || thread::get_ready() == 1 && word.fetch_update(Relaxed, Relaxed, Counted::opened).is_ok();
+    let open = || thread::attach_for_counters() == 1 && word.fetch_update(Relaxed, Relaxed, Counted::opened).is_ok();
     if thread::recorder().opens_gate(site) && open() { None } else { enter_uncounted(site, stack_pointer) }
 }

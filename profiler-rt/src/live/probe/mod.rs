@@ -1,21 +1,23 @@
 //! The code that runs on every call.
 
+mod arguments;
 mod awaits;
 pub mod calibrate;
 mod counter;
 mod future;
 #[cfg(target_arch = "x86_64")]
 mod gate;
-mod handover;
+mod return_type;
 mod span;
 mod tag;
 
+pub use arguments::{Arguments, PolledWith};
 pub use awaits::{Awaited, mark as mark_await};
 pub use counter::{CountAtExit, count};
 pub use future::Polled;
 #[cfg(target_arch = "x86_64")]
 pub use gate::gated;
-pub use handover::{Handover, PolledWith, ReturnType};
+pub use return_type::ReturnType;
 pub use span::{SpanFrame, named_span, pause, span};
 pub use tag::{HeldTag, hold_tag};
 

@@ -1,7 +1,7 @@
 //! Spans, and the sites of those that are named at run time.
 
 use crate::Span;
-use crate::live::base::{Link, ShortText, clock};
+use crate::live::base::{AtomicRef, ShortText, clock};
 use crate::live::record::{Activation, Entry, Mode, Name, Site, SiteKind, SiteState, is_enabled};
 use crate::live::thread;
 use std::fmt::Display;
@@ -20,7 +20,7 @@ struct Named {
 }
 
 /// An open-addressed table that is never more than half full.
-static NAMED: [Link<Named>; 2 * MAX_NAMES] = [const { Link::none() }; 2 * MAX_NAMES];
+static NAMED: [AtomicRef<Named>; 2 * MAX_NAMES] = [const { AtomicRef::none() }; 2 * MAX_NAMES];
 static NAME_COUNT: AtomicUsize = AtomicUsize::new(0);
 
 static PAUSE: Site = Site::new(SiteKind::Pause, Mode::Timed, "");

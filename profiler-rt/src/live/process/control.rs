@@ -2,7 +2,7 @@
 
 #[cfg(unix)]
 use super::endings;
-use crate::live::base::{Settle, os};
+use crate::live::base::{ReadMode, os};
 use crate::live::report::mailbox;
 use crate::live::report::session::{self, Session};
 use crate::live::{record, thread};
@@ -55,7 +55,7 @@ pub fn report() {
 // The caller's reader and writer run outside the lock, as they may block, or be profiled themselves.
 
 pub fn serialize(writer: &mut dyn io::Write) -> io::Result<()> {
-    let text = with_session(|session| json::render(&session.profile(Settle::Drain)));
+    let text = with_session(|session| json::render(&session.profile(ReadMode::Drain)));
     let written = writer.write_all(text.as_bytes()).and_then(|()| writer.flush());
     with_session(|session| {
         let text = text.into_bytes();

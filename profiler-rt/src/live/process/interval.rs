@@ -5,7 +5,7 @@
 #[cfg(unix)]
 mod forks;
 
-use crate::live::base::{Notice, Settle, os, settings};
+use crate::live::base::{Notice, ReadMode, os, settings};
 use crate::live::report::{output, session, shared_state};
 use crate::live::sampling;
 use crate::live::thread::{self, checkpoints};
@@ -117,7 +117,7 @@ extern "C" fn run(_: *mut c_void) -> *mut c_void {
 }
 
 fn own_profile() -> Option<Profile> {
-    (settings::REPORTS_BY_ITSELF && session::may_have_calls()).then(|| session::lock().profile(Settle::Peek))
+    (settings::REPORTS_BY_ITSELF && session::may_have_calls()).then(|| session::lock().profile(ReadMode::Peek))
 }
 
 #[cfg(unix)]

@@ -2,7 +2,7 @@
 
 use super::control;
 use crate::Function;
-use crate::live::base::{Settle, settings};
+use crate::live::base::{ReadMode, settings};
 use crate::live::report::session;
 use crate::live::{heap, thread};
 use profiler_report::{Profile, deliver, table};
@@ -31,7 +31,7 @@ impl Drop for Snapshot {
 
 pub fn snapshot() -> Snapshot {
     control::own_work(|| {
-        let profile = session::lock().profile(Settle::Peek);
+        let profile = session::lock().profile(ReadMode::Peek);
         let summaries = profile.summaries();
         // A heap takes a small part of the time to compile that a sort does.
         let mut ranks = BinaryHeap::new();

@@ -5,7 +5,7 @@
 
 use super::breakdown::{Breakdown, SharedBreakdown};
 use super::site::Site;
-use crate::live::base::{Arena, Link, Word};
+use crate::live::base::{Arena, AtomicRef, SharedU64};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
@@ -14,14 +14,14 @@ const RUNNING: u64 = u64::MAX;
 
 #[derive(Default)]
 pub struct Activation {
-    pub(super) site: Link<Site>,
+    pub(super) site: AtomicRef<Site>,
     /// Later than the true start by the time for which it has been paused or suspended.
-    started_at: Word,
-    suspended_at: Word,
+    started_at: SharedU64,
+    suspended_at: SharedU64,
     /// Its guard, and the future that it is suspended in. Either may go first, and on any thread.
     holders: AtomicU8,
     /// The next that is free, or suspended in the same future.
-    pub(super) next: Link<Activation>,
+    pub(super) next: AtomicRef<Activation>,
     has_breakdown: AtomicBool,
     breakdown: SharedBreakdown,
 }
@@ -59,13 +59,13 @@ impl Activation {
 
 /// One thread's activations that are not in use. Only the probe that has claimed the recorder may touch them.
 pub struct FreeActivations {
-    first: Link<Activation>,
-    count: Word,
+    first: AtomicRef<Activation>,
+    count: SharedU64,
 }
 
 /// A thread keeps this many. It may end what others begin, and they get the rest.
 const MOST_FREE: u64 = 64;
-static SPARE: Link<Activation> = Link::none();
+static SPARE: AtomicRef<Activation> = AtomicRef::none();
 /// Only one thread at a time may take from `SPARE`, or one could put back what another is about to unlink.
 static IS_TAKING_SPARE: AtomicBool = AtomicBool::new(false);
 

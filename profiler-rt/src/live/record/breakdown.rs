@@ -1,7 +1,7 @@
 //! How the time of one long call divides, in a fixed and small room.
 
 use super::site::{MAX_SITES, Site};
-use crate::live::base::{Word, WordArray};
+use crate::live::base::{SharedArray, SharedU64};
 use profiler_report::{Cause, PartKind};
 
 const PARTS: usize = 6;
@@ -65,7 +65,7 @@ impl Breakdown {
 
 /// A [`Breakdown`] that one thread at a time writes.
 #[derive(Default)]
-pub struct SharedBreakdown([Word; 2 + PARTS]);
+pub struct SharedBreakdown([SharedU64; 2 + PARTS]);
 
 impl SharedBreakdown {
     pub fn get(&self) -> Breakdown {

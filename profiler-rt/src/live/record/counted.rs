@@ -1,14 +1,14 @@
 //! The sites that have a counter: a thread-local word that their code adds to, without calling the runtime.
 
 use super::site::{Mode, Site};
-use crate::live::base::{Link, Word};
+use crate::live::base::{AtomicRef, SharedU64};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 const CALLS_PER_OPENING: u64 = 8_192;
 
-static ALL: Link<Counted> = Link::none();
-static HOW_MANY: Word = Word::new(0);
+static ALL: AtomicRef<Counted> = AtomicRef::none();
+static HOW_MANY: SharedU64 = SharedU64::new(0);
 
 /// A site with a counter. Generated code writes it as a literal.
 pub struct Counted {
@@ -23,13 +23,13 @@ pub struct Counted {
 /// What changes in a [`Counted`].
 pub struct Listing {
     is_listed: AtomicBool,
-    next: Link<Counted>,
+    next: AtomicRef<Counted>,
 }
 
 impl Listing {
     /// That of a site which is not in the list.
     #[allow(clippy::declare_interior_mutable_const, reason = "each site is to have a copy")]
-    pub const NEW: Listing = Listing { is_listed: AtomicBool::new(false), next: Link::none() };
+    pub const NEW: Listing = Listing { is_listed: AtomicBool::new(false), next: AtomicRef::none() };
 }
 
 impl Counted {

@@ -1,6 +1,6 @@
 //! Histograms of how long calls take, cheap enough to keep on every timed call.
 
-use crate::live::base::{Arena, Settle, Word};
+use crate::live::base::{Arena, ReadMode, SharedU64};
 
 /// Sixteen for each power of two, so that a bucket's middle is within 3.2% of all that it holds.
 const BUCKETS: usize = 1024;
@@ -12,13 +12,13 @@ const DROPPED_BITS: u32 = 19;
 const BUCKET_OF_ONE: usize = (1f32.to_bits() >> DROPPED_BITS) as usize;
 
 /// Every `LANES`th word is one of a histogram's buckets.
-type Lane = [Word; BLOCK_WORDS - LANES + 1];
+type Lane = [SharedU64; BLOCK_WORDS - LANES + 1];
 
 /// Stands for no duration. It is longer than any, so its bucket is never read.
 pub const NO_DURATION: u64 = 1 << 62;
 
 /// For sites that keep no durations.
-static UNUSED: Lane = [const { Word::new(0) }; _];
+static UNUSED: Lane = [const { SharedU64::new(0) }; _];
 
 /// The bucket of `ticks`, not yet wrapped into range. A conversion to floating point is the quickest logarithm.
 #[inline(always)]
@@ -35,10 +35,10 @@ fn index(ticks: u64) -> usize {
 #[repr(C)]
 pub struct Durations {
     counts: &'static Lane,
-    longest: Word,
+    longest: SharedU64,
     /// The latest duration, which goes into its bucket with the next one. A read of the clock waits for all earlier
     /// instructions, so work that depends on the previous read costs several times as much as work that does not.
-    latest: Word,
+    latest: SharedU64,
 }
 
 impl Durations {
@@ -51,9 +51,9 @@ impl Durations {
         }
     }
 
-    pub fn longest(&self, settle: Settle) -> u64 {
+    pub fn longest(&self, mode: ReadMode) -> u64 {
         let longest = self.longest.get();
-        if settle == Settle::Drain && longest > 0 {
+        if mode == ReadMode::Drain && longest > 0 {
             self.longest.set(0);
         }
         longest
@@ -66,7 +66,7 @@ pub struct Histogram {
     counts: &'static Lane,
     delivered: &'static Lane,
     /// Its block, from its first bucket on.
-    words: &'static [Word],
+    words: &'static [SharedU64],
 }
 
 impl Histogram {
@@ -76,7 +76,7 @@ impl Histogram {
 
     /// The lane after `previous` if its block has one, or else the first of a new block.
     pub fn after(previous: Option<&Histogram>, arena: &Arena) -> Option<Histogram> {
-        let starting = |words: &'static [Word]| {
+        let starting = |words: &'static [SharedU64]| {
             Some(Histogram { counts: words.first_chunk()?, delivered: words.get(BLOCK_WORDS..)?.first_chunk()?, words })
         };
         previous
@@ -85,12 +85,12 @@ impl Histogram {
     }
 
     pub fn durations(self) -> Durations {
-        Durations { counts: self.counts, longest: Word::default(), latest: Word::new(NO_DURATION) }
+        Durations { counts: self.counts, longest: SharedU64::default(), latest: SharedU64::new(NO_DURATION) }
     }
 
     /// Makes the latest of `durations` part of what is pending. `lent` remembers which one was made so before, and has
     /// reached its bucket since.
-    pub fn lend_latest(self, durations: &Durations, lent: &Word) {
+    pub fn lend_latest(self, durations: &Durations, lent: &SharedU64) {
         let latest = durations.latest.get();
         if latest != lent.get() {
             self.delivered[index(lent.get())].add(1);
@@ -100,12 +100,12 @@ impl Histogram {
     }
 
     /// The middle of each bucket up to that of `longest`, in ticks, with its undelivered calls.
-    pub fn pending(self, longest: u64, settle: Settle) -> impl Iterator<Item = (u64, u64)> {
+    pub fn pending(self, longest: u64, mode: ReadMode) -> impl Iterator<Item = (u64, u64)> {
         (BUCKET_OF_ONE..=bucket(longest).min(BUCKET_OF_ONE + BUCKETS - 1)).filter_map(move |bucket| {
             let index = bucket % BUCKETS * LANES;
             let total = self.counts[index].get();
             let calls = total.wrapping_sub(self.delivered[index].get()).cast_signed().max(0).cast_unsigned();
-            if settle == Settle::Drain && calls > 0 {
+            if mode == ReadMode::Drain && calls > 0 {
                 self.delivered[index].set(total);
             }
             let middle = f32::from_bits((bucket as u32) << DROPPED_BITS | 1 << (DROPPED_BITS - 1));

@@ -4,7 +4,7 @@
 //! goes idle, and checks for events between rounds of polls. That bounds how long one can have been ready.
 
 use super::breakdown::{Breakdown, Subject};
-use crate::live::base::{Chains, Counter, Word, WordArray};
+use crate::live::base::{Chains, Counter, SharedArray, SharedU64};
 use profiler_report::PartKind;
 
 /// An `.await`. Sites are given by their keys.
@@ -21,13 +21,13 @@ pub struct Executor {
     /// How often futures were suspended in each place, and for how many ticks.
     pub awaits: Chains<AwaitPlace, [Counter; 2]>,
     /// The future that is being polled: its site, the line and the lock of its last `.await`, and since when it has that.
-    pub polling: [Word; 4],
+    pub polling: [SharedU64; 4],
     /// The last async function that was pending with none pending inside it, and when.
-    awaited: [Word; 2],
+    awaited: [SharedU64; 2],
     /// The last check for events, and the one before. Waking up counts as both.
-    event_checks: [Word; 2],
+    event_checks: [SharedU64; 2],
     /// What took the time of the longest poll since then, its length, and its end.
-    long_poll: [Word; 3],
+    long_poll: [SharedU64; 3],
 }
 
 impl Executor {

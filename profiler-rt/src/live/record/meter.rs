@@ -1,6 +1,6 @@
 //! What `heap` keeps for each thread.
 
-use crate::live::base::{Chains, Counter, Word};
+use crate::live::base::{Chains, Counter, SharedU64};
 use crate::live::stacks::StackId;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU64};
 
@@ -10,15 +10,15 @@ pub const SIZE_CLASSES: usize = 128;
 /// All zeroes is valid.
 pub struct Meter {
     /// How many more bytes the thread may take before the heap may have a new peak. It is signed.
-    pub room: Word,
+    pub room: SharedU64,
     /// What `room` would be if the thread had nothing to add to the level of the heap.
-    pub settled_room: Word,
+    pub flushed_room: SharedU64,
     /// How many blocks of each size are still to go by before one is sampled.
     pub countdowns: [AtomicI32; SIZE_CLASSES],
     /// What each of those started from, and how many samples it has led to.
     pub classes: [[AtomicI32; 2]; SIZE_CLASSES],
     /// How often the gap between samples has been doubled, the samples so far, and when that was last judged.
-    pub pace: [Word; 3],
+    pub pace: [SharedU64; 3],
     pub origins: Chains<Source, Origin>,
 }
 
@@ -55,5 +55,5 @@ pub struct Origin {
     /// The time of a peak, and the bytes that were never touched in the blocks of that peak that have been freed.
     pub untouched: [AtomicU64; 2],
     /// The same bytes in those that are live, as the last dump found them.
-    pub untouched_live: Word,
+    pub untouched_live: SharedU64,
 }

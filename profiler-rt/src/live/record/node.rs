@@ -8,7 +8,7 @@ use super::recorder::Gauge;
 use super::stats::SiteStats;
 use super::{Site, SiteKind};
 use crate::live::base::shared::Stopwatch;
-use crate::live::base::{Counter, Ledger, Link, Word};
+use crate::live::base::{AtomicRef, Counter, Ledger, SharedU64};
 use std::ptr;
 
 /// A site, reached by way of its parent. What a call touches comes first, to share a cache line.
@@ -25,8 +25,8 @@ pub struct Node {
     /// Calls that read the clock.
     pub calls: Counter,
     /// The [height](super::Recorder::height) of the stack in the call that is under way. A span has its parent's.
-    pub(super) stack: Word,
-    pub(super) next_in_bucket: Link<Node>,
+    pub(super) stack: SharedU64,
+    pub(super) next_in_bucket: AtomicRef<Node>,
     /// Unless it is there only for its path.
     pub is_clocked: bool,
     /// Whether the lengths and the breakdowns of its calls are kept.
@@ -34,14 +34,14 @@ pub struct Node {
     /// Whether a frame below it is a poll.
     pub is_in_poll: bool,
     /// A frame this long may matter to a breakdown or a gauge. It is 0 while its frames are to have a gauge.
-    pub(super) notable: Word,
+    pub(super) notable: SharedU64,
     /// The site's statistics, if its calls are being judged.
     pub watch: Option<&'static SiteStats>,
     /// See [`SiteStats::begin`].
-    pub(super) mark: Word,
+    pub(super) mark: SharedU64,
     /// How far [`shorten_call`](Self::shorten_call) has moved the start of the call that is under way. Only a timeline
     /// needs the true start, and only it sets this back.
-    pub(super) moved_start: Word,
+    pub(super) moved_start: SharedU64,
     pub allocations: Counter,
     pub bytes: Counter,
     /// `None` only for the root.
@@ -52,18 +52,18 @@ pub struct Node {
     pub resumptions: Counter,
     pub time: Ledger,
     /// The span or pause that has this frame open.
-    pub(super) activation: Link<Activation>,
+    pub(super) activation: AtomicRef<Activation>,
     /// See [`Histogram::lend_latest`].
-    pub lent_duration: Word,
+    pub lent_duration: SharedU64,
     /// The node that was made after this one.
-    pub next: Link<Node>,
+    pub next: AtomicRef<Node>,
     /// The position in order of creation; the root is 0.
     pub index: u32,
     /// The nearest watched frame below it, with no pause between.
     pub(super) watched_caller: Option<&'static Node>,
-    pub(super) draft: Link<Draft>,
-    pub glimpses: Link<Glimpses>,
-    pub(super) gauge: Link<Gauge>,
+    pub(super) draft: AtomicRef<Draft>,
+    pub glimpses: AtomicRef<Glimpses>,
+    pub(super) gauge: AtomicRef<Gauge>,
     /// What bursts have cost while it was the innermost frame.
     pub burst_ticks: Counter,
 }
@@ -86,7 +86,7 @@ pub struct Glimpses {
 #[derive(Default)]
 pub(super) struct Draft {
     /// The node's [`entries`](Node::entries) at the time.
-    pub entry: Word,
+    pub entry: SharedU64,
     pub breakdown: SharedBreakdown,
 }
 
@@ -104,12 +104,12 @@ impl Node {
         Node {
             is_watched,
             is_in_poll: parent.is_some_and(Node::is_polling),
-            notable: Word::new(notable),
+            notable: SharedU64::new(notable),
             watched_caller: caller
                 .and_then(|caller| if caller.is_watched { Some(caller) } else { caller.watched_caller }),
-            draft: Link::none(),
-            glimpses: Link::none(),
-            gauge: Link::none(),
+            draft: AtomicRef::none(),
+            glimpses: AtomicRef::none(),
+            gauge: AtomicRef::none(),
             burst_ticks: Counter::default(),
             site,
             parent,
@@ -119,19 +119,19 @@ impl Node {
             durations: stats.map_or(Histogram::unused(), |stats| stats.histogram).durations(),
             allocations: Counter::default(),
             bytes: Counter::default(),
-            next_in_bucket: Link::none(),
+            next_in_bucket: AtomicRef::none(),
             seed: index.wrapping_mul(0x9e37_79b9).rotate_left(16),
             stopwatch: Stopwatch::new(),
-            stack: Word::default(),
-            activation: Link::none(),
-            mark: Word::default(),
-            moved_start: Word::default(),
+            stack: SharedU64::default(),
+            activation: AtomicRef::none(),
+            mark: SharedU64::default(),
+            moved_start: SharedU64::default(),
             calls: Counter::default(),
             recursions: Counter::default(),
             resumptions: Counter::default(),
             time: Ledger::new(),
-            lent_duration: Word::new(NO_DURATION),
-            next: Link::none(),
+            lent_duration: SharedU64::new(NO_DURATION),
+            next: AtomicRef::none(),
             index,
             depth: parent.map_or(0, |parent| parent.depth + 1),
         }

@@ -1,15 +1,15 @@
 //! The call of the C library that a thread is in, which may block.
 
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 
 /// Its own thread writes it, and any may read it.
 pub struct OpenCall {
     /// When it began, or 0 if there is none.
-    since: Word,
+    since: SharedU64,
     /// Its kind, its first argument, and the registers of its hook.
-    pub words: [Word; 5],
+    pub words: [SharedU64; 5],
 }
 
 impl OpenCall {

@@ -21,7 +21,7 @@ use super::tags::Tags;
 use super::timeline::Timeline;
 use super::tree::Tree;
 use crate::live::base::cpu_clock::CpuClock;
-use crate::live::base::{Arena, Counter, Link, List, Word, memory};
+use crate::live::base::{Arena, AtomicRef, Counter, List, SharedU64, memory};
 use crate::live::stacks::OwnStack;
 use bursts::Bursts;
 use profiler_report::Timing;
@@ -56,27 +56,27 @@ pub enum Entry {
 /// One thread's record. All zeroes is a valid recorder that takes no calls.
 #[repr(C)]
 pub struct Recorder {
-    /// 1, or 0 if its thread has yet to say where all its counters are. It must be the first field.
-    pub step: Word,
+    /// What a counter adds: 1, or 0 if its thread has yet to say where all its counters are. It must be the first field.
+    pub counter_increment: SharedU64,
     /// The innermost open frame. It is `None` while a probe is at work, which keeps signal handlers out.
-    current: Link<Node>,
+    current: AtomicRef<Node>,
     /// Whether [`count`](Self::count) is between reading a word and writing it.
     is_counting: AtomicBool,
     /// How many frames have been opened.
-    entries: Word,
+    entries: SharedU64,
     /// Whether frames may be entered by the quickest way, which reads the counter and does nothing else.
     pub enters_quickly: AtomicBool,
     /// The same for leaving them. With one test for the clock, the timeline and bursts, those cost nothing unused.
     pub exits_quickly: AtomicBool,
     /// An address above the thread's own stack.
-    pub stack_top: Word,
+    pub stack_top: SharedU64,
     tree: Tree,
-    rules: Link<Rules>,
-    jitter: Word,
+    rules: AtomicRef<Rules>,
+    jitter: SharedU64,
     pub arena: Arena,
     stats_list: List<SiteStats>,
-    last_histogram: Link<Histogram>,
-    pub timeline: Link<Timeline>,
+    last_histogram: AtomicRef<Histogram>,
+    pub timeline: AtomicRef<Timeline>,
     pub tags: Tags,
     pub executor: Executor,
     pub open_call: OpenCall,
@@ -87,12 +87,12 @@ pub struct Recorder {
     free_activations: FreeActivations,
     pub bursts: Bursts,
     /// The frame whose gauge is running, if the thread has gauges.
-    gauged: Link<Node>,
+    gauged: AtomicRef<Node>,
     cpu_clock: CpuClock,
     /// The word of each site with a probe, by slot.
     words: [AtomicI32; MAX_SITES],
     /// By the sites' ids, in pages that are made as they are needed.
-    all_stats: [Link<[Link<SiteStats>; STATS_PER_PAGE]>; MAX_SITES / STATS_PER_PAGE],
+    all_stats: [AtomicRef<[AtomicRef<SiteStats>; STATS_PER_PAGE]>; MAX_SITES / STATS_PER_PAGE],
 }
 
 impl Recorder {
@@ -111,7 +111,7 @@ impl Recorder {
         if rules.timeline_slices > 0 {
             recorder.timeline.set(Timeline::new(rules.timeline_slices, &recorder.arena));
         }
-        recorder.step.set(1);
+        recorder.counter_increment.set(1);
         recorder.words[OFF_SLOT as usize].store(i32::MIN, Relaxed);
         recorder.enters_quickly.store(rules.reads_counter, Relaxed);
         recorder.exits_quickly.store(rules.exits_quickly(), Relaxed);
@@ -333,7 +333,7 @@ impl Recorder {
 
     fn stats(&'static self, id: usize, site: &'static Site) -> Option<&'static SiteStats> {
         let page = self.all_stats.get(id / STATS_PER_PAGE)?;
-        let page = page.get_or_make(|| self.arena.keep_slice(STATS_PER_PAGE, |_| Link::none())?.first_chunk())?;
+        let page = page.get_or_make(|| self.arena.keep_slice(STATS_PER_PAGE, |_| AtomicRef::none())?.first_chunk())?;
         page[id % STATS_PER_PAGE].get_or_make(|| {
             let rules = self.rules.get()?;
             let timing = match site.mode {

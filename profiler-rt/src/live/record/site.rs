@@ -1,7 +1,7 @@
 //! The static description of each probe, and the list of those that have run.
 
 use super::name::Name;
-use crate::live::base::{Link, Settle};
+use crate::live::base::{AtomicRef, ReadMode};
 use profiler_report::dump::SiteKind;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU32, AtomicU64};
@@ -17,7 +17,7 @@ const FIRST_ID: u32 = 16;
 
 static ENABLED: AtomicBool = AtomicBool::new(true);
 static NEXT_ID: AtomicU32 = AtomicU32::new(FIRST_ID);
-static SITES: Link<Site> = Link::none();
+static SITES: AtomicRef<Site> = AtomicRef::none();
 
 /// When a site's calls are timed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ pub struct SiteState {
     pub(crate) distance: AtomicIsize,
     /// Calls that no recorder could take: from a signal handler inside a probe, or with no memory to be had.
     strays: AtomicU64,
-    next: Link<Site>,
+    next: AtomicRef<Site>,
 }
 
 impl SiteState {
@@ -73,7 +73,7 @@ impl SiteState {
             id: AtomicU32::new(id),
             distance: AtomicIsize::new(0),
             strays: AtomicU64::new(0),
-            next: Link::none(),
+            next: AtomicRef::none(),
         }
     }
 }
@@ -144,8 +144,8 @@ impl Site {
         }
     }
 
-    pub(crate) fn strays(&self, settle: Settle) -> u64 {
-        settle.read(&self.state.strays)
+    pub(crate) fn strays(&self, mode: ReadMode) -> u64 {
+        mode.read(&self.state.strays)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The slowest calls of one site on one thread.
 
 use super::breakdown::{Breakdown, SharedBreakdown};
-use crate::live::base::{Settle, Word, WordArray};
+use crate::live::base::{ReadMode, SharedArray, SharedU64};
 use profiler_report::KEPT;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
@@ -18,10 +18,10 @@ pub struct LongCall {
 #[derive(Default)]
 struct Slot {
     /// Odd while the thread is writing the rest.
-    version: Word,
+    version: SharedU64,
     /// The version that a reader has taken.
-    delivered: Word,
-    times: [Word; 3],
+    delivered: SharedU64,
+    times: [SharedU64; 3],
     breakdown: SharedBreakdown,
 }
 
@@ -42,14 +42,14 @@ impl Slowest {
         slot.version.add(1);
     }
 
-    pub fn pending(&self, settle: Settle) -> impl Iterator<Item = LongCall> {
+    pub fn pending(&self, mode: ReadMode) -> impl Iterator<Item = LongCall> {
         self.0.iter().filter_map(move |slot| {
             let version = slot.version.get();
             fence(Acquire);
             let ([start, ticks, suspended], breakdown) = (slot.times.get_all(), slot.breakdown.get());
             fence(Acquire);
             let is_new = version.is_multiple_of(2) && version == slot.version.get() && version != slot.delivered.get();
-            if is_new && settle == Settle::Drain {
+            if is_new && mode == ReadMode::Drain {
                 slot.delivered.set(version);
             }
             is_new.then_some(LongCall { start, ticks, suspended, breakdown })

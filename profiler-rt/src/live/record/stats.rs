@@ -6,7 +6,7 @@ use super::site::Site;
 use super::slowest::Slowest;
 use super::trial::Trial;
 use crate::live::base::shared::Quota;
-use crate::live::base::{Counter, Link, Settle, Word};
+use crate::live::base::{AtomicRef, Counter, ReadMode, SharedU64};
 use profiler_report::Timing;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
@@ -34,14 +34,14 @@ pub struct SiteStats {
     /// `Requested`, `Timed` until its calls prove too short, or `Counted`, where any frames are there for their paths.
     pub timing: Timing,
     /// The site's time so far, with recursion counted once and callees' probes left out.
-    covered: Word,
+    covered: SharedU64,
     /// How far that time exceeds what as many short calls would take, within the limits that the rules set.
     credit: AtomicI64,
-    slow_run: Word,
+    slow_run: SharedU64,
     was_slow_for_long: AtomicBool,
     word: &'static AtomicI32,
     quota: Quota,
-    last_quota: Word,
+    last_quota: SharedU64,
     pub trial: Trial,
     /// The part of the quotas that has been used, as last seen by a reader.
     used: Counter,
@@ -50,18 +50,18 @@ pub struct SiteStats {
     /// Frames that were found to have been left by `longjmp` or by a switch of stacks.
     pub abandoned: Counter,
     /// The index of the last node under which this site was refused a node for being too deep, or 0.
-    pub(super) too_deep_under: Word,
+    pub(super) too_deep_under: SharedU64,
     pub histogram: Histogram,
     /// From first poll to completion, for async code, and the lengths of spans. Functions' durations are noted in their nodes.
     pub lifetimes: Durations,
     /// See [`Histogram::lend_latest`].
-    pub lent_lifetime: Word,
+    pub lent_lifetime: SharedU64,
     /// The longest undelivered call in the site's nodes, as gathered by a reader.
-    pub longest_seen: Word,
+    pub longest_seen: SharedU64,
     pub futures: Futures,
     /// Its slowest calls, and its slowest polls.
-    pub slowest: [Link<Slowest>; 2],
-    pub(super) nodes: Word,
+    pub slowest: [AtomicRef<Slowest>; 2],
+    pub(super) nodes: SharedU64,
 }
 
 impl SiteStats {
@@ -69,25 +69,25 @@ impl SiteStats {
         SiteStats {
             site,
             timing,
-            covered: Word::default(),
+            covered: SharedU64::default(),
             credit: AtomicI64::new(0),
-            slow_run: Word::default(),
+            slow_run: SharedU64::default(),
             was_slow_for_long: AtomicBool::new(false),
             word,
             quota: Quota::default(),
-            last_quota: Word::default(),
+            last_quota: SharedU64::default(),
             trial: Trial::default(),
             used: Counter::default(),
             refused: Counter::default(),
             abandoned: Counter::default(),
-            too_deep_under: Word::default(),
+            too_deep_under: SharedU64::default(),
             histogram,
             lifetimes: histogram.durations(),
-            lent_lifetime: Word::new(NO_DURATION),
-            longest_seen: Word::default(),
+            lent_lifetime: SharedU64::new(NO_DURATION),
+            longest_seen: SharedU64::default(),
             futures: Futures::default(),
             slowest: Default::default(),
-            nodes: Word::default(),
+            nodes: SharedU64::default(),
         }
     }
 
@@ -160,9 +160,9 @@ impl SiteStats {
     }
 
     /// Calls that took the fast path.
-    pub fn fast_calls(&self, settle: Settle) -> u64 {
+    pub fn fast_calls(&self, mode: ReadMode) -> u64 {
         self.used.total.set(self.used.total.get().max(self.quota.used(self.word)));
-        self.used.pending(settle)
+        self.used.pending(mode)
     }
 
     pub fn outcome(&self) -> Timing {

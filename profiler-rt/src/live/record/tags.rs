@@ -1,6 +1,6 @@
 //! The tags that one thread holds.
 
-use crate::live::base::{Link, Word};
+use crate::live::base::{AtomicRef, SharedU64};
 use std::ptr;
 
 pub type TagName = &'static str;
@@ -8,12 +8,12 @@ pub type TagName = &'static str;
 /// Oldest first. They may be let go in any order, as when a variable is given a new guard.
 #[derive(Default)]
 pub struct Tags {
-    count: Word,
-    names: [Link<TagName>; 16],
+    count: SharedU64,
+    names: [AtomicRef<TagName>; 16],
 }
 
 impl Tags {
-    fn held(&self) -> &[Link<TagName>] {
+    fn held(&self) -> &[AtomicRef<TagName>] {
         self.names.get(..self.count.get() as usize).unwrap_or_default()
     }
 
@@ -24,7 +24,7 @@ impl Tags {
     }
 
     pub fn remove(&self, name: &'static TagName) {
-        let is_it = |link: &Link<TagName>| link.get().is_some_and(|held| ptr::eq(held, name));
+        let is_it = |link: &AtomicRef<TagName>| link.get().is_some_and(|held| ptr::eq(held, name));
         if let Some(position) = self.held().iter().rposition(is_it) {
             self.held()[position..].windows(2).for_each(|pair| pair[0].set(pair[1].get()));
             self.count.set(self.count.get() - 1);

@@ -1,6 +1,6 @@
 //! The newest frames that one thread has left, with their times.
 
-use crate::live::base::{Arena, Settle, Word, WordArray};
+use crate::live::base::{Arena, ReadMode, SharedArray, SharedU64};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 
@@ -9,17 +9,17 @@ pub type Slice = [u64; 3];
 
 /// A ring that its thread overwrites without ever waiting for a reader.
 pub struct Timeline {
-    written: Word,
-    delivered: Word,
+    written: SharedU64,
+    delivered: SharedU64,
     mask: u64,
-    slices: &'static [[Word; 3]],
+    slices: &'static [[SharedU64; 3]],
 }
 
 impl Timeline {
     /// `capacity` must be a power of two.
     pub fn new(capacity: usize, arena: &Arena) -> Option<&'static Timeline> {
         let slices = arena.zeroed_words(3 * capacity)?.as_chunks().0;
-        let (written, delivered, mask) = (Word::default(), Word::default(), capacity as u64 - 1);
+        let (written, delivered, mask) = (SharedU64::default(), SharedU64::default(), capacity as u64 - 1);
         arena.keep(Timeline { written, delivered, mask, slices })
     }
 
@@ -39,10 +39,10 @@ impl Timeline {
     }
 
     /// Shows `read` the undelivered slices, newest first, and returns how many have been overwritten.
-    pub fn pending(&self, settle: Settle, mut read: impl FnMut(Slice)) -> u64 {
+    pub fn pending(&self, mode: ReadMode, mut read: impl FnMut(Slice)) -> u64 {
         let (first, mut next) = (self.delivered.get(), self.written.get());
         fence(Acquire);
-        if settle == Settle::Drain {
+        if mode == ReadMode::Drain {
             self.delivered.set(next);
         }
         while next > first {
@@ -66,13 +66,13 @@ mod tests {
     #[test]
     fn the_newest_are_kept_and_each_is_delivered_once() {
         let timeline = Timeline::new(4, &Arena::new()).unwrap();
-        let read = |settle| {
+        let read = |mode| {
             let mut nodes = Vec::new();
-            (timeline.pending(settle, |slice| nodes.push(slice[0])), nodes)
+            (timeline.pending(mode, |slice| nodes.push(slice[0])), nodes)
         };
         (0..10).for_each(|node| timeline.add([node, 0, 0]));
-        assert_eq!([read(Settle::Peek), read(Settle::Drain)], [(7, vec![9, 8, 7]), (7, vec![9, 8, 7])]);
+        assert_eq!([read(ReadMode::Peek), read(ReadMode::Drain)], [(7, vec![9, 8, 7]), (7, vec![9, 8, 7])]);
         timeline.add([10, 0, 0]);
-        assert_eq!(read(Settle::Drain), (0, vec![10]));
+        assert_eq!(read(ReadMode::Drain), (0, vec![10]));
     }
 }

@@ -6,7 +6,7 @@
 use super::node::Node;
 use super::site::{Mode, Site};
 use super::stats::SiteStats;
-use crate::live::base::{Arena, Link, Word};
+use crate::live::base::{Arena, AtomicRef, SharedU64};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,16 +19,16 @@ static ROOT_SITE: Site = Site::unlisted(Mode::Timed, 0);
 /// All zeroes is a tree that is yet to be planted.
 pub struct Tree {
     /// The first of `mask + 1` buckets. A slice behind a link would cost the probe two more loads and a bounds check.
-    buckets: AtomicPtr<Link<Node>>,
-    mask: Word,
-    root: Link<Node>,
-    newest: Link<Node>,
+    buckets: AtomicPtr<AtomicRef<Node>>,
+    mask: SharedU64,
+    root: AtomicRef<Node>,
+    newest: AtomicRef<Node>,
 }
 
 impl Tree {
     /// Siblings have neighbouring buckets, so they never collide with each other.
     #[inline(always)]
-    fn bucket(&self, parent: &Node, site: &Site) -> &Link<Node> {
+    fn bucket(&self, parent: &Node, site: &Site) -> &AtomicRef<Node> {
         let index = u64::from(parent.seed.wrapping_add(site.id())) & self.mask.get();
         // SAFETY: a tree with nodes is planted, so `rehash` has stored `mask + 1` buckets, which are never freed.
         // Only the probe that has claimed the recorder gets here, so it never sees half of a `rehash`.
@@ -90,7 +90,7 @@ impl Tree {
     }
 
     fn rehash(&self, length: usize, arena: &Arena) -> Option<()> {
-        let buckets = arena.keep_slice(length, |_| Link::<Node>::none())?;
+        let buckets = arena.keep_slice(length, |_| AtomicRef::<Node>::none())?;
         self.buckets.store(buckets.as_ptr().cast_mut(), Relaxed);
         self.mask.set(length as u64 - 1);
         self.nodes().for_each(|node| self.insert(node));

@@ -4,7 +4,7 @@
 
 use super::rules::Rules;
 use super::stats::SiteStats;
-use crate::live::base::{Counter, Link, Word};
+use crate::live::base::{AtomicRef, Counter, SharedU64};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 
@@ -18,17 +18,17 @@ const LONG_FACTOR: i64 = 16;
 #[derive(Default)]
 pub struct Trial {
     pub(super) is_listed: AtomicBool,
-    pub(super) next: Link<SiteStats>,
+    pub(super) next: AtomicRef<SiteStats>,
     /// The part of its quota that the present burst has taken.
-    pub(super) withheld: Word,
+    pub(super) withheld: SharedU64,
     /// Its calls by the fast path before the latest burst.
-    pub(super) seen_calls: Word,
+    pub(super) seen_calls: SharedU64,
     credit: AtomicI64,
     has_failed: AtomicBool,
     /// The length of its latest timed calls, with their callees, until it failed.
     usual_ticks: AtomicI64,
     was_long: AtomicBool,
-    visits_to_gate: Word,
+    visits_to_gate: SharedU64,
     /// The calls that it was allowed while it was left out.
     pub unseen_calls: Counter,
 }

@@ -1,7 +1,7 @@
 //! Copying the recorders' figures out, with no allocation and no lock, so that even a signal handler can.
 //! [`profiler_report::dump`] makes a profile of the result.
 
-use crate::live::base::{DumpSink, Notice, Settle, settings};
+use crate::live::base::{DumpSink, Notice, ReadMode, settings};
 use crate::live::record::{Glimpses, LongCall, Mode, Node, Recorder, Site, SiteStats, Timing};
 use crate::live::stacks;
 use profiler_report::dump::{
@@ -22,7 +22,7 @@ pub struct Dump<'a, 'b> {
     pub sink: &'a mut DumpSink<'b>,
     pub now: u64,
     pub enabled: bool,
-    pub settle: Settle,
+    pub mode: ReadMode,
 }
 
 impl Dump<'_, '_> {
@@ -46,37 +46,37 @@ impl Dump<'_, '_> {
         recorder: &Recorder,
         counted: impl Iterator<Item = (&'static Site, u64)>,
     ) {
-        let &mut Dump { now, enabled, settle, .. } = self;
-        let [allocations, bytes] = recorder.root().map_or([0; 2], |root| allocations_of(root, settle));
-        let past_limits = recorder.past_limits.pending(settle);
-        let [awake_ticks, awake_cpu_ns] = recorder.bursts.awake.each_ref().map(|sum| sum.pending(settle));
+        let &mut Dump { now, enabled, mode, .. } = self;
+        let [allocations, bytes] = recorder.root().map_or([0; 2], |root| allocations_of(root, mode));
+        let past_limits = recorder.past_limits.pending(mode);
+        let [awake_ticks, awake_cpu_ns] = recorder.bursts.awake.each_ref().map(|sum| sum.pending(mode));
         self.thread_header(name, ThreadRecord { past_limits, allocations, bytes, awake_ticks, awake_cpu_ns, ..thread });
         self.sink.list(recorder.nodes(), |sink, node| {
-            let [allocations, bytes] = allocations_of(node, settle);
+            let [allocations, bytes] = allocations_of(node, mode);
             let record = NodeRecord {
                 site: node.site.key(),
                 parent: node.parent.map_or(0, |parent| parent.index),
                 is_clocked: node.is_clocked,
                 is_open: enabled && node.is_clocked && node.stopwatch.is_running(),
-                calls: node.calls.pending(settle),
-                recursions: node.recursions.pending(settle),
-                resumptions: node.resumptions.pending(settle),
-                ticks: node.time.pending(node.stopwatch.ticks(now), enabled, settle),
-                burst_ticks: node.burst_ticks.pending(settle),
+                calls: node.calls.pending(mode),
+                recursions: node.recursions.pending(mode),
+                resumptions: node.resumptions.pending(mode),
+                ticks: node.time.pending(node.stopwatch.ticks(now), enabled, mode),
+                burst_ticks: node.burst_ticks.pending(mode),
                 allocations,
                 bytes,
             };
             record.write(sink);
-            sink.list(node.glimpses.get(), |sink, sums| glimpses_of(sums, settle).write(sink));
+            sink.list(node.glimpses.get(), |sink, sums| glimpses_of(sums, mode).write(sink));
             if let Some(stats) = node.stats {
                 stats.histogram.lend_latest(&node.durations, &node.lent_duration);
-                stats.longest_seen.set(stats.longest_seen.get().max(node.durations.longest(settle)));
+                stats.longest_seen.set(stats.longest_seen.get().max(node.durations.longest(mode)));
             }
         });
         // After the nodes, so that every node's site is there.
         for stats in recorder.all_stats() {
             self.sink.more(true);
-            write_stats(self.sink, stats, settle);
+            write_stats(self.sink, stats, mode);
         }
         self.sink.list(counted, |sink, calls| write_calls(sink, calls, true));
         self.timeline(recorder);
@@ -86,7 +86,7 @@ impl Dump<'_, '_> {
     fn timeline(&mut self, recorder: &Recorder) {
         let Some(timeline) = recorder.timeline.get() else { return self.sink.more(false) };
         self.sink.more(true);
-        let dropped = timeline.pending(self.settle, |slice| {
+        let dropped = timeline.pending(self.mode, |slice| {
             self.sink.more(true);
             self.sink.numbers(slice);
         });
@@ -100,7 +100,7 @@ impl Dump<'_, '_> {
     pub fn strays(&mut self, sites: impl Iterator<Item = &'static Site>, [allocations, bytes]: [u64; 2]) {
         self.thread_header(&"unknown thread", ThreadRecord { id: u32::MAX, allocations, bytes, ..Default::default() });
         self.sink.more(false);
-        let strays = sites.map(|site| (site, site.strays(self.settle))).filter(|&(_, calls)| calls > 0);
+        let strays = sites.map(|site| (site, site.strays(self.mode))).filter(|&(_, calls)| calls > 0);
         self.sink.list(strays, |sink, calls| write_calls(sink, calls, false));
         // It has no timeline, and no thread follows.
         self.sink.more(false);
@@ -109,7 +109,7 @@ impl Dump<'_, '_> {
 
     pub fn awaits(&mut self, recorders: impl Iterator<Item = &'static Recorder>) {
         let all = recorders.flat_map(|recorder| recorder.executor.awaits.iter());
-        let pending = all.map(|(place, sums)| (place, sums.each_ref().map(|sum| sum.pending(self.settle))));
+        let pending = all.map(|(place, sums)| (place, sums.each_ref().map(|sum| sum.pending(self.mode))));
         self.sink.list(pending.filter(|own| own.1[0] > 0), |sink, (place, [count, ticks])| {
             let (is_lock, holder) = (place.holder.is_some(), place.holder.unwrap_or(0));
             sink.numbers([place.site, place.line.into(), is_lock.into(), holder, count, ticks]);
@@ -117,20 +117,20 @@ impl Dump<'_, '_> {
     }
 }
 
-fn glimpses_of(sums: &Glimpses, settle: Settle) -> GlimpsesRecord {
+fn glimpses_of(sums: &Glimpses, mode: ReadMode) -> GlimpsesRecord {
     GlimpsesRecord {
-        count: sums.count.pending(settle),
-        weight: sums.weight.pending(settle),
-        outermost_weight: sums.outermost_weight.pending(settle),
-        ticks: sums.ticks.pending(settle),
-        stretches: sums.stretches.pending(settle),
-        recursions: sums.recursions.pending(settle),
-        gap_ticks: sums.gap_ticks.pending(settle),
+        count: sums.count.pending(mode),
+        weight: sums.weight.pending(mode),
+        outermost_weight: sums.outermost_weight.pending(mode),
+        ticks: sums.ticks.pending(mode),
+        stretches: sums.stretches.pending(mode),
+        recursions: sums.recursions.pending(mode),
+        gap_ticks: sums.gap_ticks.pending(mode),
     }
 }
 
-fn allocations_of(node: &Node, settle: Settle) -> [u64; 2] {
-    [node.allocations.pending(settle), node.bytes.pending(settle)]
+fn allocations_of(node: &Node, mode: ReadMode) -> [u64; 2] {
+    [node.allocations.pending(mode), node.bytes.pending(mode)]
 }
 
 /// As the statistics of a site that has nothing else.
@@ -162,34 +162,34 @@ fn write_site(sink: &mut DumpSink, site: &Site, outcome: Timing) {
     SiteRecord { key: site.key(), id: site.id(), line, column, kind, timing, digest, is_tiny }.write(sink);
 }
 
-fn write_stats(sink: &mut DumpSink, stats: &SiteStats, settle: Settle) {
+fn write_stats(sink: &mut DumpSink, stats: &SiteStats, mode: ReadMode) {
     write_site(sink, stats.site, stats.outcome());
     stats.histogram.lend_latest(&stats.lifetimes, &stats.lent_lifetime);
-    let longest = stats.longest_seen.get().max(stats.lifetimes.longest(settle));
-    if settle == Settle::Drain && longest > 0 {
+    let longest = stats.longest_seen.get().max(stats.lifetimes.longest(mode));
+    if mode == ReadMode::Drain && longest > 0 {
         stats.longest_seen.set(0);
     }
-    let (fast_calls, other_calls) = (stats.fast_calls(settle), stats.refused.pending(settle));
-    let seen_calls = (fast_calls + other_calls).saturating_sub(stats.trial.unseen_calls.pending(settle));
+    let (fast_calls, other_calls) = (stats.fast_calls(mode), stats.refused.pending(mode));
+    let seen_calls = (fast_calls + other_calls).saturating_sub(stats.trial.unseen_calls.pending(mode));
     let record = StatsRecord {
         fast_calls,
         other_calls,
         seen_calls,
         is_left_out: stats.trial.has_failed(),
         may_lag: false,
-        abandoned: stats.abandoned.pending(settle),
+        abandoned: stats.abandoned.pending(mode),
         longest_ticks: longest,
-        completed: stats.futures.completed.pending(settle),
-        cancelled: stats.futures.cancelled.pending(settle),
-        polls: stats.futures.polls.pending(settle),
-        busy_ticks: stats.futures.busy.pending(settle),
-        suspended_ticks: stats.futures.suspended.pending(settle),
+        completed: stats.futures.completed.pending(mode),
+        cancelled: stats.futures.cancelled.pending(mode),
+        polls: stats.futures.polls.pending(mode),
+        busy_ticks: stats.futures.busy.pending(mode),
+        suspended_ticks: stats.futures.suspended.pending(mode),
     };
     record.write(sink);
-    let histogram = (longest > 0).then(|| stats.histogram.pending(longest, settle));
+    let histogram = (longest > 0).then(|| stats.histogram.pending(longest, mode));
     sink.list(histogram.into_iter().flatten(), |sink, (ticks, calls)| sink.numbers([ticks, calls]));
     let kept = stats.slowest.iter().zip([false, true]).filter_map(|(link, is_poll)| Some((link.get()?, is_poll)));
-    let calls = kept.flat_map(|(slowest, is_poll)| slowest.pending(settle).map(move |call| (call, is_poll)));
+    let calls = kept.flat_map(|(slowest, is_poll)| slowest.pending(mode).map(move |call| (call, is_poll)));
     sink.list(calls, |sink, (LongCall { start, ticks, suspended, breakdown }, is_poll)| {
         CallRecord { is_poll, start, ticks, suspended, blocked: breakdown.blocked, ready: breakdown.ready }.write(sink);
         sink.list(breakdown.parts(), |sink, (kind, subject, ticks)| {

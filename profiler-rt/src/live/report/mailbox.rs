@@ -4,7 +4,7 @@
 //! reuse, and never blocks. No lock guards it, so a child may die at any point.
 
 use crate::live::base::os::{self, SharedMemory};
-use crate::live::base::{Arena, Link, Receiver, Settle, Word, WordArray, settings};
+use crate::live::base::{Arena, AtomicRef, ReadMode, Receiver, SharedArray, SharedU64, settings};
 use profiler_report::handover::{self, HEADER_BYTES, Header};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -14,12 +14,12 @@ const FAMILY_BYTES: usize = 256 << 20;
 /// In [`Header::Newest`]: the owner will read no more.
 const CLOSED: u64 = 1 << 63;
 
-static TOOL: Link<Mailbox> = Link::none();
+static TOOL: AtomicRef<Mailbox> = AtomicRef::none();
 /// That of a process and all its forked descendants, where the process makes their report.
-static FAMILY: Link<Mailbox> = Link::none();
+static FAMILY: AtomicRef<Mailbox> = AtomicRef::none();
 static OWNER: AtomicU32 = AtomicU32::new(0);
 /// The owner's last reading of each word of the header.
-static SEEN: [Word; 4] = [const { Word::new(0) }; _];
+static SEEN: [SharedU64; 4] = [const { SharedU64::new(0) }; _];
 /// The process that forked this one, or 0. The child cannot ask for its parent, which may already be gone.
 static FORKED_BY: AtomicU32 = AtomicU32::new(0);
 static HAS_DELIVERED: AtomicBool = AtomicBool::new(false);
@@ -85,7 +85,7 @@ fn found_family() {
 pub fn end() {
     crate::live::thread::checkpoints::MOVES.set(None);
     // SAFETY: no thread can be running code that is being unloaded.
-    [&TOOL, &FAMILY].into_iter().filter_map(Link::get).for_each(|mailbox| unsafe { mailbox.0.unmap() });
+    [&TOOL, &FAMILY].into_iter().filter_map(AtomicRef::get).for_each(|mailbox| unsafe { mailbox.0.unmap() });
 }
 
 /// Maps room for messages now, as the program is about to sandbox itself.
@@ -165,7 +165,7 @@ pub fn note_delivery() {
 }
 
 /// Passes on each message that children have posted since they were last drained.
-pub fn collect(settle: Settle, receive: Receiver) {
+pub fn collect(mode: ReadMode, receive: Receiver) {
     let (Some(mailbox), known) = (own(), &SEEN[Header::Newest as usize]) else { return };
     let newest = mailbox.newest();
     let end = (HEADER_BYTES + mailbox.header(Header::Taken).load(SeqCst)).min(mailbox.0.capacity as u64);
@@ -175,7 +175,7 @@ pub fn collect(settle: Settle, receive: Receiver) {
         for place in handover::messages(newest, known.get(), word).filter(|place| place.end as u64 <= end) {
             receive(std::slice::from_raw_parts(start.add(place.start).as_ptr(), place.len()));
         }
-        if settle == Settle::Drain {
+        if mode == ReadMode::Drain {
             known.set(newest);
         }
     };
@@ -194,12 +194,12 @@ pub fn close() {
 }
 
 /// How many descendants have delivered nothing.
-pub fn silent_children(settle: Settle) -> u64 {
+pub fn silent_children(mode: ReadMode) -> u64 {
     let Some(mailbox) = own() else { return 0 };
     let [deliveries, forks] = [Header::Deliveries, Header::Starts].map(|word| {
         let (now, seen) = (mailbox.header(word).load(SeqCst), &SEEN[word as usize]);
         let new = now.saturating_sub(seen.get());
-        seen.add(if settle == Settle::Drain { new } else { 0 });
+        seen.add(if mode == ReadMode::Drain { new } else { 0 });
         new
     });
     forks.saturating_sub(deliveries)

@@ -1,7 +1,7 @@
 //! Recorders on a fake clock, against a model that is too simple to be wrong.
 
 use super::dump::Dump;
-use crate::live::base::{DumpSink, Settle};
+use crate::live::base::{DumpSink, ReadMode};
 use crate::live::record::{Activation, Entry, Mode, Node, Recorder, Rules, Site, SiteKind, Subject};
 use profiler_report::dump::{ProcessRecord, ScaleRecord, ThreadRecord};
 use profiler_report::{Function, Profile, Summary, json};
@@ -96,7 +96,7 @@ impl Simulation {
     }
 
     fn function(&self, line: u32) -> Function {
-        self.read(0, true, Settle::Peek).functions.into_iter().find(|function| function.line == line).unwrap()
+        self.read(0, true, ReadMode::Peek).functions.into_iter().find(|function| function.line == line).unwrap()
     }
 
     fn enter(&mut self, index: usize) {
@@ -131,11 +131,11 @@ impl Simulation {
         self.exit();
     }
 
-    fn read(&self, id: u32, enabled: bool, settle: Settle) -> Profile {
+    fn read(&self, id: u32, enabled: bool, mode: ReadMode) -> Profile {
         let (mut bytes, now) = (Vec::new(), self.clock.get());
         let mut keep = |piece: &[u8]| bytes.extend(piece);
         let mut sink = DumpSink::to(&mut keep);
-        let mut dump = Dump { sink: &mut sink, now, enabled, settle };
+        let mut dump = Dump { sink: &mut sink, now, enabled, mode };
         dump.header(ProcessRecord { id: 1, now_ns: now, now_ticks: now, ..Default::default() }, self.costs);
         dump.thread(&"", ThreadRecord { id, count: 1, ..Default::default() }, self.recorder, std::iter::empty());
         drop(sink);
@@ -143,10 +143,10 @@ impl Simulation {
     }
 
     fn summaries(&self) -> [Summary; 8] {
-        by_site(&Profile::merged([self.read(0, true, Settle::Peek)]))
+        by_site(&Profile::merged([self.read(0, true, ReadMode::Peek)]))
     }
 
-    fn random_step(&mut self, random: &mut fastrand::Rng, max_depth: usize) {
+    fn act_at_random(&mut self, random: &mut fastrand::Rng, max_depth: usize) {
         match random.u8(..10) {
             0..3 if self.frames.len() < max_depth => {
                 let index = [0, 1, 2, 2, LONG, FICKLE, SHORT, TINY][random.usize(..8)];
@@ -211,15 +211,15 @@ fn random_programs_agree_with_the_model() {
         let mut saved = String::new();
         for _ in 0..random.usize(..2_000) {
             let id = random.usize(..2);
-            threads[id].random_step(&mut random, max_depth);
+            threads[id].act_at_random(&mut random, max_depth);
             match random.u16(..400) {
-                0 => saved += &json::render(&threads[id].read(id as u32, true, Settle::Drain)),
-                1 => drop(threads[id].read(id as u32, true, Settle::Peek)),
+                0 => saved += &json::render(&threads[id].read(id as u32, true, ReadMode::Drain)),
+                1 => drop(threads[id].read(id as u32, true, ReadMode::Peek)),
                 _ => {}
             }
         }
         // Frames that are still open count too.
-        (0..2).for_each(|id| saved += &json::render(&threads[id].read(id as u32, true, Settle::Drain)));
+        (0..2).for_each(|id| saved += &json::render(&threads[id].read(id as u32, true, ReadMode::Drain)));
 
         let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
         let summaries = by_site(&profile);
@@ -286,7 +286,7 @@ fn the_probes_of_demoted_calls_are_in_the_footers_cost() {
     let mut thread = Simulation { costs, ..Simulation::new(RULES) };
     (0..10_000).for_each(|_| thread.call(TINY, 4));
     let untimed = thread.log.iter().filter(|event| matches!(event, Event::Enter { is_clocked: false, .. })).count();
-    assert!(untimed > 9_000 && thread.read(0, true, Settle::Peek).probe_ns == 6 * untimed as u64, "{untimed}");
+    assert!(untimed > 9_000 && thread.read(0, true, ReadMode::Peek).probe_ns == 6 * untimed as u64, "{untimed}");
 }
 
 #[test]
@@ -387,11 +387,11 @@ fn an_open_frame_is_not_charged_while_disabled_or_before_a_reset() {
     let mut thread = Simulation::new(RULES);
     thread.enter(0);
     thread.work(7_000);
-    thread.read(0, true, Settle::Drain);
+    thread.read(0, true, ReadMode::Drain);
     thread.work(100);
     thread.recorder.switch(thread.clock.get(), false);
     thread.work(5_000);
-    assert_eq!(by_site(&thread.read(0, false, Settle::Peek))[0].own, 100);
+    assert_eq!(by_site(&thread.read(0, false, ReadMode::Peek))[0].own, 100);
     thread.recorder.switch(thread.clock.get(), true);
     thread.work(20);
     thread.exit();
@@ -423,7 +423,7 @@ fn paused_time_is_in_no_function_and_in_no_calls_duration() {
     thread.end(pause);
     thread.exit();
 
-    let profile = Profile::merged([thread.read(0, true, Settle::Peek)]);
+    let profile = Profile::merged([thread.read(0, true, ReadMode::Peek)]);
     let figures = by_site(&profile).map(|summary| (summary.calls, summary.total));
     assert_eq!(
         (&figures[..2], profile.threads[0].paused_ns, profile.functions.len()),
@@ -446,7 +446,7 @@ fn percentiles_are_within_five_percent_across_threads_and_drains() {
             threads[number % 2].call(number % 2 * 2, 1);
             threads[number % 2].call(1, ticks);
             if number % 301 == 0 || number + 2 >= durations.len() {
-                saved += &json::render(&threads[number % 2].read(number as u32 % 2, true, Settle::Drain));
+                saved += &json::render(&threads[number % 2].read(number as u32 % 2, true, ReadMode::Drain));
             }
         }
         let profile = Profile::merged(json::read(saved.as_bytes()).unwrap());
@@ -476,8 +476,8 @@ fn a_timeline_has_true_times_around_a_pause() {
         thread.exit();
         expected.splice(..0, [(Some(0), (start, paused_at + 709)), (None, (paused_at, paused_at + 700))]);
     }
-    assert_eq!(thread.read(0, true, Settle::Drain).tracks[0].slices, expected);
-    assert_eq!(thread.read(0, true, Settle::Drain).tracks, []);
+    assert_eq!(thread.read(0, true, ReadMode::Drain).tracks[0].slices, expected);
+    assert_eq!(thread.read(0, true, ReadMode::Drain).tracks, []);
 }
 
 #[test]
@@ -507,7 +507,7 @@ fn the_times_of_a_timeline_tell_each_slices_caller_however_coarse_the_clock() {
         }
         thread.pass(1_000.0);
 
-        let profile = thread.read(0, true, Settle::Drain);
+        let profile = thread.read(0, true, ReadMode::Drain);
         let mut slices = profile.tracks[0].slices.clone();
         slices.sort_by_key(|&(_, (start, end))| (start, std::cmp::Reverse(end)));
         let mut ends: Vec<u64> = Vec::new();
@@ -535,7 +535,7 @@ fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
         }
         thread.exit();
     }
-    let profile = thread.read(0, true, Settle::Drain);
+    let profile = thread.read(0, true, ReadMode::Drain);
     let outline = |call: &profiler_report::SlowCall| {
         let callee = call.parts.iter().find(|part| part.kind == PartKind::Callee).unwrap();
         (profile.functions[callee.function.unwrap()].line as usize, callee.ns, call.blocked_ns, call.parts.len())
@@ -544,7 +544,7 @@ fn the_slowest_calls_keep_their_own_callees_and_waits_and_are_delivered_once() {
     let found = Vec::from_iter(profile.slow_calls().iter().map(|(_, call)| outline(call)));
     assert_eq!(found, expected.map(|(ns, blocked, parts)| (LONG, ns, blocked, parts)));
     thread.call(0, 6_000);
-    assert_eq!(thread.read(0, true, Settle::Drain).threads[0].slowest.len(), 1);
+    assert_eq!(thread.read(0, true, ReadMode::Drain).threads[0].slowest.len(), 1);
 }
 
 /// What the probes of an adaptive call do where there are bursts, around `body`.

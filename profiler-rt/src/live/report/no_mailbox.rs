@@ -1,6 +1,6 @@
 //! What stands in for `mailbox` where no process forks: there is never a parent to send to, nor a child to hear from.
 
-use crate::live::base::{Receiver, Settle};
+use crate::live::base::{ReadMode, Receiver};
 
 pub fn is_child() -> bool {
     false
@@ -12,12 +12,12 @@ pub fn post(_: &[u8]) -> bool {
 
 pub fn note_delivery() {}
 
-pub fn collect(_: Settle, _: Receiver) {}
+pub fn collect(_: ReadMode, _: Receiver) {}
 
 pub fn has_mail() -> bool {
     false
 }
 
-pub fn silent_children(_: Settle) -> u64 {
+pub fn silent_children(_: ReadMode) -> u64 {
     0
 }

@@ -4,7 +4,7 @@ use super::dump::Dump;
 #[cfg(unix)]
 use super::slot;
 use super::{mailbox, output, sources};
-use crate::live::base::{Buffer, DumpSink, Ledger, Link, Receiver, Settle, Word, clock, os};
+use crate::live::base::{AtomicRef, Buffer, DumpSink, Ledger, ReadMode, Receiver, SharedU64, clock, os};
 use crate::live::probe::{calibrate, calibrate::Costs};
 use crate::live::{heap, record, sampling, stacks, thread, waiting};
 use profiler_report::dump::{ProcessRecord, ScaleRecord, Sink, ThreadRecord};
@@ -22,13 +22,13 @@ const PATIENCE_NS: u64 = 5_000_000_000;
 const CALIBRATION_AFTER_CPU_NS: u64 = 200_000_000;
 
 /// Behind a link, so that a forked child can abandon a copy that another thread had locked.
-static SESSION: Link<Mutex<Session>> = Link::none();
+static SESSION: AtomicRef<Mutex<Session>> = AtomicRef::none();
 /// Keeps a checkpoint, which cannot wait for that lock, apart from other dumps.
 pub static DUMPING: thread::Turn = thread::Turn::new();
 /// Whether a thread is between draining the profile and writing its report.
 static IS_DELIVERING: AtomicBool = AtomicBool::new(false);
 /// When the profile was last drained, on the monotonic clock.
-static START_NS: Word = Word::new(0);
+static START_NS: SharedU64 = SharedU64::new(0);
 static WALL: Ledger = Ledger::new();
 static CPU: Ledger = Ledger::new();
 static CHILDREN_CPU: Ledger = Ledger::new();
@@ -68,10 +68,10 @@ pub fn abandon_if_locked() {
 
 pub fn start_clocks() {
     START_NS.set(os::monotonic_ns());
-    WALL.pending(START_NS.get(), true, Settle::Drain);
-    CPU.pending(os::cpu_ns(), true, Settle::Drain);
-    CHILDREN_CPU.pending(os::children_cpu_ns(), true, Settle::Drain);
-    PAGE_FAULTS.pending(os::page_faults(), true, Settle::Drain);
+    WALL.pending(START_NS.get(), true, ReadMode::Drain);
+    CPU.pending(os::cpu_ns(), true, ReadMode::Drain);
+    CHILDREN_CPU.pending(os::children_cpu_ns(), true, ReadMode::Drain);
+    PAGE_FAULTS.pending(os::page_faults(), true, ReadMode::Drain);
 }
 
 /// Keeps the CPU time so far, as it is about to be out of reach.
@@ -93,7 +93,7 @@ pub fn begin() {
 fn forget_own_calls() {
     sampling::forget();
     thread::all().filter_map(|thread| thread.recorder.timeline.get()).for_each(|timeline| timeline.forget());
-    in_turn(&mut || write_own_calls(&mut DumpSink::nowhere(), Settle::Drain, ScaleRecord::default()));
+    in_turn(&mut || write_own_calls(&mut DumpSink::nowhere(), ReadMode::Drain, ScaleRecord::default()));
     drop_checkpoint(false);
 }
 
@@ -109,65 +109,65 @@ pub fn drop_checkpoint(#[cfg_attr(not(unix), expect(unused_variables))] may_end:
 }
 
 /// Dumps all but the list of profiles from elsewhere.
-fn dump_own_calls(sink: &mut DumpSink, settle: Settle) {
+fn dump_own_calls(sink: &mut DumpSink, mode: ReadMode) {
     let scale = scale(true);
-    in_turn(&mut || write_own_calls(sink, settle, scale));
+    in_turn(&mut || write_own_calls(sink, mode, scale));
 }
 
-fn write_own_calls(sink: &mut DumpSink, settle: Settle, scale: ScaleRecord) {
-    let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), settle };
+fn write_own_calls(sink: &mut DumpSink, mode: ReadMode, scale: ScaleRecord) {
+    let mut dump = Dump { sink, now: clock::now(), enabled: record::is_enabled(), mode };
     let (start_ns, now_ns) = (START_NS.get(), os::monotonic_ns());
-    if settle == Settle::Drain {
+    if mode == ReadMode::Drain {
         START_NS.set(now_ns);
     }
     // Forgetting must not open a file in every forked child.
-    let for_a_report = dump.sink.is_read() && settle != Settle::Checkpoint;
+    let for_a_report = dump.sink.is_read() && mode != ReadMode::Checkpoint;
     let sandboxed_at_ns = os::is_sandboxed().then(|| os::SANDBOXED_AT_NS.get());
     let process = ProcessRecord {
         id: os::process_id(),
         start_ns,
         now_ns,
-        wall_ns: WALL.pending(now_ns, dump.enabled, settle),
-        cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, settle),
-        children_cpu_ns: CHILDREN_CPU.pending(os::children_cpu_ns(), true, settle),
-        silent_children: mailbox::silent_children(settle),
+        wall_ns: WALL.pending(now_ns, dump.enabled, mode),
+        cpu_ns: CPU.pending(os::cpu_ns(), dump.enabled, mode),
+        children_cpu_ns: CHILDREN_CPU.pending(os::children_cpu_ns(), true, mode),
+        silent_children: mailbox::silent_children(mode),
         sandboxed_ns: sandboxed_at_ns.map_or(0, |at_ns| now_ns.saturating_sub(start_ns.max(at_ns))),
         now_ticks: dump.now,
         lacks_line_tables: sources::LACKS_LINE_TABLES.load(SeqCst),
-        counters_may_lag: settle != Settle::Checkpoint && thread::counters_may_lag(),
-        page_faults: PAGE_FAULTS.pending(os::page_faults(), dump.enabled, settle),
-        cut_stacks: stacks::cut(settle),
+        counters_may_lag: mode != ReadMode::Checkpoint && thread::counters_may_lag(),
+        page_faults: PAGE_FAULTS.pending(os::page_faults(), dump.enabled, mode),
+        cut_stacks: stacks::cut(mode),
         resident_bytes: for_a_report.then(os::peak_resident_bytes).flatten().unwrap_or(0),
     };
     dump.header(process, scale);
     for thread in thread::all() {
         let record =
             ThreadRecord { id: thread.id, is_main: thread.is_main(), count: thread.count.get(), ..Default::default() };
-        let mut write = || dump.thread(thread, record, thread.recorder, thread.counts.pending(settle));
+        let mut write = || dump.thread(thread, record, thread.recorder, thread.counts.pending(mode));
         // One that cannot be held has the counts that were last collected.
         thread.try_holding(|| (thread.counts.collect(), write()).1).unwrap_or_else(write);
     }
-    dump.strays(record::sites(), heap::stray_allocations(settle));
+    dump.strays(record::sites(), heap::stray_allocations(mode));
     dump.awaits(thread::all().map(|thread| thread.recorder));
     // Most forked children are too short for samples, and their parent has the same list.
     let needs_sources = !mailbox::is_child() || sampling::taken() > 0;
-    sampling::dump(sink, settle);
-    waiting::dump(sink, settle, for_a_report);
-    heap::dump(sink, settle);
+    sampling::dump(sink, mode);
+    waiting::dump(sink, mode, for_a_report);
+    heap::dump(sink, mode);
     if sink.is_read() {
         // Another thread may have held the loader's lock at the fork.
-        stacks::dump_modules(sink, mailbox::is_child() || settle == Settle::Checkpoint);
+        stacks::dump_modules(sink, mailbox::is_child() || mode == ReadMode::Checkpoint);
         sources::dump(sink, needs_sources);
     }
 }
 
 /// The list of profiles from elsewhere: those of children, those that `add_more` appends, and the `received` ones.
-fn write_others(sink: &mut DumpSink, settle: Settle, add_more: &dyn Fn(Receiver), received: &[Vec<u8>]) {
+fn write_others(sink: &mut DumpSink, mode: ReadMode, add_more: &dyn Fn(Receiver), received: &[Vec<u8>]) {
     let mut append = |message: &[u8]| {
         sink.more(true);
         sink.bytes(message);
     };
-    mailbox::collect(settle, &mut append);
+    mailbox::collect(mode, &mut append);
     add_more(&mut append);
     sink.list(received, |sink, message| sink.bytes(message));
 }
@@ -197,8 +197,8 @@ pub fn checkpoint() -> Option<u64> {
     let locked = SESSION.get().map(Mutex::try_lock).transpose().ok()?;
     let (scale, start_ns) = (scale(os::cpu_ns() > CALIBRATION_AFTER_CPU_NS), os::own_cpu_ns());
     slot::replace(false, &mut |sink| {
-        write_own_calls(sink, Settle::Checkpoint, scale);
-        write_others(sink, Settle::Checkpoint, &|_| {}, locked.as_ref().map_or(&[], |session| &session.received));
+        write_own_calls(sink, ReadMode::Checkpoint, scale);
+        write_others(sink, ReadMode::Checkpoint, &|_| {}, locked.as_ref().map_or(&[], |session| &session.received));
     });
     Some(os::own_cpu_ns().saturating_sub(start_ns))
 }
@@ -233,12 +233,12 @@ impl Session {
         Profile::merged(all)
     }
 
-    pub fn profile(&mut self, settle: Settle) -> Profile {
+    pub fn profile(&mut self, mode: ReadMode) -> Profile {
         let mut dump = Buffer::new();
-        dump_own_calls(&mut DumpSink::to(&mut |bytes| dump.raw(bytes)), settle);
-        mailbox::collect(Settle::Drain, &mut |message| self.receive(message.into()));
+        dump_own_calls(&mut DumpSink::to(&mut |bytes| dump.raw(bytes)), mode);
+        mailbox::collect(ReadMode::Drain, &mut |message| self.receive(message.into()));
         let profile = self.with_received(profiler_report::dump::profiles(dump.written()).pop().unwrap_or_default());
-        if settle == Settle::Drain {
+        if mode == ReadMode::Drain {
             self.received.clear();
             drop_checkpoint(mailbox::is_child());
         }
@@ -247,8 +247,8 @@ impl Session {
 
     /// Drains everything into `sink`, and lets `add_others` append dumps. This allocates nothing, and frees only if it `may_free`.
     pub fn drain(&mut self, sink: &mut DumpSink, may_free: bool, add_others: &dyn Fn(Receiver)) {
-        dump_own_calls(sink, Settle::Drain);
-        write_others(sink, Settle::Drain, add_others, &self.received);
+        dump_own_calls(sink, ReadMode::Drain);
+        write_others(sink, ReadMode::Drain, add_others, &self.received);
         let received = std::mem::take(&mut self.received);
         if !may_free {
             std::mem::forget(received);
@@ -268,7 +268,7 @@ impl Session {
 
     pub fn reset(&mut self) {
         self.received.clear();
-        mailbox::collect(Settle::Drain, &mut |_| {});
+        mailbox::collect(ReadMode::Drain, &mut |_| {});
         forget_own_calls();
     }
 

@@ -3,7 +3,7 @@
 
 #[cfg(unix)]
 use crate::live::base::Buffer;
-use crate::live::base::{Link, os};
+use crate::live::base::{AtomicRef, os};
 use profiler_report::deliver::Outputs;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr;
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 /// How long a report waits for that of another copy.
 const PATIENCE_MS: usize = 10_000;
 
-static SHARED: Link<SharedState> = Link::none();
+static SHARED: AtomicRef<SharedState> = AtomicRef::none();
 /// For a copy that has found no meeting place.
 // SAFETY: zeroes are valid.
 static OWN: SharedState = unsafe { std::mem::zeroed() };
@@ -29,7 +29,7 @@ struct SharedState {
     reports: AtomicUsize,
     has_sampler: AtomicBool,
     #[cfg(unix)]
-    members: [Link<Member>; 256],
+    members: [AtomicRef<Member>; 256],
 }
 
 /// What one copy can ask of another.
@@ -45,7 +45,7 @@ pub struct Member {
 }
 
 #[cfg(unix)]
-static OWN_MEMBER: Link<Member> = Link::none();
+static OWN_MEMBER: AtomicRef<Member> = AtomicRef::none();
 
 fn shared_state() -> &'static SharedState {
     SHARED.get().unwrap_or(&OWN)
@@ -76,7 +76,7 @@ pub fn leave() {
 /// The other copies.
 #[cfg(unix)]
 pub fn neighbours() -> impl Iterator<Item = &'static Member> {
-    shared_state().members.iter().filter_map(Link::get).filter(|member| !is_own(member))
+    shared_state().members.iter().filter_map(AtomicRef::get).filter(|member| !is_own(member))
 }
 
 /// Shows `read` what each neighbour writes when it is asked by `request`.

@@ -4,7 +4,7 @@
 
 use super::mailbox::{self, Mailbox};
 use crate::live::base::os::{self, SharedMemory, View};
-use crate::live::base::{DumpSink, Word};
+use crate::live::base::{DumpSink, SharedU64};
 use crate::live::thread::checkpoints;
 use profiler_report::handover::{self, Header, Slot};
 use std::ptr::NonNull;
@@ -16,7 +16,7 @@ const LEAST_CAPACITY: usize = 1 << 30;
 
 static IS_POSSIBLE: AtomicBool = AtomicBool::new(false);
 /// Its offset, or 0.
-static OWN: Word = Word::new(0);
+static OWN: SharedU64 = SharedU64::new(0);
 
 /// This is for load time. qemu and the like cannot widen a mapping, and a dump that was drained into it would be lost.
 pub fn start() {

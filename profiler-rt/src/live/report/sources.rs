@@ -1,10 +1,10 @@
 //! The files of each whole crate, and which of their functions have no probe. Samples name those by this list.
 
-use crate::live::base::{DumpSink, Link, Notice, settings};
+use crate::live::base::{AtomicRef, DumpSink, Notice, settings};
 use profiler_report::dump::Sink;
 use std::sync::atomic::AtomicBool;
 
-static ALL: Link<Sources> = Link::none();
+static ALL: AtomicRef<Sources> = AtomicRef::none();
 static BUILT_WITHOUT: Notice = Notice::new(
     "tiny functions have no probes in this build; for PROFILE_COUNT, PROFILE_TIME, PROFILE_PATHS or PROFILE_TRACE to \
      reach them, set it when you build the program too",
@@ -14,7 +14,7 @@ static BUILT_WITHOUT: Notice = Notice::new(
 pub struct Sources {
     directory: &'static str,
     files: &'static [SourceFile],
-    next: Link<Sources>,
+    next: AtomicRef<Sources>,
 }
 
 /// A file's name, its module, its digest, its functions without probes, and the lines that the user has left out. A
@@ -24,7 +24,7 @@ type SourceFile = (&'static str, &'static str, u32, &'static [(&'static str, u32
 impl Sources {
     /// The names of `files` are relative to `directory`. That is empty if this is not all that they hold.
     pub const fn new(directory: &'static str, files: &'static [SourceFile]) -> Self {
-        Sources { directory, files, next: Link::none() }
+        Sources { directory, files, next: AtomicRef::none() }
     }
 
     /// To be called once.

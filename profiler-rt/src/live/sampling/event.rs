@@ -4,7 +4,7 @@
 //! `main`, since a descriptor at any later time could take a number that the program counts on.
 
 use crate::live::base::os::{self, RESERVED_SIGNAL};
-use crate::live::base::{Word, WordArray};
+use crate::live::base::{SharedArray, SharedU64};
 use libc::c_int;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr;
@@ -14,9 +14,9 @@ use std::ptr;
 const EVENTS: [(u64, u64); 2] = [(283_000, 100), (1_370_000, 200)];
 
 /// The address of the page that keeps each alive, or 0.
-static PAGES: [Word; 2] = [const { Word::new(0) }; _];
+static PAGES: [SharedU64; 2] = [const { SharedU64::new(0) }; _];
 /// How many have run out, or were never opened.
-static ENDED: Word = Word::new(0);
+static ENDED: SharedU64 = SharedU64::new(0);
 
 // From the kernel's `perf_event.h`, `fcntl.h` and `siginfo.h`.
 const SOFTWARE_EVENT: u32 = 1;

@@ -1,6 +1,6 @@
 //! Starting, stopping and reading the gauges of each thread. Nothing here allocates.
 
-use crate::live::base::{DumpSink, Settle, os};
+use crate::live::base::{DumpSink, ReadMode, os};
 use crate::live::record::is_enabled;
 use crate::live::thread::{self, Thread};
 use profiler_report::dump::Sink;
@@ -35,13 +35,13 @@ pub fn switch(enabled: bool) {
     }
 }
 
-pub fn dump(sink: &mut DumpSink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, mode: ReadMode) {
     // In a sandbox, those that were running when their clock went out of reach would be short.
     let is_known = !os::is_sandboxed();
     let all = thread::all().filter(|_| is_known).flat_map(|thread| {
         let now_ns = thread.try_holding(|| cpu_ns(thread)).unwrap_or(0);
         thread.recorder.gauges().map(move |(node, gauge)| {
-            let ns = gauge.time.pending(gauge.stopwatch.ticks(now_ns), is_enabled(), settle);
+            let ns = gauge.time.pending(gauge.stopwatch.ticks(now_ns), is_enabled(), mode);
             [thread.id.into(), node.index.into(), ns]
         })
     });

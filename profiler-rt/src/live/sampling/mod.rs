@@ -15,7 +15,7 @@ mod weight;
 pub use gauges::switch;
 pub use store::{forget, taken};
 
-use crate::live::base::{DumpSink, Notice, Settle, clock, os, settings};
+use crate::live::base::{DumpSink, Notice, ReadMode, clock, os, settings};
 use crate::live::record::{Mode, Site, SiteKind, is_enabled};
 use crate::live::stacks::{self, machine, modules};
 use crate::live::thread::{self, Thread, Watcher, checkpoints};
@@ -181,9 +181,9 @@ pub fn finish() {
 }
 
 /// Writes the gauges, and then the samples.
-pub fn dump(sink: &mut DumpSink, settle: Settle) {
-    gauges::dump(sink, settle);
-    store::dump(sink, settle);
+pub fn dump(sink: &mut DumpSink, mode: ReadMode) {
+    gauges::dump(sink, mode);
+    store::dump(sink, mode);
 }
 
 /// A thread that is cancelled unwinds through this, so it has nothing to drop.

@@ -1,7 +1,7 @@
 //! The handler of the signal that the C library keeps to itself, and so will not set for us.
 
 use crate::live::base::os::{self, Handler, RESERVED_SIGNAL};
-use crate::live::base::{Word, WordArray};
+use crate::live::base::{SharedArray, SharedU64};
 use libc::{c_int, c_void, siginfo_t};
 
 const SA_RESTORER: u64 = 0x0400_0000;
@@ -10,7 +10,7 @@ const SA_RESTORER: u64 = 0x0400_0000;
 type Action = [u64; 4];
 
 /// What was there before.
-static EARLIER: [Word; 4] = [const { Word::new(0) }; _];
+static EARLIER: [SharedU64; 4] = [const { SharedU64::new(0) }; _];
 
 fn exchange(new: Option<&Action>) -> Action {
     let (new, mut old) = (new.map_or(0, |new| new.as_ptr() as usize), [0; 4]);

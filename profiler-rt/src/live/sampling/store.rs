@@ -1,7 +1,7 @@
 //! Where the samples of all threads are kept. Once it is full, a new one replaces an old one with a chance that keeps
 //! every sample of the run equally likely to be there.
 
-use crate::live::base::{DumpSink, Link, Pages, Settle, Word, WordArray, os};
+use crate::live::base::{AtomicRef, DumpSink, Pages, ReadMode, SharedArray, SharedU64, os};
 use crate::live::record::TagName;
 use crate::live::stacks::{self, StackId};
 use profiler_report::Side;
@@ -28,10 +28,10 @@ struct Slot {
     version: AtomicU64,
     /// The thread with the node; the gauge with the side, each plus one or else 0; when it was taken; the time that it stands
     /// for; and the outer part of its stack.
-    figures: [Word; 5],
-    tag: Link<TagName>,
+    figures: [SharedU64; 5],
+    tag: AtomicRef<TagName>,
     /// Innermost first, and then zeroes.
-    stack: [Word; INNER_FRAMES],
+    stack: [SharedU64; INNER_FRAMES],
 }
 
 #[derive(Clone, Copy)]
@@ -82,12 +82,12 @@ pub fn forget() {
 }
 
 /// Writes how many were taken, and those that are kept, each standing for its share of the others.
-pub fn dump(sink: &mut DumpSink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, mode: ReadMode) {
     let taken = taken();
     sink.numbers([taken]);
     let stored = taken.min(SLOTS as u64);
     let most =
-        if settle == Settle::Checkpoint { (stored / 16).clamp(IN_A_CHECKPOINT[0], IN_A_CHECKPOINT[1]) } else { stored };
+        if mode == ReadMode::Checkpoint { (stored / 16).clamp(IN_A_CHECKPOINT[0], IN_A_CHECKPOINT[1]) } else { stored };
     let kept = stored.min(most);
     let read = |slot: &Slot| {
         let version = slot.version.load(Acquire);
@@ -108,7 +108,7 @@ pub fn dump(sink: &mut DumpSink, settle: Settle) {
         let inner = stack.into_iter().take_while(|&address| address != 0);
         sink.stack(inner.chain(stacks::frames(outer as StackId)));
     });
-    if settle == Settle::Drain {
+    if mode == ReadMode::Drain {
         forget();
     }
 }
@@ -124,7 +124,7 @@ mod tests {
         let place = |number| Place { thread: (4 * number / all) as u32, node: 0, gauge: None, side: None };
         (0..all).step_by(4).for_each(|number| add(place(number), (4, 40), None, std::iter::empty()));
         let (mut bytes, mut quarters) = (Vec::new(), [0u64; 4]);
-        dump(&mut DumpSink::to(&mut |piece| bytes.extend(piece)), Settle::Drain);
+        dump(&mut DumpSink::to(&mut |piece| bytes.extend(piece)), ReadMode::Drain);
         let mut source = Source(&bytes);
         assert_eq!(source.numbers(), [all]);
         source.list(|source| {

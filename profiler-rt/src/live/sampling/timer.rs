@@ -60,7 +60,7 @@ impl Timers {
         if failure == 0 {
             self.has_fired.set(0);
             self.sees_kernel.set(sees_kernel.into());
-            self.steps_ns();
+            self.read_gains_ns();
             self.timer.set(timer as u64 + 1);
             self.set_running(true);
         }
@@ -86,7 +86,7 @@ impl Timers {
     }
 
     /// What each of the two clocks has gained since this was last called.
-    fn steps_ns(&self) -> [u64; 2] {
+    fn read_gains_ns(&self) -> [u64; 2] {
         [0, 1].map(|index| {
             let (earlier_ns, ns) = (self.seen_ns[index].get(), os::cpu_clock_ns(CLOCKS[index]));
             self.seen_ns[index].set(ns);
@@ -97,8 +97,8 @@ impl Timers {
     /// What a signal stands for, which is from the timer or else from an event.
     pub fn weigh(&self, is_timers: bool, has_events: bool) -> Weight {
         let (tick_ns, rate) = (TICK_NS.get().max(1), if has_events { event::rate() } else { 0.0 });
-        let steps_ns = if is_timers { self.steps_ns() } else { [tick_ns; 2] };
-        weight(steps_ns, self.sees_kernel.get() != 0, tick_ns, rate)
+        let gains_ns = if is_timers { self.read_gains_ns() } else { [tick_ns; 2] };
+        weight(gains_ns, self.sees_kernel.get() != 0, tick_ns, rate)
     }
 }
 
@@ -117,8 +117,8 @@ fn weight([user_ns, all_ns]: [u64; 2], sees_kernel: bool, tick_ns: u64, rate: f6
 mod tests {
     #[test]
     fn the_steps_of_the_two_clocks_tell_whose_a_tick_was() {
-        let weigh = |steps_ns, sees_kernel, rate| {
-            let own = super::weight(steps_ns, sees_kernel, 4_000, rate);
+        let weigh = |gains_ns, sees_kernel, rate| {
+            let own = super::weight(gains_ns, sees_kernel, 4_000, rate);
             (own.samples, own.ns, own.is_kernels)
         };
         assert_eq!(weigh([4_000, 4_000], true, 0.0), (1, 4_000, Some(false)));

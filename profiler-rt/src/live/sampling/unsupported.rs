@@ -1,6 +1,6 @@
 //! Stands in for `sampling` where there is none.
 
-use crate::live::base::{DumpSink, Notice, Settle};
+use crate::live::base::{DumpSink, Notice, ReadMode};
 use profiler_report::dump::Sink;
 
 pub fn is_possible() -> bool {
@@ -27,7 +27,7 @@ pub fn taken() -> u64 {
     0
 }
 
-pub fn dump(sink: &mut DumpSink, _: Settle) {
+pub fn dump(sink: &mut DumpSink, _: ReadMode) {
     sink.more(false);
     sink.numbers([0]);
     sink.more(false);

@@ -7,7 +7,7 @@ mod weight;
 
 pub use store::{forget, taken};
 
-use crate::live::base::{DumpSink, Notice, Settle, WordArray, os};
+use crate::live::base::{DumpSink, Notice, ReadMode, SharedArray, os};
 use crate::live::record::{Recorder, is_enabled};
 use crate::live::stacks::{self, Registers, machine};
 use crate::live::thread::{self, Thread, Watcher};
@@ -71,9 +71,9 @@ pub fn finish() {
 pub fn switch(_: bool) {}
 
 /// There are no gauges, as Windows counts CPU time in coarse steps.
-pub fn dump(sink: &mut DumpSink, settle: Settle) {
+pub fn dump(sink: &mut DumpSink, mode: ReadMode) {
     sink.more(false);
-    store::dump(sink, settle);
+    store::dump(sink, mode);
 }
 
 fn attached(thread: &Thread) {

@@ -2,13 +2,13 @@
 
 use super::modules;
 use super::unwind::Rules;
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 
 const INDEX_BITS: u32 = 13;
 const RULES_BITS: u32 = 29;
 
 /// Each has the rest of its address, and then its rules. As it is one word, any thread may replace it at any time.
-static ENTRIES: [Word; 1 << INDEX_BITS] = [const { Word::new(0) }; _];
+static ENTRIES: [SharedU64; 1 << INDEX_BITS] = [const { SharedU64::new(0) }; _];
 
 #[inline]
 pub fn rules_at(address: u64) -> Option<Rules> {
@@ -20,7 +20,7 @@ pub fn rules_at(address: u64) -> Option<Rules> {
 }
 
 #[inline(never)]
-fn look_up(address: u64, entry: &Word) -> Option<Rules> {
+fn look_up(address: u64, entry: &SharedU64) -> Option<Rules> {
     let rules = modules::unwind_table(address).and_then(|table| table.rules_at(address));
     let word = rules.map_or(0, packed) % (1 << RULES_BITS);
     // Those of a very large frame do not fit.

@@ -2,7 +2,7 @@
 
 use super::peek;
 use super::unwind::Registers;
-use crate::live::base::{Word, os};
+use crate::live::base::{SharedU64, os};
 
 /// The numbers that unwinding tables have for the stack pointer, the frame pointer and the return address.
 pub const REGISTER_NUMBERS: [u64; 3] = if cfg!(target_arch = "x86_64") { [7, 6, 16] } else { [31, 29, 30] };
@@ -65,8 +65,8 @@ impl Memory {
 
 /// The part of a thread's stack that is known to be there, and so can be read with no system call.
 pub struct OwnStack {
-    low: Word,
-    high: Word,
+    low: SharedU64,
+    high: SharedU64,
 }
 
 impl OwnStack {

@@ -1,7 +1,7 @@
 //! The executable and the libraries that are loaded.
 
 use super::eh_frame::Table;
-use crate::live::base::{Arena, DumpSink, List, Word, WordArray, os, settings};
+use crate::live::base::{Arena, DumpSink, List, SharedArray, SharedU64, os, settings};
 use libc::{Elf64_Phdr as Segment, c_int, c_void, dl_phdr_info};
 use profiler_report::dump::Sink;
 use std::ffi::CStr;
@@ -14,14 +14,14 @@ use std::sync::atomic::Ordering::Relaxed;
 static LASTING: List<Module> = List::new();
 
 /// Where the module with the runtime starts and ends.
-static OWN_EXTENT: [Word; 2] = [const { Word::new(0) }; 2];
+static OWN_EXTENT: [SharedU64; 2] = [const { SharedU64::new(0) }; 2];
 
 /// Those of the others that a stack has been in. They may be gone by the end.
 static LATER: List<Description> = List::new();
 /// `_dl_find_object`, which glibc has from 2.35 on; or 0.
-static FIND_OBJECT: Word = Word::new(0);
+static FIND_OBJECT: SharedU64 = SharedU64::new(0);
 /// How far the executable's thread-locals are from the C library's record of any thread, and their size.
-static THREAD_LOCALS: [Word; 2] = [const { Word::new(0) }; _];
+static THREAD_LOCALS: [SharedU64; 2] = [const { SharedU64::new(0) }; _];
 
 /// What a dump says of a module.
 struct Description<'a> {

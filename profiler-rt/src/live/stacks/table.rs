@@ -1,6 +1,6 @@
 //! A small number for each distinct stack, which all threads share. Nothing here locks or allocates.
 
-use crate::live::base::{Pages, Settle, Word};
+use crate::live::base::{Pages, ReadMode, SharedU64};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize};
 
@@ -15,11 +15,11 @@ const OUTER_FRAMES: usize = 4 * SLOT_FRAMES;
 const FRAMES_WHEN_CROWDED: usize = 6;
 
 struct Slot {
-    hash: Word,
+    hash: SharedU64,
     /// Innermost first, and then zeroes.
-    frames: [Word; SLOT_FRAMES],
+    frames: [SharedU64; SLOT_FRAMES],
     /// The stack that it goes on in.
-    outer: Word,
+    outer: SharedU64,
 }
 
 // SAFETY: a slot holds only atomics.
@@ -36,8 +36,8 @@ pub fn note_cut() {
 }
 
 /// How many have.
-pub fn cut(settle: Settle) -> u64 {
-    settle.read(&CUT)
+pub fn cut(mode: ReadMode) -> u64 {
+    mode.read(&CUT)
 }
 
 /// The number of the stack with these frames.
@@ -94,7 +94,7 @@ fn find_or_add(frames: &[u64], outer: StackId, limit: usize) -> Option<StackId> 
 pub fn frames(id: StackId) -> impl Iterator<Item = u64> {
     let slot = |id: u64| STORE.get(id as usize).filter(|_| id != 0);
     let slots = std::iter::successors(slot(id.into()), move |inner| slot(inner.outer.get()));
-    slots.flat_map(|slot| slot.frames.iter().map(Word::get).take_while(|&address| address != 0))
+    slots.flat_map(|slot| slot.frames.iter().map(SharedU64::get).take_while(|&address| address != 0))
 }
 
 #[cfg(test)]
@@ -106,12 +106,12 @@ mod tests {
         let recursive = [7, 8].repeat(500).into_iter().chain(100..170);
         assert!(frames(number(recursive)).eq([7, 8].repeat(16).into_iter().chain(100..170)));
 
-        assert_eq!(cut(Settle::Drain), 0);
+        assert_eq!(cut(ReadMode::Drain), 0);
 
         let stack = |seed: u64| (1..=40).map(move |depth| if depth < 10 { depth } else { seed << 8 | depth });
         let ids = Vec::from_iter((0..SLOTS as u64).map(|seed| number(stack(seed))));
         assert!(frames(ids[7]).eq(stack(7)) && number(stack(7)) == ids[7]);
         assert!(frames(ids[SLOTS - 1]).eq(1..=FRAMES_WHEN_CROWDED as u64));
-        assert!(cut(Settle::Drain) >= SLOTS as u64 / 2);
+        assert!(cut(ReadMode::Drain) >= SLOTS as u64 / 2);
     }
 }

@@ -1,6 +1,6 @@
 //! Stands in for `stacks` where none can be read.
 
-use crate::live::base::{DumpSink, Settle};
+use crate::live::base::{DumpSink, ReadMode};
 use profiler_report::dump::Sink;
 
 pub type StackId = u16;
@@ -31,7 +31,7 @@ pub fn frames(_: StackId) -> impl Iterator<Item = u64> {
     std::iter::empty()
 }
 
-pub fn cut(_: Settle) -> u64 {
+pub fn cut(_: ReadMode) -> u64 {
     0
 }
 

@@ -1,8 +1,8 @@
 //! Giving a thread its recorder, and taking that back as the thread ends.
 
 use super::{
-    DEFERRED_JOB, Thread, UNATTACHED, all, counts, current, is_muted, locate_counters, ready, recorder, records, rules,
-    watchers,
+    DEFERRED_JOB, Thread, UNATTACHED, all, counts, current, increment, is_muted, locate_counters, recorder, records,
+    rules, watchers,
 };
 use crate::live::base::{clock, os, settings};
 use crate::live::record::{self, Counted, Recorder};
@@ -41,7 +41,7 @@ pub fn set_recorder(recorder: &'static Recorder) {
     current::set(recorder);
     // Without counters, a library is to touch no thread-local.
     if Counted::newest().is_some() {
-        ready::follow(recorder);
+        increment::follow(recorder);
     }
 }
 
@@ -58,7 +58,7 @@ pub fn attach() -> Option<&'static Recorder> {
 pub fn attach_new() {
     if let Some(thread) = os::keeping_errno(attach_record) {
         thread.is_provisional.store(true, Relaxed);
-        thread.recorder.step.set(0);
+        thread.recorder.counter_increment.set(0);
         watchers().for_each(|watcher| (watcher.attached)(thread));
     }
 }
@@ -66,7 +66,7 @@ pub fn attach_new() {
 /// The same as [`attach`], for a probe or a counter. The thread has named itself by then.
 pub fn attach_named() -> Option<&'static Recorder> {
     if !recorder().enters_quickly.load(Relaxed) {
-        os::keeping_errno(settle_name);
+        os::keeping_errno(confirm_name);
         // A sampled main thread was attached too early for this.
         #[cfg(unix)]
         os::keeping_errno(os::handle_faults);
@@ -75,7 +75,7 @@ pub fn attach_named() -> Option<&'static Recorder> {
 }
 
 /// Lets go of a provisional record that is for threads of another name. Nothing has kept its address yet.
-fn settle_name() {
+fn confirm_name() {
     if let Some(thread) = own().filter(|thread| ptr::eq(thread.recorder, recorder()))
         && thread.is_provisional.swap(false, Relaxed)
         && !thread.follow_name()

@@ -3,7 +3,7 @@
 //! A thread that runs makes one when it is due. One that is about to block may never run again, so it makes one early, for as
 //! long as a second allowance lasts. Times are in ticks.
 
-use crate::live::base::{Link, Word, clock};
+use crate::live::base::{AtomicRef, SharedU64, clock};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -19,15 +19,15 @@ const MOST_SAVED_NS: u64 = 50_000_000;
 const MOST_IN_ADVANCE: u64 = 6;
 
 /// Makes a checkpoint, and returns the CPU time that it took. Set by `process`, which is above.
-static JOB: Link<fn() -> Option<u64>> = Link::none();
-static STARTED_AT: Word = Word::new(0);
-static LONGEST_PERIOD_NS: Word = Word::new(0);
-static LAST_COST_NS: Word = Word::new(0);
-static DUE_AT: Word = Word::new(u64::MAX);
+static JOB: AtomicRef<fn() -> Option<u64>> = AtomicRef::none();
+static STARTED_AT: SharedU64 = SharedU64::new(0);
+static LONGEST_PERIOD_NS: SharedU64 = SharedU64::new(0);
+static LAST_COST_NS: SharedU64 = SharedU64::new(0);
+static DUE_AT: SharedU64 = SharedU64::new(u64::MAX);
 /// The allowance for early ones is spent up to then.
-static AFFORDABLE_AT: Word = Word::new(u64::MAX);
+static AFFORDABLE_AT: SharedU64 = SharedU64::new(u64::MAX);
 /// What to change at the first sign of life after a checkpoint.
-pub static MOVES: Link<AtomicU64> = Link::none();
+pub static MOVES: AtomicRef<AtomicU64> = AtomicRef::none();
 
 fn period_ns(run_ns: u64, cost_ns: u64) -> u64 {
     (run_ns / 4).clamp(SHORTEST_PERIOD_NS, USUAL_PERIOD_NS).max(run_ns / RUN_OVER_PERIOD).max(cost_ns * REGULAR_RATIO)

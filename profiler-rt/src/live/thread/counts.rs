@@ -2,7 +2,7 @@
 //!
 //! Everything here is done with the thread [held](super::Thread::holding), so that it cannot end under a reader.
 
-use crate::live::base::{Arena, List, Settle, Word};
+use crate::live::base::{Arena, List, ReadMode, SharedU64};
 use crate::live::record::{Counted, Site};
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -26,7 +26,7 @@ pub struct Counts {
     /// Whether the thread is running the profiler's own code, whose calls are dropped too.
     is_muted: AtomicBool,
     /// The thread's identity.
-    owner: Word,
+    owner: SharedU64,
     /// Whether it is waiting in a call, before which it has had to store all its counts.
     pub is_parked: AtomicBool,
 }
@@ -34,9 +34,9 @@ pub struct Counts {
 /// Some sites that follow each other in the list. Most programs have one batch, and a library that comes later adds one.
 struct Batch {
     first: &'static Counted,
-    addresses: &'static [Word],
+    addresses: &'static [SharedU64],
     /// For each site: its word when that was last read, and its undelivered calls. Only pages with calls take up room.
-    figures: &'static [[Word; 2]],
+    figures: &'static [[SharedU64; 2]],
 }
 
 impl Counts {
@@ -98,7 +98,7 @@ impl Counts {
     }
 
     /// `then` gets each word that is not 0, and what has been seen of it.
-    fn read(&self, then: impl Fn(&AtomicU64, &Word)) {
+    fn read(&self, then: impl Fn(&AtomicU64, &SharedU64)) {
         let is_kept = self.is_kept.swap(IS_KEPT.load(SeqCst), Relaxed) && !self.is_muted.load(Relaxed);
         let all = self.batches.iter().flat_map(|batch| batch.first.and_older().zip(batch.addresses).zip(batch.figures));
         for ((counted, address), [seen, calls]) in all {
@@ -115,11 +115,11 @@ impl Counts {
     }
 
     /// The sites with calls that have been collected and not delivered.
-    pub fn pending(&self, settle: Settle) -> impl Iterator<Item = (&'static Site, u64)> + use<> {
+    pub fn pending(&self, mode: ReadMode) -> impl Iterator<Item = (&'static Site, u64)> + use<> {
         let all = self.batches.iter().flat_map(|batch| batch.first.and_older().zip(batch.figures));
         all.filter(|(_, [_, calls])| calls.get() > 0).map(move |(counted, [_, calls])| {
             let pending = calls.get();
-            calls.set(if settle == Settle::Drain { 0 } else { pending });
+            calls.set(if mode == ReadMode::Drain { 0 } else { pending });
             (&counted.site, pending)
         })
     }

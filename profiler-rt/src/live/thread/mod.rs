@@ -2,7 +2,7 @@
 
 mod attaching;
 pub mod checkpoints;
-mod counters;
+mod counting;
 mod counts;
 #[cfg_attr(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")), path = "current/linux.rs")]
 #[cfg_attr(
@@ -10,42 +10,42 @@ mod counts;
     path = "current/portable.rs"
 )]
 pub mod current;
-#[cfg(target_arch = "x86_64")]
-mod keeping_all;
+mod increment;
 mod muting;
-mod ready;
 mod records;
 mod rules;
+#[cfg(target_arch = "x86_64")]
+mod saving_registers;
 mod timers;
 mod turn;
 pub mod waits;
 
 pub use attaching::*;
-pub use counters::*;
+pub use counting::*;
 pub use current::recorder;
+pub use increment::increment;
 pub use muting::*;
-pub use ready::ready;
 pub use records::{Thread, all, keep_only_this_thread};
 pub use rules::{IS_FOR_ATTRIBUTES, rules};
 pub use timers::{DeepStacks, Timers};
 pub use turn::Turn;
 
-use crate::live::base::{Link, Word};
+use crate::live::base::{AtomicRef, SharedU64};
 use crate::live::record::Recorder;
 
 /// The recorder of threads that have none yet.
 static UNATTACHED: Recorder = Recorder::closed();
 
 /// Set by `sampling`, `waiting` and `heap`, which are a layer above.
-pub static SAMPLER: Link<Watcher> = Link::none();
-pub static WAIT_WATCHER: Link<Watcher> = Link::none();
-pub static HEAP_WATCHER: Link<Watcher> = Link::none();
+pub static SAMPLER: AtomicRef<Watcher> = AtomicRef::none();
+pub static WAIT_WATCHER: AtomicRef<Watcher> = AtomicRef::none();
+pub static HEAP_WATCHER: AtomicRef<Watcher> = AtomicRef::none();
 
 /// When any thread was last sampled, in ticks.
-pub static LAST_SAMPLE_AT: Word = Word::new(0);
+pub static LAST_SAMPLE_AT: SharedU64 = SharedU64::new(0);
 
 /// Work that has to wait for a probe, as the profiler has no thread to do it on. It says whether it is done.
-pub static DEFERRED_JOB: Link<fn() -> bool> = Link::none();
+pub static DEFERRED_JOB: AtomicRef<fn() -> bool> = AtomicRef::none();
 
 /// What is to run on each thread, as it gets a recorder and as it ends.
 pub struct Watcher {
@@ -56,7 +56,7 @@ pub struct Watcher {
 }
 
 fn watchers() -> impl Iterator<Item = &'static Watcher> {
-    [&SAMPLER, &WAIT_WATCHER, &HEAP_WATCHER].into_iter().filter_map(Link::get)
+    [&SAMPLER, &WAIT_WATCHER, &HEAP_WATCHER].into_iter().filter_map(AtomicRef::get)
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use super::counts::Counts;
 use super::waits::Waits;
 use super::{Timers, Turn, rules};
-use crate::live::base::{Link, Word, os};
+use crate::live::base::{AtomicRef, SharedU64, os};
 use crate::live::record::Recorder;
 use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,12 +17,12 @@ const SEPARATE_NAMES: u32 = 256;
 /// A thread that holds itself may have been stopped by the program's handler.
 const PATIENCE_NS: u64 = 1_000_000_000;
 
-static THREADS: Link<Thread> = Link::none();
+static THREADS: AtomicRef<Thread> = AtomicRef::none();
 static THREAD_COUNT: AtomicU32 = AtomicU32::new(0);
 /// The first records, which are searched by name.
-static FIRST: [Link<Thread>; SEPARATE_NAMES as usize] = [const { Link::none() }; _];
+static FIRST: [AtomicRef<Thread>; SEPARATE_NAMES as usize] = [const { AtomicRef::none() }; _];
 /// Those of the later ones whose threads have ended.
-static SPARE: Link<Thread> = Link::none();
+static SPARE: AtomicRef<Thread> = AtomicRef::none();
 /// Only one thread at a time may take from `SPARE`, or one could put back what another is about to unlink.
 static IS_TAKING_SPARE: AtomicBool = AtomicBool::new(false);
 
@@ -31,7 +31,7 @@ pub struct Thread {
     pub recorder: &'static Recorder,
     pub id: u32,
     /// How many threads have used it.
-    pub count: Word,
+    pub count: SharedU64,
     pub timers: Timers,
     pub waits: Waits,
     pub counts: Counts,
@@ -47,8 +47,8 @@ pub struct Thread {
     has_ended: AtomicBool,
     #[cfg(unix)]
     pub signal_stack: os::SignalStack,
-    next: Link<Thread>,
-    next_spare: Link<Thread>,
+    next: AtomicRef<Thread>,
+    next_spare: AtomicRef<Thread>,
 }
 
 impl Thread {
@@ -125,7 +125,7 @@ pub fn take() -> Option<&'static Thread> {
     let (name, is_main) = (os::thread_name(), os::is_main_thread());
     let records = if is_main { 0 } else { THREAD_COUNT.load(Relaxed) };
     let first = |suits: &dyn Fn(&Thread) -> bool| {
-        FIRST.iter().filter_map(Link::get).find(|thread| suits(thread) && thread.try_take())
+        FIRST.iter().filter_map(AtomicRef::get).find(|thread| suits(thread) && thread.try_take())
     };
     let is_mixed = |thread: &Thread| thread.has_other_names.load(Relaxed);
     if records >= SEPARATE_THREADS
@@ -143,7 +143,7 @@ pub fn take() -> Option<&'static Thread> {
     let thread = recorder.arena.keep(Thread {
         recorder,
         id: THREAD_COUNT.fetch_add(1, Relaxed),
-        count: Word::default(),
+        count: SharedU64::default(),
         timers: Timers::default(),
         waits: Waits::default(),
         counts: Counts::default(),
@@ -156,8 +156,8 @@ pub fn take() -> Option<&'static Thread> {
         has_ended: AtomicBool::new(false),
         #[cfg(unix)]
         signal_stack: os::SignalStack::default(),
-        next: Link::none(),
-        next_spare: Link::none(),
+        next: AtomicRef::none(),
+        next_spare: AtomicRef::none(),
     })?;
     THREADS.push(thread, &thread.next);
     FIRST.get(thread.id as usize).inspect(|link| link.set(Some(thread)));

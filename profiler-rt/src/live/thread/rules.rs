@@ -1,7 +1,7 @@
 //! The limits and thresholds of every thread.
 
 use crate::live::base::cpu_clock::CpuClock;
-use crate::live::base::{Word, clock, os, settings};
+use crate::live::base::{SharedU64, clock, os, settings};
 use crate::live::record::Rules;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,7 +16,7 @@ const LEAST_GLIMPSE_NS: u64 = 15;
 
 /// Whether only attributes have had sampling started. The samples may then come to nothing, as in a stripped program.
 pub static IS_FOR_ATTRIBUTES: AtomicBool = AtomicBool::new(false);
-pub static PROBE_TICKS: Word = Word::new(0);
+pub static PROBE_TICKS: SharedU64 = SharedU64::new(0);
 
 /// The rules for a thread's recorder. `docs/method.md` gives the reasons for the figures.
 pub fn rules() -> Rules {

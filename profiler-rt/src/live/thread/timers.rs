@@ -1,21 +1,21 @@
 //! What `sampling` keeps for each thread.
 
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 
 /// One thread's timer.
 #[cfg(unix)]
 #[derive(Default)]
 pub struct Timers {
     /// Its id, plus one; or 0.
-    pub timer: Word,
+    pub timer: SharedU64,
     /// 1 or 0.
-    pub has_fired: Word,
+    pub has_fired: SharedU64,
     /// The same: whether it counts the time in the kernel too.
-    pub sees_kernel: Word,
+    pub sees_kernel: SharedU64,
     /// The thread's clocks of user time and of all its CPU time, as last read.
-    pub seen_ns: [Word; 2],
+    pub seen_ns: [SharedU64; 2],
     /// The kernel's id for the thread while it has gauges, or 0.
-    pub system_id: Word,
+    pub system_id: SharedU64,
     pub deep: DeepStacks,
 }
 
@@ -24,14 +24,14 @@ pub struct Timers {
 #[derive(Default)]
 pub struct Timers {
     /// Its handle, or 0.
-    pub handle: Word,
+    pub handle: SharedU64,
     /// The address of the thread-local that has its recorder.
-    pub recorder_slot: Word,
+    pub recorder_slot: SharedU64,
     /// The CPU time that its samples stand for, in user code and in the kernel.
-    pub sampled_ns: [Word; 2],
+    pub sampled_ns: [SharedU64; 2],
     /// Its CPU time as last read, and when that was last seen to grow.
-    pub cpu_ns: Word,
-    pub ran_at_ns: Word,
+    pub cpu_ns: SharedU64,
+    pub ran_at_ns: SharedU64,
     pub deep: DeepStacks,
 }
 
@@ -39,7 +39,7 @@ pub struct Timers {
 #[derive(Default)]
 pub struct DeepStacks {
     /// Its CPU time on such stacks since the last sample of one.
-    pub unsampled_ns: Word,
+    pub unsampled_ns: SharedU64,
     /// What walking them has taken beyond its share.
-    pub debt_ns: Word,
+    pub debt_ns: SharedU64,
 }

@@ -1,21 +1,21 @@
 //! What `waiting` keeps for each thread.
 
-use crate::live::base::{Chains, Counter, Ledger, Word};
+use crate::live::base::{Chains, Counter, Ledger, SharedU64};
 use crate::live::stacks::StackId;
 use profiler_report::Cause;
 
 #[derive(Default)]
 pub struct Waits {
     /// How often the thread is known to have blocked.
-    pub switches: Word,
+    pub switches: SharedU64,
     /// The monotonic clock and the thread's CPU time, when that was last read.
-    pub cpu_seen: [Word; 2],
+    pub cpu_seen: [SharedU64; 2],
     /// Its last wait: what it was, on which key, and its start and end.
-    pub last: [Word; 4],
+    pub last: [SharedU64; 4],
     /// When it woke another thread, if it has since its last wait for a futex; or 0.
-    pub woke_at: Word,
+    pub woke_at: SharedU64,
     /// The index of the last interval that it has kept.
-    pub last_interval: Word,
+    pub last_interval: SharedU64,
     pub sums: Chains<Place, Sum>,
     pub lives: Lives,
 }
@@ -24,19 +24,19 @@ pub struct Waits {
 #[derive(Default)]
 pub struct Lives {
     /// The kernel's id for the thread that has the record, or 0.
-    pub system_id: Word,
+    pub system_id: SharedU64,
     /// The sums over all that have had it, as last read.
-    pub totals: [Word; 2],
+    pub totals: [SharedU64; 2],
     /// What turns that thread's clocks into those.
-    pub offsets: [Word; 2],
+    pub offsets: [SharedU64; 2],
     /// The least time for which they have been ready.
-    pub ready_ns: Word,
+    pub ready_ns: SharedU64,
     /// The last readings of what that is worked out from.
-    pub off_core_ns: Word,
-    pub switches: Word,
+    pub off_core_ns: SharedU64,
+    pub switches: SharedU64,
     /// 1 while the kernel's own figure for it covers nothing that is left out, or 0; and what turns that into a sum.
-    pub is_whole: Word,
-    pub ready_offset: Word,
+    pub is_whole: SharedU64,
+    pub ready_offset: SharedU64,
     pub ledgers: [Ledger; 3],
 }
 

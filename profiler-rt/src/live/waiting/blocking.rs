@@ -1,6 +1,6 @@
 //! Whether a call blocked or only ran for long, and what on.
 
-use crate::live::base::{WordArray, clock, os};
+use crate::live::base::{SharedArray, clock, os};
 use crate::live::thread::waits::Waits;
 use profiler_report::Cause;
 

@@ -5,7 +5,7 @@
 
 use super::blocking::Call;
 use super::hangs;
-use crate::live::base::{Word, WordArray, clock, os};
+use crate::live::base::{SharedArray, SharedU64, clock, os};
 use crate::live::record::{Recorder, Subject};
 use crate::live::stacks::{self, Registers, StackId, modules};
 use crate::live::thread;
@@ -45,18 +45,18 @@ impl Holder {
 struct Slot {
     waiters: AtomicU32,
     /// The last wake, or the arrival of the first waiter.
-    since: Word,
-    latest: Word,
+    since: SharedU64,
+    latest: SharedU64,
     /// The longest recent hold: its holder, start and end.
-    longest: [Word; 3],
+    longest: [SharedU64; 3],
     /// A word that a thread is parked on, and the key that it waits for.
-    parked: [Word; 2],
+    parked: [SharedU64; 2],
 }
 
 impl Slot {
     const fn new() -> Slot {
-        let (longest, parked) = ([const { Word::new(0) }; 3], [const { Word::new(0) }; 2]);
-        Slot { waiters: AtomicU32::new(0), since: Word::new(0), latest: Word::new(0), longest, parked }
+        let (longest, parked) = ([const { SharedU64::new(0) }; 3], [const { SharedU64::new(0) }; 2]);
+        Slot { waiters: AtomicU32::new(0), since: SharedU64::new(0), latest: SharedU64::new(0), longest, parked }
     }
 
     /// The readers and the writers of a lock wait on neighbouring words.

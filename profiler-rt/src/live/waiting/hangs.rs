@@ -4,7 +4,7 @@
 //! call would show that, so the checkpoint comes before it. No signal is ever sent to a thread that sleeps.
 
 use super::blocking::Call;
-use crate::live::base::{Word, clock, os};
+use crate::live::base::{SharedU64, clock, os};
 use crate::live::thread::{self, checkpoints};
 use libc::c_int;
 use std::hint::black_box;
@@ -17,7 +17,7 @@ const LONGEST_QUESTION_NS: u64 = 2_000;
 const QUICK_EXCHANGE_NS: u64 = 100_000;
 
 /// The places that have had their chance of an early checkpoint.
-static SEEN: [Word; 256] = [const { Word::new(0) }; _];
+static SEEN: [SharedU64; 256] = [const { SharedU64::new(0) }; _];
 /// While the main thread wakes for each checkpoint, no other need care.
 static MAIN_IS_WATCHING: AtomicBool = AtomicBool::new(false);
 
@@ -27,7 +27,7 @@ pub fn restart_in_child() {
 
 /// Tells places apart by the depth of the stack, and the standard streams from other descriptors.
 #[inline(always)]
-fn place(call: Call, subject: usize) -> (&'static Word, u64) {
+fn place(call: Call, subject: usize) -> (&'static SharedU64, u64) {
     let key = crate::live::stacks::here().stack << 6 | (call as u64) << 2 | (subject as u32).min(3) as u64;
     (&SEEN[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize], key)
 }
@@ -50,7 +50,7 @@ pub fn before(call: Call, events: libc::c_short, now: u64, arguments: [usize; 6]
 /// `events` are those that the descriptor in the first argument is awaited for, or 0.
 #[cold]
 #[inline(never)]
-extern "C" fn consider(arguments: &mut [usize; 6], events: libc::c_short, seen: &Word, key: u64) {
+extern "C" fn consider(arguments: &mut [usize; 6], events: libc::c_short, seen: &SharedU64, key: u64) {
     let (now, mut request) = (clock::now(), libc::pollfd { fd: black_box(arguments)[0] as c_int, events, revents: 0 });
     if checkpoints::is_due(now) {
         checkpoints::make();

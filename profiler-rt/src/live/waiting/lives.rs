@@ -5,7 +5,7 @@
 //! any two ticks in which it never went to sleep.
 
 use super::blocking;
-use crate::live::base::{Settle, WordArray, os};
+use crate::live::base::{ReadMode, SharedArray, os};
 use crate::live::record::is_enabled;
 use crate::live::thread::{self, Thread};
 
@@ -79,19 +79,18 @@ pub fn switch(thread: &Thread, enabled: bool) {
 }
 
 /// The thread must be [held](Thread::holding). Unless it is `for_a_report`, no file is opened.
-pub fn pending(thread: &Thread, settle: Settle, for_a_report: bool) -> [u64; 3] {
+pub fn pending(thread: &Thread, mode: ReadMode, for_a_report: bool) -> [u64; 3] {
     let lives = &thread.waits.lives;
     if thread::own().is_some_and(|own| std::ptr::eq(own, thread)) {
         catch_up(thread);
     }
-    if !for_a_report && settle == Settle::Drain {
+    if !for_a_report && mode == ReadMode::Drain {
         lives.is_whole.set(0);
     }
     let mut totals = totals(thread);
     let id = Some(lives.system_id.get()).filter(|&id| id != 0 && for_a_report && lives.is_whole.get() != 0);
     totals[2] = id.and_then(os::thread_ready_ns).map_or(totals[2], |ns| ns.wrapping_add(lives.ready_offset.get()));
-    let [ns, cpu_ns, ready_ns] =
-        [0, 1, 2].map(|index| lives.ledgers[index].pending(totals[index], is_enabled(), settle));
+    let [ns, cpu_ns, ready_ns] = [0, 1, 2].map(|index| lives.ledgers[index].pending(totals[index], is_enabled(), mode));
     // A new thread has waited for its first core before its life here begins.
     [ns, cpu_ns, ready_ns.min(ns.saturating_sub(cpu_ns))]
 }

@@ -12,7 +12,7 @@ mod lives;
 
 pub use calls::syscall;
 
-use crate::live::base::{DumpSink, Settle, Word, WordArray, clock, os};
+use crate::live::base::{DumpSink, ReadMode, SharedArray, SharedU64, clock, os};
 use crate::live::record::{Recorder, Subject, is_enabled};
 use crate::live::stacks::{self, Registers, StackId, machine};
 use crate::live::thread::waits::{Place, Sum};
@@ -24,9 +24,9 @@ use profiler_report::dump::Sink;
 /// A call shorter than this has not blocked, as going to sleep and waking up take longer.
 const SHORTEST_WAIT_NS: u64 = 3_000;
 
-static SHORTEST_WAIT_TICKS: Word = Word::new(0);
+static SHORTEST_WAIT_TICKS: SharedU64 = SharedU64::new(0);
 /// The time before this has been delivered, or the profiler was disabled in it.
-static COUNTED_FROM: Word = Word::new(0);
+static COUNTED_FROM: SharedU64 = SharedU64::new(0);
 
 /// Has threads watched from now on, if they are sampled and this program's calls pass through the hooks.
 pub fn start() {
@@ -149,17 +149,17 @@ fn under_way(thread: &Thread, now: u64) -> Option<(Place, u64)> {
 }
 
 /// Writes each thread's life and waits.
-pub fn dump(sink: &mut DumpSink, settle: Settle, for_a_report: bool) {
+pub fn dump(sink: &mut DumpSink, mode: ReadMode, for_a_report: bool) {
     let now = clock::now();
     // Without a thread's CPU time, nothing tells running from waiting.
     let is_known = thread::WAIT_WATCHER.get().is_some() && !os::is_sandboxed();
     sink.list(thread::all().filter(|_| is_known), |sink, thread| {
-        let read = || (lives::pending(thread, settle, for_a_report), under_way(thread, now));
+        let read = || (lives::pending(thread, mode, for_a_report), under_way(thread, now));
         let (life, under_way) = thread.try_holding(read).unwrap_or_default();
         sink.numbers([thread.id.into(), (thread.waits.lives.system_id.get() != 0 && is_enabled()).into()]);
         sink.numbers(life);
         let under_way = under_way.map(|(place, ticks)| (place, [1, ticks, 0], true));
-        let figures = |sum: &Sum| [&sum.count, &sum.ticks, &sum.late_ticks].map(|counter| counter.pending(settle));
+        let figures = |sum: &Sum| [&sum.count, &sum.ticks, &sum.late_ticks].map(|counter| counter.pending(mode));
         let ended =
             thread.waits.sums.iter().map(|(place, sum)| (place, figures(sum), false)).filter(|sum| sum.1 != [0; 3]);
         sink.list(ended.chain(under_way), |sink, (place, figures, is_under_way)| {
@@ -173,8 +173,8 @@ pub fn dump(sink: &mut DumpSink, settle: Settle, for_a_report: bool) {
             }
         });
     });
-    intervals::dump(sink, settle);
-    if settle == Settle::Drain {
+    intervals::dump(sink, mode);
+    if mode == ReadMode::Drain {
         COUNTED_FROM.set(now);
     }
 }

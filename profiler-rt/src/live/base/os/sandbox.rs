@@ -1,9 +1,9 @@
 //! Whether the program has sandboxed itself. It may then be killed for any system call, so the runtime makes none.
 
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 
 /// When it did, on the monotonic clock; or 0.
-pub static SANDBOXED_AT_NS: Word = Word::new(0);
+pub static SANDBOXED_AT_NS: SharedU64 = SharedU64::new(0);
 
 /// It holds for the whole process, though a filter may be for one thread.
 #[inline]

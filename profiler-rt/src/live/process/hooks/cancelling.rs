@@ -4,7 +4,7 @@
 //! passed over all the same. One with a probe's guard has a table, and Rust aborts for a call that is not in it. Only that
 //! is changed here: destructors run wherever they would have.
 
-use crate::live::base::{Word, os};
+use crate::live::base::{SharedU64, os};
 use libc::c_int;
 
 type Personality = unsafe extern "C" fn(c_int, c_int, u64, usize, usize) -> c_int;
@@ -14,7 +14,7 @@ const FORCE_UNWIND: c_int = 8;
 const FATAL_PHASE2_ERROR: c_int = 2;
 const CONTINUE_UNWIND: c_int = 8;
 
-static RUSTS_OWN: Word = Word::new(0);
+static RUSTS_OWN: SharedU64 = SharedU64::new(0);
 
 pub fn start() {
     // SAFETY: the symbol, where there is one, is the writable pointer by which this module's tables name that routine.

@@ -66,8 +66,8 @@ pub unsafe extern "C" fn pthread_create(
     start: Start,
     data: *mut c_void,
 ) -> c_int {
-    use crate::live::base::Word;
-    static NEXT: Word = Word::new(0);
+    use crate::live::base::SharedU64;
+    static NEXT: SharedU64 = SharedU64::new(0);
     // SAFETY: the C library has that function, and these are the caller's own arguments.
     unsafe {
         if NEXT.get() == 0 {

@@ -1,7 +1,7 @@
 //! Keeping a fork apart from a rewrite, and giving the child a thread of its own.
 
 use super::{FORKS_UNDER_WAY, HAS_ENDED, IS_WRITING, spawn, wait_for_rewrite};
-use crate::live::base::{Word, os};
+use crate::live::base::{SharedU64, os};
 use crate::live::thread;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 /// A forked child gets its thread once it has run for this long, and so none if it only forks to exec.
 const CHILDS_DELAY_NS: u64 = 100_000_000;
 
-static CHILD_IS_DUE_AT_NS: Word = Word::new(0);
+static CHILD_IS_DUE_AT_NS: SharedU64 = SharedU64::new(0);
 static CHILD_HAS_THREAD: AtomicBool = AtomicBool::new(false);
 
 pub fn install_hooks() {

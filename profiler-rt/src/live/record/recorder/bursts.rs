@@ -4,7 +4,7 @@
 //! sees it as an untimed call. Its self time is the sum of its *stretches*: from the end of one visit here to the start of the next.
 
 use super::{Node, Recorder, Rules, Site, SiteStats};
-use crate::live::base::{Counter, Link, Word, WordArray};
+use crate::live::base::{AtomicRef, Counter, SharedArray, SharedU64};
 use crate::live::record::node::Glimpses;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
@@ -23,43 +23,43 @@ const PART_OF_AGE: u64 = 32;
 pub struct Bursts {
     is_on: AtomicBool,
     /// The glimpses of the present one so far.
-    calls: Word,
+    calls: SharedU64,
     /// What each of them stands for, in no particular unit.
-    weight: Word,
-    first_at: Word,
-    due_at: Word,
+    weight: SharedU64,
+    first_at: SharedU64,
+    due_at: SharedU64,
     /// When the latest one began, with the thread's CPU time and its number of sleeps by then.
-    usage: [Word; 3],
+    usage: [SharedU64; 3],
     /// The ticks and the CPU time from one to the next, where it did not sleep between. They differ if it lacked a core.
     pub awake: [Counter; 2],
     /// When the latest visit began, and when it ended.
-    visit: [Word; 2],
+    visit: [SharedU64; 2],
     /// How many frames had been opened by then, and the innermost one.
-    entries: Word,
-    base: Link<Node>,
+    entries: SharedU64,
+    base: AtomicRef<Node>,
     /// That of the innermost glimpse.
-    site: Link<Site>,
+    site: AtomicRef<Site>,
     /// The sites that have been demoted.
-    sites: Link<SiteStats>,
-    depth: Word,
+    sites: AtomicRef<SiteStats>,
+    depth: SharedU64,
     open: [Glimpse; MOST_NESTED],
 }
 
 struct Glimpse {
-    node: Link<Node>,
+    node: AtomicRef<Node>,
     /// The frame that it is in.
-    base: Link<Node>,
+    base: AtomicRef<Node>,
     /// 0 if it is timed only for its caller's sake.
-    weight: Word,
-    resumed_at: Word,
-    ticks: Word,
-    stretches: Word,
+    weight: SharedU64,
+    resumed_at: SharedU64,
+    ticks: SharedU64,
+    stretches: SharedU64,
     /// The time that its frame took itself since the glimpse before, if that is known.
-    gap_ticks: Word,
+    gap_ticks: SharedU64,
     /// The calls that it has made of its own function, which are a part of it.
-    recursions: Word,
+    recursions: SharedU64,
     /// The time of the glimpses inside it, without their probes. It is signed.
-    inner_ticks: Word,
+    inner_ticks: SharedU64,
 }
 
 impl Glimpse {
@@ -239,7 +239,7 @@ impl Recorder {
         bursts.depth.set(bursts.depth.get() - 1);
         let caller = bursts.innermost().filter(|own| own.is_in(base));
         bursts.site.set(caller.and_then(|own| own.node.get()).map(|node| node.site));
-        let [weight, ticks, stretches] = [&glimpse.weight, &glimpse.ticks, &glimpse.stretches].map(Word::get);
+        let [weight, ticks, stretches] = [&glimpse.weight, &glimpse.ticks, &glimpse.stretches].map(SharedU64::get);
         let whole = ticks.wrapping_sub(stretches * rules.probe_ticks / 2).wrapping_add(glimpse.inner_ticks.get());
         caller.inspect(|caller| caller.inner_ticks.add(whole));
         if weight > 0 && ticks <= LONGEST * rules.short_ticks && glimpse.is_in(base) {

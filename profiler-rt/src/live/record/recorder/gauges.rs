@@ -5,7 +5,7 @@
 
 use super::{Node, Recorder};
 use crate::live::base::shared::Stopwatch;
-use crate::live::base::{Ledger, Link, Word};
+use crate::live::base::{AtomicRef, Ledger, SharedU64};
 use std::ptr;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,12 +24,12 @@ pub struct Gauge {
     pub stopwatch: Stopwatch,
     pub time: Ledger,
     /// While a call is under way, the frame whose gauge runs after it.
-    outer: Link<Node>,
+    outer: AtomicRef<Node>,
     /// The stopwatch's total as that call began.
-    mark: Word,
+    mark: SharedU64,
     /// Its calls have a gauge unless this is negative.
     credit_ns: AtomicI64,
-    trials: Word,
+    trials: SharedU64,
 }
 
 impl Recorder {

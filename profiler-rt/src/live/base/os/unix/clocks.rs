@@ -1,10 +1,10 @@
 //! The system's clocks. All of it is safe in a signal handler and before `main`, and none allocates.
 
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 use crate::live::base::os::is_sandboxed;
 
 /// The reading of the monotonic clock from when it could last be read, or 0.
-pub static STOPPED_AT_NS: Word = Word::new(0);
+pub static STOPPED_AT_NS: SharedU64 = SharedU64::new(0);
 
 /// One of the clocks of CPU time, or 0.
 pub fn cpu_clock_ns(clock: libc::clockid_t) -> u64 {

@@ -1,11 +1,11 @@
 //! Which process this is, and hooks on its forks and its exit. All of it is safe in a signal handler and before `main`, and none allocates.
 
 use super::{MAIN_THREAD, is_main_thread, own_record};
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 use crate::live::base::os::is_sandboxed;
 
 /// The id of the process that the runtime's figures belong to, or 0 before the start.
-static PROCESS_ID: Word = Word::new(0);
+static PROCESS_ID: SharedU64 = SharedU64::new(0);
 
 /// Notes which process this is, at the start and after a fork.
 pub fn note_process() {

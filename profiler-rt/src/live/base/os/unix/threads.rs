@@ -1,7 +1,7 @@
 //! Starting threads, and telling them apart. None of it allocates, but for the start.
 
 use super::process_id;
-use crate::live::base::Word;
+use crate::live::base::SharedU64;
 use crate::live::base::os::is_sandboxed;
 use std::ffi::c_void;
 use std::ptr;
@@ -9,7 +9,7 @@ use std::ptr;
 pub const THREAD_NAME_BYTES: usize = if cfg!(target_os = "linux") { 16 } else { 64 };
 
 /// The C library's record of the process's first thread, if the start or a fork was on it.
-pub(super) static MAIN_THREAD: Word = Word::new(0);
+pub(super) static MAIN_THREAD: SharedU64 = SharedU64::new(0);
 
 /// The address of the C library's record of the calling thread.
 #[inline]

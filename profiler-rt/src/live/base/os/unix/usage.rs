@@ -2,11 +2,11 @@
 
 use crate::live::base::os;
 #[cfg(target_os = "linux")]
-use crate::live::base::{ShortText, Word};
+use crate::live::base::{SharedU64, ShortText};
 
 /// The mode of seccomp when a file of `/proc` was first wanted, plus two; or 0.
 #[cfg(target_os = "linux")]
-static FIRST_SECCOMP_MODE: Word = Word::new(0);
+static FIRST_SECCOMP_MODE: SharedU64 = SharedU64::new(0);
 
 /// Whether files can be opened as safely as at the first call. A filter may have come by a way that has no hook.
 #[cfg(target_os = "linux")]

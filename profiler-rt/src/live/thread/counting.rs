@@ -1,6 +1,6 @@
 //! Keeping every thread's [counts](super::counts) in step with the list of counters, and with the profiler's switch.
 
-use super::{Thread, all, attach_named, counts, own, owner_of, ready};
+use super::{Thread, all, attach_named, counts, increment, own, owner_of};
 use crate::live::base::os;
 use crate::live::record::Counted;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicBool, fence};
 /// Whether the program is ending from a signal's handler.
 pub static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// The rare path of [`ready`](ready::ready).
+/// The rare path of [`increment`](increment::increment).
 #[cold]
-pub extern "C" fn get_ready() -> u64 {
+pub extern "C" fn attach_for_counters() -> u64 {
     let Some(recorder) = attach_named() else { return 0 };
-    ready::follow(recorder);
-    if recorder.step.get() == 0
+    increment::follow(recorder);
+    if recorder.counter_increment.get() == 0
         && let Some(thread) = owner_of(recorder)
     {
         let _signals = os::BlockedSignals::all();
@@ -26,11 +26,11 @@ pub extern "C" fn get_ready() -> u64 {
 
 pub(super) fn locate_counters(thread: &Thread) -> bool {
     // First, so that a site which is listed meanwhile sets it back.
-    thread.recorder.step.set(1);
+    thread.recorder.counter_increment.set(1);
     fence(SeqCst);
     let has_located = thread.counts.locate(&thread.recorder.arena).is_some();
     if !has_located {
-        thread.recorder.step.set(0);
+        thread.recorder.counter_increment.set(0);
     }
     has_located
 }
@@ -39,7 +39,7 @@ pub(super) fn locate_counters(thread: &Thread) -> bool {
 pub fn announce(counted: &'static Counted) {
     if counted.list() {
         fence(SeqCst);
-        all().for_each(|thread| thread.recorder.step.set(0));
+        all().for_each(|thread| thread.recorder.counter_increment.set(0));
     }
 }
 

@@ -37,34 +37,34 @@ macro_rules! if_zero {
 /// What a call adds to its counter: 1, or 0 while the thread is muted. Using it keeps the test from being removed.
 #[inline(always)]
 #[allow(clippy::pointers_in_nomem_asm_block, reason = "what it reads gives the same answer each time")]
-pub fn ready() -> u64 {
+pub fn increment() -> u64 {
     let slot = crate::__profiler_address_of!(RECORDER);
-    let step: u64;
-    // SAFETY: the slot holds a `&'static Recorder`, which starts with its step. The call changes no register but the
-    // flags, leaves the step in place of the word below it, and does not unwind.
+    let increment: u64;
+    // SAFETY: the slot holds a `&'static Recorder`, which starts with its increment. The call changes no register but the
+    // flags, leaves the increment in place of the word below it, and does not unwind.
     #[cfg(target_arch = "x86_64")]
     unsafe {
         std::arch::asm!(
-            "mov {step}, [{step}]",
-            "mov {step}, [{step}]",
-            "test {step}, {step}",
-            if_zero!("push rax; call {get_ready}; pop {step}"),
-            step = inout(reg) slot => step,
-            get_ready = sym super::keeping_all::get_ready,
+            "mov {increment}, [{increment}]",
+            "mov {increment}, [{increment}]",
+            "test {increment}, {increment}",
+            if_zero!("push rax; call {attach}; pop {increment}"),
+            increment = inout(reg) slot => increment,
+            attach = sym super::saving_registers::attach,
             options(pure, nomem),
         );
     }
-    // SAFETY: the same, but that the call returns the step.
+    // SAFETY: the same, but that the call returns the increment.
     #[cfg(target_arch = "aarch64")]
     unsafe {
         std::arch::asm!(
             "ldr x0, [x0]",
             "ldr x0, [x0]",
             "cbnz x0, 2f",
-            "bl {get_ready}",
+            "bl {attach}",
             "2:",
-            inout("x0") slot => step,
-            get_ready = sym super::get_ready,
+            inout("x0") slot => increment,
+            attach = sym super::attach_for_counters,
             clobber_abi("C"),
             options(pure, nomem),
         );
@@ -73,7 +73,7 @@ pub fn ready() -> u64 {
     {
         // SAFETY: the slot is this thread's, and holds a `&'static Recorder`.
         let recorder = unsafe { &*(*slot).load(Relaxed) };
-        step = if recorder.step.get() == 0 { super::get_ready() } else { 1 };
+        increment = if recorder.counter_increment.get() == 0 { super::attach_for_counters() } else { 1 };
     }
-    step
+    increment
 }

@@ -1,4 +1,4 @@
-//! Getting a function's arguments and return type into the block or closure that holds its body.
+//! Getting a function's arguments into the async block that holds its body.
 
 use super::future::State;
 use crate::live::record::Site;
@@ -23,7 +23,7 @@ pub enum PolledWith<A, M, F> {
 }
 
 /// The arguments, which are there during the first poll alone.
-pub struct Handover<A> {
+pub struct Arguments<A> {
     place: Place,
     _arguments: PhantomData<fn(A) -> A>,
 }
@@ -35,7 +35,7 @@ unsafe impl Send for Place {}
 // SAFETY: a reference to it allows nothing.
 unsafe impl Sync for Place {}
 
-impl<A> Handover<A> {
+impl<A> Arguments<A> {
     /// # Safety
     /// This must be done before the block's first `.await`.
     #[inline(always)]
@@ -45,7 +45,7 @@ impl<A> Handover<A> {
     }
 }
 
-impl<A, M: FnOnce(Handover<A>) -> F, F> PolledWith<A, M, F> {
+impl<A, M: FnOnce(Arguments<A>) -> F, F> PolledWith<A, M, F> {
     /// Wraps the block that `make` returns.
     #[inline(always)]
     pub fn new(site: &'static Site, arguments: A, make: M) -> Self {
@@ -53,46 +53,23 @@ impl<A, M: FnOnce(Handover<A>) -> F, F> PolledWith<A, M, F> {
     }
 }
 
-impl<A, M: FnOnce(Handover<A>) -> F, F: Future> Future for PolledWith<A, M, F> {
+impl<A, M: FnOnce(Arguments<A>) -> F, F: Future> Future for PolledWith<A, M, F> {
     type Output = F::Output;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         // SAFETY: only the block is pinned, and that is never moved out. There is no `Drop` that could move it.
         let this = unsafe { self.get_unchecked_mut() };
-        let mut handed_over;
+        let mut waiting_arguments;
         if let PolledWith::Unstarted(site, waiting) = this
             && let Some((arguments, make)) = waiting.take()
         {
-            handed_over = Some(arguments);
-            let place = Place(NonNull::from(&mut handed_over).cast());
-            *this = PolledWith::Started(State::new(site), make(Handover { place, _arguments: PhantomData }));
+            waiting_arguments = Some(arguments);
+            let place = Place(NonNull::from(&mut waiting_arguments).cast());
+            *this = PolledWith::Started(State::new(site), make(Arguments { place, _arguments: PhantomData }));
         }
         let PolledWith::Started(state, block) = this else { return Poll::Pending };
         // SAFETY: as above.
         state.poll(unsafe { Pin::new_unchecked(block) }, context)
     }
 }
-
-/// Carries the return type, so that `return` and `?` coerce as
-/// they did. Repeating the type would fail for `impl Trait`, and where the body shadows a name in it.
-pub struct ReturnType<T>(PhantomData<fn() -> T>);
-
-impl<T> ReturnType<T> {
-    /// A type that is yet to be inferred.
-    pub const UNKNOWN: Self = ReturnType(PhantomData);
-
-    /// Always `None`: the branch that returns the value only fixes the type.
-    #[inline(always)]
-    pub fn value(self) -> Option<T> {
-        None
-    }
-}
-
-impl<T> Clone for ReturnType<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ReturnType<T> {}

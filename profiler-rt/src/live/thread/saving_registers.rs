@@ -1,4 +1,4 @@
-//! Getting a thread ready from the middle of the user's code on x86-64, with every register kept: general, x87, vector and mask.
+//! Attaching a thread from the middle of the user's code on x86-64, with every register kept: general, x87, vector and mask.
 
 use std::arch::naked_asm;
 use std::mem::MaybeUninit;
@@ -13,12 +13,12 @@ const LEGACY_BYTES: u32 = 512;
 static STATE_BYTES: AtomicU32 = AtomicU32::new(0);
 
 extern "sysv64" fn in_rust(answer: &mut MaybeUninit<u64>) {
-    answer.write(super::get_ready());
+    answer.write(super::attach_for_counters());
 }
 
-/// Leaves the step in the word above its return address.
+/// Leaves the increment in the word above its return address.
 #[unsafe(naked)]
-pub unsafe extern "C" fn get_ready() {
+pub unsafe extern "C" fn attach() {
     naked_asm!(
         ".cfi_startproc",
         "push rax; .cfi_adjust_cfa_offset 8",
