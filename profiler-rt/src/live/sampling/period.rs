@@ -5,6 +5,7 @@ const SHORTEST_PERIOD_NS: u64 = 1_000_000;
 /// A sample costs a few microseconds on real hardware, and tens in a virtual machine. So its period is
 /// short only for the first samples, which a short run needs, and then grows to this.
 const LONGEST_PERIOD_NS: u64 = 4_000_000;
+/// The period is this times the square of the number of samples so far.
 const GROWTH_NS: f64 = 6.75;
 
 /// The mean period, once that many samples have been taken.

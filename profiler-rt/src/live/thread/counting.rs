@@ -1,4 +1,4 @@
-//! Keeping every thread's [counts](super::counts) in step with the list of counters, and with the profiler's switch.
+//! Keeping every thread's [`counts`] in step with the list of counters, and with the profiler's switch.
 
 use super::{Thread, all, attach_named, counts, increment, own, owner_of};
 use crate::live::base::os;
