@@ -1,4 +1,4 @@
-//! rustc's command line.
+//! Reading, changing and running rustc's command line.
 
 use super::INNER_COMPILER_VARIABLE;
 use std::ffi::OsString;
@@ -104,7 +104,7 @@ impl Rustc {
         self.values("--crate-name").next().or_else(|| self.input()?.file_stem()?.to_str())
     }
 
-    fn emitted(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn emitted(&self) -> impl Iterator<Item = &str> {
         self.values("--emit").flat_map(|kinds| kinds.split(','))
     }
 
@@ -126,15 +126,6 @@ impl Rustc {
             && self.codegen("strip").is_none_or(|what| what == "none")
     }
 
-    /// Whether the crate ends up as a program or a C library, with no other Rust crate on top of it.
-    pub(super) fn links_a_program(&self) -> bool {
-        self.values("--crate-type").all(|kind| ["bin", "cdylib", "staticlib"].contains(&kind))
-    }
-
-    pub(super) fn links_an_executable(&self) -> bool {
-        self.values("--crate-type").all(|kind| kind == "bin")
-    }
-
     /// The name under which the crate knows the library `library`, which may have been renamed.
     pub fn extern_name(&self, library: &str) -> Option<&str> {
         self.values("--extern").find_map(|dependency| {
@@ -154,31 +145,6 @@ impl Rustc {
         }
     }
 
-    /// The file in which rustc lists what it read, if it is asked to.
-    pub(super) fn dependency_file(&self) -> Option<PathBuf> {
-        let request = self.emitted().find_map(|kind| kind.strip_prefix("dep-info"))?;
-        Some(request.strip_prefix('=').map_or_else(|| self.output_stem().with_extension("d"), PathBuf::from))
-    }
-
-    /// After the call, has cargo build the crate again whenever one of these variables changes.
-    pub fn watch_variables(&self, names: &[&str]) -> io::Result<()> {
-        let Some(path) = self.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
-        let mut listing = fs::read_to_string(&path)?;
-        for name in names {
-            let value = env::var(name)
-                .map(|value| format!("={}", value.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r")));
-            listing += &format!("# env-dep:{name}{}\n", value.unwrap_or_default());
-        }
-        fs::write(path, listing)
-    }
-
-    /// After the call, has cargo build the crate again whenever this file changes.
-    pub fn watch_file(&self, file: &Path) -> io::Result<()> {
-        let Some(path) = self.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
-        let addition = format!(" {}\n", file.to_string_lossy().replace(' ', "\\ "));
-        fs::write(&path, fs::read_to_string(&path)?.replacen('\n', &addition, 1))
-    }
-
     /// This call with no lints, and with one kind of output, in `directory`.
     pub(super) fn only_for(&self, output: &str, directory: &Path) -> Rustc {
         let rustc = self.clone().without("-o", |_| true).without("-C", |setting| setting.starts_with("incremental="));
@@ -186,49 +152,6 @@ impl Rustc {
             .replacing("--out-dir", directory.to_string_lossy())
             .replacing("--emit", output)
             .replacing("--cap-lints", "allow")
-    }
-
-    /// Whether it links Rust's own libraries dynamically where it can.
-    pub fn prefers_dynamic(&self) -> bool {
-        self.values("-C").any(|setting| ["prefer-dynamic", "prefer-dynamic=yes"].contains(&setting))
-    }
-
-    /// This call, linked so that the program reaches `functions` through the runtime.
-    pub(super) fn wrapping<'a>(self, functions: impl Iterator<Item = &'a str>) -> Rustc {
-        // Otherwise the standard library may be in a file of its own, and the runtime's entry is hidden in another.
-        let is_static = !self.prefers_dynamic()
-            && !self
-                .values("--extern")
-                .any(|dependency| dependency.contains("profiler_rt") && dependency.ends_with(".so"));
-        let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
-        let has_entry = self.is_for("linux") && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
-        if is_static
-            && has_entry
-            && (self.links_an_executable() || self.values("--crate-type").any(|kind| kind == "cdylib"))
-        {
-            // A library's own threads may run only functions that have no probe. The rest is its host's business.
-            let functions = functions.filter(|&name| self.links_an_executable() || name == "pthread_create");
-            // The runtime's reference is weak, and so would not take the real function out of a static C library.
-            let options = functions.map(|name| format!(" --wrap={name} --undefined=__wrap_{name} --undefined={name}"));
-            let options = String::from_iter(options);
-            let option = if self.calls_linker_directly() {
-                format!("link-args={}", options.trim_start())
-            } else {
-                format!("link-arg=-Wl{}", options.replace(' ', ","))
-            };
-            return self.with("-C", option);
-        }
-        self
-    }
-
-    /// Whether rustc runs the linker itself, and not through a C compiler. It goes by the name in the same way.
-    pub fn calls_linker_directly(&self) -> bool {
-        let stem =
-            self.codegen("linker").and_then(|linker| Path::new(linker).file_stem()?.to_str()).unwrap_or_default();
-        match self.codegen("linker-flavor") {
-            Some(flavour) => ["ld", "ld.lld", "gnu", "gnu-lld"].contains(&flavour),
-            None => stem == "ld" || stem.ends_with("-ld") || ["lld", "rust-lld"].contains(&stem),
-        }
     }
 
     /// This call without the values of `option` that `is_dropped` picks.
@@ -251,16 +174,8 @@ impl Rustc {
         self.arguments.iter().any(|(own, _)| own == flag)
     }
 
-    fn is_for(&self, system: &str) -> bool {
+    pub(super) fn is_for(&self, system: &str) -> bool {
         self.values("--target").next().unwrap_or(env::consts::OS).contains(system)
-    }
-
-    /// Whether it links musl as a shared library, where its target would not by itself.
-    pub fn has_shared_musl(&self) -> bool {
-        self.values("--target").next().map_or(cfg!(target_env = "musl"), |target| target.contains("musl"))
-            && self
-                .values("-C")
-                .any(|setting| setting.starts_with("target-feature=") && setting.contains("-crt-static"))
     }
 
     /// Whether programs are sampled on its target.
@@ -300,10 +215,10 @@ impl Rustc {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn rustc(line: &str) -> Rustc {
+    pub fn rustc(line: &str) -> Rustc {
         Rustc::parse(vec!["rustc".into()], line.split(' ').map(OsString::from)).unwrap()
     }
 
@@ -314,15 +229,6 @@ mod tests {
         assert_eq!(call.input(), Some(Path::new("src/main.rs")));
         assert_eq!(call.dependency_file(), Some("out/app-1f.d".into()));
         assert!(call.generates_code() && !rustc("a.rs --emit dep-info,metadata").generates_code());
-    }
-
-    #[test]
-    fn musl_is_shared_only_if_the_call_says_so() {
-        let calls = ["-musl -Ctarget-feature=+avx,-crt-static", "-musl", "-gnu -C target-feature=-crt-static"];
-        assert_eq!(
-            calls.map(|rest| rustc(&format!("--target x86_64-linux{rest}")).has_shared_musl()),
-            [true, false, false]
-        );
     }
 
     #[test]

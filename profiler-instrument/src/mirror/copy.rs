@@ -4,7 +4,8 @@ mod retreat;
 mod sources;
 
 use super::command::Rustc;
-use super::expansion::{self, Expansion};
+use super::dependency_file::listed;
+use super::expansion::Expansion;
 use super::redirect::Redirects;
 use super::splice;
 use super::survey::{Survey, is_rust};
@@ -324,7 +325,7 @@ impl<'a> Mirror<'a> {
     pub fn finish(&mut self) -> io::Result<()> {
         let Some(path) = self.rustc.dependency_file().filter(|path| path.exists()) else { return Ok(()) };
         let mut listing = fs::read_to_string(&path)?;
-        let read = BTreeSet::from_iter(expansion::listed(&listing).iter().map(|path| identity(path)));
+        let read = BTreeSet::from_iter(listed(&listing).iter().map(|path| identity(path)));
         for index in 0..self.files.len() {
             let file = &self.files[index];
             if !file.findings.sites.is_empty() && !read.contains(&identity(&self.probed_copy_of(file))) {

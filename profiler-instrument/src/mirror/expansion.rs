@@ -1,6 +1,7 @@
 //! What rustc reads to expand a crate's macros, and what of that ends up in the program as text.
 
 use super::command::Rustc;
+use super::dependency_file::listed;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -35,12 +36,6 @@ impl Expansion {
     pub fn quotes(&self, text: &str) -> bool {
         self.strings.contains(&telltale(text))
     }
-}
-
-/// The files in rustc's list of what it read.
-pub fn listed(listing: &str) -> BTreeSet<PathBuf> {
-    let paths = listing.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':'));
-    paths.map(|path| PathBuf::from(path.replace("\\ ", " "))).collect()
 }
 
 /// A part of the string literal for `text` that every way of escaping spells alike, and that code does not look like.

@@ -6,8 +6,10 @@
 mod allocator;
 mod command;
 mod copy;
+mod dependency_file;
 mod diagnostics;
 mod expansion;
+mod linking;
 mod redirect;
 mod splice;
 mod survey;

@@ -10,6 +10,7 @@ mod calls;
 mod closures;
 mod demand;
 mod fragments;
+mod inputs;
 mod items;
 mod macros;
 mod moved_body;
@@ -30,6 +31,7 @@ pub(crate) use macros::{is_exported, takes_only_items};
 
 use attributes::Settings;
 use calls::{Call, Key, Owner};
+use inputs::Inputs;
 use macros::Template;
 use names::Name;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
@@ -40,7 +42,6 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use tail_calls::Cycles;
 use tokens::{is_punct, regrouped, repetition_end};
-use work::Inputs;
 
 /// `quote!` for our own tokens, whose local names the user's code can neither see nor disturb.
 macro_rules! generated {

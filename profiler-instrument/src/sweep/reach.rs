@@ -2,11 +2,12 @@
 //! inside a signal handler.
 
 use super::calls::{Call, Definition, Definitions, Key, Route};
+use super::inputs::Inputs;
 use super::shape::Reading;
 use super::tokens::{anywhere, before, group, is_punct, is_word, word, words};
 use super::types::Content;
 use super::vocabulary::{ITERATING, QUICK, has};
-use super::work::{Inputs, dots, is_index};
+use super::work::{dots, is_index};
 use proc_macro2::{Delimiter, TokenTree};
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;

@@ -7,9 +7,10 @@
 //! A function under `#[profiled]` may have no samples to make up for that, so no name counts as evidence there.
 
 use super::calls::{Definition, Definitions, Key};
+use super::inputs::{Inputs, names};
 use super::tokens::{anywhere, is_punct};
 use super::types::Content;
-use super::work::{Inputs, Loops, Work, names};
+use super::work::{Loops, Work};
 use proc_macro2::TokenTree;
 use std::collections::{HashMap, HashSet};
 
