@@ -1,6 +1,6 @@
 //! What a running program has done between two versions of its profile.
 
-use crate::saved::runs;
+use crate::saved::matching::share_functions;
 use profiler_report::{Measure, Profile, Summary, Thread, labels};
 use std::collections::{HashMap, HashSet};
 
@@ -21,7 +21,7 @@ pub fn interval(
         // It is another run, or the program has reset its profile.
         earlier = Profile::default();
     }
-    runs::share_functions(&mut earlier, &mut later);
+    share_functions(&mut earlier, &mut later);
     let [before, now] = [&mut earlier, &mut later].map(|profile| {
         let first = profile.processes.first().copied();
         profile

@@ -8,7 +8,7 @@ use super::report::{modules, tree};
 use super::{callers, slowest};
 use crate::analysis::modules::by_module;
 use crate::analysis::parts;
-use crate::saved::runs;
+use crate::saved::{matching, runs};
 use clap::ValueEnum;
 use fastrand::Rng;
 use profiler_report::grid::Screen;
@@ -66,7 +66,7 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     if let Ok(sum) = runs::add(profile.clone(), other.clone()) {
         assert_eq!(Profile::merged(json::read(json::render(&sum).as_bytes()).unwrap()).summaries(), sum.summaries());
     }
-    runs::share_functions(&mut other, &mut profile);
+    matching::share_functions(&mut other, &mut profile);
     for per in [None, Some("work")] {
         if let Ok(comparison) = Comparison::new([&other, &profile], per, None) {
             let limits = Figure::ALL.map(|figure| Limit { figure, percent: 5.0 });

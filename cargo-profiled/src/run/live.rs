@@ -1,7 +1,7 @@
 //! `PROFILE_INTERVAL`: rewriting the files while the program runs.
 
 use super::collection::Follower;
-use super::variable;
+use super::outputs::variable;
 use crate::base::console::say;
 use crate::workspace::Workspace;
 use profiler_report::Profile;

@@ -4,6 +4,7 @@ mod collection;
 mod harness;
 mod live;
 mod options;
+mod outputs;
 mod two_runs;
 
 pub use collection::Collection;
@@ -11,17 +12,18 @@ pub use options::Options;
 
 use crate::analysis::lines;
 use crate::base::child;
-use crate::base::console::{Stderr, Stdout, say};
+use crate::base::console::{Stderr, say};
 use crate::base::input::Input;
 use crate::build::runtime::Extent;
 use crate::build::{self, outcomes};
 use crate::saved;
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result, bail};
-use profiler_report::deliver::{Console, Outputs, Request, means_on};
+use outputs::{files_for_program, remove_stale, report, request, set_latest_aside};
+use profiler_report::deliver::{Console, means_on};
 use profiler_report::text::quantity;
-use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, file, json};
-use std::path::{Path, PathBuf};
+use profiler_report::{ONLY_SAMPLES_VARIABLE, Profile, file};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
@@ -136,24 +138,6 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     }
 }
 
-/// This comes first, since the tool may be killed with the program.
-fn set_latest_aside(workspace: &Workspace) {
-    if workspace.latest_profile().exists() {
-        let _ = fs::rename(workspace.latest_profile(), workspace.earlier_profile());
-    }
-    [workspace.latest_profile()]
-        .into_iter()
-        .chain(workspace.shared_latest_profile())
-        .for_each(|path| remove_stale(&path));
-}
-
-/// What an earlier run has left would be taken for this one's.
-fn remove_stale(path: &Path) {
-    if path.is_file() && (path.is_symlink() || fs::remove_file(path).is_err()) {
-        let _ = fs::File::create(path);
-    }
-}
-
 fn is_turned_off() -> bool {
     env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()))
 }
@@ -210,65 +194,4 @@ fn run_repeatedly(
         }
     }
     Ok((last.unwrap_or_default(), sum))
-}
-
-/// The program must know of a timeline to record it. With an interval it may have to write the files itself, until the
-/// tool does at the end.
-fn files_for_program(request: &Request, workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
-    let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
-    if live::is_left_to_program() {
-        let json_file = request.json_file.clone().or(Some(workspace.latest_profile()));
-        files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
-    }
-    // cargo runs tests in their package's directory.
-    files
-        .into_iter()
-        .filter_map(|(name, path)| Some((name, path?)))
-        .map(|(name, path)| Ok((name, std::path::absolute(path)?)))
-        .collect()
-}
-
-/// Returns the files that were asked for and could not be written.
-fn report(profile: Profile, options: &Options, request: &Request, workspace: &Workspace, show: Show) -> Vec<PathBuf> {
-    let unwritten = Outputs::default().write(&profile, request, &Stdout, &Stderr);
-    if options.code.alloc && !profile.has_allocations() {
-        say("warning", "--alloc counted nothing; if a dependency sets the global allocator, add it with --with-crate");
-    }
-    let text = json::render(&profile);
-    for latest in [workspace.latest_profile()].into_iter().chain(workspace.shared_latest_profile()) {
-        if let Err(error) = file::replace(&latest, text.as_bytes()) {
-            say("warning", &format!("cannot write {}: {error}", latest.display()));
-            remove_stale(&latest);
-        }
-    }
-    if options.open
-        && let Err(error) = show(&profile.for_views(), workspace)
-    {
-        say("warning", &format!("{error:#}"));
-    }
-    unwritten
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-/// The outputs, from the options or else the variables that a profiled program would heed.
-fn request(options: &Options) -> Request {
-    let path = |option: Option<&PathBuf>, name| {
-        let path = option.cloned().or_else(|| variable(name))?;
-        Some(path.to_str().map_or(path.clone(), |text| text.replace("%p", &std::process::id().to_string()).into()))
-    };
-    let patterns = |given: &[String], name| Vec::from_iter(given.iter().cloned().chain(env::var(name))).join(",");
-    Request {
-        table_file: path(None, "PROFILE_FILE"),
-        flame_file: path(options.flame.as_ref(), "FLAME_GRAPH"),
-        flame_by: options.flame_by.clone().or(env::var("FLAME_GRAPH_BY").ok()).unwrap_or_default(),
-        json_file: path(options.json.as_ref(), "PROFILE_JSON"),
-        trace_file: path(options.trace.as_ref(), "PROFILE_TRACE"),
-        rows: env::var("PROFILE_ROWS").ok(),
-        time: patterns(&options.time, "PROFILE_TIME"),
-        count: patterns(&options.count, "PROFILE_COUNT"),
-        all_rows: Some("cargo profiled report"),
-    }
 }

@@ -1,5 +1,6 @@
 //! Reading profiles, and adding them up.
 
+pub mod matching;
 pub mod runs;
 
 use crate::base::console::say;

@@ -275,7 +275,7 @@ fn called_under(profiles: [&Profile; 2], unit: usize) -> Vec<bool> {
 mod tests {
     use super::super::{limits::Limit, verdict::Outcome};
     use super::*;
-    use crate::saved::runs::{add_run, share_functions};
+    use crate::saved::{matching::share_functions, runs::add_run};
     use profiler_report::Untimed;
     use profiler_report::examples::profile;
 

@@ -2,13 +2,10 @@
 
 use super::Plain;
 use super::comparison::{Comparison, Figure, Row};
-use super::elapsed::Part;
 use super::limits::Limit;
 use super::verdict::{self, Outcome, Verdict};
-use profiler_report::Cause;
 use profiler_report::grid::{Grid, code};
 use profiler_report::text::{duration, grouped, quantity, size};
-use serde_json::{Value, json};
 
 /// One thread that is descheduled can move less than this share of an elapsed time to any function.
 const NOTABLE_TIME: f64 = 0.05;
@@ -56,11 +53,11 @@ pub fn grid(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdown:
 }
 
 /// What the first line starts with.
-fn word(comparison: &Comparison) -> &'static str {
+pub fn word(comparison: &Comparison) -> &'static str {
     if comparison.is_start_up() { "Too short to tell" } else { comparison.lead().word() }
 }
 
-fn explains_elapsed(comparison: &Comparison) -> bool {
+pub fn explains_elapsed(comparison: &Comparison) -> bool {
     comparison.is_by_elapsed() && comparison.elapsed.verdict.is_clear() && !comparison.is_start_up()
 }
 
@@ -128,43 +125,6 @@ fn write_limit(grid: &mut Grid, comparison: &Comparison, limit: Limit, rows: usi
     grid.note_hidden(culprits.len(), rows);
 }
 
-/// A comparison for scripts. `docs/format.md` has the keys.
-pub fn as_json(comparison: &Comparison, limits: &[Limit]) -> Value {
-    let change = |own: &Verdict| json!({"old": own.amounts[0], "new": own.amounts[1], "ratio": own.ratio[0], "interval": own.ratio[1..], "runs": own.runs});
-    let Comparison { cpu, elapsed, plain, rows, .. } = comparison;
-    let plain = plain.as_ref();
-    let part = |own: &Part| json!({"function": own.label, "cause": own.cause.map(Cause::label), "ns": own.ns});
-    let of_elapsed = explains_elapsed(comparison).then_some(elapsed);
-    let explained = cpu
-        .changes
-        .iter()
-        .flatten()
-        .map(|own| json!({"function": own.label, "cpu_ns": own.ns, "calls": own.calls, "hot_spot": own.hot_spot}));
-    let figures =
-        || Figure::ALL.into_iter().filter(|&figure| figure != Figure::Cpu && comparison.lacks(figure).is_none());
-    let row = |row: &Row| {
-        let pair = |figure| (figure != Figure::Calls || !row.is_uncounted).then(|| row.pair(figure));
-        Value::from_iter(
-            figures().map(|figure| (figure.name(), json!(pair(figure)))).chain([("function", json!(row.label))]),
-        )
-    };
-    let limits = limits.iter().map(|&limit| {
-        let culprits = Vec::from_iter(comparison.culprits(limit).into_iter().map(|row| &row.label));
-        json!({"figure": limit.figure.name(), "percent": limit.percent, "outcome": format!("{:?}", comparison.outcome(limit)).to_lowercase(), "culprits": culprits})
-    });
-    json!({
-        "verdict": word(comparison).to_lowercase(),
-        "verdict_by": if comparison.is_by_elapsed() { "elapsed" } else { "cpu" },
-        "cpu_ns": change(&cpu.verdict), "elapsed_ns": change(&elapsed.verdict),
-        "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),
-        "output_differs": plain.map(|own| own.output_differs), "exit_status": plain.map(|own| own.ending.0),
-        "cpu_is_distorted": cpu.distortion.is_some(),
-        "main_thread": of_elapsed.map(|own| Vec::from_iter(own.parts.iter().map(part))),
-        "unexplained_ns": {"cpu": cpu.unexplained_ns(usize::MAX), "elapsed": of_elapsed.map(|own| own.unexplained_ns(usize::MAX))},
-        "explanation": Vec::from_iter(explained), "functions": Vec::from_iter(rows.iter().map(row)), "limits": Vec::from_iter(limits),
-    })
-}
-
 /// The functions in which one figure has changed by more than its noise, and whether there are any.
 fn section(grid: &mut Grid, comparison: &Comparison, figure: Figure, rows: usize) -> bool {
     let total = &comparison.total;
@@ -221,7 +181,7 @@ fn cells(row: &Row, figure: Figure) -> [String; 3] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::saved::runs::share_functions;
+    use crate::saved::matching::share_functions;
     use profiler_report::examples::profile;
 
     #[test]

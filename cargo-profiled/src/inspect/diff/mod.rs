@@ -3,6 +3,7 @@
 pub mod comparison;
 mod elapsed;
 mod explanation;
+mod json;
 pub mod limits;
 pub mod listing;
 mod moves;
@@ -11,8 +12,7 @@ pub mod verdict;
 use super::export::html::{Older, PageOptions, Subject};
 use super::{figures, input};
 use crate::base::console;
-use crate::saved;
-use crate::saved::runs;
+use crate::saved::{self, matching};
 use anyhow::{Context, Result, bail};
 use comparison::{Comparison, Figure};
 use limits::Limit;
@@ -122,7 +122,7 @@ impl Diff {
 /// With the same functions in the same order.
 fn aligned([mut old, mut new]: [Profile; 2]) -> [Profile; 2] {
     moves::follow(&mut old, &new);
-    runs::share_functions(&mut old, &mut new);
+    matching::share_functions(&mut old, &mut new);
     [old, new].map(|profile| profile.inferred().into_owned())
 }
 
@@ -150,7 +150,7 @@ impl Outputs {
             bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
         }
         match self.json {
-            true => figures::print(&listing::as_json(&comparison, &self.fail_on))?,
+            true => figures::print(&json::render(&comparison, &self.fail_on))?,
             false => {
                 let grid = listing::grid(&comparison, &self.fail_on, self.rows, self.markdown);
                 if self.markdown { console::print(&grid.markdown())? } else { console::show(&grid)? }

@@ -1,6 +1,6 @@
 //! Finding the functions that have moved to another file or module.
 
-use crate::saved::runs::portable;
+use crate::saved::matching::portable;
 use profiler_report::{Profile, names};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
