@@ -24,7 +24,7 @@ pub fn command(job: &Job, workspace: &Workspace, extent: Extent, scratch: &Path)
     let is_offline = job.has_flag(&["--offline", "--frozen"]);
     let directory = env::current_dir()?;
     let host = Build { rustc: &rustc, target: None, has_shared_musl: false, extent, directory: &directory, is_offline };
-    host.ready_on_host(job.has_flag(&["-q", "--quiet"]))?;
+    host.ensure_with_note(job.has_flag(&["-q", "--quiet"]))?;
     // Under another run of the tool, these may name that.
     let users = |program: Option<_>, outer| if program.as_ref() == Some(&tool) { outer } else { program };
     let session = Session {

@@ -81,7 +81,7 @@ pub struct Build<'a> {
 
 impl Build<'_> {
     /// Makes sure that there is such a build.
-    pub fn ready_on_host(self, is_quiet: bool) -> Result<()> {
+    pub fn ensure_with_note(self, is_quiet: bool) -> Result<()> {
         if !is_quiet && !self.place(&self.version()?)?.exists() {
             say("note", "building the profiler's runtime, once for this compiler");
         }

@@ -54,7 +54,7 @@ pub struct Ignored {
 enum Twin {
     /// With its size and time.
     Copy(u64, SystemTime),
-    Link(PathBuf),
+    Symlink(PathBuf),
 }
 
 impl Twin {
@@ -63,7 +63,7 @@ impl Twin {
         if own.is_file() {
             Some(Twin::Copy(own.len(), own.modified().ok()?))
         } else {
-            fs::read_link(path).ok().map(Twin::Link)
+            fs::read_link(path).ok().map(Twin::Symlink)
         }
     }
 }
@@ -103,10 +103,10 @@ impl Ignored {
         for (path, twin) in wanted {
             let [from, to] = [original, copy].map(|side| side.directory.join(&path));
             // An empty folder may be left of one that was copied.
-            if to.symlink_metadata().is_err() || matches!(twin, Twin::Link(_)) && remove_empty(&to) {
+            if to.symlink_metadata().is_err() || matches!(twin, Twin::Symlink(_)) && remove_empty(&to) {
                 fs::create_dir_all(to.with_file_name(""))?;
                 match twin {
-                    Twin::Link(target) => symlink(target, &to),
+                    Twin::Symlink(target) => symlink(target, &to),
                     Twin::Copy(_, time) => fs::copy(&from, &to).and_then(|_| File::open(&to)?.set_modified(time)),
                 }
                 .with_context(|| format!("cannot copy {}", from.display()))?;
@@ -125,7 +125,7 @@ impl Ignored {
             all.filter_entry(|own| !(is_built(own.path()) || own.file_type().is_dir() && is_of_cargo(own.path())));
         let twin = |own: DirEntry| {
             let twin =
-                Twin::of(own.path()).filter(|twin| matches!(twin, Twin::Link(_)) || File::open(own.path()).is_ok());
+                Twin::of(own.path()).filter(|twin| matches!(twin, Twin::Symlink(_)) || File::open(own.path()).is_ok());
             Some((own.path().strip_prefix(repository).ok()?.to_owned(), twin?))
         };
         let twins = Vec::from_iter(all.flatten().filter_map(twin).take(self.files_left + 1));
@@ -135,7 +135,7 @@ impl Ignored {
                 (self.bytes_left, self.files_left) = left;
                 twins
             }
-            None => vec![(entry.into(), Twin::Link(repository.join(entry)))],
+            None => vec![(entry.into(), Twin::Symlink(repository.join(entry)))],
         }
     }
 }

@@ -11,7 +11,7 @@ use super::splice;
 use super::survey::{Survey, is_rust};
 use super::tree::{Tree, copy_file};
 use super::{Choices, allocator};
-use crate::sweep::{self, CallGraph, Demand, Findings, Found, RUNTIME_ALIAS, SourceFile};
+use crate::sweep::{self, CallGraph, Findings, Found, ProbePolicy, RUNTIME_ALIAS, SourceFile};
 use proc_macro2::TokenStream;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ const INTERPOSED: [&str; 2] = ["pthread_create", "malloc calloc realloc free mem
 pub struct Mirror<'a> {
     rustc: &'a Rustc,
     choices: &'a Choices<'a>,
-    demand: Demand,
+    policy: ProbePolicy,
     adds_allocator: bool,
     wraps_c_functions: bool,
     /// Those of [`INTERPOSED`] that the executable is to define.
@@ -117,7 +117,7 @@ impl<'a> Mirror<'a> {
         let mut mirror = Mirror {
             rustc,
             choices,
-            demand: Demand::of_this_build(rustc.optimises(), rustc.is_sampled()),
+            policy: ProbePolicy::of_this_build(rustc.optimises(), rustc.is_sampled()),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
             wraps_c_functions: true,
             interposed: INTERPOSED[..1 + usize::from(choices.counts_allocations)].into(),
@@ -245,7 +245,7 @@ impl<'a> Mirror<'a> {
             digest: sweep::digest(&code.text),
             skips_tests: self.choices.skips_tests,
             graph: &self.graph,
-            demand: &self.demand,
+            policy: &self.policy,
             module: &self.module_of(file),
             unseen_words: &self.unseen_words,
             may_move: &may_move,

@@ -4,8 +4,8 @@
 //! async fn f(mut a: A, (b, _): P) -> R { BODY }
 //!
 //! async fn f(a: A, arg1: P) -> R {
-//!     PolledWith::new(SITE, (a, arg1), move |handover| async move {
-//!         let (a, arg1) = handover.take();
+//!     PolledWith::new(SITE, (a, arg1), move |moved| async move {
+//!         let (a, arg1) = moved.take();
 //!         MOVED BODY
 //!     }).await
 //! }
@@ -14,12 +14,12 @@
 use super::fragments::split_inner_attributes;
 use super::moved_body::Inner;
 use super::tokens::{block, group, is_punct, is_word, regrouped};
-use super::{Mode, Scope, SiteArguments, Step, Sweep, generated};
+use super::{Mode, Rewrite, Scope, SiteArguments, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
 impl Sweep<'_> {
     /// `async { ... }` or `async move { ... }`
-    pub(super) fn async_block(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
+    pub(super) fn async_block(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite> {
         let end = async_block_end(tokens, at)?;
         let site = self.site(
             &scope.name.of_unnamed("{async}"),
@@ -27,7 +27,10 @@ impl Sweep<'_> {
             (tokens[at].span(), tokens[end - 1].span()),
             scope,
         );
-        Some(Step { end, replacement: Some(self.polled_block(&tokens[at..end], site, scope)?.into_iter().collect()) })
+        Some(Rewrite {
+            end,
+            replacement: Some(self.polled_block(&tokens[at..end], site, scope)?.into_iter().collect()),
+        })
     }
 
     fn polled_block(&mut self, whole: &[TokenTree], site: Option<SiteArguments>, scope: &Scope) -> Option<TokenStream> {
@@ -119,9 +122,9 @@ impl Sweep<'_> {
             // Like the block, the closure that makes it moves what it captures, or else borrows it.
             let capture = keywords.clone().into_iter().skip(1);
             generated! {
-                #runtime::__private::PolledWith::new(#place, (#(#names,)*), #(#capture)* |__profiler_handover| #keywords {
+                #runtime::__private::PolledWith::new(#place, (#(#names,)*), #(#capture)* |__profiler_moved| #keywords {
                     #returns
-                    let (#(#names,)*) = #runtime::__profiler_arguments!(__profiler_handover);
+                    let (#(#names,)*) = #runtime::__profiler_arguments!(__profiler_moved);
                     #statements
                 }).await
             }

@@ -5,7 +5,7 @@
 use super::calls::Call;
 use super::tokens::{before, group, is_operator, is_punct, is_word, word};
 use super::vocabulary::has;
-use super::{Scope, Step, generated};
+use super::{Rewrite, Scope, generated};
 use proc_macro2::{Delimiter, Literal, TokenStream, TokenTree};
 
 /// Methods that take no arguments and may give a guard.
@@ -25,7 +25,7 @@ impl Scope {
 }
 
 /// The word `await` at `at`, or a path from there to a macro that awaits.
-pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
+pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite> {
     let line = scope.marks_awaits.then(|| Literal::usize_unsuffixed(tokens[at].span().start().line))?;
     if is_word(tokens.get(at), "await") && is_punct(before(tokens, at, 1), '.') {
         let is_empty = group(before(tokens, at, 2), Delimiter::Parenthesis).is_some_and(|own| own.stream().is_empty());
@@ -33,7 +33,7 @@ pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
         let locks = call.is_some_and(|call| has(LOCKING, &call.name) && (is_empty || call.name.starts_with("acquire")));
         let method = if locks { generated!(__profiler_locks_at) } else { generated!(__profiler_at) };
         let keyword = &tokens[at];
-        return Some(Step {
+        return Some(Rewrite {
             end: at + 1,
             replacement: Some(generated!(#method(#line).#keyword).into_iter().collect()),
         });
@@ -47,5 +47,5 @@ pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
     let (runtime, call) = (&scope.runtime, &tokens[at..name + 3]);
     let block = generated!({ #runtime::__private::mark_await(#line, ""); #(#call)* });
     let whole = if arguments.delimiter() == Delimiter::Brace { block } else { generated!((#block)) };
-    Some(Step { end: name + 3, replacement: Some(whole.into_iter().collect()) })
+    Some(Rewrite { end: name + 3, replacement: Some(whole.into_iter().collect()) })
 }

@@ -2,7 +2,7 @@
 
 use super::fragments::{outline, reassemble};
 use super::tokens::{attribute_before, before, block, is_operator, is_punct, is_word, outside_angles, word};
-use super::{CallGraph, Scope, Step, Sweep, braced, generated};
+use super::{CallGraph, Rewrite, Scope, Sweep, braced, generated};
 use proc_macro2::{Group, TokenTree};
 use syn::parse::Parser;
 use syn::{Block, Expr, ExprClosure, Stmt};
@@ -19,9 +19,15 @@ struct Parts {
 
 impl Sweep<'_> {
     /// Whatever starts with the `|` at `at`.
-    pub(super) fn closure(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope, starts_expression: bool) -> Step {
+    pub(super) fn closure(
+        &mut self,
+        tokens: &[TokenTree],
+        at: usize,
+        scope: &Scope,
+        starts_expression: bool,
+    ) -> Rewrite {
         let Some(Parts { closing_bar, body, end }) = parts(tokens, at, starts_expression) else {
-            return Step::keep(at + 1 + usize::from(is_operator(tokens, at, '|', '|')));
+            return Rewrite::keep(at + 1 + usize::from(is_operator(tokens, at, '|', '|')));
         };
         let place = (tokens[at].span(), tokens[end - 1].span());
         let keyword = before(tokens, at, 1 + usize::from(is_word(before(tokens, at, 1), "move")));
@@ -38,7 +44,7 @@ impl Sweep<'_> {
         if site.is_none() && self.file.is_some() {
             let inside = self.scan(tokens[body..end].iter().cloned().collect(), scope, true);
             let replacement = inside.map(|inside| tokens[at..body].iter().cloned().chain(reassemble(inside)).collect());
-            return Step { end, replacement };
+            return Rewrite { end, replacement };
         }
         let own_block = block(tokens.get(body)).filter(|_| body + 1 == end);
         let block = own_block.unwrap_or_else(|| as_block(&tokens[body..end]));
@@ -56,7 +62,7 @@ impl Sweep<'_> {
             (_, site) => self.probed_block(&block, site, scope),
         };
         let replacement = [&tokens[at..=at], &parameters, &tokens[closing_bar..body], &[new_body]].concat();
-        Step { end, replacement: Some(replacement) }
+        Rewrite { end, replacement: Some(replacement) }
     }
 }
 

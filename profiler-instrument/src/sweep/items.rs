@@ -6,7 +6,7 @@ use super::fragments::split_inner_attributes;
 use super::names::Name;
 use super::shape::{self, Shape};
 use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, word};
-use super::{CallGraph, Mode, Scope, Step, Sweep, braced, fragments, generated, moved_body};
+use super::{CallGraph, Mode, Rewrite, Scope, Sweep, braced, fragments, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::rc::Rc;
 
@@ -18,19 +18,19 @@ impl Sweep<'_> {
     }
 
     /// `fn name(...) ... { ... }`
-    pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+    pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Rewrite> {
         let name_end = name_end(tokens, at + 1)?;
         let mut header = self.header(tokens, at);
         let exported = outer.template.as_ref().filter(|template| template.is_exported);
         header.settings.needs_own_frame |= exported.is_some();
-        let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Step::keep(name_end)) };
+        let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Rewrite::keep(name_end)) };
         let settings = &header.settings;
         if settings.skip {
             return self.skip(tokens, at, end);
         }
         let is_left_open = exported.is_some_and(|template| template.leaves_open(&tokens[header.start..at]));
         if settings.takes_no_probe || is_left_open && !(header.is_const || header.is_async) {
-            return Some(Step::keep(end));
+            return Some(Rewrite::keep(end));
         }
         let name = settings.name.clone().map_or_else(|| outer.name.of_item(&tokens[at + 1..name_end]), Name::given);
         let CallGraph { definitions, shapes, reach, in_handlers, cycles } = self.graph;
@@ -117,13 +117,16 @@ impl Sweep<'_> {
                     self.block_after(self.listing(&scope.name, &scope, first), &body, &scope)
                 }
                 None => {
-                    return Some(Step { end, replacement: self.unprobed(&tokens[at..end], body_start - at, &scope) });
+                    return Some(Rewrite {
+                        end,
+                        replacement: self.unprobed(&tokens[at..end], body_start - at, &scope),
+                    });
                 }
                 site => self.probed_block(&body, site, &scope),
             }
         };
         signature.push(new_body);
-        Some(Step { end, replacement: Some(signature) })
+        Some(Rewrite { end, replacement: Some(signature) })
     }
 
     /// The tokens of a function whose `body` starts there, if anything inside it gets a probe.
@@ -139,14 +142,20 @@ impl Sweep<'_> {
     }
 
     /// `impl ... { ... }`, `trait ... { ... }` or `mod name { ... }`
-    pub(super) fn container(&mut self, keyword: &str, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+    pub(super) fn container(
+        &mut self,
+        keyword: &str,
+        tokens: &[TokenTree],
+        at: usize,
+        outer: &Scope,
+    ) -> Option<Rewrite> {
         let settings = self.header(tokens, at).settings;
         let (body_start, end, body) = body(tokens, at + 1, &Scope { template: None, ..outer.clone() })?;
         if settings.skip {
             return self.skip(tokens, at, end);
         }
         if settings.takes_no_probe {
-            return Some(Step::keep(end));
+            return Some(Rewrite::keep(end));
         }
         let (is_impl, header) = (keyword == "impl", &tokens[at + 1..body_start]);
         let (name, owner) = match keyword {
@@ -156,11 +165,11 @@ impl Sweep<'_> {
         let module = word(header.first()).filter(|_| keyword == "mod").map(|name| format!("::{name}"));
         let modules = outer.modules.clone() + &module.unwrap_or_default();
         let scope = Scope { name, modules, owner, ..settings.applied_to(outer, self.file.is_some()) };
-        Some(Step::replacing_last(tokens, at, end, self.scan_group(&body, &scope)))
+        Some(Rewrite::replacing_last(tokens, at, end, self.scan_group(&body, &scope)))
     }
 
     /// `const NAME: ... = ...;` or the same with `static`, whose closures are named after it.
-    pub(super) fn constant(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Step> {
+    pub(super) fn constant(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Rewrite> {
         let name_start = at + 1 + usize::from(is_word(tokens.get(at + 1), "mut") || is_word(tokens.get(at + 1), "ref"));
         let name_end = name_end(tokens, name_start)?;
         let is_item = is_punct(tokens.get(name_end), ':')
@@ -178,7 +187,7 @@ impl Sweep<'_> {
         let value = self.scan(tokens[name_end..end].iter().cloned().collect(), &Scope { name, ..outer.clone() }, false);
         let replacement =
             value.map(|value| tokens[at..name_end].iter().cloned().chain(fragments::reassemble(value)).collect());
-        Some(Step { end, replacement })
+        Some(Rewrite { end, replacement })
     }
 }
 

@@ -6,7 +6,7 @@ use super::calls::KEYWORDS;
 use super::fragments::{outline, reassemble};
 use super::names::{Name, concat_arguments, expression_text, text};
 use super::tokens::{attribute_before, before, each_level, group, is_operator, is_punct, is_word, regrouped, word};
-use super::{RUNTIME_ALIAS, Scope, Step, Sweep, generated};
+use super::{RUNTIME_ALIAS, Rewrite, Scope, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -75,7 +75,7 @@ impl Template {
 
 impl Sweep<'_> {
     /// `name!(...)`, if that is what starts at `at`.
-    pub(super) fn macro_call(&mut self, name: &str, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
+    pub(super) fn macro_call(&mut self, name: &str, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite> {
         let TokenTree::Group(arguments) = tokens.get(at + 2)? else { return None };
         if !is_punct(tokens.get(at + 1), '!') || KEYWORDS.contains(&name) {
             return None;
@@ -91,7 +91,7 @@ impl Sweep<'_> {
                 None
             }
         };
-        Some(Step::replacing_last(tokens, at, at + 3, new_arguments))
+        Some(Rewrite::replacing_last(tokens, at, at + 3, new_arguments))
     }
 
     fn takes_code(&self, name: &str, arguments: &Group) -> bool {
@@ -134,14 +134,14 @@ impl Sweep<'_> {
     }
 
     /// `macro_rules! name { (matcher) => { template }; ... }`
-    pub(super) fn macro_definition(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Step> {
+    pub(super) fn macro_definition(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite> {
         let end = at + 4 + usize::from(is_punct(tokens.get(at + 2), '$'));
         let TokenTree::Group(definition) = tokens.get(end - 1).filter(|_| is_punct(tokens.get(at + 1), '!'))? else {
             return None;
         };
         // What a template makes is a guess, and only the mirror can take back a wrong one.
         if self.file.is_none() {
-            return Some(Step::keep(end));
+            return Some(Rewrite::keep(end));
         }
         let (dollar, alias) = (Punct::new('$', Spacing::Alone), Ident::new(RUNTIME_ALIAS, Span::call_site()));
         let mut rules: Vec<TokenTree> = definition.stream().into_iter().collect();
@@ -162,7 +162,7 @@ impl Sweep<'_> {
                 rules[index] = self.scan_group(template, &scope).unwrap_or_else(|| rules[index].clone());
             }
         }
-        Some(Step::replacing_last(tokens, at, end, Some(regrouped(definition, rules.into_iter().collect()))))
+        Some(Rewrite::replacing_last(tokens, at, end, Some(regrouped(definition, rules.into_iter().collect()))))
     }
 }
 

@@ -8,13 +8,13 @@ mod attributes;
 mod awaits;
 mod calls;
 mod closures;
-mod demand;
 mod fragments;
 mod inputs;
 mod items;
 mod macros;
 mod moved_body;
 mod names;
+mod policy;
 mod reach;
 mod shape;
 mod sites;
@@ -26,8 +26,8 @@ mod work;
 
 pub(crate) use attributes::is_for_tests;
 pub(crate) use calls::Definitions;
-pub(crate) use demand::{COUNTING_VARIABLES, Demand, VARIABLES};
 pub(crate) use macros::{is_exported, takes_only_items};
+pub(crate) use policy::{COUNTING_VARIABLES, ProbePolicy, VARIABLES};
 
 use attributes::Settings;
 use calls::{Call, Key, Owner};
@@ -68,9 +68,9 @@ pub fn attribute(arguments: TokenStream, item: TokenStream, build: Build) -> Tok
     let scope = Scope { is_in_loop: true, ..Scope::outermost(Name::in_unknown_place(), generated!(::profiler_rt)) };
     let (whole_item, mut definitions) = (tokens::without_outer_fragment(item.clone()), Definitions::default());
     definitions.add(whole_item.clone());
-    let (graph, demand) = (&CallGraph::of(definitions, false), &Demand::of_this_build(build.optimises, false));
+    let (graph, policy) = (&CallGraph::of(definitions, false), &ProbePolicy::of_this_build(build.optimises, false));
     let (own_settings, findings, has_line_tables) = (Some(settings), Findings::default(), build.has_line_tables);
-    let mut sweep = Sweep { file: None, graph, demand, has_line_tables, own_settings, new_attribute: None, findings };
+    let mut sweep = Sweep { file: None, graph, policy, has_line_tables, own_settings, new_attribute: None, findings };
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
 
@@ -109,7 +109,7 @@ pub(crate) struct SourceFile<'a> {
     pub item_macros: &'a HashSet<String>,
     pub skips_tests: bool,
     pub graph: &'a CallGraph,
-    pub demand: &'a Demand,
+    pub policy: &'a ProbePolicy,
     /// The path of its module, or nothing if that is unknown.
     pub module: &'a str,
     /// The words that a name may have besides those in sight: of modules, and of the arguments of the crate's macros.
@@ -134,12 +134,12 @@ pub(crate) const RUNTIME_ALIAS: &str = "__profiler_rt";
 pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStream>, Findings) {
     let alias = Ident::new(RUNTIME_ALIAS, Span::call_site());
     let scope = Scope::outermost(Name::of_module(), generated!(crate::#alias));
-    let &SourceFile { graph, demand, .. } = file;
+    let &SourceFile { graph, policy, .. } = file;
     let scope = Scope { is_in_loop: graph.reach.is_anywhere(), ..scope };
     let mut sweep = Sweep {
         file: Some(file),
         graph,
-        demand,
+        policy,
         has_line_tables: true,
         own_settings: None,
         new_attribute: None,
@@ -238,19 +238,19 @@ impl Scope {
 }
 
 /// The tokens up to `end` have been dealt with, and are to be replaced unless `replacement` is `None`.
-struct Step {
+struct Rewrite {
     end: usize,
     replacement: Option<Vec<TokenTree>>,
 }
 
-impl Step {
-    fn keep(end: usize) -> Step {
-        Step { end, replacement: None }
+impl Rewrite {
+    fn keep(end: usize) -> Rewrite {
+        Rewrite { end, replacement: None }
     }
 
     /// Keeps `tokens[start..end]`, but for the last one if there is a new one.
-    fn replacing_last(tokens: &[TokenTree], start: usize, end: usize, last: Option<TokenTree>) -> Step {
-        Step { end, replacement: last.map(|last| tokens[start..end - 1].iter().cloned().chain([last]).collect()) }
+    fn replacing_last(tokens: &[TokenTree], start: usize, end: usize, last: Option<TokenTree>) -> Rewrite {
+        Rewrite { end, replacement: last.map(|last| tokens[start..end - 1].iter().cloned().chain([last]).collect()) }
     }
 }
 
@@ -258,11 +258,11 @@ struct Sweep<'a> {
     /// `None` in the attribute.
     file: Option<&'a SourceFile<'a>>,
     graph: &'a CallGraph,
-    demand: &'a Demand,
+    policy: &'a ProbePolicy,
     has_line_tables: bool,
     /// The settings of the attribute that is being expanded, until its item takes them.
     own_settings: Option<Settings>,
-    /// What the latest step wants in place of the attribute at that position, which it has passed.
+    /// What the latest rewrite wants in place of the attribute at that position, which it has passed.
     new_attribute: Option<(usize, TokenStream)>,
     findings: Findings,
 }
@@ -274,7 +274,7 @@ impl Sweep<'_> {
         let mut output: Option<Vec<TokenTree>> = None;
         let mut at = 0;
         while at < tokens.len() {
-            let step = self.step(&tokens, at, scope, starts_expression).unwrap_or(Step::keep(at + 1));
+            let rewrite = self.rewrite_at(&tokens, at, scope, starts_expression).unwrap_or(Rewrite::keep(at + 1));
             if let Some((position, contents)) = self.new_attribute.take()
                 && let TokenTree::Group(old) = &tokens[position]
             {
@@ -282,22 +282,28 @@ impl Sweep<'_> {
                 let place = output.len() - (at - position);
                 output[place] = regrouped(old, contents);
             }
-            match (step.replacement, &mut output) {
+            match (rewrite.replacement, &mut output) {
                 (Some(new), _) => output.get_or_insert_with(|| tokens[..at].to_vec()).extend(new),
-                (None, Some(output)) => output.extend_from_slice(&tokens[at..step.end]),
+                (None, Some(output)) => output.extend_from_slice(&tokens[at..rewrite.end]),
                 (None, None) => {}
             }
-            at = step.end;
+            at = rewrite.end;
         }
         output
     }
 
-    fn step(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope, starts_expression: bool) -> Option<Step> {
+    fn rewrite_at(
+        &mut self,
+        tokens: &[TokenTree],
+        at: usize,
+        scope: &Scope,
+        starts_expression: bool,
+    ) -> Option<Rewrite> {
         match &tokens[at] {
             TokenTree::Group(group) => {
                 let starts_thread = Call::at(tokens, at).is_some_and(|call| call.name.starts_with("spawn"));
                 let changed = starts_thread.then(|| Scope { starts_thread: true, ..scope.clone() });
-                Some(Step::replacing_last(
+                Some(Rewrite::replacing_last(
                     tokens,
                     at,
                     at + 1,
@@ -305,7 +311,7 @@ impl Sweep<'_> {
                 ))
             }
             TokenTree::Punct(punct) => match punct.as_char() {
-                '#' => tokens::attribute_end(tokens, at).map(Step::keep),
+                '#' => tokens::attribute_end(tokens, at).map(Rewrite::keep),
                 '$' => self.template_variable(tokens, at, scope, starts_expression),
                 '|' => Some(self.closure(tokens, at, scope, starts_expression)),
                 _ => None,
@@ -339,11 +345,11 @@ impl Sweep<'_> {
         at: usize,
         scope: &Scope,
         starts_expression: bool,
-    ) -> Option<Step> {
+    ) -> Option<Rewrite> {
         let TokenTree::Group(group) = tokens.get(at + 1)? else {
             let is_macro_call =
                 is_punct(tokens.get(at + 2), '!') && matches!(tokens.get(at + 3), Some(TokenTree::Group(_)));
-            return Some(Step::keep(at + if is_macro_call { 4 } else { 2 }));
+            return Some(Rewrite::keep(at + if is_macro_call { 4 } else { 2 }));
         };
         let end = repetition_end(tokens, at)?;
         let scope = Scope { name: scope.name.without_repetitions(), ..scope.clone() };
@@ -354,13 +360,13 @@ impl Sweep<'_> {
             whole[1] = regrouped(group, TokenStream::from_iter(inside));
             whole
         });
-        Some(Step { end, replacement })
+        Some(Rewrite { end, replacement })
     }
 
     /// Passes over the tokens of an item that the user has left out.
-    fn skip(&mut self, tokens: &[TokenTree], start: usize, end: usize) -> Option<Step> {
+    fn skip(&mut self, tokens: &[TokenTree], start: usize, end: usize) -> Option<Rewrite> {
         self.findings.skipped.push([tokens[start].span().start().line, tokens[end - 1].span().end().line]);
-        Some(Step::keep(end))
+        Some(Rewrite::keep(end))
     }
 
     /// The user's tokens, for use in a second place. In a file they lose their spans, which mark what is in place.

@@ -188,16 +188,16 @@ fn spread(all: &[Reading], definitions: &Definitions) -> HashMap<Key, bool> {
 fn prove(all: &[Reading], test: impl Fn(&Reading) -> bool, needs_all: bool) -> HashMap<Key, bool> {
     let (mut callers, mut unproved) = (HashMap::<&Key, Vec<usize>>::new(), HashMap::<Key, (usize, bool)>::new());
     let mut unproved_callees = Vec::from_iter(all.iter().map(|(_, _, work)| work.own_callees.len()));
-    let mut ready = Vec::new();
+    let mut provable = Vec::new();
     for (index, reading @ (function, _, work)) in all.iter().enumerate() {
         function.keys().into_iter().for_each(|key| unproved.entry(key).or_default().0 += 1);
         if test(reading) {
-            ready.extend(work.own_callees.is_empty().then_some(index));
+            provable.extend(work.own_callees.is_empty().then_some(index));
             work.own_callees.iter().for_each(|callee| callers.entry(callee).or_default().push(index));
         }
     }
     let mut proved = HashMap::new();
-    while let Some((function, _, work)) = ready.pop().map(|index| &all[index]) {
+    while let Some((function, _, work)) = provable.pop().map(|index| &all[index]) {
         let indexes = work.indexes || work.own_callees.iter().any(|callee| proved.get(callee) == Some(&true));
         for key in function.keys() {
             let (functions, any_indexes) = unproved.entry(key.clone()).or_default();
@@ -205,7 +205,7 @@ fn prove(all: &[Reading], test: impl Fn(&Reading) -> bool, needs_all: bool) -> H
             if *functions == 0 || !needs_all {
                 for caller in callers.remove(&key).unwrap_or_default() {
                     unproved_callees[caller] -= 1;
-                    ready.extend((unproved_callees[caller] == 0).then_some(caller));
+                    provable.extend((unproved_callees[caller] == 0).then_some(caller));
                 }
                 proved.insert(key, *any_indexes);
             }

@@ -110,9 +110,9 @@ impl Sweep<'_> {
             Some(template) if template.is_exported => None,
             _ => Some(file.unseen_words),
         });
-        let is_timed = self.demand.timed.may_match(&known, others);
-        let is_tiny = self.demand.optimises && shape.is_tiny && is_in_loop;
-        let is_counted = scope.is_marked && !self.demand.counts_none || self.demand.counted.may_match(&known, others);
+        let is_timed = self.policy.timed.may_match(&known, others);
+        let is_tiny = self.policy.optimises && shape.is_tiny && is_in_loop;
+        let is_counted = scope.is_marked && !self.policy.counts_none || self.policy.counted.may_match(&known, others);
         if is_tiny && !is_timed && !is_counted {
             self.note_uncounted(name, place, scope, true);
             return None;
@@ -202,7 +202,7 @@ impl Sweep<'_> {
     }
 }
 
-/// What has cargo build the crate again when the [`Demand`](super::Demand) changes.
+/// What has cargo build the crate again when the [`ProbePolicy`](super::ProbePolicy) changes.
 fn watch(scope: &Scope) -> TokenStream {
     let (runtime, variables) = (&scope.runtime, VARIABLES.iter().chain(&COUNTING_VARIABLES[..1]));
     generated!(#runtime::__profiler_watch!(#(#variables)*);)

@@ -227,10 +227,10 @@ impl Comparison {
     pub fn is_by_elapsed(&self) -> bool {
         let (cpu, elapsed) = (&self.cpu.verdict, &self.elapsed.verdict);
         if self.plain.is_none() {
-            return self.per.is_none() && elapsed.is_clear() && elapsed.word() != cpu.word();
+            return self.per.is_none() && elapsed.is_clear() && elapsed.conclusion() != cpu.conclusion();
         }
         let mostly_computes = (0..2).all(|side| 2.0 * cpu.amounts[side] >= elapsed.amounts[side]);
-        !(mostly_computes && cpu.overlaps(elapsed) && (cpu.word() == elapsed.word() || !elapsed.is_clear()))
+        !(mostly_computes && cpu.overlaps(elapsed) && (cpu.conclusion() == elapsed.conclusion() || !elapsed.is_clear()))
     }
 
     /// The verdict of the first line.

@@ -3,7 +3,7 @@
 use super::comparison::{Comparison, Figure, Row};
 use super::elapsed::Part;
 use super::limits::Limit;
-use super::listing::{explains_elapsed, word};
+use super::listing::{conclusion, explains_elapsed};
 use super::verdict::Verdict;
 use profiler_report::Cause;
 use serde_json::{Value, json};
@@ -32,7 +32,7 @@ pub fn render(comparison: &Comparison, limits: &[Limit]) -> Value {
         json!({"figure": limit.figure.name(), "percent": limit.percent, "outcome": format!("{:?}", comparison.outcome(limit)).to_lowercase(), "culprits": culprits})
     });
     json!({
-        "verdict": word(comparison).to_lowercase(),
+        "verdict": conclusion(comparison).to_lowercase(),
         "verdict_by": if comparison.is_by_elapsed() { "elapsed" } else { "cpu" },
         "cpu_ns": change(&cpu.verdict), "elapsed_ns": change(&elapsed.verdict),
         "peak_resident_bytes": plain.map(|own| change(&own.verdicts[2])),

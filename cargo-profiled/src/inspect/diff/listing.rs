@@ -53,8 +53,8 @@ pub fn grid(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdown:
 }
 
 /// What the first line starts with.
-pub fn word(comparison: &Comparison) -> &'static str {
-    if comparison.is_start_up() { "Too short to tell" } else { comparison.lead().word() }
+pub fn conclusion(comparison: &Comparison) -> &'static str {
+    if comparison.is_start_up() { "Too short to tell" } else { comparison.lead().conclusion() }
 }
 
 pub fn explains_elapsed(comparison: &Comparison) -> bool {
@@ -66,7 +66,10 @@ fn write_verdicts(grid: &mut Grid, comparison: &Comparison, quoted: &dyn Fn(&str
     let line = |name: &str, verdict: &Verdict, show| format!("{name} {}).", verdict.figures(show));
     let [of_cpu, of_elapsed] = [line("CPU time", cpu, duration), line("Elapsed time", elapsed, duration)];
     if comparison.is_start_up() {
-        grid.title(&format!("{}: the runs are little but start-up. Give the program more to do.", word(comparison)));
+        grid.title(&format!(
+            "{}: the runs are little but start-up. Give the program more to do.",
+            conclusion(comparison)
+        ));
         [of_cpu, of_elapsed].into_iter().for_each(|line| grid.text(line));
     } else if comparison.is_by_elapsed() {
         grid.title(&elapsed.sentence("elapsed"));

@@ -129,7 +129,7 @@ impl Verdict {
         self.ratio[1] > 1.0 || self.ratio[2] < 1.0
     }
 
-    pub fn word(&self) -> &'static str {
+    pub fn conclusion(&self) -> &'static str {
         match self.ratio {
             [_, least, _] if least > 1.0 => "Slower",
             [_, _, most] if most < 1.0 => "Faster",
@@ -147,7 +147,7 @@ impl Verdict {
     /// `clock` says which time it is on.
     pub fn sentence(&self, clock: &str) -> String {
         let runs = quantity(self.runs[1] as u64, "run", "runs");
-        format!("{}: {clock} time {}, by {} and {runs}).", self.word(), self.figures(duration), self.runs[0])
+        format!("{}: {clock} time {}, by {} and {runs}).", self.conclusion(), self.figures(duration), self.runs[0])
     }
 
     pub fn growth(&self) -> f64 {
@@ -217,7 +217,10 @@ mod tests {
     #[test]
     fn what_probes_may_have_added_is_no_change() {
         let sides = || [10e6, 30e6].map(|ns| Side::new(&[ns; 10], None));
-        assert_eq!([0.0, 21e6].map(|doubt_ns| Verdict::new(sides(), doubt_ns).word()), ["Slower", "No clear change"]);
+        assert_eq!(
+            [0.0, 21e6].map(|doubt_ns| Verdict::new(sides(), doubt_ns).conclusion()),
+            ["Slower", "No clear change"]
+        );
     }
 
     #[test]

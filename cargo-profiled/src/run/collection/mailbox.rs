@@ -48,13 +48,13 @@ impl Mailbox {
         fs::read(format!("/proc/{process}/maps")).is_ok_and(|maps| String::from_utf8_lossy(&maps).lines().any(is_own))
     }
 
-    fn word(&self, offset: u64) -> Option<u64> {
+    fn read_u64(&self, offset: u64) -> Option<u64> {
         let mut bytes = [0; 8];
         self.file.read_exact_at(&mut bytes, offset).ok().map(|()| u64::from_ne_bytes(bytes))
     }
 
-    fn header(&self, word: Header) -> u64 {
-        self.word(8 * word as u64).unwrap_or(0)
+    fn header(&self, field: Header) -> u64 {
+        self.read_u64(8 * field as u64).unwrap_or(0)
     }
 
     /// What was written is no larger than the memory that the file takes.
@@ -62,45 +62,45 @@ impl Mailbox {
         self.file.metadata().map_or(0, |metadata| metadata.blocks() * 512)
     }
 
-    fn slot_word(&self, slot: u64, word: Slot, version: u64) -> Option<u64> {
-        self.word(slot.checked_add(word.offset(version))?)
+    fn slot_field(&self, slot: u64, field: Slot, version: u64) -> Option<u64> {
+        self.read_u64(slot.checked_add(field.offset(version))?)
     }
 
     pub fn cpu_ns_at_dump(&self, slot: u64) -> u64 {
-        self.slot_word(slot, Slot::CpuNs, 0).unwrap_or(0)
+        self.slot_field(slot, Slot::CpuNs, 0).unwrap_or(0)
     }
 
     /// The offset of each slot and the id of its process, from the newest back to the one after `known`.
     pub fn slots(&self, known: u64) -> Vec<(u64, u32)> {
-        let older = |&slot: &u64| self.slot_word(slot, Slot::Older, 0);
+        let older = |&slot: &u64| self.slot_field(slot, Slot::Older, 0);
         let slots = std::iter::successors(Some(self.header(Header::NewestSlot)), older);
         // A program may have written over it, and made a circle.
         let slots =
             slots.take_while(|&slot| slot != 0 && slot != known).take((self.most_bytes() / Slot::BYTES) as usize);
-        slots.filter_map(|slot| Some((slot, self.slot_word(slot, Slot::Process, 0)? as u32))).collect()
+        slots.filter_map(|slot| Some((slot, self.slot_field(slot, Slot::Process, 0)? as u32))).collect()
     }
 
     /// `None` if it is damaged, or the process has replaced it meanwhile.
     fn contents(&self, slot: u64, process: u32) -> Option<Contents> {
-        let is_whole = self.slot_word(slot, Slot::IsWhole, 0)? == 1;
-        let version = self.slot_word(slot, Slot::Version, 0)?;
+        let is_whole = self.slot_field(slot, Slot::IsWhole, 0)? == 1;
+        let version = self.slot_field(slot, Slot::Version, 0)?;
         let [mut part, length, moves] =
-            [Slot::First, Slot::Length, Slot::Moves].map(|word| self.slot_word(slot, word, version).unwrap_or(0));
+            [Slot::First, Slot::Length, Slot::Moves].map(|field| self.slot_field(slot, field, version).unwrap_or(0));
         let mut dump = vec![0; Some(length).filter(|&length| length <= self.most_bytes())? as usize];
         let (mut rest, mut sizes) = (&mut dump[..], handover::part_bytes());
         while !rest.is_empty() {
             let piece = rest.split_off_mut(..rest.len().min(sizes.next()? as usize - 8))?;
             self.file.read_exact_at(piece, part.checked_add(8)?).ok()?;
-            part = self.word(part)?;
+            part = self.read_u64(part)?;
         }
-        let has_moved = self.word(handover::moves_at(process)) != Some(moves);
-        (self.slot_word(slot, Slot::Version, 0)? == version).then_some(Contents { dump, is_whole, has_moved })
+        let has_moved = self.read_u64(handover::moves_at(process)) != Some(moves);
+        (self.slot_field(slot, Slot::Version, 0)? == version).then_some(Contents { dump, is_whole, has_moved })
     }
 
     /// Adds the messages that have not been drained, and returns the offset of the last.
     fn add_messages(&self, sum: &mut Sum) -> io::Result<u64> {
         let (newest, most_bytes) = (self.header(Header::Newest), self.most_bytes());
-        let places = Vec::from_iter(handover::messages(newest, self.known, |offset| self.word(offset)));
+        let places = Vec::from_iter(handover::messages(newest, self.known, |offset| self.read_u64(offset)));
         for place in places.into_iter().rev().filter(|place| place.len() as u64 <= most_bytes) {
             let mut dump = vec![0; place.len()];
             self.file.read_exact_at(&mut dump, place.start as u64)?;

@@ -8,7 +8,8 @@ pub const VARIABLES: [&str; 3] = ["PROFILE_TIME", "PROFILE_PATHS", "PROFILE_TRAC
 /// Those that say which tiny functions are counted.
 pub const COUNTING_VARIABLES: [&str; 2] = ["PROFILE_COUNT", "PROFILE_SAMPLE"];
 
-pub struct Demand {
+/// What the build asks for, whatever the shape of a function.
+pub struct ProbePolicy {
     /// The functions that are to be timed, and those that are to be counted, however small they are.
     pub timed: Patterns,
     pub counted: Patterns,
@@ -20,9 +21,9 @@ pub struct Demand {
 /// The words of each pattern. One that has none is for all functions.
 pub struct Patterns(Vec<Vec<String>>);
 
-impl Demand {
+impl ProbePolicy {
     /// Without optimisation no probe spoils a loop, and without samples only probes can name a function.
-    pub fn of_this_build(optimises: bool, can_be_sampled: bool) -> Demand {
+    pub fn of_this_build(optimises: bool, can_be_sampled: bool) -> ProbePolicy {
         let text = |name| env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned());
         let ([time, paths, trace], [count, sample]) = (VARIABLES.map(text), COUNTING_VARIABLES.map(text));
         let is_off = |value: &String| ["", "0", "no", "off", "false"].contains(&value.to_lowercase().as_str());
@@ -31,7 +32,7 @@ impl Demand {
         let (none, others): (Vec<_>, Vec<_>) =
             count.as_deref().unwrap_or_default().split(',').partition(|own| own.trim().eq_ignore_ascii_case("none"));
         let count = if is_sampled || !none.is_empty() { others.join(",") } else { "all".into() };
-        Demand {
+        ProbePolicy {
             timed: Patterns::of(if optimises && !needs_frames { time.as_deref().unwrap_or_default() } else { "all" }),
             counted: Patterns::of(&count),
             counts_none: !none.is_empty(),
