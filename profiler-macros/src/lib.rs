@@ -12,12 +12,11 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn profiled(arguments: TokenStream, item: TokenStream) -> TokenStream {
     use profiler_instrument::sweep::{self, Build};
-    static BUILD: std::sync::LazyLock<Option<Build>> = std::sync::LazyLock::new(|| {
-        let rustc = whole_crate::real_build()?;
-        Some(Build { optimises: rustc.optimises(), has_line_tables: rustc.has_line_tables() })
-    });
+    use std::sync::LazyLock;
+    static BUILD: LazyLock<Build> =
+        LazyLock::new(|| whole_crate::real_build().map(|own| own.build()).unwrap_or_default());
     match check::attribute(&arguments, &item) {
-        Ok(()) => sweep::attribute(arguments.into(), item.into(), BUILD.unwrap_or_default()).into(),
+        Ok(()) => sweep::attribute(arguments.into(), item.into(), *BUILD).into(),
         Err(error) => [error, item].into_iter().collect(),
     }
 }

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 use profiler_instrument::mirror::{self, Choices, Outcome, Rustc, SHARED_ALLOCATOR};
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, ExitStatus};
 
 const RUNTIME_LIBRARY: &str = "profiler_rt";
 /// The runtime's name in a crate that has none for it.
@@ -69,11 +69,8 @@ fn compile(
             mark.packages.extend(selection.is_some().then(|| package.clone()));
             mark.is_dynamic |= rustc.values("--crate-type").any(|kind| kind == "dylib") && rustc.prefers_dynamic();
             Mark::leave(Some(&mark), rustc)?;
-            let outcome = with_runtime(
-                linked_to(rustc.clone(), &runtime, &mark, selection.is_some()),
-                selection.as_ref(),
-                &below,
-            )?;
+            let linked = linked_to(rustc.clone(), &runtime, &mark, selection.is_some());
+            let outcome = with_runtime(linked, selection.as_ref(), &below)?;
             rustc.watch_file(&runtime.library())?;
             rustc.watch_variables(&[&variable, VERSION_VARIABLE])?;
             outcome
@@ -99,14 +96,12 @@ fn compile(
 
 /// Compiles a crate, with probes if it is selected. Returns the reason too, if it is but has none.
 fn with_runtime(
-    (mut rustc, runtime_name): (Rustc, String),
+    (rustc, runtime_name): (Rustc, String),
     selection: Option<&Selection>,
     profiled_below: &[String],
 ) -> Result<(ExitStatus, Option<String>)> {
     let mut failure = None;
-    if rustc.is_sampled() {
-        rustc = rustc.with_line_tables();
-    }
+    let rustc = rustc.with_line_tables();
     if let Some(selection) = selection {
         let choices = Choices {
             runtime: &runtime_name,
@@ -124,7 +119,12 @@ fn with_runtime(
             Err(error) => error.to_string(),
         });
     }
-    let (status, shows_probes) = rustc.run(relaying_messages).context("cannot run the compiler")?;
+    let mut shows_probes = false;
+    let relay = |line: String| {
+        shows_probes |= SIGNS_OF_PROBES.iter().any(|sign| line.contains(sign));
+        io::stderr().write_all(line.as_bytes())
+    };
+    let status = rustc.run_with_messages(relay).context("cannot run the compiler")?;
     if !status.success() && shows_probes && !profiled_below.is_empty() {
         let (name, packages) = (rustc.crate_name().unwrap_or_default(), profiled_below.join(","));
         say("note", &format!("probes need `std`, and may be what `{name}` fails on: try `--skip-crate {packages}`"));
@@ -132,27 +132,11 @@ fn with_runtime(
     Ok((status, failure))
 }
 
-/// Runs the compiler, and says whether its errors look like the doing of probes.
-fn relaying_messages(command: &mut Command) -> io::Result<(ExitStatus, bool)> {
-    let (mut compiler, mut shows_probes) = (command.stderr(Stdio::piped()).spawn()?, false);
-    for line in compiler.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {
-        let line = [&line?[..], b"\n"].concat();
-        shows_probes |= SIGNS_OF_PROBES.iter().any(|sign| String::from_utf8_lossy(&line).contains(sign));
-        io::stderr().write_all(&line)?;
-    }
-    Ok((compiler.wait()?, shows_probes))
-}
-
 fn warn_of_another_runtime(package: &str) {
-    const OURS: &str = env!("CARGO_PKG_VERSION");
-    if let Some(theirs) =
-        env::var("CARGO_PKG_VERSION").ok().filter(|version| package == "profiler-rt" && version != OURS)
-    {
-        let advice = format!("for {theirs}, use `cargo install cargo-profiled --version {theirs}`");
-        say(
-            "warning",
-            &format!("this project names profiler-rt {theirs}, and gets the tool's {OURS} in its place; {advice}"),
-        );
+    let (ours, theirs) = (env!("CARGO_PKG_VERSION"), env::var("CARGO_PKG_VERSION"));
+    if let Some(theirs) = theirs.ok().filter(|version| package == "profiler-rt" && version != ours) {
+        let fact = format!("this project names profiler-rt {theirs}, and gets the tool's {ours} in its place");
+        say("warning", &format!("{fact}; for {theirs}, use `cargo install cargo-profiled --version {theirs}`"));
     }
 }
 

@@ -1,50 +1,18 @@
 //! Reading, changing and running rustc's command line.
 
 use super::INNER_COMPILER_VARIABLE;
+use crate::sweep::{Build, has};
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::UNIX_EPOCH;
 use std::{env, fs, io, process};
 
 /// The options of rustc that take a value.
-const TAKE_A_VALUE: &[&str] = &[
-    "--allow",
-    "--cap-lints",
-    "--cfg",
-    "--check-cfg",
-    "--codegen",
-    "--color",
-    "--crate-name",
-    "--crate-type",
-    "--deny",
-    "--diagnostic-width",
-    "--edition",
-    "--emit",
-    "--error-format",
-    "--explain",
-    "--extern",
-    "--forbid",
-    "--force-warn",
-    "--json",
-    "--out-dir",
-    "--print",
-    "--remap-path-prefix",
-    "--remap-path-scope",
-    "--sysroot",
-    "--target",
-    "--warn",
-    "-A",
-    "-C",
-    "-D",
-    "-F",
-    "-L",
-    "-W",
-    "-Z",
-    "-l",
-    "-o",
-];
+const TAKE_A_VALUE: &str = "--allow --cap-lints --cfg --check-cfg --codegen --color --crate-name --crate-type --deny \
+    --diagnostic-width --edition --emit --error-format --explain --extern --forbid --force-warn --json --out-dir --print \
+    --remap-path-prefix --remap-path-scope --sysroot --target --warn -A -C -D -F -L -W -Z -l -o";
 
 /// A call of rustc.
 #[derive(Clone)]
@@ -75,8 +43,8 @@ impl Rustc {
         while let Some(word) = words.next() {
             let joined = if word.starts_with("--") { word.split_once('=') } else { word.split_at_checked(2) };
             arguments.push(match joined {
-                _ if TAKE_A_VALUE.contains(&word.as_str()) => (word, words.next()),
-                Some((option, value)) if TAKE_A_VALUE.contains(&option) => (option.into(), Some(value.into())),
+                _ if has(TAKE_A_VALUE, &word) => (word, words.next()),
+                Some((option, value)) if has(TAKE_A_VALUE, option) => (option.into(), Some(value.into())),
                 _ if word.starts_with('-') && word != "-" => (word, None),
                 _ => (String::new(), Some(word)),
             });
@@ -114,16 +82,14 @@ impl Rustc {
         self.emitted().next().is_none() || self.emitted().any(is_code)
     }
 
-    /// Whether the code is optimised.
-    pub fn optimises(&self) -> bool {
-        self.codegen("opt-level").map_or(self.has_flag("-O"), |level| level != "0")
-    }
-
-    /// Whether its machine code will come with the lines that it is from.
-    pub fn has_line_tables(&self) -> bool {
+    /// What of it decides which probes the code gets.
+    pub fn build(&self) -> Build {
         let is_off = |level| ["0", "none", "line-directives-only"].contains(&level);
-        self.codegen("debuginfo").map_or(self.has_flag("-g"), |level| !is_off(level))
-            && self.codegen("strip").is_none_or(|what| what == "none")
+        let has_lines = self.codegen("debuginfo").map_or(self.has_flag("-g"), |level| !is_off(level));
+        Build {
+            optimises: self.codegen("opt-level").map_or(self.has_flag("-O"), |level| level != "0"),
+            has_line_tables: has_lines && self.codegen("strip").is_none_or(|what| what == "none"),
+        }
     }
 
     /// The name under which the crate knows the library `library`, which may have been renamed.
@@ -148,10 +114,8 @@ impl Rustc {
     /// This call with no lints, and with one kind of output, in `directory`.
     pub(super) fn only_for(&self, output: &str, directory: &Path) -> Rustc {
         let rustc = self.clone().without("-o", |_| true).without("-C", |setting| setting.starts_with("incremental="));
-        rustc
-            .replacing("--out-dir", directory.to_string_lossy())
-            .replacing("--emit", output)
-            .replacing("--cap-lints", "allow")
+        let rustc = rustc.replacing("--out-dir", directory.to_string_lossy());
+        rustc.replacing("--emit", output).replacing("--cap-lints", "allow")
     }
 
     /// This call without the values of `option` that `is_dropped` picks.
@@ -160,9 +124,12 @@ impl Rustc {
         self
     }
 
-    /// This call with the debug information that samples are resolved with. `limited` adds to the line tables where
-    /// functions start.
+    /// This call with the debug information that samples are resolved with, if there will be any. `limited` adds to
+    /// the line tables where functions start.
     pub fn with_line_tables(self) -> Rustc {
+        if !self.is_sampled() {
+            return self;
+        }
         let has_enough = self.codegen("debuginfo").is_some_and(|level| ["1", "2", "limited", "full"].contains(&level));
         let rustc =
             self.without("-C", |value| ["strip=", "split-debuginfo="].iter().any(|option| value.starts_with(option)));
@@ -179,7 +146,7 @@ impl Rustc {
     }
 
     /// Whether programs are sampled on its target.
-    pub fn is_sampled(&self) -> bool {
+    pub(super) fn is_sampled(&self) -> bool {
         self.is_for("linux") || self.is_for("windows")
     }
 
@@ -198,10 +165,8 @@ impl Rustc {
     pub fn run<T>(&self, finish: impl FnOnce(&mut Command) -> io::Result<T>) -> io::Result<T> {
         let mut command = Command::new(&self.program[0]);
         command.args(&self.program[1..]).env(INNER_COMPILER_VARIABLE, "1");
-        let pairs = self
-            .arguments
-            .iter()
-            .map(|(option, value)| [Some(option).filter(|option| !option.is_empty()), value.as_ref()]);
+        let pairs =
+            self.arguments.iter().map(|(option, value)| [(!option.is_empty()).then_some(option), value.as_ref()]);
         let words = Vec::from_iter(pairs.flatten().flatten().map(String::as_str));
         if !self.has_file {
             return finish(command.args(words));
@@ -211,6 +176,17 @@ impl Rustc {
         fs::File::create_new(&file)?.write_all(words.join("\n").as_bytes())?;
         let outcome = finish(command.arg(format!("@{}", file.display())));
         fs::remove_file(file).and(outcome)
+    }
+
+    /// Runs it, and gives `take` each line of its stderr, with the newline.
+    pub fn run_with_messages(&self, mut take: impl FnMut(String) -> io::Result<()>) -> io::Result<ExitStatus> {
+        self.run(|command| {
+            let mut compiler = command.stderr(Stdio::piped()).spawn()?;
+            for line in compiler.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {
+                take(String::from_utf8_lossy(&line?).into_owned() + "\n")?;
+            }
+            compiler.wait()
+        })
     }
 }
 

@@ -57,11 +57,13 @@ impl Drop for Scratch {
     }
 }
 
+#[derive(Default)]
 struct File {
     /// As rustc names it.
     path: PathBuf,
     /// As `file!()` gives it.
     name: String,
+    is_root: bool,
     /// `None` if it is to stay as it is.
     code: Option<Code>,
     /// Whether the program has its text too.
@@ -83,12 +85,6 @@ struct Code {
 }
 
 impl File {
-    fn new(path: PathBuf, rustc: &Rustc) -> File {
-        let (name, (code, is_quoted, omission, findings, left_out, unmovable, is_written)) =
-            (reported_name(rustc, &path), Default::default());
-        File { path, name, code, is_quoted, omission, findings, left_out, unmovable, is_written }
-    }
-
     /// Reads it as code, and adds that to `survey`.
     fn lex(&mut self, survey: &mut Survey) {
         self.code = fs::read_to_string(&self.path).ok().and_then(|text| {
@@ -117,7 +113,7 @@ impl<'a> Mirror<'a> {
         let mut mirror = Mirror {
             rustc,
             choices,
-            policy: ProbePolicy::of_this_build(rustc.optimises(), rustc.is_sampled()),
+            policy: ProbePolicy::of_this_build(rustc.build(), rustc.is_sampled()),
             adds_allocator: choices.counts_allocations && rustc.links_a_program(),
             wraps_c_functions: true,
             interposed: INTERPOSED[..1 + usize::from(choices.counts_allocations)].into(),
@@ -158,10 +154,11 @@ impl<'a> Mirror<'a> {
                 self.aliases.push(path.clone());
                 continue;
             }
-            let mut file = File::new(path.clone(), self.rustc);
-            if path == root || is_rust(path) {
+            let (name, is_root) = (reported_name(self.rustc, path), path == root);
+            let mut file = File { path: path.clone(), name, is_root, ..File::default() };
+            if is_root || is_rust(path) {
                 file.is_quoted = fs::read_to_string(path).is_ok_and(|text| !text.is_empty() && expansion.quotes(&text));
-                (path == root || !file.is_quoted).then(|| file.lex(&mut self.survey));
+                (is_root || !file.is_quoted).then(|| file.lex(&mut self.survey));
             }
             self.files.push(file);
         }
@@ -172,7 +169,7 @@ impl<'a> Mirror<'a> {
         }
         self.graph = CallGraph::of(std::mem::take(&mut self.survey.definitions), self.rustc.links_an_executable());
         self.unseen_words = self.survey.unseen_words(self.rustc.crate_name().unwrap_or_default());
-        self.reads_originals = self.files.iter().any(|file| file.is_quoted && file.code.is_some() && file.path != root);
+        self.reads_originals = self.files.iter().any(|file| file.is_quoted && file.code.is_some() && !file.is_root);
     }
 
     /// Makes sure that a file which is both code and text is still the same text, at worst by leaving it without probes.
@@ -182,15 +179,15 @@ impl<'a> Mirror<'a> {
             let expansion = Expansion::of(&self.rustc(), &self.directory.0)?;
             let is_changed = |file: &File| match &expansion {
                 Some(expansion) => is_both(file) && expansion.quotes(&file.stamp()),
-                None => is_both(file) && self.reads_originals && Some(file.path.as_path()) != self.rustc.input(),
+                None => is_both(file) && self.reads_originals && !file.is_root,
             };
             let changed = Vec::from_iter((0..self.files.len()).filter(|&index| is_changed(&self.files[index])));
             if changed.is_empty() {
                 break;
             }
             for index in changed {
-                let File { path, .. } = &self.files[index];
-                if Some(path.as_path()) == self.rustc.input() {
+                let File { path, is_root, .. } = &self.files[index];
+                if *is_root {
                     return Err(io::Error::other("a macro reads its root file as text"));
                 }
                 copy_file(path, &self.copy_of(path))?;
@@ -217,8 +214,7 @@ impl<'a> Mirror<'a> {
     /// Where the compiler is to read `file` as code. A root can go by another name, and leave its own to its text.
     fn probed_copy_of(&self, file: &File) -> PathBuf {
         let copy = self.copy_of(&file.path);
-        let is_renamed = file.is_quoted && Some(file.path.as_path()) == self.rustc.input();
-        if is_renamed { copy.with_extension("with-probes.rs") } else { copy }
+        if file.is_quoted && file.is_root { copy.with_extension("with-probes.rs") } else { copy }
     }
 
     /// Writes the code that is not up to date. The root comes last, as it lists what was found in the others.
@@ -235,11 +231,6 @@ impl<'a> Mirror<'a> {
     }
 
     fn instrumented(&self, file: &File, code: &Code) -> io::Result<(String, Findings)> {
-        let is_left_out = |site: &Found| file.left_out.iter().any(|(left_out, _)| left_out == site);
-        // Without optimisation no call becomes a loop, and a closure that is only for that would just take stack.
-        let may_move = |site: &Found, is_for_loop: bool| {
-            (self.rustc.optimises() || !is_for_loop) && !file.unmovable.contains(site)
-        };
         let source = SourceFile {
             name: &file.name,
             digest: sweep::digest(&code.text),
@@ -248,9 +239,9 @@ impl<'a> Mirror<'a> {
             policy: &self.policy,
             module: &self.module_of(file),
             unseen_words: &self.unseen_words,
-            may_move: &may_move,
+            unmovable: &file.unmovable,
             item_macros: &self.survey.item_macros,
-            is_left_out: &is_left_out,
+            left_out: &file.left_out,
         };
         let (rewritten, findings) =
             if self.is_skipped(file) { Default::default() } else { sweep::file(code.tokens.clone(), &source) };
@@ -262,12 +253,11 @@ impl<'a> Mirror<'a> {
         if self.choices.counts_allocations {
             edits.extend(allocator::count_own(code.tokens.clone()));
         }
-        let is_root = Some(file.path.as_path()) == self.rustc.input();
-        if is_root && !self.survey.has_recursion_limit {
+        if file.is_root && !self.survey.has_recursion_limit {
             edits.push((code.start..code.start, RECURSION_LIMIT.into()));
         }
         let mut text = splice::apply(&code.text, edits);
-        if is_root {
+        if file.is_root {
             // Public, because the probes in exported macros run in other crates.
             text += &format!("\n#[doc(hidden)] pub extern crate {} as {RUNTIME_ALIAS};\n", self.choices.runtime);
             text += &self.sources(&findings);
@@ -304,10 +294,10 @@ impl<'a> Mirror<'a> {
     pub fn rustc(&self) -> Rustc {
         let root = || self.copy_of(self.rustc.input().unwrap_or(Path::new("")));
         let input = self.renamed().next().map_or_else(root, |(copy, _)| copy);
-        let mut rustc = self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow");
-        rustc = if rustc.is_sampled() { rustc.with_line_tables() } else { rustc };
+        let mut rustc =
+            self.rustc.clone().replacing("", text(&input)).replacing("--cap-lints", "allow").with_line_tables();
         if self.wraps_c_functions {
-            rustc = rustc.wrapping(crate::wrapped::names());
+            rustc = rustc.wrapping();
         }
         rustc = rustc.without("--color", |_| true).replacing("--error-format", "json");
         // The last mapping that fits is used, so the user's own are repeated for the copies.

@@ -19,32 +19,26 @@ impl Rustc {
         self.values("-C").any(|setting| ["prefer-dynamic", "prefer-dynamic=yes"].contains(&setting))
     }
 
-    /// This call, linked so that the program reaches `functions` through the runtime.
-    pub(super) fn wrapping<'a>(self, functions: impl Iterator<Item = &'a str>) -> Rustc {
+    /// This call, linked so that the program reaches the [wrapped](crate::wrapped) functions through the runtime.
+    pub(super) fn wrapping(self) -> Rustc {
         // Otherwise the standard library may be in a file of its own, and the runtime's entry is hidden in another.
-        let is_static = !self.prefers_dynamic()
-            && !self
-                .values("--extern")
-                .any(|dependency| dependency.contains("profiler_rt") && dependency.ends_with(".so"));
+        let is_shared_runtime = |dependency: &str| dependency.contains("profiler_rt") && dependency.ends_with(".so");
+        let is_static = !self.prefers_dynamic() && !self.values("--extern").any(is_shared_runtime);
         let target = self.values("--target").next().unwrap_or(env::consts::ARCH);
         let has_entry = self.is_for("linux") && ["x86_64", "aarch64"].iter().any(|chip| target.starts_with(chip));
-        if is_static
-            && has_entry
-            && (self.links_an_executable() || self.values("--crate-type").any(|kind| kind == "cdylib"))
-        {
-            // A library's own threads may run only functions that have no probe. The rest is its host's business.
-            let functions = functions.filter(|&name| self.links_an_executable() || name == "pthread_create");
-            // The runtime's reference is weak, and so would not take the real function out of a static C library.
-            let options = functions.map(|name| format!(" --wrap={name} --undefined=__wrap_{name} --undefined={name}"));
-            let options = String::from_iter(options);
-            let option = if self.calls_linker_directly() {
-                format!("link-args={}", options.trim_start())
-            } else {
-                format!("link-arg=-Wl{}", options.replace(' ', ","))
-            };
-            return self.with("-C", option);
+        let is_linked = self.links_an_executable() || self.values("--crate-type").any(|kind| kind == "cdylib");
+        if !(is_static && has_entry && is_linked) {
+            return self;
         }
-        self
+        // A library's own threads may run only functions that have no probe. The rest is its host's business.
+        let functions = crate::wrapped::names().filter(|&name| self.links_an_executable() || name == "pthread_create");
+        // The runtime's reference is weak, and so would not take the real function out of a static C library.
+        let options = functions.map(|name| format!(" --wrap={name} --undefined=__wrap_{name} --undefined={name}"));
+        let options = String::from_iter(options);
+        match self.calls_linker_directly() {
+            true => self.with("-C", format!("link-args={}", options.trim_start())),
+            false => self.with("-C", format!("link-arg=-Wl{}", options.replace(' ', ","))),
+        }
     }
 
     /// Whether rustc runs the linker itself, and not through a C compiler. It goes by the name in the same way.
@@ -59,10 +53,9 @@ impl Rustc {
 
     /// Whether it links musl as a shared library, where its target would not by itself.
     pub fn has_shared_musl(&self) -> bool {
-        self.values("--target").next().map_or(cfg!(target_env = "musl"), |target| target.contains("musl"))
-            && self
-                .values("-C")
-                .any(|setting| setting.starts_with("target-feature=") && setting.contains("-crt-static"))
+        let is_musl =
+            self.values("--target").next().map_or(cfg!(target_env = "musl"), |target| target.contains("musl"));
+        is_musl && self.values("-C").any(|own| own.starts_with("target-feature=") && own.contains("-crt-static"))
     }
 }
 

@@ -19,9 +19,9 @@ pub use allocator::SHARED_ALLOCATOR;
 pub use command::Rustc;
 
 use copy::Mirror;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 
 /// Set for the compilers that this module runs, so that `whole_crate!` in them does not start over.
 pub const INNER_COMPILER_VARIABLE: &str = "PROFILER_RT_INNER_COMPILER";
@@ -64,16 +64,25 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
     let mut first_error = None;
     for _ in 0..MAX_ATTEMPTS {
         mirror.write()?;
-        let run = mirror.rustc().run(run)?;
-        if run.status.success() || run.has_delivered || run.status.code().is_none() {
+        // Messages are held back, but for the one on which cargo may start to build on the crate's metadata.
+        let (mut messages, mut has_delivered) = (Vec::new(), false);
+        let status = mirror.rustc().run_with_messages(|line| {
+            if diagnostics::announces_metadata(&line) {
+                has_delivered = true;
+                return io::stderr().write_all(line.as_bytes());
+            }
+            messages.push(line);
+            Ok(())
+        })?;
+        if status.success() || has_delivered || status.code().is_none() {
             mirror.finish()?;
-            io::stderr().write_all(run.messages.concat().as_bytes())?;
-            return Ok(Outcome::Finished { status: run.status, warnings: mirror.warnings() });
+            io::stderr().write_all(messages.concat().as_bytes())?;
+            return Ok(Outcome::Finished { status, warnings: mirror.warnings() });
         }
-        let errors = diagnostics::errors(&run.messages);
+        let errors = diagnostics::errors(&messages);
         if mirror.yield_to_other_allocator(&errors)
             || mirror.yield_to_own_c_functions(&errors)
-            || mirror.do_without_wrapping(&run.messages)
+            || mirror.do_without_wrapping(&messages)
         {
             continue;
         }
@@ -90,27 +99,4 @@ pub fn compile(rustc: &Rustc, choices: &Choices) -> io::Result<Outcome> {
         return Ok(Outcome::UsersError);
     }
     Err(io::Error::other(format!("it does not compile with probes: {}", first_error.unwrap_or_default())))
-}
-
-struct Run {
-    status: ExitStatus,
-    /// The lines of stderr that were held back.
-    messages: Vec<String>,
-    /// Whether cargo has been told of the crate's metadata, and may have started to build on it.
-    has_delivered: bool,
-}
-
-fn run(command: &mut Command) -> io::Result<Run> {
-    let mut child = command.stderr(Stdio::piped()).spawn()?;
-    let (mut messages, mut has_delivered) = (Vec::new(), false);
-    for line in child.stderr.take().into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')) {
-        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
-        if diagnostics::announces_metadata(&line) {
-            has_delivered = true;
-            io::stderr().write_all(line.as_bytes())?;
-        } else {
-            messages.push(line);
-        }
-    }
-    Ok(Run { status: child.wait()?, messages, has_delivered })
 }

@@ -2,7 +2,7 @@
 
 use super::splice::Edit;
 use crate::sweep::is_exported;
-use crate::sweep::tokens::{attribute_before, before, each_level, is_punct, is_word, word};
+use crate::sweep::tokens::{attribute_before, before, is_punct, is_word, levels, word};
 use proc_macro2::{Group, Literal, TokenStream, TokenTree};
 use std::env;
 use std::ops::Range;
@@ -15,40 +15,30 @@ pub struct Redirects<'a> {
     pub originals: Option<&'a Path>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Code,
-    /// A relative path in it starts from the file of the macro's caller.
-    Template,
-}
-
 impl Redirects<'_> {
     pub fn edits(&self, file: TokenStream) -> Vec<Edit> {
         let mut edits = Vec::new();
-        self.scan(file, Place::Code, &mut edits);
+        self.scan(file, false, &mut edits);
         edits
     }
 
-    fn scan(&self, stream: TokenStream, place: Place, edits: &mut Vec<Edit>) {
+    /// In a template, a relative path starts from the file of the macro's caller.
+    fn scan(&self, stream: TokenStream, is_template: bool, edits: &mut Vec<Edit>) {
         let tokens = Vec::from_iter(stream);
         for (at, token) in tokens.iter().enumerate() {
             let TokenTree::Group(inside) = token else { continue };
             let callee = word(before(&tokens, at, 2)).filter(|_| is_punct(before(&tokens, at, 1), '!'));
             match callee.as_deref() {
                 Some("include") => edits.extend(self.of_code(inside)),
-                Some("include_str" | "include_bytes") if place == Place::Code => {
+                Some("include_str" | "include_bytes") if !is_template => {
                     edits.extend(self.of_text(inside).into_iter().flatten());
                 }
                 // Other crates have no use for this one's mirror.
                 _ if is_word(before(&tokens, at, 3), "macro_rules") && is_exported(&tokens, at - 3) => {}
-                _ if is_word(before(&tokens, at, 3), "macro_rules") => {
-                    self.scan(inside.stream(), Place::Template, edits)
-                }
+                _ if is_word(before(&tokens, at, 3), "macro_rules") => self.scan(inside.stream(), true, edits),
                 _ => {
-                    edits.extend(
-                        attribute_before(&tokens, at + 1).into_iter().flat_map(|inside| self.of_modules(inside)),
-                    );
-                    self.scan(inside.stream(), place, edits);
+                    edits.extend(attribute_before(&tokens, at + 1).into_iter().flat_map(|own| self.of_modules(own)));
+                    self.scan(inside.stream(), is_template, edits);
                 }
             }
         }
@@ -74,16 +64,14 @@ impl Redirects<'_> {
     /// For `#[path = "/..."]`, also under `cfg_attr`.
     fn of_modules(&self, attribute: &Group) -> Vec<Edit> {
         let mut edits = Vec::new();
-        if word(attribute.stream().into_iter().next().as_ref()).is_some_and(|name| name == "path" || name == "cfg_attr")
-        {
-            each_level(attribute.stream(), &mut |tokens| {
-                for setting in tokens.windows(3).filter(|three| is_word(three.first(), "path")) {
-                    if let Some(path) = string(&setting[2]).filter(|path| Path::new(path).is_absolute()) {
-                        let copy = Literal::string(&(self.copy_of)(Path::new(&path)));
-                        edits.push((setting[2].span().byte_range(), copy.to_string()));
-                    }
+        let name = word(attribute.stream().into_iter().next().as_ref()).unwrap_or_default();
+        for tokens in levels(attribute.stream()).take_while(|_| name == "path" || name == "cfg_attr") {
+            for setting in tokens.windows(3).filter(|three| is_word(three.first(), "path")) {
+                if let Some(path) = string(&setting[2]).filter(|path| Path::new(path).is_absolute()) {
+                    let copy = Literal::string(&(self.copy_of)(Path::new(&path)));
+                    edits.push((setting[2].span().byte_range(), copy.to_string()));
                 }
-            });
+            }
         }
         edits
     }

@@ -1,7 +1,7 @@
 //! What must be known of all a crate's files before any one of them is instrumented.
 
 use super::redirect::{start_of, string};
-use crate::sweep::tokens::{each_level, flattened, is_punct, is_word, word, words};
+use crate::sweep::tokens::{flattened, is_punct, is_word, levels, word, words};
 use crate::sweep::{Definitions, is_for_tests, takes_only_items};
 use proc_macro2::{TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
@@ -27,7 +27,7 @@ pub struct Survey {
 impl Survey {
     pub fn add(&mut self, file: TokenStream) {
         self.definitions.add(file.clone());
-        each_level(file, &mut |tokens| (0..tokens.len()).for_each(|at| self.note(&tokens[at..])));
+        levels(file).for_each(|tokens| (0..tokens.len()).for_each(|at| self.note(&tokens[at..])));
     }
 
     fn note(&mut self, tokens: &[TokenTree]) {
@@ -56,7 +56,7 @@ impl Survey {
             ("path", [equals, path]) if is_punct(Some(equals), '=') => self.code_files.extend(file_name(path)),
             ("include", [_, TokenTree::Group(path), ..]) => {
                 self.code_files.extend(start_of(path).map(|(start, _)| last_part(&start)));
-                each_level(path.stream(), &mut |tokens| self.code_files.extend(tokens.iter().filter_map(file_name)));
+                self.code_files.extend(levels(path.stream()).flatten().filter_map(|token| file_name(&token)));
             }
             (_, [bang, arguments @ TokenTree::Group(_), ..]) if is_punct(Some(bang), '!') => {
                 self.macros.entry(first).or_default().0.extend(words(arguments.clone().into()));
@@ -84,14 +84,9 @@ impl Survey {
     }
 
     pub fn is_test_module(&self, path: &Path) -> bool {
-        let in_sources = Vec::from_iter(
-            path.with_extension("")
-                .iter()
-                .rev()
-                .take_while(|&part| part != "src")
-                .map(|part| part.to_string_lossy().into_owned()),
-        );
-        in_sources.iter().any(|part| self.test_modules.contains(part))
+        let path = path.with_extension("");
+        let mut in_sources = path.iter().rev().take_while(|&part| part != "src");
+        in_sources.any(|part| self.test_modules.contains(&*part.to_string_lossy()))
     }
 
     /// Whether a `mod`, a `#[path]` or an `include!` seems to name the file at `path`.

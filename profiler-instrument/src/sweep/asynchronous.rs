@@ -15,22 +15,15 @@ use super::fragments::split_inner_attributes;
 use super::moved_body::Inner;
 use super::tokens::{block, group, is_punct, is_word, regrouped};
 use super::{Mode, Rewrite, Scope, SiteArguments, Sweep, generated};
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
 impl Sweep<'_> {
     /// `async { ... }` or `async move { ... }`
     pub(super) fn async_block(&mut self, tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite> {
         let end = async_block_end(tokens, at)?;
-        let site = self.site(
-            &scope.name.of_unnamed("{async}"),
-            scope.mode,
-            (tokens[at].span(), tokens[end - 1].span()),
-            scope,
-        );
-        Some(Rewrite {
-            end,
-            replacement: Some(self.polled_block(&tokens[at..end], site, scope)?.into_iter().collect()),
-        })
+        let place = (tokens[at].span(), tokens[end - 1].span());
+        let site = self.site(&scope.name.of_unnamed("{async}"), scope.mode, place, scope);
+        Some(Rewrite::with(end, self.polled_block(&tokens[at..end], site, scope)?))
     }
 
     fn polled_block(&mut self, whole: &[TokenTree], site: Option<SiteArguments>, scope: &Scope) -> Option<TokenStream> {
@@ -88,22 +81,8 @@ impl Sweep<'_> {
         }
     }
 
-    /// The inner block borrows, since moving the closure's captures would stop it from being called again.
-    pub(super) fn async_closure_body(
-        &mut self,
-        keyword: Span,
-        (parameters, output): (&mut Vec<TokenTree>, &[TokenTree]),
-        body: &Group,
-        site: SiteArguments,
-        scope: &Scope,
-    ) -> TokenTree {
-        // With the user's span, the block captures by the rules of the user's edition.
-        let keywords = self.copied(TokenTree::from(Ident::new("async", keyword)).into());
-        let inner = self.inner(parameters, output);
-        self.polled_body(body, keywords, inner, site, scope)
-    }
-
-    fn polled_body(
+    /// `keywords` start the block that `body` moves into.
+    pub(super) fn polled_body(
         &mut self,
         body: &Group,
         keywords: TokenStream,

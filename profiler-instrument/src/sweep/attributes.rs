@@ -48,8 +48,8 @@ impl Settings {
 
     fn add_attribute(&mut self, attribute: &[TokenTree]) {
         self.is_for_tests |= is_for_tests(attribute);
-        let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| arguments.stream());
-        match word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref() {
+        let (name, arguments) = name_and_arguments(attribute);
+        match name.as_deref() {
             Some("profiled") => self.add_arguments(arguments.unwrap_or_default()),
             Some("naked" | "automatically_derived") => self.takes_no_probe = true,
             Some("track_caller" | "target_feature") => self.needs_own_frame = true,
@@ -81,13 +81,17 @@ impl Settings {
 
 /// Whether the attribute with these contents is `cfg(test)`, `cfg(all(test, ..))`, `test` or the like of `tokio::test`.
 pub fn is_for_tests(attribute: &[TokenTree]) -> bool {
-    let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| flattened(arguments.stream()));
-    match (word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))).as_deref(), arguments) {
-        (Some("cfg" | "all"), Some(conditions)) => {
-            conditions.split(|token| is_punct(Some(token), ',')).any(is_for_tests)
-        }
+    let (name, arguments) = name_and_arguments(attribute);
+    match (name.as_deref(), arguments.map(flattened)) {
+        (Some("cfg" | "all"), Some(all)) => all.split(|token| is_punct(Some(token), ',')).any(is_for_tests),
         (name, _) => matches!(name, Some("test" | "bench")),
     }
+}
+
+/// The last part of its path, and what it has in parentheses.
+fn name_and_arguments(attribute: &[TokenTree]) -> (Option<String>, Option<TokenStream>) {
+    let arguments = group(attribute.last(), Delimiter::Parenthesis).map(|arguments| arguments.stream());
+    (word(before(attribute, attribute.len(), 1 + usize::from(arguments.is_some()))), arguments)
 }
 
 /// What stands in front of an item's keyword.
@@ -124,11 +128,7 @@ impl Header {
                     1
                 }
                 Some(TokenTree::Literal(_)) => 1,
-                Some(TokenTree::Group(fragment))
-                    if fragment.delimiter() == Delimiter::None && !is_item(fragment.stream()) =>
-                {
-                    1
-                }
+                Some(TokenTree::Group(own)) if own.delimiter() == Delimiter::None && !is_item(own.stream()) => 1,
                 _ => match attribute_before(tokens, at) {
                     Some(attribute) => {
                         header.settings.add_attribute(&flattened(attribute.stream()));

@@ -17,10 +17,8 @@ impl Scope {
     /// This, for the body of a future with a probe, and what that body must start with.
     pub(super) fn polled(&self, is_in_file: bool) -> (Scope, Option<TokenStream>) {
         let (marks_awaits, runtime) = (is_in_file && self.template.is_none(), &self.runtime);
-        (
-            Scope { marks_awaits, ..self.clone() },
-            marks_awaits.then(|| generated!(use #runtime::__private::Awaited as _;)),
-        )
+        let import = marks_awaits.then(|| generated!(use #runtime::__private::Awaited as _;));
+        (Scope { marks_awaits, ..self.clone() }, import)
     }
 }
 
@@ -33,10 +31,7 @@ pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite>
         let locks = call.is_some_and(|call| has(LOCKING, &call.name) && (is_empty || call.name.starts_with("acquire")));
         let method = if locks { generated!(__profiler_locks_at) } else { generated!(__profiler_at) };
         let keyword = &tokens[at];
-        return Some(Rewrite {
-            end: at + 1,
-            replacement: Some(generated!(#method(#line).#keyword).into_iter().collect()),
-        });
+        return Some(Rewrite::with(at + 1, generated!(#method(#line).#keyword)));
     }
     let name = (at..).step_by(3).find(|&name| !is_operator(tokens, name + 1, ':', ':'))?;
     let TokenTree::Group(arguments) = tokens.get(name + 2).filter(|_| is_punct(tokens.get(name + 1), '!'))? else {
@@ -47,5 +42,5 @@ pub fn marked(tokens: &[TokenTree], at: usize, scope: &Scope) -> Option<Rewrite>
     let (runtime, call) = (&scope.runtime, &tokens[at..name + 3]);
     let block = generated!({ #runtime::__private::mark_await(#line, ""); #(#call)* });
     let whole = if arguments.delimiter() == Delimiter::Brace { block } else { generated!((#block)) };
-    Some(Rewrite { end: name + 3, replacement: Some(whole.into_iter().collect()) })
+    Some(Rewrite::with(name + 3, whole))
 }

@@ -1,7 +1,9 @@
 //! The functions of some code, and which of them a call may mean. No type is known here, so that goes by names.
 
 use super::attributes::{Header, Settings};
-use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, word, words};
+use super::tokens::{
+    before, block, group, is_any_punct, is_lone_colon, is_operator, is_punct, is_word, outside_angles, word, words,
+};
 use super::types::Types;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
@@ -156,7 +158,7 @@ impl Definitions {
             if is_after('!') {
                 self.loose_words.extend(words(token.clone().into()));
             } else if is_after('=') {
-                let value = tokens[at..].iter().take_while(|token| !";,".chars().any(|end| is_punct(Some(token), end)));
+                let value = tokens[at..].iter().take_while(|token| !is_any_punct(Some(token), ";,"));
                 self.loose_words.extend(words(value.cloned().collect()));
             }
             match token {
@@ -239,7 +241,7 @@ impl Definitions {
 }
 
 fn declares_type(tokens: &[TokenTree], at: usize) -> bool {
-    let has_bound = is_punct(tokens.get(at + 1), ':') && !is_operator(tokens, at + 1, ':', ':');
+    let has_bound = is_lone_colon(tokens, at + 1);
     let follows = |keyword: &&str| is_word(before(tokens, at, 1), keyword);
     (has_bound || ["struct", "enum", "union", "trait", "type", "as"].iter().any(follows))
         && word(tokens.get(at)).is_some_and(|name| name.starts_with(char::is_uppercase))

@@ -1,9 +1,11 @@
 //! Closures: telling them from `|` the operator and `|` in patterns, and finding where they end.
 
 use super::fragments::{outline, reassemble};
-use super::tokens::{attribute_before, before, block, is_operator, is_punct, is_word, outside_angles, word};
+use super::tokens::{
+    attribute_before, before, block, is_any_punct, is_operator, is_punct, is_word, outside_angles, word,
+};
 use super::{CallGraph, Rewrite, Scope, Sweep, braced, generated};
-use proc_macro2::{Group, TokenTree};
+use proc_macro2::{Group, Ident, TokenTree};
 use syn::parse::Parser;
 use syn::{Block, Expr, ExprClosure, Stmt};
 
@@ -42,22 +44,20 @@ impl Sweep<'_> {
         };
         let scope = &Scope { starts_thread: false, marks_awaits: false, ..scope.clone() };
         if site.is_none() && self.file.is_some() {
-            let inside = self.scan(tokens[body..end].iter().cloned().collect(), scope, true);
-            let replacement = inside.map(|inside| tokens[at..body].iter().cloned().chain(reassemble(inside)).collect());
-            return Rewrite { end, replacement };
+            return Rewrite { end, replacement: self.scan_after(&tokens[at..body], &tokens[body..end], scope) };
         }
         let own_block = block(tokens.get(body)).filter(|_| body + 1 == end);
         let block = own_block.unwrap_or_else(|| as_block(&tokens[body..end]));
         let mut parameters = tokens[at + 1..closing_bar].to_vec();
 
         let new_body = match (keyword, site) {
-            (Some(keyword), Some(site)) if site.has_frame() => self.async_closure_body(
-                keyword.span(),
-                (&mut parameters, &tokens[closing_bar + 1..body]),
-                &block,
-                site,
-                scope,
-            ),
+            (Some(keyword), Some(site)) if site.has_frame() => {
+                let inner = self.inner(&mut parameters, &tokens[closing_bar + 1..body]);
+                // The inner block borrows, since moving the closure's captures would stop it from being called again.
+                // With the user's span, it captures by the rules of the user's edition.
+                let keywords = self.copied(TokenTree::from(Ident::new("async", keyword.span())).into());
+                self.polled_body(&block, keywords, inner, site, scope)
+            }
             (_, None) => self.block_after(self.listing(&name, scope, place.0), &block, scope),
             (_, site) => self.probed_block(&block, site, scope),
         };
@@ -78,7 +78,7 @@ pub fn may_start_at(tokens: &[TokenTree], mut at: usize, starts_expression: bool
         at -= 2;
     }
     let Some(previous) = before(tokens, at, 1) else { return starts_expression };
-    "=,;:&".chars().any(|sign| is_punct(Some(previous), sign))
+    is_any_punct(Some(previous), "=,;:&")
         || (at >= 2 && is_operator(tokens, at - 2, '=', '>'))
         || matches!(word(Some(previous)).as_deref(), Some("move" | "async" | "return" | "break" | "mut"))
 }
@@ -104,11 +104,8 @@ fn parts(tokens: &[TokenTree], at: usize, starts_expression: bool) -> Option<Par
         (closing_bar + 1, end)
     };
     let is_match_arm = is_operator(tokens, end, '=', '>');
-    (!is_match_arm && (!follows_block || is_tail_expression(tokens, at, end))).then_some(Parts {
-        closing_bar,
-        body,
-        end,
-    })
+    let is_closure = !is_match_arm && (!follows_block || is_tail_expression(tokens, at, end));
+    is_closure.then_some(Parts { closing_bar, body, end })
 }
 
 /// Tells `if done { return; } |x| x` from `unsafe { a } | x | y`.

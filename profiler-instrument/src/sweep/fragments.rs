@@ -5,7 +5,9 @@
 
 use super::calls::KEYWORDS;
 use super::generated;
-use super::tokens::{attribute_end, before, block, group, is_operator, is_punct, is_word, repetition_end, word};
+use super::tokens::{
+    attribute_end, before, block, group, is_any_punct, is_operator, is_punct, is_word, repetition_end, word,
+};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::{Expr, Pat, Type};
@@ -94,7 +96,7 @@ fn is_between_operands(tokens: &[TokenTree], at: usize) -> bool {
         None => group(token, Delimiter::Parenthesis).is_some() || matches!(token, Some(TokenTree::Literal(_))),
     };
     let next = tokens.get(at + 2);
-    is_operand(before(tokens, at, 1)) && (is_operand(next) || "$*".chars().any(|sign| is_punct(next, sign)))
+    is_operand(before(tokens, at, 1)) && (is_operand(next) || is_any_punct(next, "$*"))
 }
 
 /// Whether the token at `at` is a name in edition 2015 that syn takes for a keyword.

@@ -50,27 +50,21 @@ impl Inputs {
         }));
         let content =
             parameters.values().map(|own: &Type| own.content).fold(types.of(result, owner).content, Content::max);
-        let takes_bulk =
-            [&signature[..=at], &signature[end..]].iter().any(|part| names(part, |name| types.is_bulk(name)));
-        let gives_bulk =
-            names(result, |name| types.is_bulk(name) || has(ARRAY_TYPES, if name == "Self" { owner } else { name }));
-        let is_for_effect = result.is_empty() && content == Content::Number && !list.to_string().contains('&');
-        let (owner, is_inline) = (function.owner.clone(), function.settings.is_inline);
-        let name = if function.implements.as_deref() == Some("") { String::new() } else { function.name.clone() };
-        let is_arithmetic = is_inline && (Content::Plain..=Content::Unknown).contains(&content)
-            || definitions.helpers.contains(&function.name) && owner.is_none();
-        let is_unsafe = names(&[function.body.clone().into()], |word| word == "unsafe");
+        let is_bulk = |name: &str| types.is_bulk(name);
+        let is_array = |name: &str| has(ARRAY_TYPES, if name == "Self" { owner } else { name });
+        let is_inline = function.settings.is_inline;
         Inputs {
-            is_unsafe,
-            is_arithmetic,
-            name,
-            owner,
+            name: if function.implements.as_deref() == Some("") { String::new() } else { function.name.clone() },
+            owner: function.owner.clone(),
             parameters,
             content,
-            takes_bulk,
-            gives_bulk,
-            is_for_effect,
+            takes_bulk: names(&signature[..=at], is_bulk) || names(&signature[end..], is_bulk),
+            gives_bulk: names(result, |name| is_bulk(name) || is_array(name)),
+            is_for_effect: result.is_empty() && content == Content::Number && !list.to_string().contains('&'),
             is_inline,
+            is_unsafe: names(&[function.body.clone().into()], |word| word == "unsafe"),
+            is_arithmetic: is_inline && (Content::Plain..=Content::Unknown).contains(&content)
+                || definitions.helpers.contains(&function.name) && function.owner.is_none(),
         }
     }
 }

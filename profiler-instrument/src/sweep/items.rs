@@ -3,10 +3,13 @@
 use super::attributes::Header;
 use super::calls::{self, Definition};
 use super::fragments::split_inner_attributes;
+use super::macros::Template;
 use super::names::Name;
 use super::shape::{self, Shape};
-use super::tokens::{before, block, group, is_operator, is_punct, is_word, outside_angles, regrouped, word};
-use super::{CallGraph, Mode, Rewrite, Scope, Sweep, braced, fragments, generated, moved_body};
+use super::tokens::{
+    before, block, group, is_any_punct, is_lone_colon, is_punct, is_word, outside_angles, regrouped, word,
+};
+use super::{CallGraph, Mode, Rewrite, Scope, Sweep, braced, generated, moved_body};
 use proc_macro2::{Delimiter, Group, TokenTree};
 use std::rc::Rc;
 
@@ -21,9 +24,12 @@ impl Sweep<'_> {
     pub(super) fn function(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Rewrite> {
         let name_end = name_end(tokens, at + 1)?;
         let mut header = self.header(tokens, at);
-        let exported = outer.template.as_ref().filter(|template| template.is_exported);
+        let template = outer.template.as_deref();
+        let exported = template.filter(|template| template.is_exported);
         header.settings.needs_own_frame |= exported.is_some();
-        let Some((body_start, end, body)) = body(tokens, name_end, outer) else { return Some(Rewrite::keep(name_end)) };
+        let Some((body_start, end, body)) = body(tokens, name_end, template) else {
+            return Some(Rewrite::keep(name_end));
+        };
         let settings = &header.settings;
         if settings.skip {
             return self.skip(tokens, at, end);
@@ -54,25 +60,25 @@ impl Sweep<'_> {
             ..settings.applied_to(outer, self.file.is_some())
         };
         let mode = if settings.is_marked && !settings.count { Mode::Timed } else { scope.mode };
-        let (first, last) = (tokens[name_end - 1].span(), tokens[end - 1].span());
+        let place = (tokens[name_end - 1].span(), tokens[end - 1].span());
         let mut signature = tokens[at..body_start].to_vec();
         let parameters = outside_angles(&signature, name_end - at)
             .find(|&index| group(signature.get(index), Delimiter::Parenthesis).is_some());
 
         let new_body = if header.is_const {
-            self.note_uncounted(&scope.name, (first, last), &scope, false);
+            self.note_uncounted(&scope.name, place, &scope, false);
             self.probed_block(&body, None, &scope)
-        } else if let Some(body) = self.async_trait_body(&signature, &body, mode, first, &scope) {
+        } else if let Some(body) = self.async_trait_body(&signature, &body, mode, place.0, &scope) {
             body
         } else if header.is_async {
-            self.async_function_body(&mut signature[parameters?..], &body, mode, (first, last), &scope)
+            self.async_function_body(&mut signature[parameters?..], &body, mode, place, &scope)
         } else {
             let may_loop = cycles.hold(&function, definitions);
             let shape =
                 Shape { may_count_at_exit: shape.may_count_at_exit && !may_loop && !settings.cannot_unwind, ..shape };
             let site = match mode {
-                Mode::Timed => self.site(&scope.name, mode, (first, last), &scope),
-                _ => self.site_by_shape(&scope.name, (shape, is_reached), (first, last), &scope),
+                Mode::Timed => self.site(&scope.name, mode, place, &scope),
+                _ => self.site_by_shape(&scope.name, (shape, is_reached), place, &scope),
             };
             let signature = &mut signature[parameters.unwrap_or(0)..];
             let is_moved = site.as_ref().is_some_and(|site| site.has_frame())
@@ -114,13 +120,11 @@ impl Sweep<'_> {
                     probed
                 }
                 None if self.file.is_none() => {
-                    self.block_after(self.listing(&scope.name, &scope, first), &body, &scope)
+                    self.block_after(self.listing(&scope.name, &scope, place.0), &body, &scope)
                 }
                 None => {
-                    return Some(Rewrite {
-                        end,
-                        replacement: self.unprobed(&tokens[at..end], body_start - at, &scope),
-                    });
+                    let replacement = self.scan_after(&tokens[at..body_start], &tokens[body_start..end], &scope);
+                    return Some(Rewrite { end, replacement });
                 }
                 site => self.probed_block(&body, site, &scope),
             }
@@ -129,16 +133,13 @@ impl Sweep<'_> {
         Some(Rewrite { end, replacement: Some(signature) })
     }
 
-    /// The tokens of a function whose `body` starts there, if anything inside it gets a probe.
-    fn unprobed(&mut self, tokens: &[TokenTree], body: usize, scope: &Scope) -> Option<Vec<TokenTree>> {
-        let inside = self.scan(tokens[body..].iter().cloned().collect(), scope, true)?;
-        Some([&tokens[..body], &inside].concat())
-    }
-
     /// Whether the body of the latest site can go into a closure, to keep the tail calls that a guard would follow.
     fn may_move(&self, signature: &[TokenTree], is_for_loop: bool) -> bool {
+        // Without optimisation no call becomes a loop, and a closure that is only for that would just take stack.
+        let is_of_use = self.policy.build.optimises || !is_for_loop;
+        let in_file = self.file.zip(self.findings.sites.last());
         moved_body::can_move(signature)
-            && self.file.zip(self.findings.sites.last()).is_none_or(|(file, site)| (file.may_move)(site, is_for_loop))
+            && in_file.is_none_or(|(file, site)| is_of_use && !file.unmovable.contains(site))
     }
 
     /// `impl ... { ... }`, `trait ... { ... }` or `mod name { ... }`
@@ -150,7 +151,7 @@ impl Sweep<'_> {
         outer: &Scope,
     ) -> Option<Rewrite> {
         let settings = self.header(tokens, at).settings;
-        let (body_start, end, body) = body(tokens, at + 1, &Scope { template: None, ..outer.clone() })?;
+        let (body_start, end, body) = body(tokens, at + 1, None)?;
         if settings.skip {
             return self.skip(tokens, at, end);
         }
@@ -159,7 +160,7 @@ impl Sweep<'_> {
         }
         let (is_impl, header) = (keyword == "impl", &tokens[at + 1..body_start]);
         let (name, owner) = match keyword {
-            "mod" => (Name::of_module(), None),
+            "mod" => (Name::default(), None),
             _ => (outer.name.of_container(is_impl, header), calls::owner(is_impl, header)),
         };
         let module = word(header.first()).filter(|_| keyword == "mod").map(|name| format!("::{name}"));
@@ -172,10 +173,7 @@ impl Sweep<'_> {
     pub(super) fn constant(&mut self, tokens: &[TokenTree], at: usize, outer: &Scope) -> Option<Rewrite> {
         let name_start = at + 1 + usize::from(is_word(tokens.get(at + 1), "mut") || is_word(tokens.get(at + 1), "ref"));
         let name_end = name_end(tokens, name_start)?;
-        let is_item = is_punct(tokens.get(name_end), ':')
-            && !is_operator(tokens, name_end, ':', ':')
-            && !"<,'".chars().any(|sign| is_punct(before(tokens, at, 1), sign));
-        if !is_item {
+        if !is_lone_colon(tokens, name_end) || is_any_punct(before(tokens, at, 1), "<,'") {
             return None;
         }
         let end = (name_end..tokens.len()).find(|&index| is_punct(tokens.get(index), ';')).unwrap_or(tokens.len());
@@ -184,9 +182,8 @@ impl Sweep<'_> {
         }
         let is_unnamed = is_word(tokens.get(name_start), "_");
         let name = if is_unnamed { outer.name.clone() } else { outer.name.of_item(&tokens[name_start..name_end]) };
-        let value = self.scan(tokens[name_end..end].iter().cloned().collect(), &Scope { name, ..outer.clone() }, false);
         let replacement =
-            value.map(|value| tokens[at..name_end].iter().cloned().chain(fragments::reassemble(value)).collect());
+            self.scan_after(&tokens[at..name_end], &tokens[name_end..end], &Scope { name, ..outer.clone() });
         Some(Rewrite { end, replacement })
     }
 }
@@ -202,7 +199,7 @@ fn name_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
 }
 
 /// Where the body of the item whose header goes on at `start` starts and ends, and the body itself.
-fn body(tokens: &[TokenTree], start: usize, scope: &Scope) -> Option<(usize, usize, Group)> {
+fn body(tokens: &[TokenTree], start: usize, template: Option<&Template>) -> Option<(usize, usize, Group)> {
     let mut candidates = outside_angles(tokens, start).take_while(|&index| !is_punct(tokens.get(index), ';'));
     candidates.find_map(|index| {
         let is_type_macro = is_punct(before(tokens, index, 1), '!') && word(before(tokens, index, 2)).is_some();
@@ -210,7 +207,7 @@ fn body(tokens: &[TokenTree], start: usize, scope: &Scope) -> Option<(usize, usi
             return Some((index, index + 1, body));
         }
         let variable = word(tokens.get(index + 1)).filter(|_| is_punct(tokens.get(index), '$'))?;
-        let is_block = scope.template.as_ref()?.is_of_kind(&variable, &["block"]);
+        let is_block = template?.is_of_kind(&variable, &["block"]);
         is_block.then(|| (index, index + 2, braced(tokens[index..index + 2].iter().cloned().collect())))
     })
 }

@@ -5,40 +5,18 @@
 use super::calls::KEYWORDS;
 use super::fragments::{outline, reassemble};
 use super::names::{Name, concat_arguments, expression_text, text};
-use super::tokens::{attribute_before, before, each_level, group, is_operator, is_punct, is_word, regrouped, word};
+use super::tokens::{attribute_before, before, group, is_operator, is_punct, is_word, levels, regrouped, word, words};
+use super::vocabulary::has;
 use super::{RUNTIME_ALIAS, Rewrite, Scope, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-const TAKE_CODE: &[&str] = &[
-    "assert_eq",
-    "assert_ne",
-    "cfg_if",
-    "cfg_select",
-    "debug_assert_eq",
-    "debug_assert_ne",
-    "eprint",
-    "eprintln",
-    "format",
-    "format_args",
-    "lazy_static",
-    "panic",
-    "pin",
-    "print",
-    "println",
-    "r#try",
-    "thread_local",
-    "todo",
-    "try",
-    "unimplemented",
-    "unreachable",
-    "vec",
-    "write",
-    "writeln",
-];
+/// Macros whose arguments are compiled as they stand.
+const TAKE_CODE: &str = "assert_eq assert_ne cfg_if cfg_select debug_assert_eq debug_assert_ne eprint eprintln format \
+    format_args lazy_static panic pin print println r#try thread_local todo try unimplemented unreachable vec write writeln";
 /// Macros whose arguments are never compiled as they stand.
-const QUOTE_CODE: &[&str] = &["parse_quote", "parse_quote_spanned", "quote", "quote_spanned", "stringify"];
+const QUOTE_CODE: &str = "parse_quote parse_quote_spanned quote quote_spanned stringify";
 
 /// One rule of a `macro_rules!` definition.
 pub(super) struct Template {
@@ -85,7 +63,7 @@ impl Sweep<'_> {
             "matches" => self.scrutinee(arguments, scope),
             _ if self.takes_code(name, arguments) => self.scan_group(arguments, scope),
             _ => {
-                if self.file.is_some() && !QUOTE_CODE.contains(&name) && defines_functions(arguments.stream()) {
+                if self.file.is_some() && !has(QUOTE_CODE, name) && defines_functions(arguments.stream()) {
                     self.findings.hidden.push((name.into(), tokens[at].span().start().line));
                 }
                 None
@@ -100,7 +78,7 @@ impl Sweep<'_> {
             let first = arguments.stream().into_iter().next();
             return matches!(first, Some(TokenTree::Literal(_))) || is_word(first.as_ref(), "name");
         }
-        TAKE_CODE.contains(&name) || self.file.is_some_and(|file| file.item_macros.contains(name))
+        has(TAKE_CODE, name) || self.file.is_some_and(|file| file.item_macros.contains(name))
     }
 
     /// An `assert!` with no message quotes its condition, so it is given the message that it would have had.
@@ -127,10 +105,8 @@ impl Sweep<'_> {
         let [new_value, new_guard] =
             [&tokens, &guard].map(|part| self.scan(part.iter().cloned().collect(), scope, true));
         new_value.as_ref().or(new_guard.as_ref())?;
-        Some(regrouped(
-            arguments,
-            reassemble([new_value.unwrap_or(tokens), pattern, new_guard.unwrap_or(guard)].concat()),
-        ))
+        let whole = [new_value.unwrap_or(tokens), pattern, new_guard.unwrap_or(guard)].concat();
+        Some(regrouped(arguments, reassemble(whole)))
     }
 
     /// `macro_rules! name { (matcher) => { template }; ... }`
@@ -157,7 +133,9 @@ impl Sweep<'_> {
                     is_in_loop: scope.is_in_loop,
                     is_marked: scope.is_marked,
                     template: Some(Rc::new(Template { kinds, is_exported })),
-                    ..Scope::outermost(Name::in_unknown_place(), generated!(#dollar crate::#alias))
+                    name: Name::in_unknown_place(),
+                    runtime: generated!(#dollar crate::#alias),
+                    ..Scope::default()
                 };
                 rules[index] = self.scan_group(template, &scope).unwrap_or_else(|| rules[index].clone());
             }
@@ -169,13 +147,7 @@ impl Sweep<'_> {
 /// Whether the `macro_rules` at `at` has `#[macro_export]`.
 pub fn is_exported(tokens: &[TokenTree], at: usize) -> bool {
     let mut attributes = (0..=at).rev().step_by(2).map_while(|end| attribute_before(tokens, end));
-    attributes.any(|attribute| {
-        let mut found = false;
-        each_level(attribute.stream(), &mut |inside| {
-            found |= inside.iter().any(|token| is_word(Some(token), "macro_export"))
-        });
-        found
-    })
+    attributes.any(|attribute| words(attribute.stream()).iter().any(|word| word == "macro_export"))
 }
 
 fn first_expression_end(tokens: &[TokenTree]) -> usize {
@@ -186,10 +158,10 @@ fn first_expression_end(tokens: &[TokenTree]) -> usize {
 /// Each `$name:kind` of a matcher.
 fn fragment_variables(matcher: TokenStream) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    each_level(matcher, &mut |tokens| {
+    for tokens in levels(matcher) {
         let declarations = tokens.windows(4).filter(|four| is_punct(four.first(), '$') && is_punct(four.get(2), ':'));
         variables.extend(declarations.filter_map(|four| word(four.get(1)).zip(word(four.get(3)))));
-    });
+    }
     variables
 }
 
@@ -204,16 +176,9 @@ pub fn takes_only_items(definition: &Group) -> bool {
 }
 
 /// Whether `stream` holds a `fn name ... { ... }`.
-pub fn defines_functions(stream: TokenStream) -> bool {
-    let mut found = false;
-    each_level(stream, &mut |tokens| {
-        found |= tokens.split(|token| is_punct(Some(token), ';')).any(|item| {
-            let keyword =
-                item.windows(2).position(|pair| is_word(pair.first(), "fn") && !matches!(pair[1], TokenTree::Group(_)));
-            keyword.is_some_and(|keyword| {
-                item[keyword..].iter().any(|token| group(Some(token), Delimiter::Brace).is_some())
-            })
-        });
-    });
-    found
+fn defines_functions(stream: TokenStream) -> bool {
+    let is_start = |pair: &[TokenTree]| is_word(pair.first(), "fn") && !matches!(pair[1], TokenTree::Group(_));
+    let has_body = |rest: &[TokenTree]| rest.iter().any(|token| group(Some(token), Delimiter::Brace).is_some());
+    let is_function = |item: &[TokenTree]| item.windows(2).position(is_start).is_some_and(|at| has_body(&item[at..]));
+    levels(stream).any(|tokens| tokens.split(|token| is_punct(Some(token), ';')).any(is_function))
 }

@@ -28,6 +28,7 @@ pub(crate) use attributes::is_for_tests;
 pub(crate) use calls::Definitions;
 pub(crate) use macros::{is_exported, takes_only_items};
 pub(crate) use policy::{COUNTING_VARIABLES, ProbePolicy, VARIABLES};
+pub(crate) use vocabulary::has;
 
 use attributes::Settings;
 use calls::{Call, Key, Owner};
@@ -49,7 +50,7 @@ macro_rules! generated {
 }
 use generated;
 
-/// What the attribute needs to know of the compiler's options.
+/// What matters here of the compiler's options.
 #[derive(Clone, Copy, Default)]
 pub struct Build {
     /// Whether the code is optimised.
@@ -64,13 +65,13 @@ pub fn attribute(arguments: TokenStream, item: TokenStream, build: Build) -> Tok
     if item.to_string().contains("__profiler_") {
         return item;
     }
-    let settings = Settings::of_arguments(arguments);
-    let scope = Scope { is_in_loop: true, ..Scope::outermost(Name::in_unknown_place(), generated!(::profiler_rt)) };
+    let (name, runtime) = (Name::in_unknown_place(), generated!(::profiler_rt));
+    let scope = Scope { name, runtime, is_in_loop: true, ..Scope::default() };
     let (whole_item, mut definitions) = (tokens::without_outer_fragment(item.clone()), Definitions::default());
     definitions.add(whole_item.clone());
-    let (graph, policy) = (&CallGraph::of(definitions, false), &ProbePolicy::of_this_build(build.optimises, false));
-    let (own_settings, findings, has_line_tables) = (Some(settings), Findings::default(), build.has_line_tables);
-    let mut sweep = Sweep { file: None, graph, policy, has_line_tables, own_settings, new_attribute: None, findings };
+    let (graph, policy) = (&CallGraph::of(definitions, false), &ProbePolicy::of_this_build(build, false));
+    let (own_settings, findings) = (Some(Settings::of_arguments(arguments)), Findings::default());
+    let mut sweep = Sweep { file: None, graph, policy, own_settings, new_attribute: None, findings };
     sweep.scan(whole_item, &scope, false).map_or(item, fragments::reassemble)
 }
 
@@ -114,10 +115,10 @@ pub(crate) struct SourceFile<'a> {
     pub module: &'a str,
     /// The words that a name may have besides those in sight: of modules, and of the arguments of the crate's macros.
     pub unseen_words: &'a HashSet<String>,
-    /// Whether the body of a site's function may be moved into a closure. It is told if that is only to keep tail calls.
-    pub may_move: &'a dyn Fn(&Found, bool) -> bool,
-    /// Whether a site is to go without a probe.
-    pub is_left_out: &'a dyn Fn(&Found) -> bool,
+    /// The sites whose probes the compiler has rejected, with its reason.
+    pub left_out: &'a [(Found, String)],
+    /// Those whose bodies it has rejected in a closure.
+    pub unmovable: &'a [Found],
 }
 
 /// What tells whether a file has been edited since a run. Its kind of line ending does not count, and it is never 0.
@@ -133,18 +134,9 @@ pub(crate) const RUNTIME_ALIAS: &str = "__profiler_rt";
 /// Instruments a whole file. Tokens that stay where they were keep their spans, and no others have any.
 pub(crate) fn file(tokens: TokenStream, file: &SourceFile) -> (Option<TokenStream>, Findings) {
     let alias = Ident::new(RUNTIME_ALIAS, Span::call_site());
-    let scope = Scope::outermost(Name::of_module(), generated!(crate::#alias));
-    let &SourceFile { graph, policy, .. } = file;
-    let scope = Scope { is_in_loop: graph.reach.is_anywhere(), ..scope };
-    let mut sweep = Sweep {
-        file: Some(file),
-        graph,
-        policy,
-        has_line_tables: true,
-        own_settings: None,
-        new_attribute: None,
-        findings: Findings::default(),
-    };
+    let (&SourceFile { graph, policy, .. }, findings) = (file, Findings::default());
+    let scope = Scope { runtime: generated!(crate::#alias), is_in_loop: graph.reach.is_anywhere(), ..Scope::default() };
+    let mut sweep = Sweep { file: Some(file), graph, policy, own_settings: None, new_attribute: None, findings };
     let rewritten = sweep.scan(tokens, &scope, true).map(TokenStream::from_iter);
     (rewritten, sweep.findings)
 }
@@ -167,7 +159,7 @@ pub(crate) struct Findings {
 }
 
 /// A site.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Found {
     /// The end of its name, as far as the source shows it.
     pub name: String,
@@ -183,9 +175,10 @@ impl Found {
 }
 
 /// When a site's calls are timed. These are the runtime's modes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
     Timed,
+    #[default]
     Adaptive,
     Counted,
     /// Never, by its shape. It says whether a counter may come at the exit.
@@ -193,7 +186,7 @@ enum Mode {
 }
 
 /// What the code around some tokens means for their sites.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Scope {
     name: Name,
     mode: Mode,
@@ -218,25 +211,6 @@ struct Scope {
     marks_awaits: bool,
 }
 
-impl Scope {
-    fn outermost(name: Name, runtime: TokenStream) -> Scope {
-        Scope {
-            name,
-            mode: Mode::Adaptive,
-            runtime,
-            template: None,
-            modules: String::new(),
-            owner: None,
-            inputs: Rc::default(),
-            is_in_loop: false,
-            is_marked: false,
-            starts_thread: false,
-            is_in_handler: false,
-            marks_awaits: false,
-        }
-    }
-}
-
 /// The tokens up to `end` have been dealt with, and are to be replaced unless `replacement` is `None`.
 struct Rewrite {
     end: usize,
@@ -246,6 +220,10 @@ struct Rewrite {
 impl Rewrite {
     fn keep(end: usize) -> Rewrite {
         Rewrite { end, replacement: None }
+    }
+
+    fn with(end: usize, replacement: impl IntoIterator<Item = TokenTree>) -> Rewrite {
+        Rewrite { end, replacement: Some(replacement.into_iter().collect()) }
     }
 
     /// Keeps `tokens[start..end]`, but for the last one if there is a new one.
@@ -259,7 +237,6 @@ struct Sweep<'a> {
     file: Option<&'a SourceFile<'a>>,
     graph: &'a CallGraph,
     policy: &'a ProbePolicy,
-    has_line_tables: bool,
     /// The settings of the attribute that is being expanded, until its item takes them.
     own_settings: Option<Settings>,
     /// What the latest rewrite wants in place of the attribute at that position, which it has passed.
@@ -303,12 +280,8 @@ impl Sweep<'_> {
             TokenTree::Group(group) => {
                 let starts_thread = Call::at(tokens, at).is_some_and(|call| call.name.starts_with("spawn"));
                 let changed = starts_thread.then(|| Scope { starts_thread: true, ..scope.clone() });
-                Some(Rewrite::replacing_last(
-                    tokens,
-                    at,
-                    at + 1,
-                    self.scan_group(group, changed.as_ref().unwrap_or(scope)),
-                ))
+                let new_group = self.scan_group(group, changed.as_ref().unwrap_or(scope));
+                Some(Rewrite::replacing_last(tokens, at, at + 1, new_group))
             }
             TokenTree::Punct(punct) => match punct.as_char() {
                 '#' => tokens::attribute_end(tokens, at).map(Rewrite::keep),
@@ -331,6 +304,12 @@ impl Sweep<'_> {
     fn scan_group(&mut self, group: &Group, scope: &Scope) -> Option<TokenTree> {
         let inside = self.scan(group.stream(), scope, true)?;
         Some(regrouped(group, fragments::reassemble(inside)))
+    }
+
+    /// `head` as it is and then `rest`, if anything in that gets a probe.
+    fn scan_after(&mut self, head: &[TokenTree], rest: &[TokenTree], scope: &Scope) -> Option<Vec<TokenTree>> {
+        let inside = self.scan(rest.iter().cloned().collect(), scope, true)?;
+        Some(head.iter().cloned().chain(fragments::reassemble(inside)).collect())
     }
 
     /// The contents of `group`, instrumented.

@@ -17,10 +17,10 @@
 //! The arguments are bound again just as the compiler does it, so they are dropped in the same order. The `match` arm
 //! drops the body's temporaries before them.
 
-use super::fragments::reassemble;
-use super::fragments::split_inner_attributes;
+use super::fragments::{reassemble, split_inner_attributes};
 use super::tokens::{
-    attribute_end, group, is_operator, is_punct, is_word, outside_angles, regrouped, repetition_end, word,
+    attribute_end, between_commas, group, is_lone_colon, is_operator, is_punct, is_word, regrouped, repetition_end,
+    word,
 };
 use super::{Scope, Sweep, generated};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
@@ -81,31 +81,21 @@ impl Sweep<'_> {
     /// Gives each of `parameters` a plain name. `output` is what follows them.
     pub(super) fn inner(&mut self, parameters: &mut Vec<TokenTree>, output: &[TokenTree]) -> Inner {
         let original = std::mem::take(parameters);
-        let commas = outside_angles(&original, 0).filter(|&index| is_punct(original.get(index), ','));
-        let mut inner = Inner { returns_never: is_never(output), ..Inner::default() };
-        let mut start = 0;
-        for (number, comma) in commas.chain([original.len()]).enumerate() {
-            let parameter = &original[start..comma];
+        let returns_never = is_operator(output, 0, '-', '>') && is_punct(output.get(2), '!');
+        let mut inner = Inner { returns_never, ..Inner::default() };
+        for (number, range) in between_commas(&original).enumerate() {
+            let (comma, parameter) = (original.get(range.end), &original[range]);
             let pattern_start = std::iter::successors(Some(0), |&at| attribute_end(parameter, at)).last().unwrap_or(0);
-            let pattern_end = (pattern_start..parameter.len())
-                .find(|&index| is_lone_colon(parameter, index))
-                .unwrap_or(parameter.len());
+            let colon = (pattern_start..parameter.len()).find(|&index| is_lone_colon(parameter, index));
+            let pattern_end = colon.unwrap_or(parameter.len());
             let conditions = self.copied(lint_and_cfg_attributes(&parameter[..pattern_start]));
             let (name, binding) = self.plain_name(&parameter[pattern_start..pattern_end], number, &conditions);
             if !binding.is_empty() && !is_word(name.last(), "self") && !conditions.to_string().contains("cfg") {
                 inner.names.push(self.copied(name.iter().cloned().collect()));
             }
             inner.bindings.extend(binding);
-            parameters.extend(
-                [
-                    &parameter[..pattern_start],
-                    &name,
-                    &parameter[pattern_end..],
-                    original.get(comma..=comma).unwrap_or_default(),
-                ]
-                .concat(),
-            );
-            start = (comma + 1).min(original.len());
+            parameters.extend([&parameter[..pattern_start], &name, &parameter[pattern_end..]].concat());
+            parameters.extend(comma.cloned());
         }
         inner
     }
@@ -131,24 +121,11 @@ impl Sweep<'_> {
             _ => {
                 self.findings.removed.extend(pattern.iter().map(TokenTree::span));
                 let name = Ident::new(&format!("__profiler_argument_{number}"), Span::mixed_site());
-                (
-                    vec![name.clone().into()],
-                    generated!(#attributes let mut #name = #name; #attributes let #whole = #name;),
-                )
+                let bindings = generated!(#attributes let mut #name = #name; #attributes let #whole = #name;);
+                (vec![name.into()], bindings)
             }
         }
     }
-}
-
-/// Whether `output` starts with `-> !`.
-fn is_never(output: &[TokenTree]) -> bool {
-    is_operator(output, 0, '-', '>') && is_punct(output.get(2), '!')
-}
-
-fn is_lone_colon(tokens: &[TokenTree], at: usize) -> bool {
-    is_punct(tokens.get(at), ':')
-        && !is_operator(tokens, at, ':', ':')
-        && !(at > 0 && is_operator(tokens, at - 1, ':', ':'))
 }
 
 /// The attributes of a parameter that also make sense on a `let`. The others belong to some other macro.

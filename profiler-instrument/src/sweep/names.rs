@@ -1,7 +1,7 @@
 //! The names of sites, and source text as the user wrote it.
 
 use super::generated;
-use super::tokens::{flattened, is_operator, is_punct, is_word, outside_angles, repetition_end};
+use super::tokens::{flattened, is_any_punct, is_operator, is_punct, is_word, outside_angles, repetition_end};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::fmt;
 
@@ -15,9 +15,10 @@ pub enum Part {
 }
 
 /// What a name starts with.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Base {
     /// The path of the module.
+    #[default]
     Module,
     /// The path of the innermost function, as the compiler spells it. This serves where the impl is out of sight.
     Function,
@@ -25,17 +26,14 @@ enum Base {
     Text,
 }
 
-#[derive(Clone)]
+/// The default is that of the module.
+#[derive(Clone, Default)]
 pub struct Name {
     base: Base,
     parts: Vec<Part>,
 }
 
 impl Name {
-    pub fn of_module() -> Name {
-        Name { base: Base::Module, parts: Vec::new() }
-    }
-
     pub fn in_unknown_place() -> Name {
         Name { base: Base::Function, parts: Vec::new() }
     }
@@ -56,27 +54,18 @@ impl Name {
         let parts = if is_impl {
             let start =
                 if is_punct(header.first(), '<') { outside.first().map_or(end, |&first| first.min(end)) } else { 0 };
-            let is_divider = |&index: &usize| {
-                index > start
-                    && index < end
-                    && is_word(header.get(index), "for")
-                    && !is_word(header.get(index - 1), "dyn")
-            };
-            match outside.into_iter().find(is_divider) {
-                Some(divider) => [
-                    text("<"),
-                    type_text(&header[divider + 1..end]),
-                    text(" as "),
-                    type_text(&header[start..divider]),
-                    text(">"),
-                ]
-                .concat(),
+            let is_divider = |at: usize| is_word(header.get(at), "for") && !is_word(header.get(at - 1), "dyn");
+            match outside.into_iter().find(|&at| at > start && at < end && is_divider(at)) {
+                Some(divider) => {
+                    let [of_trait, of_type] = [&header[start..divider], &header[divider + 1..end]].map(type_text);
+                    [text("<"), of_type, text(" as "), of_trait, text(">")].concat()
+                }
                 None => type_text(&header[start..end]),
             }
         } else {
             type_text(&header[..end.min(1 + usize::from(is_punct(header.first(), '$')))])
         };
-        if self.base == Base::Module { self.joined(parts) } else { Name::of_module().joined(parts) }
+        if self.base == Base::Module { self.joined(parts) } else { Name::default().joined(parts) }
     }
 
     /// Whether all of it is known, given the path of its module.
@@ -153,14 +142,12 @@ fn type_text(tokens: &[TokenTree]) -> Vec<Part> {
         let is_wordlike = |token: &TokenTree| matches!(token, TokenTree::Ident(_) | TokenTree::Literal(_));
         let ends_prefix = ["mut", "const", "dyn", "as"].iter().any(|prefix| is_word(Some(previous), prefix))
             || (at >= 2 && is_punct(tokens.get(at - 2), '\''));
-        let starts_type = is_wordlike(next)
-            || matches!(next, TokenTree::Group(_))
-            || "&*$".chars().any(|sign| is_punct(Some(next), sign));
+        let starts_type = is_wordlike(next) || matches!(next, TokenTree::Group(_)) || is_any_punct(Some(next), "&*$");
         (is_wordlike(previous) && (is_wordlike(next) || is_punct(Some(next), '$')))
             || (ends_prefix && starts_type)
             || is_word(Some(next), "as")
-            || ",;+=".chars().any(|sign| is_punct(Some(previous), sign))
-            || "+=".chars().any(|sign| is_punct(Some(next), sign))
+            || is_any_punct(Some(previous), ",;+=")
+            || is_any_punct(Some(next), "+=")
             || is_operator(tokens, at, '-', '>')
             || (at >= 2 && is_operator(tokens, at - 2, '-', '>'))
     })
@@ -196,9 +183,8 @@ fn spell(tokens: &[TokenTree], has_space_before: &dyn Fn(&[TokenTree], usize) ->
                     _ if group.stream().is_empty() => ("{", "}"),
                     _ => ("{ ", " }"),
                 };
-                parts.extend(
-                    [text(open), spell(&Vec::from_iter(group.stream()), has_space_before), text(close)].concat(),
-                );
+                let inside = spell(&Vec::from_iter(group.stream()), has_space_before);
+                parts.extend([text(open), inside, text(close)].concat());
             }
             other => parts.extend(text(&other.to_string())),
         }

@@ -1,5 +1,6 @@
 //! Which tiny and quick functions need more after all, because of what the build is for.
 
+use super::Build;
 use std::collections::HashSet;
 use std::env;
 
@@ -15,7 +16,7 @@ pub struct ProbePolicy {
     pub counted: Patterns,
     /// Whether the other tiny ones go uncounted even under `#[profiled]`.
     pub counts_none: bool,
-    pub optimises: bool,
+    pub build: Build,
 }
 
 /// The words of each pattern. One that has none is for all functions.
@@ -23,7 +24,7 @@ pub struct Patterns(Vec<Vec<String>>);
 
 impl ProbePolicy {
     /// Without optimisation no probe spoils a loop, and without samples only probes can name a function.
-    pub fn of_this_build(optimises: bool, can_be_sampled: bool) -> ProbePolicy {
+    pub fn of_this_build(build: Build, can_be_sampled: bool) -> ProbePolicy {
         let text = |name| env::var_os(name).map(|value| value.to_string_lossy().trim().to_owned());
         let ([time, paths, trace], [count, sample]) = (VARIABLES.map(text), COUNTING_VARIABLES.map(text));
         let is_off = |value: &String| ["", "0", "no", "off", "false"].contains(&value.to_lowercase().as_str());
@@ -32,11 +33,12 @@ impl ProbePolicy {
         let (none, others): (Vec<_>, Vec<_>) =
             count.as_deref().unwrap_or_default().split(',').partition(|own| own.trim().eq_ignore_ascii_case("none"));
         let count = if is_sampled || !none.is_empty() { others.join(",") } else { "all".into() };
+        let time = time.as_deref().unwrap_or_default();
         ProbePolicy {
-            timed: Patterns::of(if optimises && !needs_frames { time.as_deref().unwrap_or_default() } else { "all" }),
+            timed: Patterns::of(if build.optimises && !needs_frames { time } else { "all" }),
             counted: Patterns::of(&count),
             counts_none: !none.is_empty(),
-            optimises,
+            build,
         }
     }
 }

@@ -63,11 +63,8 @@ impl Reach {
         let names_closure =
             |own: &[TokenTree]| is_word(own.first(), "let") && own.iter().any(|bar| is_punct(Some(bar), '|'));
         let has_any = looping.iter().any(|own| is_over_memory(own));
-        looping
-            .into_iter()
-            .filter(|own| has_any && (is_over_memory(own) || names_closure(own)))
-            .map(Vec::from)
-            .collect()
+        let is_kept = |own: &&[TokenTree]| has_any && (is_over_memory(own) || names_closure(own));
+        looping.into_iter().filter(is_kept).map(Vec::from).collect()
     }
 
     /// Whatever is given a closure or a function may call that in a loop.

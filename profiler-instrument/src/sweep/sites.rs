@@ -23,52 +23,35 @@ pub(super) struct SiteArguments {
 }
 
 impl SiteArguments {
-    /// All that follows the mode.
-    fn rest(&self) -> TokenStream {
-        let (identity, is_tiny) = (&self.identity, self.is_tiny);
-        generated!(#identity, #is_tiny)
-    }
-
-    /// The `&'static Site` of code of that kind.
-    fn reference(&self, kind: TokenStream, scope: &Scope) -> TokenStream {
-        let (runtime, rest) = (&scope.runtime, self.rest());
-        let mode = self.mode_name();
-        self.with_items(generated!(#runtime::__profiler_site!(#kind #mode #rest)))
-    }
-
-    fn with_items(&self, expression: TokenStream) -> TokenStream {
-        let items = &self.items;
-        if items.is_empty() { expression } else { generated!({ #items #expression }) }
-    }
-
-    fn mode_name(&self) -> TokenStream {
-        match self.mode {
+    /// A call of the runtime's macro `name`, whose arguments begin with `start`.
+    fn call(&self, name: TokenStream, start: TokenStream, scope: &Scope) -> TokenStream {
+        let (SiteArguments { identity, is_tiny, items, .. }, runtime) = (self, &scope.runtime);
+        let mode = match self.mode {
             Mode::Timed => generated!(Timed),
             Mode::Adaptive => generated!(Adaptive),
             Mode::Counted => generated!(Counted),
             Mode::Quick(_) => generated!(Quick),
-        }
+        };
+        let call = generated!(#runtime::#name!(#start #mode #identity, #is_tiny));
+        if items.is_empty() { call } else { generated!({ #items #call }) }
     }
 
+    /// The `&'static Site` of a future.
     pub(super) fn of_future(&self, scope: &Scope) -> TokenStream {
-        self.reference(generated!(Async), scope)
+        self.call(generated!(__profiler_site), generated!(Async), scope)
     }
 
     /// What starts a function's body, and gives its guard if it has one.
     pub(super) fn entry(&self, scope: &Scope) -> TokenStream {
-        let (runtime, rest, site) = (&scope.runtime, self.rest(), self.reference(generated!(Function), scope));
-        let mode = self.mode_name();
+        let (runtime, site) = (&scope.runtime, self.call(generated!(__profiler_site), generated!(Function), scope));
+        let counter = |when: TokenStream| self.call(generated!(__profiler_count), generated!(#when Function), scope);
         match self.mode {
             Mode::Timed => generated!(#runtime::__private::timed(#site)),
-            Mode::Adaptive if self.has_gate => {
-                self.with_items(generated!(#runtime::__profiler_count!(gate Function #mode #rest)))
-            }
+            Mode::Adaptive if self.has_gate => counter(generated!(gate)),
             Mode::Adaptive => generated!(#runtime::__private::adaptive(#site)),
             _ if !self.has_counter => generated!(#runtime::__private::counted(#site)),
-            _ if self.has_guard() => {
-                self.with_items(generated!(#runtime::__profiler_count!(exit Function #mode #rest)))
-            }
-            _ => self.with_items(generated!(#runtime::__profiler_count!(entry Function #mode #rest))),
+            _ if self.has_guard() => counter(generated!(exit)),
+            _ => counter(generated!(entry)),
         }
     }
 
@@ -111,7 +94,7 @@ impl Sweep<'_> {
             _ => Some(file.unseen_words),
         });
         let is_timed = self.policy.timed.may_match(&known, others);
-        let is_tiny = self.policy.optimises && shape.is_tiny && is_in_loop;
+        let is_tiny = self.policy.build.optimises && shape.is_tiny && is_in_loop;
         let is_counted = scope.is_marked && !self.policy.counts_none || self.policy.counted.may_match(&known, others);
         if is_tiny && !is_timed && !is_counted {
             self.note_uncounted(name, place, scope, true);
@@ -128,12 +111,8 @@ impl Sweep<'_> {
 
     /// What has the program sampled under the attribute, or its report say why it is not.
     fn start_of_samples(&self, scope: &Scope) -> TokenStream {
-        let (runtime, has_line_tables) = (&scope.runtime, self.has_line_tables);
-        if self.file.is_some() {
-            TokenStream::new()
-        } else {
-            generated!(#runtime::__profiler_marked!(#has_line_tables);)
-        }
+        let (runtime, has_line_tables) = (&scope.runtime, self.policy.build.has_line_tables);
+        self.file.map_or_else(|| generated!(#runtime::__profiler_marked!(#has_line_tables);), |_| TokenStream::new())
     }
 
     /// The items that list the function that has just gone without a probe, unless the mirror sees to that.
@@ -172,7 +151,7 @@ impl Sweep<'_> {
         let file = match self.file {
             None => place.0.file(),
             Some(file) => {
-                self.findings.sites.push(Some(found).filter(|found| !(file.is_left_out)(found))?);
+                self.findings.sites.push(Some(found).filter(|found| file.left_out.iter().all(|own| own.0 != *found))?);
                 file.name.to_owned()
             }
         };
@@ -180,14 +159,8 @@ impl Sweep<'_> {
         let digest = self.file.filter(|_| scope.template.is_none()).map_or(0, |file| file.digest as usize);
         let [line, column, digest] = [line, column, digest].map(Literal::usize_unsuffixed);
         let identity = generated!(#name #file, #line, #column, #digest);
-        Some(SiteArguments {
-            mode,
-            identity,
-            is_tiny: false,
-            has_counter: self.file.is_none(),
-            has_gate: false,
-            items: self.start_of_samples(scope),
-        })
+        let (has_counter, items) = (self.file.is_none(), self.start_of_samples(scope));
+        Some(SiteArguments { mode, identity, is_tiny: false, has_counter, has_gate: false, items })
     }
 
     /// `body` with a probe as its first statement.

@@ -4,11 +4,9 @@
 //! their code.
 
 use super::calls::{Call, Definition, Definitions, Key, Route};
-use super::tokens::{each_level, group, is_operator, is_punct, is_word, word};
+use super::tokens::{anywhere, group, is_any_punct, is_operator, is_punct, is_word, word};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{HashMap, HashSet};
-
-const BRANCHING_WORDS: [&str; 3] = ["if", "match", "else"];
 
 /// Keys that reach each other by tail calls have the same number.
 #[derive(Default)]
@@ -19,12 +17,8 @@ impl Cycles {
         let mut callees = HashMap::<Key, HashSet<Key>>::new();
         for function in &definitions.all {
             let calls = last_calls(function);
-            for key in function.keys() {
-                callees
-                    .entry(key)
-                    .or_default()
-                    .extend(calls.iter().flat_map(|call| targets(call, function, definitions)));
-            }
+            let targets = || calls.iter().flat_map(|call| targets(call, function, definitions));
+            function.keys().into_iter().for_each(|key| callees.entry(key).or_default().extend(targets()));
         }
         // Kosaraju's algorithm, with stacks of its own, since a chain of calls may be as long as the crate.
         let (mut finished, mut seen, mut callers) = (Vec::new(), HashSet::new(), HashMap::<&str, Vec<&str>>::new());
@@ -72,22 +66,16 @@ fn last_calls(function: &Definition) -> Vec<Call> {
     let mut found = Vec::new();
     collect(function.body.stream(), true, &mut found);
     // `fn len(&self) { self.0.len() }` would never end if that were the same function.
-    if found.iter().any(|call| call.name == function.name) && !has_branch(function.body.stream()) {
+    if found.iter().any(|call| call.name == function.name) && !anywhere(&[function.body.clone().into()], is_branch) {
         found.retain(|call| call.name != function.name);
     }
     found
 }
 
-fn has_branch(code: TokenStream) -> bool {
-    let mut found = false;
-    each_level(code, &mut |tokens| {
-        found |= (0..tokens.len()).any(|at| {
-            BRANCHING_WORDS.iter().any(|keyword| is_word(tokens.get(at), keyword))
-                || "?!".chars().any(|sign| is_punct(tokens.get(at), sign))
-                || "&|".chars().any(|sign| is_operator(tokens, at, sign, sign))
-        });
-    });
-    found
+fn is_branch(tokens: &[TokenTree], at: usize) -> bool {
+    ["if", "match", "else"].iter().any(|keyword| is_word(tokens.get(at), keyword))
+        || is_any_punct(tokens.get(at), "?!")
+        || "&|".chars().any(|sign| is_operator(tokens, at, sign, sign))
 }
 
 /// Finds the calls in a block after which its function may do nothing more, or only arithmetic, which the optimiser can
@@ -110,12 +98,11 @@ fn collect(block: TokenStream, is_last: bool, found: &mut Vec<Call>) {
             let TokenTree::Group(inner) = token else { continue };
             let next = statement.get(at + 1);
             let is_used_further = is_punct(next, '?') || is_punct(next, '.') && !is_arithmetic(statement, at + 2);
+            let is_last = is_last && !is_used_further;
             match callee(statement, at) {
-                Some(_) if is_arithmetic(statement, at - 1) => {
-                    collect(inner.stream(), is_last && !is_used_further, found)
-                }
-                Some(call) => found.extend((is_last && !is_used_further).then_some(call)),
-                None => collect(inner.stream(), is_last && !is_used_further && !is_loop_body(&statement[..at]), found),
+                Some(_) if is_arithmetic(statement, at - 1) => collect(inner.stream(), is_last, found),
+                Some(call) => found.extend(is_last.then_some(call)),
+                None => collect(inner.stream(), is_last && !is_loop_body(&statement[..at]), found),
             }
         }
     }

@@ -1,9 +1,14 @@
 //! Small questions about token trees.
 
 use proc_macro2::{Delimiter, Group, Spacing, Span, TokenStream, TokenTree};
+use std::ops::Range;
 
 pub fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
     matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
+}
+
+pub fn is_any_punct(token: Option<&TokenTree>, characters: &str) -> bool {
+    matches!(token, Some(TokenTree::Punct(punct)) if characters.contains(punct.as_char()))
 }
 
 pub fn is_word(token: Option<&TokenTree>, text: &str) -> bool {
@@ -27,6 +32,11 @@ pub fn before(tokens: &[TokenTree], at: usize, steps: usize) -> Option<&TokenTre
 pub fn is_operator(tokens: &[TokenTree], at: usize, first: char, second: char) -> bool {
     matches!(tokens.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == first && punct.spacing() == Spacing::Joint)
         && is_punct(tokens.get(at + 1), second)
+}
+
+/// Whether the token at `at` is a `:` that is no part of a `::`.
+pub fn is_lone_colon(tokens: &[TokenTree], at: usize) -> bool {
+    is_punct(tokens.get(at), ':') && !(at.saturating_sub(1)..=at).any(|start| is_operator(tokens, start, ':', ':'))
 }
 
 /// A `{ ... }`, also when it is a `macro_rules!` fragment.
@@ -78,29 +88,25 @@ pub fn without_spans(stream: TokenStream) -> TokenStream {
     stream.into_iter().map(strip).collect()
 }
 
-/// Calls `visit` on the tokens of `stream` and of every group inside it, a level at a time.
-pub fn each_level(stream: TokenStream, visit: &mut dyn FnMut(&[TokenTree])) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    visit(&tokens);
-    for token in tokens {
-        if let TokenTree::Group(group) = token {
-            each_level(group.stream(), visit);
-        }
-    }
+/// The tokens of `stream` and of every group inside it, a level at a time.
+pub fn levels(stream: TokenStream) -> impl Iterator<Item = Vec<TokenTree>> {
+    let inside = |token: &TokenTree| if let TokenTree::Group(group) = token { Some(group.stream()) } else { None };
+    let mut pending = vec![stream];
+    std::iter::from_fn(move || {
+        let tokens = Vec::from_iter(pending.pop()?);
+        pending.extend(tokens.iter().rev().filter_map(inside));
+        Some(tokens)
+    })
 }
 
 /// Whether `test` holds for some position at some level of `code`.
 pub fn anywhere(code: &[TokenTree], test: impl Fn(&[TokenTree], usize) -> bool) -> bool {
-    let mut is_found = false;
-    each_level(code.iter().cloned().collect(), &mut |tokens| is_found |= (0..tokens.len()).any(|at| test(tokens, at)));
-    is_found
+    levels(code.iter().cloned().collect()).any(|tokens| (0..tokens.len()).any(|at| test(&tokens, at)))
 }
 
 /// The identifiers in `stream`, at any level.
 pub fn words(stream: TokenStream) -> Vec<String> {
-    let mut all = Vec::new();
-    each_level(stream, &mut |tokens| all.extend(tokens.iter().filter_map(|token| word(Some(token)))));
-    all
+    levels(stream).flatten().filter_map(|token| word(Some(&token))).collect()
 }
 
 /// The end of the `#[...]` or `#![...]` that starts at `at`.
@@ -117,7 +123,7 @@ pub fn attribute_before(tokens: &[TokenTree], at: usize) -> Option<&Group> {
 /// The end of the `$( ... ) separator *` that starts at `at`.
 pub fn repetition_end(tokens: &[TokenTree], at: usize) -> Option<usize> {
     group(tokens.get(at + 1), Delimiter::Parenthesis).filter(|_| is_punct(tokens.get(at), '$'))?;
-    let is_operator = |index: usize| "*+?".chars().any(|operator| is_punct(tokens.get(index), operator));
+    let is_operator = |index: usize| is_any_punct(tokens.get(index), "*+?");
     let operator = (at + 2..at + 6).find(|&index| is_operator(index))?;
     // In `$(...)+*` the plus is the separator.
     let is_separator = operator == at + 2 && !is_punct(tokens.get(operator), '?') && is_operator(operator + 1);
@@ -134,4 +140,10 @@ pub fn outside_angles(tokens: &[TokenTree], start: usize) -> impl Iterator<Item 
         depth = (depth + usize::from(opens)).saturating_sub(usize::from(closes));
         depth == 0 && !closes
     })
+}
+
+/// Where each member of a list of fields or parameters is, without its comma. The last may be empty.
+pub fn between_commas(list: &[TokenTree]) -> impl Iterator<Item = Range<usize>> {
+    let (commas, mut start) = (outside_angles(list, 0).filter(|&index| is_punct(list.get(index), ',')), 0);
+    commas.chain([list.len()]).map(move |end| std::mem::replace(&mut start, end + 1)..end)
 }

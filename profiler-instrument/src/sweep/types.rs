@@ -1,6 +1,8 @@
 //! How much a value may hold, as far as the declarations in some code show.
 
-use super::tokens::{before, group, is_operator, is_punct, is_word, outside_angles, word};
+use super::tokens::{
+    before, between_commas, group, is_any_punct, is_lone_colon, is_operator, is_punct, is_word, outside_angles, word,
+};
 use super::vocabulary::{ARRAY_TYPES, BULK_TYPES, NUMBER_TYPES, POINTER_TYPES, WRAPPER_TYPES, has};
 use proc_macro2::{Delimiter, TokenTree};
 use std::cell::RefCell;
@@ -110,7 +112,7 @@ impl Types {
             TokenTree::Ident(_) if is_operator(tokens, at + 1, ':', ':') && is_word(Some(token), "Self") => {
                 Content::Unknown
             }
-            TokenTree::Ident(_) if "'$".chars().any(|sign| is_punct(before(tokens, at, 1), sign)) => Content::Number,
+            TokenTree::Ident(_) if is_any_punct(before(tokens, at, 1), "'$") => Content::Number,
             TokenTree::Ident(name) if name == "Self" => self.named(owner, level),
             TokenTree::Ident(name) => self.named(&name.to_string(), level),
             TokenTree::Group(list) => {
@@ -162,20 +164,16 @@ fn inside(token: &TokenTree) -> Option<Vec<TokenTree>> {
 
 /// The members of a list of fields or parameters.
 pub fn members(list: &[TokenTree]) -> Vec<Member> {
-    let commas = outside_angles(list, 0).filter(|&index| is_punct(list.get(index), ','));
-    let mut start = 0;
-    let parts = commas.chain([list.len()]).map(|end| &list[std::mem::replace(&mut start, end + 1).min(end)..end]);
     let member = |(position, mut part): (usize, &[TokenTree])| {
         while is_punct(part.first(), '#') && part.len() > 1 {
             part = &part[2..];
         }
-        let is_path = |at: usize| is_operator(part, at, ':', ':') || is_punct(before(part, at, 1), ':');
-        match (0..part.len()).find(|&at| is_punct(part.get(at), ':') && !is_path(at)) {
+        match (0..part.len()).find(|&at| is_lone_colon(part, at)) {
             Some(colon) => (word(before(part, colon, 1)).unwrap_or("_".into()), part[colon + 1..].to_vec()),
             None => (position.to_string(), part.to_vec()),
         }
     };
-    parts.filter(|part| !part.is_empty()).enumerate().map(member).collect()
+    between_commas(list).map(|range| &list[range]).filter(|part| !part.is_empty()).enumerate().map(member).collect()
 }
 
 #[cfg(test)]

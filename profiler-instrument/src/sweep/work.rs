@@ -44,14 +44,8 @@ pub struct Work {
 
 impl Work {
     pub fn of(code: TokenStream, inputs: &Inputs, definitions: &Definitions) -> Work {
-        let mut reader = Reader {
-            work: Work::default(),
-            inputs,
-            definitions,
-            lets_bulk_go: false,
-            hidden: Vec::new(),
-            called: HashSet::new(),
-        };
+        let (work, hidden, called) = Default::default();
+        let mut reader = Reader { work, inputs, definitions, lets_bulk_go: false, hidden, called };
         reader.read(code);
         let Reader { work, lets_bulk_go, .. } = reader;
         let bulk_callees = if lets_bulk_go { work.own_callees.clone() } else { work.bulk_callees };
@@ -78,20 +72,20 @@ impl Reader<'_> {
         let mut receivers = HashMap::new();
         let (outer_hidden, mut declared) = (self.hidden.len(), None);
         for (at, token) in tokens.iter().enumerate() {
-            let loops = match token {
-                TokenTree::Ident(_) if is_punct(before(&tokens, at, 1), '$') => Loops::Short,
+            match token {
+                TokenTree::Ident(_) if is_punct(before(&tokens, at, 1), '$') => {}
                 TokenTree::Ident(name) if is_word(before(&tokens, at, 1), "let") => {
                     declared = Some(name.to_string()).filter(|name| self.inputs.parameters.contains_key(name));
-                    Loops::Short
                 }
                 TokenTree::Punct(sign) if sign.as_char() == ';' => {
                     self.hidden.extend(declared.take().filter(|name| !self.hidden.contains(name)));
-                    Loops::Short
                 }
-                TokenTree::Ident(word) if word == "while" || word == "loop" || word == "await" => Loops::Open,
+                TokenTree::Ident(word) if word == "while" || word == "loop" || word == "await" => {
+                    self.note(Loops::Open)
+                }
                 TokenTree::Ident(word) if word == "in" => {
                     self.work.is_in_doubt = true;
-                    range(&tokens[at + 1..], types).unwrap_or(Loops::OverValue)
+                    self.note(range(&tokens[at + 1..], types).unwrap_or(Loops::OverValue));
                 }
                 TokenTree::Ident(name) => {
                     let (name, starts_path) = (name.to_string(), is_operator(&tokens, at + 1, ':', ':'));
@@ -100,20 +94,19 @@ impl Reader<'_> {
                     let is_member = is_punct(before(&tokens, at, 1), '.') && !is_punct(before(&tokens, at, 2), '.');
                     let parameter = self.parameter(&name).filter(|_| !is_member && !starts_path).cloned();
                     receivers.extend(parameter.and_then(|kind| self.follow(&tokens, at + 1, kind)));
-                    Loops::Short
                 }
                 TokenTree::Group(inside) if !is_punct(before(&tokens, at, 1), '#') => {
                     self.group(&tokens, at, inside, receivers.get(&at))
                 }
-                TokenTree::Literal(literal) => {
-                    self.work.is_bulky |= literal.to_string().ends_with(['"', '#']);
-                    Loops::Short
-                }
-                _ => Loops::Short,
-            };
-            self.work.loops = self.work.loops.max(loops);
+                TokenTree::Literal(literal) => self.work.is_bulky |= literal.to_string().ends_with(['"', '#']),
+                _ => {}
+            }
         }
         self.hidden.truncate(outer_hidden);
+    }
+
+    fn note(&mut self, loops: Loops) {
+        self.work.loops = self.work.loops.max(loops);
     }
 
     fn parameter(&self, name: &String) -> Option<&Type> {
@@ -139,7 +132,7 @@ impl Reader<'_> {
         None
     }
 
-    fn group(&mut self, tokens: &[TokenTree], at: usize, inside: &Group, receiver: Option<&Type>) -> Loops {
+    fn group(&mut self, tokens: &[TokenTree], at: usize, inside: &Group, receiver: Option<&Type>) {
         let call = Call::at(tokens, at);
         if let Some(call) = call.as_ref().filter(|call| has(FAILURES, &call.name)) {
             // A release build still works out what is asserted, and any type may have an `expect`.
@@ -148,7 +141,7 @@ impl Reader<'_> {
             let has_work = |work: Work| work.is_in_doubt || !work.own_callees.is_empty();
             self.work.is_in_doubt |= !call.name.ends_with('!')
                 || call.name.starts_with("assert") && has_work(Work::of(asserted, self.inputs, self.definitions));
-            return Loops::Short;
+            return;
         }
         self.read(inside.stream());
         let is_iterated = is_punct(tokens.get(at + 1), '.') && !is_word(tokens.get(at + 2), "contains");
@@ -158,17 +151,16 @@ impl Reader<'_> {
         };
         match (call, inside.delimiter()) {
             (Some(call), _) if asks_range(&call) => {}
-            (Some(call), _) => return self.call(&call, receiver, inside),
+            (Some(call), _) => self.call(&call, receiver, inside),
             (_, Delimiter::Bracket) => {
                 self.work.indexes |= is_index(tokens, at);
                 self.work.may_swell |= inside.stream().into_iter().any(|token| is_punct(Some(&token), ';'));
             }
             (_, Delimiter::Parenthesis) if is_iterated => {
-                return range(&Vec::from_iter(inside.stream()), &self.definitions.types).unwrap_or_default();
+                self.note(range(&Vec::from_iter(inside.stream()), &self.definitions.types).unwrap_or_default());
             }
             _ => {}
         }
-        Loops::Short
     }
 
     /// Whether a value is a collection, or may be one that this code has built on a pointer.
@@ -196,7 +188,7 @@ impl Reader<'_> {
         }
     }
 
-    fn call(&mut self, call: &Call, receiver: Option<&Type>, arguments: &Group) -> Loops {
+    fn call(&mut self, call: &Call, receiver: Option<&Type>, arguments: &Group) {
         let (name, content) = (call.name.as_str(), receiver.map(|own| own.content));
         let is_on_bulk = content >= Some(Content::Array);
         let arguments = Vec::from_iter(arguments.stream());
@@ -238,7 +230,7 @@ impl Reader<'_> {
                 self.work.calls_unknown_function |= call.route != Route::Method;
             }
         }
-        if has(ITERATING, name) { Loops::OverValue } else { Loops::Short }
+        self.note(if has(ITERATING, name) { Loops::OverValue } else { Loops::Short });
     }
 }
 

@@ -44,11 +44,8 @@ impl Mirror<'_> {
                 let is_meant = |file: &File| {
                     [&file.path, &self.copy_of(&file.path)].iter().any(|path| identity(path) == identity(name.as_ref()))
                 };
-                let index = self
-                    .files
-                    .iter()
-                    .position(|file| file.name == *name)
-                    .or_else(|| self.files.iter().position(is_meant))?;
+                let by_name = self.files.iter().position(|file| file.name == *name);
+                let index = by_name.or_else(|| self.files.iter().position(is_meant))?;
                 let around =
                     self.files[index].findings.sites.iter().filter(|site| (site.line..=site.last_line).contains(line));
                 Some((index, around.min_by_key(|site| site.last_line - site.line)?.clone()))

@@ -16,8 +16,7 @@ impl Mirror<'_> {
     pub(super) fn sources(&self, in_root: &Findings) -> String {
         let entry = |file: &File| {
             let digest = sweep::digest(&file.code.as_ref().filter(|_| !self.is_skipped(file))?.text);
-            let is_root = Some(file.path.as_path()) == self.rustc.input();
-            let Findings { uncounted, skipped, .. } = if is_root { in_root } else { &file.findings };
+            let Findings { uncounted, skipped, .. } = if file.is_root { in_root } else { &file.findings };
             let functions =
                 Vec::from_iter(uncounted.iter().map(|(own, is_tiny)| (&own.name, own.line, own.column, is_tiny)));
             Some(format!("({:?}, {:?}, {digest}, &{functions:?}, &{skipped:?}),", file.name, self.module_of(file)))
