@@ -2,7 +2,7 @@
 
 /** @import { Measure } from "./data.js" */
 import { data } from "./data.js";
-import { activeLine, cell, element, oneTabStop, remark, table } from "./dom.js";
+import { activeLine, cell, element, remark, table } from "./dom.js";
 import { callsText, partlyTimed, rowFigure } from "./figures.js";
 import { amount, count, roughCount } from "./format.js";
 import { CALLS, arcsOf, isInsideFocus, rowCalls, sums } from "./model.js";
@@ -25,7 +25,6 @@ function arcsTable(row, areCallers) {
     const figures = [calls === 0 ? "?" : isEstimate ? roughCount(calls) : count(calls), value && measure !== CALLS ? amount(measure, value) : ""];
     return activeLine(`${id} ${other}`, [name, ...figures.map(cell)], () => choose(other));
   });
-  oneTabStop(lines);
   const title = `${areCallers ? "called by" : "calls"}${arcs.length > MOST_ARCS ? `, ${MOST_ARCS} of ${count(arcs.length)}` : ""}${data.isComparison ? ", in the new run" : ""}`;
   return lines.length > 0 ? [element("div", { id: `${id} box`, className: "scrolls arcs" }, table(id, [title, "calls", measure.id], lines))] : [];
 }

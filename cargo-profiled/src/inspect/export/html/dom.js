@@ -36,13 +36,15 @@ export function barCell(text, share) {
 }
 
 /**
+ * Its active lines are one stop for Tab, which is the chosen one if there is any.
  * @param {string} id
  * @param {(string | HTMLElement)[]} headings
  * @param {HTMLElement[]} lines
  */
 export function table(id, headings, lines) {
   const cells = headings.map(heading => typeof heading === "string" ? element("th", {}, heading) : heading);
-  const body = element("tbody", {});
+  const body = element("tbody", {}), stop = lines.find(line => line.classList.contains("chosen")) ?? lines[0];
+  lines.filter(line => line.onclick).forEach(line => line.tabIndex = line === stop ? 0 : -1);
   lines.forEach(line => body.append(line));
   return element("table", { id }, element("thead", {}, element("tr", {}, ...cells)), body);
 }
@@ -78,15 +80,6 @@ export function onKeys(event, actions) {
     event.stopPropagation();
     actions[event.key]();
   }
-}
-
-/**
- * Makes `items` one stop for Tab, which is the chosen one if there is any.
- * @param {HTMLElement[]} items
- */
-export function oneTabStop(items) {
-  const stop = items.find(item => item.classList.contains("chosen")) ?? items[0];
-  items.forEach(item => item.tabIndex = item === stop ? 0 : -1);
 }
 
 /**

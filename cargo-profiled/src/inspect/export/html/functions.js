@@ -2,7 +2,7 @@
 
 /** @import { Measure } from "./data.js" */
 import { data } from "./data.js";
-import { activeLine, barCell, byId, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
+import { activeLine, barCell, byId, cell, element, quiet, remark, table } from "./dom.js";
 import { callsText, hotSpot, marked, partlyTimed, perCall, rowFigure, shareOf } from "./figures.js";
 import { change, count, duration } from "./format.js";
 import { CALLS, isInsideFocus, rowCalls, sums } from "./model.js";
@@ -117,7 +117,6 @@ export function functionsView() {
     line.classList.toggle("chosen", row === chosenRow());
     return line;
   });
-  oneTabStop(lines);
   const sortedBy = isByName ? "function" : sorting.id;
   const headings = [sortingHeading("function", sortedBy), ...columns.map(column => sortingHeading(column.id, sortedBy))];
   const onclick = () => {

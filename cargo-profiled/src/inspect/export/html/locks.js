@@ -1,7 +1,7 @@
 // The locks that were waited for: who held them, and who waited on which thread.
 
 import { data } from "./data.js";
-import { activeLine, barCell, cell, element, oneTabStop, remark, table } from "./dom.js";
+import { activeLine, barCell, cell, element, remark, table } from "./dom.js";
 import { count, duration } from "./format.js";
 import { selectedWaits, waitsBy } from "./model.js";
 import { choose, nameCell } from "./names.js";
@@ -25,7 +25,6 @@ export function locksView() {
       ...waitsBy(lock.all, wait => wait.row).map(({ row, ns }) => line(row, nameCell(row), "waited", ns, () => choose(row))),
       ...threads,
     ];
-    oneTabStop(lines);
     return table(`lock ${index}`, [lock.lock ?? "", `${count(lock.count)} ${lock.count === 1 ? "wait" : "waits"}`, duration(lock.ns)], lines);
   });
   const side = data.isComparison ? [remark(`These are of the new run${data.per ? `, per call of ${data.per}` : ""}.`)] : [];

@@ -1,7 +1,7 @@
 // The slowest single calls.
 
 import { data } from "./data.js";
-import { activeLine, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
+import { activeLine, cell, element, quiet, remark, table } from "./dom.js";
 import { duration } from "./format.js";
 import { isInsideFocus, sums } from "./model.js";
 import { choose, nameCell } from "./names.js";
@@ -28,6 +28,5 @@ export function slowestView() {
     }));
     return activeLine(`call ${index}`, [name, cell(duration(ns))], () => choose(row));
   });
-  oneTabStop(lines);
   return [...remarks.map(remark), lines.length > 0 ? table("slowest", ["call", "elapsed"], lines) : remark(isSearching() ? nothingFound() : "None of the slowest calls is here.")];
 }

@@ -1,7 +1,7 @@
 // How the time of each thread divides, and what it waited for.
 
 import { data } from "./data.js";
-import { activeLine, barCell, cell, element, oneTabStop, quiet, remark, table } from "./dom.js";
+import { activeLine, barCell, cell, element, quiet, remark, table } from "./dom.js";
 import { amount, duration } from "./format.js";
 import { selectedWaits, sums } from "./model.js";
 import { isFound, isSearching } from "./search.js";
@@ -24,6 +24,5 @@ export function threadsView() {
     line.classList.toggle("match", isSearching() && isFound([name, ...causes].join("\n")));
     return line;
   });
-  oneTabStop(lines);
   return [table("threads", ["thread", measure.id, ...states], lines), remark("Choose a thread to see only its functions.")];
 }

@@ -1,7 +1,7 @@
 // The call tree, from the top and from the bottom.
 
 import { data } from "./data.js";
-import { activeLine, barCell, byId, cell, element, oneTabStop, remark, table } from "./dom.js";
+import { activeLine, barCell, byId, cell, element, remark, table } from "./dom.js";
 import { callsText, marked, shareOf } from "./figures.js";
 import { change, count, hashOf } from "./format.js";
 import { CALLS, knowsCalls, sums } from "./model.js";
@@ -105,7 +105,6 @@ function treeView(roots, isTopDown) {
     }
   };
   add(roots, 0, "", false);
-  oneTabStop(lines);
   const others = [...data.isComparison ? ["change"] : [], ...isTopDown ? ["self", "calls"] : []];
   const headings = [isTopDown ? "callers, then their callees" : "where it was spent, then the callers", "share", isTopDown ? "total" : "self"];
   return [Object.assign(table("tree", [...headings, ...others], lines), { role: "treegrid" })];
