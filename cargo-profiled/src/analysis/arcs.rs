@@ -3,16 +3,18 @@
 use profiler_report::{Kind, Node, Profile, Thread, Visit};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// The timed calls from one function to another.
+/// The calls from one function to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Arc {
     /// `None` for code outside any timed function.
     pub caller: Option<usize>,
     pub callee: usize,
     pub calls: u64,
-    /// The time of these calls with their callees'. Those inside another call of this arc count once. It is 0 for
+    /// Calls whose caller probes do not know, and that [`estimated`] has put on this arc.
+    pub estimated_calls: u64,
+    /// The cost of these calls with their callees'. Those inside another call of this arc count once. It is 0 for
     /// direct recursion, which reads no clock.
-    pub ns: u64,
+    pub amount: u64,
     /// Time, allocations and bytes of the calls that were inside no other call of the callee. Over all the arcs into
     /// a function, they add up to its totals.
     pub outermost: [u64; 3],
@@ -50,7 +52,7 @@ pub fn arcs(tree: &Thread, functions: usize) -> Vec<Arc> {
             open_arcs[arc_of[index]] -= 1;
             open_functions[arc.callee] -= 1;
             if open_arcs[arc_of[index]] == 0 {
-                arc.ns += inclusive[0][index];
+                arc.amount += inclusive[0][index];
             }
             if open_functions[arc.callee] == 0 {
                 arc.outermost.iter_mut().zip(&inclusive).for_each(|(sum, costs)| *sum += costs[index]);
@@ -58,17 +60,6 @@ pub fn arcs(tree: &Thread, functions: usize) -> Vec<Arc> {
         }
     });
     arcs
-}
-
-/// An arc as far as probes and samples know it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Line {
-    pub caller: Option<usize>,
-    pub callee: usize,
-    pub calls: u64,
-    /// Calls whose caller probes do not know, and that samples put on this arc.
-    pub estimated_calls: u64,
-    pub amount: u64,
 }
 
 /// What samples say of arcs.
@@ -107,25 +98,19 @@ pub fn sampled(profile: &Profile) -> Sampled {
 }
 
 /// Every arc of `extended`, which is `profile` on some measure, the greatest first.
-pub fn estimated(profile: &Profile, sampled: &Sampled, extended: &Profile) -> Vec<Line> {
-    let line = |arc: Arc| {
-        (
-            (arc.caller, arc.callee),
-            Line { caller: arc.caller, callee: arc.callee, calls: arc.calls, estimated_calls: 0, amount: arc.ns },
-        )
-    };
-    let mut lines =
-        BTreeMap::from_iter(arcs(&extended.combined_tree(), extended.functions.len()).into_iter().map(line));
+pub fn estimated(profile: &Profile, sampled: &Sampled, extended: &Profile) -> Vec<Arc> {
+    let measured = arcs(&extended.combined_tree(), extended.functions.len());
+    let mut arcs = BTreeMap::from_iter(measured.into_iter().map(|arc| ((arc.caller, arc.callee), arc)));
     let summaries = profile.summaries();
     let (mut by_callee, mut shares) = (BTreeMap::<usize, BTreeMap<usize, u64>>::new(), Vec::new());
     for (&(callee, nearest), callers) in &sampled.under_frames {
         let sums = by_callee.entry(callee).or_default();
         callers.iter().for_each(|(&caller, ns)| *sums.entry(caller).or_default() += ns);
         // A probe takes the nearest frame for its caller, though a function that was only counted may be between them.
-        if let Some(line) =
-            lines.get_mut(&(nearest, callee)).filter(|_| callers.keys().any(|&caller| Some(caller) != nearest))
+        if let Some(arc) =
+            arcs.get_mut(&(nearest, callee)).filter(|_| callers.keys().any(|&caller| Some(caller) != nearest))
         {
-            shares.push((callee, std::mem::take(&mut line.calls), callers));
+            shares.push((callee, std::mem::take(&mut arc.calls), callers));
         }
     }
     let unplaced = |callee: usize| summaries[callee].calls - summaries[callee].placed_calls;
@@ -134,22 +119,15 @@ pub fn estimated(profile: &Profile, sampled: &Sampled, extended: &Profile) -> Ve
     for (callee, calls, callers) in shares.into_iter().filter(|share| share.1 > 0) {
         let whole_ns = callers.values().map(|&ns| ns as f64).sum::<f64>().max(1.0);
         for (&caller, &ns) in callers {
-            let line =
-                lines.entry((Some(caller), callee)).or_insert(Line { caller: Some(caller), callee, ..Line::default() });
-            line.estimated_calls += ((calls as f64 * ns as f64 / whole_ns) as u64).clamp(1, calls);
+            let arc =
+                arcs.entry((Some(caller), callee)).or_insert(Arc { caller: Some(caller), callee, ..Arc::default() });
+            arc.estimated_calls += ((calls as f64 * ns as f64 / whole_ns) as u64).clamp(1, calls);
         }
     }
-    let mut lines =
-        Vec::from_iter(lines.into_values().filter(|line| [line.calls, line.estimated_calls, line.amount] != [0; 3]));
-    lines.sort_by_key(|line| std::cmp::Reverse((line.amount, line.calls + line.estimated_calls)));
-    lines
-}
-
-/// The arcs of each function, by the one that `end` picks.
-pub fn grouped_by(arcs: &[Arc], functions: usize, end: impl Fn(&Arc) -> Option<usize>) -> Vec<Vec<Arc>> {
-    let mut groups = vec![Vec::new(); functions];
-    arcs.iter().filter_map(|arc| Some((end(arc)?, *arc))).for_each(|(function, arc)| groups[function].push(arc));
-    groups
+    let mut arcs =
+        Vec::from_iter(arcs.into_values().filter(|arc| [arc.calls, arc.estimated_calls, arc.amount] != [0; 3]));
+    arcs.sort_by_key(|arc| std::cmp::Reverse((arc.amount, arc.calls + arc.estimated_calls)));
+    arcs
 }
 
 #[cfg(test)]
@@ -164,9 +142,9 @@ mod tests {
         thread.untimed.pop();
         thread.nodes.push(Node { parent: Some(1), function: 3, calls: 200, ..Node::default() });
         thread.samples[3..6].iter_mut().for_each(|own| own.node = Some(2));
-        let lines = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
+        let arcs = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
         let into_inner =
-            lines.iter().filter(|line| line.callee == 3).map(|line| (line.caller, line.calls, line.estimated_calls));
+            arcs.iter().filter(|arc| arc.callee == 3).map(|arc| (arc.caller, arc.calls, arc.estimated_calls));
         assert_eq!(Vec::from_iter(into_inner), [(Some(2), 0, 200)]);
     }
 
@@ -175,8 +153,8 @@ mod tests {
         let mut sample = profiler_report::examples::sampled();
         let inner = sample.sampling.addresses[2].frames[0].clone();
         sample.sampling.addresses[2].frames.insert(0, inner);
-        let lines = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
-        let into_inner = lines.iter().filter(|line| line.callee == 3).map(|line| (line.caller, line.estimated_calls));
+        let arcs = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
+        let into_inner = arcs.iter().filter(|arc| arc.callee == 3).map(|arc| (arc.caller, arc.estimated_calls));
         assert_eq!(Vec::from_iter(into_inner), [(Some(2), 0)]);
     }
 
@@ -184,7 +162,7 @@ mod tests {
     fn recursion_has_arcs_of_its_own_and_counts_once() {
         let mut sample = profile(&[("a", 6, 1), ("a;b", 2, 2), ("a;b;a", 3, 4), ("a;b;a;b", 4, 8)]);
         sample.threads[0].nodes[0].recursive_calls = 5;
-        let figures = |arc: Arc| (arc.caller, arc.callee, arc.calls, arc.ns, arc.outermost[0]);
+        let figures = |arc: Arc| (arc.caller, arc.callee, arc.calls, arc.amount, arc.outermost[0]);
         let expected = [(Some(0), 0, 5, 0, 0), (None, 0, 1, 15, 15), (Some(0), 1, 6, 14, 14), (Some(1), 0, 3, 12, 0)];
         assert_eq!(arcs(&sample.threads[0], 2).into_iter().map(figures).collect::<Vec<_>>(), expected);
     }

@@ -61,12 +61,9 @@ pub fn apply(profile: &mut Profile, chosen: &[usize]) {
         sampling.addresses.extend((!frames.is_empty()).then_some(Address { module: 0, offset: 0, frames }));
     }
     for thread in &mut threads {
-        let stacks = thread
-            .samples
-            .iter_mut()
-            .map(|own| &mut own.stack)
-            .chain(thread.waits.iter_mut().map(|own| &mut own.stack));
-        stacks.chain(thread.blocks.iter_mut().flat_map(|own| &mut own.stack)).for_each(|stack| *stack += first);
+        thread.samples.iter_mut().for_each(|own| own.stack += first);
+        thread.waits.iter_mut().for_each(|own| own.stack += first);
+        thread.blocks.iter_mut().flat_map(|own| &mut own.stack).for_each(|stack| *stack += first);
     }
     profile.threads = threads;
     // Single calls and futures have no paths, so they are known to be under the focus only if all are.

@@ -1,6 +1,6 @@
 //! What each line of a function's source costs.
 
-use profiler_report::{Function, Kind, Measure, Profile, ranked};
+use profiler_report::{Blocks, Function, Kind, Measure, Profile, Sample, ranked};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// A function that is longer than this is shown only where it has costs.
@@ -37,21 +37,14 @@ pub fn amounts(profile: &Profile, measure: Measure) -> Vec<(Place, u64)> {
     let mut all = Vec::new();
     for (index, thread) in profile.threads.iter().enumerate() {
         let at = |node, stack, is_kernels| Place { thread: index, node, stack, is_kernels };
+        let of_sample = |own: &Sample| (at(own.node, own.stack, own.is_kernels()), own.ns);
+        let of_blocks = |own: &Blocks| Some((at(own.node, own.stack?, false), own.figure(measure)));
+        let waits = thread.waits.iter().filter(|own| !profile.is_idle(thread, own));
         match measure {
             Measure::Elapsed => {}
-            Measure::Cpu => all.extend(
-                profile.usable_samples_of(thread).map(|own| (at(own.node, own.stack, own.is_kernels()), own.ns)),
-            ),
-            Measure::Wait => {
-                let waits = thread.waits.iter().filter(|own| !profile.is_idle(thread, own));
-                all.extend(waits.map(|own| (at(own.node, own.stack, false), own.ns)));
-            }
-            _ => all.extend(
-                thread
-                    .all_blocks()
-                    .iter()
-                    .filter_map(|own| Some((at(own.node, own.stack?, false), own.figure(measure)))),
-            ),
+            Measure::Cpu => all.extend(profile.usable_samples_of(thread).map(of_sample)),
+            Measure::Wait => all.extend(waits.map(|own| (at(own.node, own.stack, false), own.ns))),
+            _ => all.extend(thread.all_blocks().iter().filter_map(of_blocks)),
         }
     }
     all.retain(|own| own.1 > 0);

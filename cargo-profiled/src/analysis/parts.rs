@@ -1,9 +1,9 @@
 //! A profile taken apart by thread or process.
 
 use profiler_report::text::{grouped, printable};
-use profiler_report::{Function, Profile, Thread};
+use profiler_report::{Function, Interner, Profile, Thread};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// Adds printable `words` to those that say which part of the run `profile` is.
 pub fn narrow(profile: &mut Profile, words: &str) {
@@ -66,18 +66,10 @@ fn subset(profile: &Profile, mut threads: Vec<Thread>, words: &str) -> Profile {
         ..Profile::default()
     };
     narrow(&mut part, words);
-    let (mut functions, mut new_index) = (Vec::new(), HashMap::new());
-    part.renumber(|old| {
-        *new_index.entry(old).or_insert_with(|| {
-            functions.push(Function {
-                durations: Default::default(),
-                futures: Default::default(),
-                ..profile.functions[old].clone()
-            });
-            functions.len() - 1
-        })
-    });
-    Profile { functions, ..part }
+    let mut seen = Interner::default();
+    part.renumber(|function| seen.index(function));
+    let bare = |own: &Function| Function { durations: Default::default(), futures: Default::default(), ..own.clone() };
+    Profile { functions: seen.list().into_iter().map(|index| bare(&profile.functions[index])).collect(), ..part }
 }
 
 #[cfg(test)]

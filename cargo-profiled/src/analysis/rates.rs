@@ -1,7 +1,7 @@
 //! What a running program has done between two versions of its profile.
 
 use crate::saved::matching::share_functions;
-use profiler_report::{Measure, Profile, Summary, Thread, labels};
+use profiler_report::{Measure, Profile, Summary, labels};
 use std::collections::{HashMap, HashSet};
 
 pub struct Interval {
@@ -24,9 +24,7 @@ pub fn interval(
     share_functions(&mut earlier, &mut later);
     let [before, now] = [&mut earlier, &mut later].map(|profile| {
         let first = profile.processes.first().copied();
-        profile
-            .threads
-            .retain(|thread: &Thread| first == Some(thread.process) || !other_processes.contains(&thread.process));
+        profile.threads.retain(|own| first == Some(own.process) || !other_processes.contains(&own.process));
         let amounts = match measure {
             Measure::Elapsed => return profile.summaries(),
             Measure::Wait => profile.waiting().stalled_ns,
@@ -55,15 +53,11 @@ pub fn per_second<'a>(intervals: &[&'a Interval], measure: Measure) -> Vec<(&'a 
     for interval in intervals {
         let per_second = |amount: u64| amount as f64 * 1e9 / interval.ns.max(1) as f64;
         for (label, ns, calls) in interval.rows.iter().filter(|row| row.1 > Some(0) || row.2 > Some(0)) {
-            let sum = sums.entry(label).or_default();
-            *sum = (
-                ns.map(|ns| {
-                    sum.0.unwrap_or(0).saturating_add(if is_level(measure) { ns } else { per_second(ns) as u64 })
-                })
-                .or(sum.0),
-                // No sum with an unknown count is a number.
-                sum.1 + calls.map_or(f64::NAN, per_second),
-            );
+            let (amount_sum, calls_sum) = sums.entry(label).or_default();
+            let amount = ns.map(|own| if is_level(measure) { own } else { per_second(own) as u64 });
+            *amount_sum = amount.map(|own| own.saturating_add(amount_sum.unwrap_or(0))).or(*amount_sum);
+            // No sum with an unknown count is a number.
+            *calls_sum += calls.map_or(f64::NAN, per_second);
         }
     }
     let mut rows = Vec::from_iter(sums);

@@ -1,6 +1,8 @@
 //! Standing between the user and a child process without changing how either sees the other.
 
 #[cfg(unix)]
+pub mod fork;
+#[cfg(unix)]
 mod relay;
 
 use anyhow::{Context, Result};
@@ -45,30 +47,10 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     std::process::exit(status.code().unwrap_or(1))
 }
 
-#[cfg(target_os = "linux")]
-pub use relay::close_all_but;
 #[cfg(unix)]
 pub use relay::with_signals_blocked;
 
 #[cfg(windows)]
 pub fn with_signals_blocked<T>(work: impl FnOnce(()) -> T) -> T {
     work(())
-}
-
-/// Has `work` done by a process in a session of its own, and returns its id. It must need no lock that another thread may have.
-#[cfg(target_os = "linux")]
-pub fn detach(work: impl FnOnce()) -> Option<rustix::process::Pid> {
-    use std::os::fd::AsRawFd;
-    let nothing = std::fs::File::options().read(true).write(true).open("/dev/null").ok()?;
-    // SAFETY: a fork keeps the allocator usable. The child never returns.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            libc::setsid();
-            (0..3).for_each(|stream| _ = libc::dup2(nothing.as_raw_fd(), stream));
-            work();
-            libc::_exit(0);
-        }
-        rustix::process::Pid::from_raw(child.max(0))
-    }
 }

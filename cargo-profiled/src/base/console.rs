@@ -17,16 +17,21 @@ pub fn colour_choice() -> String {
     COLOUR.get().cloned().or_else(|| std::env::var(COLOUR_VARIABLE).ok()).unwrap_or_default()
 }
 
-pub struct Stdout;
-pub struct Stderr;
+#[derive(PartialEq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+pub use Stream::{Stderr, Stdout};
 
-impl Console for Stdout {
+impl Console for Stream {
     fn is_terminal(&self) -> bool {
-        io::stdout().is_terminal()
+        if *self == Stdout { io::stdout().is_terminal() } else { io::stderr().is_terminal() }
     }
 
     fn columns(&self) -> Option<usize> {
-        terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+        let size = if *self == Stdout { terminal_size_of(io::stdout()) } else { terminal_size_of(io::stderr()) };
+        size.map(|(width, _)| width.0.into())
     }
 
     fn colour_choice(&self) -> String {
@@ -34,7 +39,7 @@ impl Console for Stdout {
     }
 
     fn print(&self, text: &str) -> io::Result<()> {
-        write_to_stdout(text.as_bytes())
+        if *self == Stdout { write_to_stdout(text.as_bytes()) } else { io::stderr().write_all(text.as_bytes()) }
     }
 }
 
@@ -43,24 +48,6 @@ fn write_to_stdout(bytes: &[u8]) -> io::Result<()> {
     match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
-    }
-}
-
-impl Console for Stderr {
-    fn is_terminal(&self) -> bool {
-        io::stderr().is_terminal()
-    }
-
-    fn columns(&self) -> Option<usize> {
-        terminal_size_of(io::stderr()).map(|(width, _)| width.0.into())
-    }
-
-    fn colour_choice(&self) -> String {
-        colour_choice()
-    }
-
-    fn print(&self, text: &str) -> io::Result<()> {
-        io::stderr().write_all(text.as_bytes())
     }
 }
 

@@ -9,7 +9,7 @@ pub mod wrapper;
 
 use crate::workspace::{Job, Workspace};
 use anyhow::{Context, Result};
-use runtime::{Build, Extent};
+use runtime::Extent;
 use session::Session;
 use std::env;
 use std::ffi::OsString;
@@ -20,24 +20,21 @@ use std::process::Command;
 pub fn command(job: &Job, workspace: &Workspace, extent: Extent, scratch: &Path) -> Result<Command> {
     let configured = cargo_config2::Config::load().context("cannot read cargo's configuration")?.build;
     let (tool, outer) = (env::current_exe()?, Session::inherited());
-    let rustc = configured.rustc.unwrap_or("rustc".into());
     let is_offline = job.has_flag(&["--offline", "--frozen"]);
-    let directory = env::current_dir()?;
-    let host = Build { rustc: &rustc, target: None, has_shared_musl: false, extent, directory: &directory, is_offline };
-    host.ensure_with_note(job.has_flag(&["-q", "--quiet"]))?;
     // Under another run of the tool, these may name that.
     let users = |program: Option<_>, outer| if program.as_ref() == Some(&tool) { outer } else { program };
     let session = Session {
         wrapper: users(configured.rustc_wrapper, outer.as_ref().and_then(|outer| outer.wrapper.clone())),
         rustdoc: users(configured.rustdoc, outer.map(|outer| outer.rustdoc)).unwrap_or("rustdoc".into()),
-        rustc,
+        rustc: configured.rustc.unwrap_or("rustc".into()),
         extent,
         is_offline,
-        directory,
+        directory: env::current_dir()?,
         target_directory: workspace.target_directory.clone(),
         outcomes: outcomes::directory(workspace),
         scratch: scratch.into(),
     };
+    session.build(&session.rustc, None, &Default::default()).ensure(job.has_flag(&["-q", "--quiet"]))?;
 
     let settings = [
         ("rustc-wrapper", "RUSTC_WRAPPER", Some(tool.clone())),
@@ -48,9 +45,8 @@ pub fn command(job: &Job, workspace: &Workspace, extent: Extent, scratch: &Path)
     let mut command = job.command(&[]);
     if let Job::Other(_) = job {
         command.envs(settings.map(|(_, variable, path)| (variable, path)));
-        command
-            .env("CARGO_TARGET_DIR", &workspace.target_directory)
-            .envs(is_offline.then_some(("CARGO_NET_OFFLINE", "true")));
+        command.env("CARGO_TARGET_DIR", &workspace.target_directory);
+        command.envs(is_offline.then_some(("CARGO_NET_OFFLINE", "true")));
     } else {
         // Variables would also reach any cargo that a test or the program runs, which is to work as it always does.
         let mut arguments: Vec<OsString> = vec!["--target-dir".into(), workspace.target_directory.clone().into()];

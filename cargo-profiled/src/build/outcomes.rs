@@ -16,18 +16,10 @@ pub fn note(directory: &Path, selection: &(String, String), unit: &str, failure:
     fs::write(directory.join(digest(unit)), failure)
 }
 
-pub struct Outcomes {
-    pub any_succeeded: bool,
-    /// Why one did not.
-    pub failure: Option<String>,
-}
-
-pub fn read(workspace: &Workspace, selections: &[(String, String)]) -> Outcomes {
+/// Whether any crate got its probes, and why one did not.
+pub fn read(workspace: &Workspace, selections: &[(String, String)]) -> (bool, Option<String>) {
     let entries =
         selections.iter().flat_map(|selection| fs::read_dir(directory(workspace).join(digest(selection)))).flatten();
     let all = Vec::from_iter(entries.flatten().flat_map(|entry| fs::read_to_string(entry.path())));
-    Outcomes {
-        any_succeeded: all.iter().any(String::is_empty),
-        failure: all.into_iter().filter(|cause| !cause.is_empty()).min(),
-    }
+    (all.iter().any(String::is_empty), all.into_iter().filter(|cause| !cause.is_empty()).min())
 }

@@ -80,36 +80,20 @@ pub struct Build<'a> {
 }
 
 impl Build<'_> {
-    /// Makes sure that there is such a build.
-    pub fn ensure_with_note(self, is_quiet: bool) -> Result<()> {
-        if !is_quiet && !self.place(&self.version()?)?.exists() {
-            say("note", "building the profiler's runtime, once for this compiler");
-        }
-        self.ensure().map(drop)
-    }
-
-    fn version(&self) -> Result<String> {
+    /// Finds the build in the user's cache, or makes it, and says so unless it `is_quiet`.
+    pub fn ensure(&self, is_quiet: bool) -> Result<Runtime> {
         let output = Command::new(self.rustc).arg("-vV").output();
-        Ok(String::from_utf8_lossy(&output.with_context(|| format!("cannot run {}", self.rustc.display()))?.stdout)
-            .into())
-    }
-
-    fn place(&self, version: &str) -> Result<PathBuf> {
+        let output = output.with_context(|| format!("cannot run {}", self.rustc.display()))?;
+        let version = String::from_utf8_lossy(&output.stdout);
         let cache = dirs::cache_dir().context("there is no cache directory for the profiler's runtime: set HOME")?;
-        let target = self.target.unwrap_or(host(version)?);
-        Ok(cache
-            .join("cargo-profiled")
-            .join(digest((version, target, self.has_shared_musl, version_variable(self.extent))))
-            .join("runtime"))
-    }
-
-    /// Finds the build in the user's cache, or makes it.
-    pub fn ensure(&self) -> Result<Runtime> {
-        let version = self.version()?;
-        let place = self.place(&version)?;
+        let host =
+            version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc does not name its host")?;
+        let name = digest((&version, self.target.unwrap_or(host), self.has_shared_musl, version_variable(self.extent)));
+        let place = cache.join("cargo-profiled").join(name).join("runtime");
         if !place.exists() {
+            (!is_quiet).then(|| say("note", "building the profiler's runtime, once for this compiler"));
             let context = || format!("cannot build the profiler's runtime in {}", place.display());
-            self.make(&place, host(&version)?).with_context(context)?;
+            self.make(&place, host).with_context(context)?;
         }
         Ok(Runtime(place))
     }
@@ -172,12 +156,8 @@ impl Build<'_> {
         cargo.args(["--features", feature, "--target", target]).args(self.is_offline.then_some("--offline"));
         cargo.arg("--manifest-path").arg(work.join("profiler-rt/Cargo.toml"));
         if target == host && target.ends_with("linux-gnu") {
-            cargo.args([
-                "--crate-type=rlib,dylib",
-                "--",
-                "-Cprefer-dynamic",
-                &format!("-Clink-arg=-Wl,-soname,{STEM}.so"),
-            ]);
+            cargo.args(["--crate-type=rlib,dylib", "--", "-Cprefer-dynamic"]);
+            cargo.arg(format!("-Clink-arg=-Wl,-soname,{STEM}.so"));
         }
         cargo.env("RUSTC", self.rustc).env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
         let flags = RUSTFLAGS.to_owned() + if self.has_shared_musl { "\x1f-Ctarget-feature=-crt-static" } else { "" };
@@ -195,10 +175,6 @@ impl Build<'_> {
         let artifact = |message| if let Message::CompilerArtifact(artifact) = message { Some(artifact) } else { None };
         Ok(Message::parse_stream(&output.stdout[..]).flatten().filter_map(artifact).collect())
     }
-}
-
-fn host(version: &str) -> Result<&str> {
-    version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc does not name its host")
 }
 
 /// Copies what programs need of `artifacts` to `draft`.

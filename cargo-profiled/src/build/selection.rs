@@ -2,7 +2,7 @@
 
 use crate::workspace::{Workspace, crate_spelling};
 use anyhow::{Context, Result, bail};
-use cargo_metadata::Package;
+use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::env;
@@ -58,11 +58,10 @@ impl CodeOptions {
     /// The variables that say which packages to instrument, and how. A build that `is_plain` has no probes, so
     /// there is nothing to skip in it, and each of its programs must be made to sample.
     pub fn selections(&self, workspace: &Workspace, is_plain: bool) -> Result<Vec<(String, String)>> {
-        let is_named = |package: &Package, name: &String| is_called(package, name) || has_crate(package, name);
+        let Metadata { packages, workspace_members, .. } = &workspace.metadata;
+        let is_known = |name: &String| packages.iter().any(|own| is_called(own, name) || has_crate(own, name));
         for (option, names) in [("--with-crate", &self.with_crate), ("--skip-crate", &self.skip_crate)] {
-            if let Some(unknown) =
-                names.iter().find(|name| !workspace.metadata.packages.iter().any(|package| is_named(package, name)))
-            {
+            if let Some(unknown) = names.iter().find(|name| !is_known(name)) {
                 bail!("{option} {unknown}: this project has no such package or crate");
             }
         }
@@ -71,30 +70,21 @@ impl CodeOptions {
 
         let skipped_crates = if is_plain { &[][..] } else { &self.skip_crate };
         let mut selections: BTreeMap<String, Selection> = BTreeMap::new();
-        for package in &workspace.metadata.packages {
+        for package in packages.iter().filter(|package| !OWN_PACKAGES.contains(&package.name.as_str())) {
             // A package's first target is its library, whose name may differ from its own.
-            let is_wanted = |name: &String| {
-                is_called(package, name) || package.targets.first().is_some_and(|library| library.name == *name)
-            };
-            let is_chosen =
-                workspace.metadata.workspace_members.contains(&package.id) || self.with_crate.iter().any(is_wanted);
-            if is_chosen
-                && !skipped_crates.iter().any(|name| is_called(package, name))
-                && !OWN_PACKAGES.contains(&package.name.as_str())
-            {
-                let selection =
-                    selections.entry(Selection::variable_name(&package.name)).or_insert_with(|| Selection {
-                        directories: Vec::new(),
-                        skipped_crates: skipped_crates
-                            .iter()
-                            .filter(|name| has_crate(package, name))
-                            .map(|name| crate_spelling(name))
-                            .collect(),
-                        skipped_paths: skipped_paths.clone(),
-                        counts_allocations: self.alloc && !is_plain,
-                        skips_tests: self.skip_tests,
-                        is_plain,
-                    });
+            let library = package.targets.first().map(|target| &target.name);
+            let is_wanted = |name: &String| is_called(package, name) || library == Some(name);
+            let is_chosen = workspace_members.contains(&package.id) || self.with_crate.iter().any(is_wanted);
+            if is_chosen && !skipped_crates.iter().any(|name| is_called(package, name)) {
+                let skipped_crates = skipped_crates.iter().filter(|name| has_crate(package, name));
+                let selection = selections.entry(Selection::variable_name(&package.name)).or_insert(Selection {
+                    directories: Vec::new(),
+                    skipped_crates: skipped_crates.map(|name| crate_spelling(name)).collect(),
+                    skipped_paths: skipped_paths.clone(),
+                    counts_allocations: self.alloc && !is_plain,
+                    skips_tests: self.skip_tests,
+                    is_plain,
+                });
                 selection.directories.extend(package.manifest_path.parent().map(PathBuf::from));
             }
         }

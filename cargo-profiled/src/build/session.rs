@@ -44,20 +44,17 @@ impl Session {
             || env::var_os("CARGO_TARGET_DIR").map(PathBuf::from).is_some_and(is_inside)
     }
 
+    pub fn build<'a>(&'a self, rustc: &'a Path, target: Option<&'a str>, mark: &Mark) -> Build<'a> {
+        let &Session { extent, ref directory, is_offline, .. } = self;
+        Build { rustc, target, has_shared_musl: mark.has_shared_musl, extent, directory, is_offline }
+    }
+
     /// The runtime for a compiler and a target. One that cannot be built is tried only once in a run.
     pub fn runtime(&self, rustc: &Path, target: Option<&str>, mark: &Mark) -> Result<Runtime> {
         let failure = self.scratch.join(format!("failure-{}", digest((rustc, target))));
         if let Ok(cause) = fs::read_to_string(&failure) {
             bail!(cause);
         }
-        let build = Build {
-            rustc,
-            target,
-            has_shared_musl: mark.has_shared_musl,
-            extent: self.extent,
-            directory: &self.directory,
-            is_offline: self.is_offline,
-        };
-        build.ensure().inspect_err(|error| _ = fs::write(failure, format!("{error:#}")))
+        self.build(rustc, target, mark).ensure(true).inspect_err(|error| _ = fs::write(failure, format!("{error:#}")))
     }
 }

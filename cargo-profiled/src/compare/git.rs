@@ -56,8 +56,3 @@ pub fn run(git: &mut Command) -> Result<Vec<u8>> {
     }
     Ok(output.stdout)
 }
-
-/// The rest of an entry that starts with `mark`.
-pub fn marked<'a>(entry: &'a Path, mark: &str) -> Option<&'a Path> {
-    Some(Path::new(OsStr::from_bytes(entry.as_os_str().as_bytes().strip_prefix(mark.as_bytes())?)))
-}

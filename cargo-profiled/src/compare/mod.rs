@@ -73,7 +73,7 @@ impl Compare {
         let measured = self.measure();
         progress("");
         // Only now that its processes are gone, as a browser that this opens is to stay.
-        measured?.map_or(Ok(ExitCode::from(2)), |(profiles, plain)| self.outputs.deliver(profiles, plain))
+        measured?.map_or(Ok(ExitCode::from(2)), |(profiles, plain)| self.outputs.deliver(profiles, Some(plain), None))
     }
 
     /// `None` if cargo has said what is wrong with the project.
@@ -84,10 +84,7 @@ impl Compare {
             "name a revision first, as in `cargo profiled compare HEAD`, or give settings with --old or --new"
         );
         let job = Job::Other(self.arguments[usize::from(name.is_some())..].into());
-        let target = job.option("--target-dir").map(|(_, path)| path);
-        let Ok(workspace) = Workspace::load(&job.project_arguments(), target.as_deref(), false)? else {
-            return Ok(None);
-        };
+        let Ok(workspace) = Workspace::load(&job, false)? else { return Ok(None) };
         let builds = workspace.own_directory().join("compared");
         fs::create_dir_all(&builds).with_context(|| format!("cannot create {}", builds.display()))?;
         let lock = File::create(builds.join("lock"))?;

@@ -86,13 +86,10 @@ impl<'a> Revision<'a> {
 
         if ignored.bring(of_original, of_copy)? {
             // As `git checkout` would, so that what the working tree's build has generated is generated anew.
-            for path in
-                of_original.list(&["diff", "-z", "--name-only", "--no-renames", "--no-relative", commit, "--"])?
-            {
-                let path = copy.join(path);
-                if !path.is_symlink() && path.is_file() {
-                    File::open(path)?.set_modified(SystemTime::now())?;
-                }
+            let changed =
+                of_original.list(&["diff", "-z", "--name-only", "--no-renames", "--no-relative", commit, "--"])?;
+            for path in changed.iter().map(|path| copy.join(path)).filter(|path| !path.is_symlink() && path.is_file()) {
+                File::open(path)?.set_modified(SystemTime::now())?;
             }
         }
         for entry in of_copy.list(&["ls-tree", "-r", "-z", commit])? {
@@ -112,13 +109,12 @@ impl<'a> Revision<'a> {
 
     /// One of `files` that is really the working tree's, as an absolute path to it makes it.
     pub fn of_working_tree(&self, files: &[PathBuf]) -> Result<Option<PathBuf>> {
-        let inside =
-            Vec::from_iter(files.iter().flat_map(fs::canonicalize).filter(|file| file.starts_with(&self.original)));
+        let real = files.iter().flat_map(fs::canonicalize);
+        let inside = HashSet::<PathBuf>::from_iter(real.filter(|file| file.starts_with(&self.original)));
         if inside.is_empty() {
             return Ok(None);
         }
         let tracked = self.git().list(&["ls-files", "-z", "--recurse-submodules"])?;
-        let inside = HashSet::<PathBuf>::from_iter(inside);
         Ok(tracked.into_iter().find(|file| inside.contains(&self.original.join(file))))
     }
 

@@ -124,8 +124,6 @@ pub fn measured(command: &mut Command) -> Result<(ExitStatus, Usage)> {
     let elapsed_ns = start.elapsed().as_nanos() as f64;
     let cpu_ns =
         [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 * 1e9 + time.tv_usec as f64 * 1e3).sum();
-    Ok((
-        status,
-        [cpu_ns, elapsed_ns, usage.ru_maxrss as f64 * if cfg!(target_vendor = "apple") { 1.0 } else { 1024.0 }],
-    ))
+    let peak_bytes = usage.ru_maxrss as f64 * if cfg!(target_vendor = "apple") { 1.0 } else { 1024.0 };
+    Ok((status, [cpu_ns, elapsed_ns, peak_bytes]))
 }

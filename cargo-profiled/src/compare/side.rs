@@ -6,7 +6,7 @@ use super::invocation::{Invocation, Recorder};
 use super::revision::Revision;
 use crate::base::digest;
 use crate::workspace::{self, Job};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use std::ffi::OsString;
@@ -128,12 +128,9 @@ impl<'a> Side<'a> {
         let recorder = Recorder::attach(self.group, cargo, triple.as_deref());
         let recorder = recorder.with_context(|| format!("{} cannot be run", self.name))?;
         self.check(&cargo.output().context("cannot run cargo")?)?;
-        let mut invocation = match <[_; 1]>::try_from(recorder.invocations()?) {
-            Ok([only]) => only,
-            Err(all) => {
-                bail!("{} has {} programs: choose one with --bin, --example, --test or --bench", self.name, all.len())
-            }
-        };
+        let [mut invocation] = <[_; 1]>::try_from(recorder.invocations()?).map_err(|all| {
+            anyhow!("{} has {} programs: choose one with --bin, --example, --test or --bench", self.name, all.len())
+        })?;
         // Its arguments are to name the same files for both sides. A test starts in its package.
         if self.subcommand() == "run" {
             invocation.directory = here.clone().into();
@@ -163,11 +160,8 @@ impl<'a> Side<'a> {
             bail!("{} does not build: {error}{}", self.name, hint.unwrap_or_default());
         }
         if let Some(file) = self.revision.map(|revision| revision.of_working_tree(&sources)).transpose()?.flatten() {
-            bail!(
-                "{} would be built with the working tree's {}: make the path to it relative",
-                self.name,
-                file.display()
-            );
+            let (name, file) = (&self.name, file.display());
+            bail!("{name} would be built with the working tree's {file}: make the path to it relative");
         }
         Ok(())
     }

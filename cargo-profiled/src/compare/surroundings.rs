@@ -1,10 +1,12 @@
 //! What a checkout of a revision has besides git's files: all that is outside the repository, and what git ignores in it.
 
-use super::git::{self, Git};
+use super::git::Git;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -87,8 +89,9 @@ impl Ignored {
             (original.list(&status)?, HashSet::<PathBuf>::from_iter(copy.list(&["ls-files", "-z"])?));
         // Without one of its own, the revision is to have the same dependencies.
         let lock_file = self.lock_file.strip_prefix(original.directory).map(Path::to_owned);
-        let entries =
-            lock_file.iter().map(AsRef::as_ref).chain(status.iter().filter_map(|own| git::marked(own, "!! ")));
+        // Each entry starts with its state, as in `!! path`.
+        let ignored = status.iter().filter_map(|own| own.as_os_str().as_bytes().strip_prefix(b"!! "));
+        let entries = lock_file.iter().map(AsRef::as_ref).chain(ignored.map(|path| Path::new(OsStr::from_bytes(path))));
         let mut wanted = BTreeMap::from_iter(entries.flat_map(|entry| self.twins(original.directory, entry)));
         wanted.retain(|path, _| !path.ancestors().any(|own| tracked.contains(own)));
 

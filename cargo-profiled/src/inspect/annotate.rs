@@ -51,12 +51,8 @@ impl Annotate {
         grid.name_selection(&profile.selection);
         for (position, (function, lines)) in listings.into_iter().enumerate() {
             (position > 0).then(|| grid.text(""));
-            let calls = profile.calls_phrase(&summaries[function]);
-            grid.text(format!(
-                "{}: {calls}, {} with its callees",
-                labels[function],
-                about(&time(cpu.total_ns[function]))
-            ));
+            let (calls, total) = (profile.calls_phrase(&summaries[function]), about(&time(cpu.total_ns[function])));
+            grid.text(format!("{}: {calls}, {total} with its callees", labels[function]));
             grid.columns(&[]);
             for (position, own) in instances[function].iter().enumerate() {
                 (position == 0).then(|| grid.heading(["self", "total"], "instantiation"));
@@ -90,10 +86,8 @@ fn write(grid: &mut Grid, function: &Function, lines: Lines, calls: &[LineCost],
     for (line, times) in shown.range(1..).chain(shown.range(..1)) {
         let cells = times.map(|ns| if ns == 0 { String::new() } else { rough_duration(ns, sample_ns) });
         let costs = || calls.iter().filter(|own| own.line == *line);
-        let call = costs()
-            .filter_map(|own| own.call.as_ref())
-            .find(|call| call.1 >= times[0] / 2)
-            .map(|(name, _)| format!("in {}", printable(name)));
+        let call = costs().filter_map(|own| own.call.as_ref()).find(|call| call.1 >= times[0] / 2);
+        let call = call.map(|(name, _)| format!("in {}", printable(name)));
         let whole = |own: &LineCost| LineCost { ns: times[0], kernel_ns: Some(times[2]), ..own.clone() };
         let on_line = costs().max_by_key(|own| own.kernel_ns).map(whole);
         let kernel = on_line.as_ref().and_then(|own| own.kernel_words(sample_ns));

@@ -3,7 +3,7 @@
 use super::figures;
 use super::input::{self, ClockChoice, Input};
 use super::selection::Selection;
-use crate::analysis::arcs::{self, Line};
+use crate::analysis::arcs::{self, Arc};
 use crate::base::console;
 use anyhow::Result;
 use profiler_report::grid::Grid;
@@ -40,12 +40,8 @@ impl Callers {
         self.selection.apply(&mut profile)?;
         if self.json {
             let extended = profile.on(clock);
-            return figures::print(&figures::callers(
-                &profile,
-                &extended,
-                clock,
-                &chosen(&profile, &extended, self.name.as_deref())?,
-            ));
+            let chosen = chosen(&profile, &extended, self.name.as_deref())?;
+            return figures::print(&figures::callers(&profile, &extended, clock, &chosen));
         }
         console::show(&render(&profile, clock, self.name.as_deref())?)
     }
@@ -68,14 +64,14 @@ fn shown(measure: Measure, amount: u64, sample_ns: f64) -> String {
 }
 
 /// The calls of an arc and its amount.
-fn cells(line: &Line, measure: Measure, sample_ns: f64) -> [String; 2] {
-    let calls = match (line.calls, line.estimated_calls) {
+fn cells(arc: &Arc, measure: Measure, sample_ns: f64) -> [String; 2] {
+    let calls = match (arc.calls, arc.estimated_calls) {
         (0, 0) => "?".into(),
         (calls, 0) => grouped(calls),
         (calls, more) => format!("~{}", roughly(calls + more, 2)),
     };
-    let has_none = line.caller == Some(line.callee) || measure == Measure::Elapsed && line.calls + line.amount == 0;
-    [calls, if has_none { String::new() } else { shown(measure, line.amount, sample_ns) }]
+    let has_none = arc.caller == Some(arc.callee) || measure == Measure::Elapsed && arc.calls + arc.amount == 0;
+    [calls, if has_none { String::new() } else { shown(measure, arc.amount, sample_ns) }]
 }
 
 pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<Grid> {
@@ -86,15 +82,15 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<G
     chosen.sort_by_key(|&function| Reverse((summaries[function].total, summaries[function].calls)));
     let (mut callers, mut callees) = (vec![Vec::new(); labels.len()], vec![Vec::new(); labels.len()]);
     let sampled = arcs::sampled(profile);
-    for line in arcs::estimated(profile, &sampled, &extended) {
-        callers[line.callee].push(line);
-        line.caller.filter(|&caller| caller != line.callee).inspect(|&caller| callees[caller].push(line));
+    for arc in arcs::estimated(profile, &sampled, &extended) {
+        callers[arc.callee].push(arc);
+        arc.caller.filter(|&caller| caller != arc.callee).inspect(|&caller| callees[caller].push(arc));
     }
 
     let estimates = profile.estimates();
     let sample_ns = estimates.sample_ns();
     let time = |amount: u64| shown(clock, amount, sample_ns);
-    let cells = |direction: &str, line: &Line| [direction.to_owned()].into_iter().chain(cells(line, clock, sample_ns));
+    let cells = |direction: &str, arc: &Arc| [direction.to_owned()].into_iter().chain(cells(arc, clock, sample_ns));
     let mut grid = Grid::default();
     grid.name_selection(&profile.selection);
     for (position, &function) in chosen.iter().enumerate() {
@@ -111,22 +107,18 @@ pub fn render(profile: &Profile, clock: Measure, name: Option<&str>) -> Result<G
         let mark = own.filter(|_| clock == Measure::Elapsed).map_or("", Summary::mark);
         (position > 0).then(|| grid.text(""));
         grid.text(format!("{}: {calls}, {times}{mark}", labels[function]));
-        for line in &callers[function] {
-            let caller = if line.caller == Some(function) {
-                "itself"
-            } else {
-                line.caller.map_or("(outside timed code)", |caller| &labels[caller])
-            };
-            grid.row(cells("  called by", line), caller);
+        for arc in &callers[function] {
+            let name = |caller: usize| if caller == function { "itself" } else { &labels[caller] };
+            grid.row(cells("  called by", arc), arc.caller.map_or("(outside timed code)", name));
         }
         let unplaced = own.map_or(0, |own| own.calls - own.placed_calls);
-        if unplaced > 0 && callers[function].iter().all(|line| line.estimated_calls == 0) {
+        if unplaced > 0 && callers[function].iter().all(|arc| arc.estimated_calls == 0) {
             let is_recursive = sampled.recursive.contains(&function);
             let who = if is_recursive { "(itself and those above: only counted)" } else { "(unknown: only counted)" };
             grid.row(["  called by", &grouped(unplaced), ""], "").between(who, "");
         }
-        for line in &callees[function] {
-            grid.row(cells("calls", line), &labels[line.callee]);
+        for arc in &callees[function] {
+            grid.row(cells("calls", arc), &labels[arc.callee]);
         }
     }
     let is_sampled = profile.usable_samples().next().is_some();

@@ -12,11 +12,8 @@ pub fn print(value: &Value) -> Result<()> {
 }
 
 fn place(profile: &Profile, function: Option<usize>) -> Value {
-    json!(
-        function
-            .map(|index| &profile.functions[index])
-            .map(|own| json!({"name": own.name, "file": own.file, "line": own.line}))
-    )
+    let function = function.map(|index| &profile.functions[index]);
+    function.map_or(Value::Null, |own| json!({"name": own.name, "file": own.file, "line": own.line}))
 }
 
 pub fn report(profile: &Profile, filter: &str) -> Value {
@@ -74,10 +71,9 @@ pub fn report(profile: &Profile, filter: &str) -> Value {
 pub fn callers(profile: &Profile, extended: &Profile, clock: Measure, chosen: &[usize]) -> Value {
     let chosen = HashSet::<usize>::from_iter(chosen.iter().copied());
     let is_chosen = |function: Option<usize>| function.is_some_and(|function| chosen.contains(&function));
-    let all = arcs::estimated(profile, &arcs::sampled(profile), extended)
-        .into_iter()
-        .filter(|arc| is_chosen(arc.caller) || is_chosen(Some(arc.callee)));
-    let all = all.map(|arc| {
+    let mut all = arcs::estimated(profile, &arcs::sampled(profile), extended);
+    all.retain(|arc| is_chosen(arc.caller) || is_chosen(Some(arc.callee)));
+    let all = all.iter().map(|arc| {
         let calls = Some(arc.calls + arc.estimated_calls).filter(|&calls| calls > 0);
         json!({"caller": place(extended, arc.caller), "callee": place(extended, Some(arc.callee)), "calls": calls, "exact": arc.estimated_calls == 0 && arc.calls > 0, "ns": arc.amount})
     });

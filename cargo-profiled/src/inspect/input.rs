@@ -1,9 +1,8 @@
 //! Which profiles and functions a command is about.
 
 use crate::base::console;
-use crate::saved;
-use crate::saved::runs;
-use crate::workspace::Workspace;
+use crate::saved::{self, runs};
+use crate::workspace::{EARLIER_PROFILE, Job, Workspace};
 use anyhow::{Context, Result, bail};
 use profiler_report::shortening::{name_and_location, short_forms};
 use profiler_report::{Function, Measure, Profile, locations, pattern};
@@ -42,11 +41,7 @@ impl Input {
         let mut paths =
             first.into_iter().chain(if self.files.is_empty() { vec![latest()?] } else { self.files.clone() });
         // Each by itself, while its functions have the lines of its binary.
-        let load = |path: &Path| {
-            let mut profile = saved::read(path)?;
-            saved::resolve(&mut profile, &self.symbols);
-            anyhow::Ok(profile)
-        };
+        let load = |path: &Path| saved::read_resolved(path, &self.symbols);
         let first = load(&paths.next().context("no profile was named")?)?;
         paths.try_fold(first, |sum, path| {
             runs::add(sum, load(&path)?).with_context(|| format!("cannot add {}", path.display()))
@@ -70,16 +65,14 @@ impl ClockChoice {
 
 /// Where the project in the current directory has its latest run saved.
 pub fn latest_path() -> Result<PathBuf> {
-    let Ok(workspace) = Workspace::load(&[], None, false)? else {
-        bail!("outside a cargo project, name a saved profile")
-    };
-    Ok(workspace.latest_profile())
+    let workspace = Workspace::load(&Job::Other(Vec::new()), false)?.ok();
+    Ok(workspace.context("outside a cargo project, name a saved profile")?.latest_profile())
 }
 
 /// The same, if there has been a run.
 pub fn latest() -> Result<PathBuf> {
     let path = latest_path()?;
-    let earlier = path.with_file_name(crate::workspace::EARLIER_PROFILE);
+    let earlier = path.with_file_name(EARLIER_PROFILE);
     if !path.exists() && earlier.exists() {
         bail!("the latest run has left no profile; for an earlier one, name {}", earlier.display());
     }
@@ -144,11 +137,8 @@ pub fn qualify(profile: &Profile, measure: Measure) {
     distortion.inspect(|sentence| console::say("warning", sentence));
     if measure == Measure::Cpu {
         let cpu = profile.estimates();
-        cpu.missed_note()
-            .as_deref()
-            .into_iter()
-            .chain(cpu.inference_note())
-            .for_each(|note| console::say("note", note));
+        cpu.missed_note().inspect(|note| console::say("note", note));
+        cpu.inference_note().inspect(|note| console::say("note", note));
     }
 }
 

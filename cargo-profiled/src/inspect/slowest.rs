@@ -86,11 +86,8 @@ pub fn is_rare(profile: &Profile, function: usize, is_poll: bool) -> bool {
 
 /// When and where a call was.
 pub fn place(profile: &Profile, thread: &Thread, call: &SlowCall) -> String {
-    format!(
-        "from {} into the run, on thread `{}`",
-        duration(call.start_ns.saturating_sub(profile.start_ns)),
-        printable(&thread.name)
-    )
+    let start = duration(call.start_ns.saturating_sub(profile.start_ns));
+    format!("from {start} into the run, on thread `{}`", printable(&thread.name))
 }
 
 /// The notable shares of a call, each in words.

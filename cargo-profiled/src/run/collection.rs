@@ -75,7 +75,8 @@ impl Collection {
             Some((door, mut service)) => {
                 let show = |sum: Sum| self.follower.iter().zip(sum.finish()).for_each(|(own, profile)| own.1(profile));
                 let follower = self.follower.as_ref().map(|own| (own.0, &show as _));
-                let heir = heir::Heir::start(&mut service.mailbox, &self.rescue_paths);
+                let heir =
+                    (!self.rescue_paths.is_empty()).then(|| heir::start(&mut service.mailbox, &self.rescue_paths));
                 let status = service.during(door, follower, || run(command))??;
                 drop(heir);
                 let is_over = service.linger(door, service::GRACE);
@@ -112,8 +113,10 @@ impl Collection {
         let _ = fs::remove_file(path);
         #[cfg(target_os = "linux")]
         if let Some(mut door) = self.door.filter(|_| !self.open_services.is_empty()) {
+            use crate::base::{child::fork, console::say};
             let is_profiled = self.open_services.iter().any(service::Service::is_in_use);
             let save = || {
+                fork::detach().ok()?;
                 let mut sum = Sum::default();
                 // One that asks only now is most likely of the last run.
                 for mut service in self.open_services.into_iter().rev() {
@@ -124,12 +127,9 @@ impl Collection {
                 profile.resolve_samples(&[]);
                 profiler_report::file::replace(path, profiler_report::json::render(&profile).as_bytes()).ok()
             };
-            if crate::base::child::detach(|| _ = save()).is_some() && is_profiled {
+            if fork::start(|| _ = save()).is_ok() && is_profiled {
                 let path = path.display();
-                crate::base::console::say(
-                    "note",
-                    &format!("a process is still running; its calls will be in {path} once it ends"),
-                );
+                say("note", &format!("a process is still running; its calls will be in {path} once it ends"));
             }
         }
     }

@@ -15,22 +15,14 @@ pub fn render(profile: &Profile, is_bench: bool) -> Grid {
     let least_ns = (cpu.whole_ns / 100).max((FEWEST_SAMPLES * cpu.sample_ns()) as u64);
     let cases = Vec::from_iter(cases::all(profile).into_iter().filter(|case| case.ns >= least_ns));
     if cases.len() > 1 {
-        grid.heading(
-            ["CPU"],
-            &format!(
-                "{}; `cargo profiled report --focus` gives each a table",
-                if is_bench { "benchmark" } else { "test" }
-            ),
-        );
+        let what = if is_bench { "benchmark" } else { "test" };
+        grid.heading(["CPU"], &format!("{what}; `cargo profiled report --focus` gives each a table"));
         for case in cases.iter().take(MOST_CASES) {
             let (function, ns) = case.functions[0];
             let name = printable(profiler_report::names::short(&profile.functions[function].name).0);
-            let most = if function == case.entry {
-                String::new()
-            } else {
-                format!(": {} in {name}", cpu.integer_share(ns, case.ns))
-            };
-            grid.row([about(&rough_duration(case.ns, cpu.sample_ns()))], &labels[case.entry]).between("", &most);
+            let most = (function != case.entry).then(|| format!(": {} in {name}", cpu.integer_share(ns, case.ns)));
+            let time = about(&rough_duration(case.ns, cpu.sample_ns()));
+            grid.row([time], &labels[case.entry]).between("", &most.unwrap_or_default());
         }
     }
     if is_bench {

@@ -48,12 +48,10 @@ pub fn run(options: &Options, job: &Job, show: Show) -> Result<ExitCode> {
         );
     }
     let names_dependencies = !(options.code.with_crate.is_empty() && options.code.skip_crate.is_empty());
-    let target_directory = job.option("--target-dir").map(|(_, path)| path);
-    let workspace = match Workspace::load(&job.project_arguments(), target_directory.as_deref(), names_dependencies)? {
-        Ok(workspace) => workspace,
-        Err(status) => return Ok(child::end_like(status)),
-    };
-    Ok(child::end_like(run_in(&workspace, options, job, show)?))
+    Ok(child::end_like(match Workspace::load(job, names_dependencies)? {
+        Ok(workspace) => run_in(&workspace, options, job, show)?,
+        Err(status) => status,
+    }))
 }
 
 fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Result<ExitStatus> {
@@ -83,11 +81,8 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
         if child::is_normal(status) {
             // The second build may take the place of this one.
             collection.resolve(counted);
-            command
-                .envs(options.code.selections(workspace, true)?)
-                .env("PROFILE_SAMPLE", "1")
-                .env(ONLY_SAMPLES_VARIABLE, "1");
-            command.env_remove("PROFILE_INTERVAL");
+            command.envs(options.code.selections(workspace, true)?);
+            command.env("PROFILE_SAMPLE", "1").env(ONLY_SAMPLES_VARIABLE, "1").env_remove("PROFILE_INTERVAL");
             (collection.follower, collection.rescue_paths) = (None, Vec::new());
             let (second_status, sampled) = run_repeatedly(&mut command, options.runs, input.as_ref(), &mut collection)?;
             sampled.into_iter().for_each(|sampled| two_runs::join(counted, sampled));
@@ -119,7 +114,7 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
         None => {
             let unwritten = Vec::from_iter(request.files().filter(|_| runs_something).map(Path::to_owned));
             unwritten.iter().for_each(|path| remove_stale(path));
-            if is_turned_off() {
+            if env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes())) {
                 return Ok(status);
             } else if lost_processes > 0 {
                 let processes = quantity(lost_processes, "process was", "processes were");
@@ -138,10 +133,6 @@ fn run_in(workspace: &Workspace, options: &Options, job: &Job, show: Show) -> Re
     }
 }
 
-fn is_turned_off() -> bool {
-    env::var_os("PROFILE").is_some_and(|value| !means_on(value.as_encoded_bytes()))
-}
-
 /// A program needs the full runtime if it may have to report by itself.
 fn extent_for(job: &Job, workspace: &Workspace) -> Extent {
     let mut dependencies = workspace.metadata.packages.iter().flat_map(|package| &package.dependencies);
@@ -152,10 +143,10 @@ fn extent_for(job: &Job, workspace: &Workspace) -> Extent {
 
 /// Says why a job that succeeded made no profile, and fails if that is because nothing could be profiled.
 fn explain_absence(job: &Job, workspace: &Workspace, selections: &[(String, String)]) -> Result<()> {
-    let outcomes = outcomes::read(workspace, selections);
-    match outcomes.failure {
-        Some(cause) if !(outcomes.any_succeeded && job.only_builds()) => bail!("nothing was profiled: {cause}"),
-        None if !outcomes.any_succeeded && matches!(job, Job::Cargo { .. }) => {
+    let (any_succeeded, failure) = outcomes::read(workspace, selections);
+    match failure {
+        Some(cause) if !(any_succeeded && job.only_builds()) => bail!("nothing was profiled: {cause}"),
+        None if !any_succeeded && matches!(job, Job::Cargo { .. }) => {
             bail!(
                 "nothing was profiled: every crate that was built is skipped, a procedural macro, or not of the workspace"
             )

@@ -2,12 +2,11 @@
 
 use super::{Options, Show, live};
 use crate::base::console::{Stderr, Stdout, say};
-use crate::workspace::Workspace;
-use anyhow::Result;
+use crate::workspace::{EARLIER_PROFILE, Workspace};
 use profiler_report::deliver::{Outputs, Request};
 use profiler_report::{Profile, file, json};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 pub fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -35,29 +34,23 @@ pub fn request(options: &Options) -> Request {
 
 /// The program must know of a timeline to record it. With an interval it may have to write the files itself, until the
 /// tool does at the end.
-pub fn files_for_program(request: &Request, workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
+pub fn files_for_program(request: &Request, workspace: &Workspace) -> io::Result<Vec<(&'static str, PathBuf)>> {
     let mut files = vec![("PROFILE_TRACE", request.trace_file.clone())];
     if live::is_left_to_program() {
         let json_file = request.json_file.clone().or(Some(workspace.latest_profile()));
         files.extend([("PROFILE_JSON", json_file), ("FLAME_GRAPH", request.flame_file.clone())]);
     }
     // cargo runs tests in their package's directory.
-    files
-        .into_iter()
-        .filter_map(|(name, path)| Some((name, path?)))
-        .map(|(name, path)| Ok((name, std::path::absolute(path)?)))
-        .collect()
+    files.into_iter().filter_map(|(name, path)| Some(std::path::absolute(path?).map(|path| (name, path)))).collect()
 }
 
 /// This comes first, since the tool may be killed with the program.
 pub fn set_latest_aside(workspace: &Workspace) {
-    if workspace.latest_profile().exists() {
-        let _ = fs::rename(workspace.latest_profile(), workspace.earlier_profile());
+    let latest = workspace.latest_profile();
+    if latest.exists() {
+        let _ = fs::rename(&latest, latest.with_file_name(EARLIER_PROFILE));
     }
-    [workspace.latest_profile()]
-        .into_iter()
-        .chain(workspace.shared_latest_profile())
-        .for_each(|path| remove_stale(&path));
+    [latest].into_iter().chain(workspace.shared_latest_profile()).for_each(|path| remove_stale(&path));
 }
 
 /// What an earlier run has left would be taken for this one's.

@@ -28,11 +28,8 @@ pub fn join(counted: &mut Profile, mut sampled: Profile) {
         twin.samples.extend(samples);
         twin.gauges.extend(thread.gauges.iter().map(|gauge| Gauge { node: None, ..*gauge }));
         twin.waits.extend(thread.waits.iter().map(|wait| Wait { node: None, ..*wait }));
-        twin.intervals.extend(thread.intervals.iter().map(|own| Interval {
-            start_ns: moved(own.start_ns),
-            end_ns: moved(own.end_ns),
-            ..*own
-        }));
+        let interval = |own: &Interval| Interval { start_ns: moved(own.start_ns), end_ns: moved(own.end_ns), ..*own };
+        twin.intervals.extend(thread.intervals.iter().map(interval));
         twin.life.add(&thread.life);
     }
     counted.runs = sampled.runs.iter().map(|run| Run { start_ns: moved(run.start_ns), ..*run }).collect();

@@ -16,6 +16,13 @@ pub fn read(path: &Path) -> Result<Profile> {
     Ok(Profile::merged(parts.with_context(|| path.display().to_string())?))
 }
 
+/// The same with its samples resolved, by the binaries where they ran or by their `copies`.
+pub fn read_resolved(path: &Path, copies: &[PathBuf]) -> Result<Profile> {
+    let mut profile = read(path)?;
+    resolve(&mut profile, copies);
+    Ok(profile)
+}
+
 /// Resolves the samples of `profile`, and warns of those that cannot be.
 pub fn resolve(profile: &mut Profile, copies: &[PathBuf]) {
     profile.resolve_samples(copies).inspect(|complaint| say("warning", complaint));

@@ -13,9 +13,9 @@ pub fn add(mut earlier: Profile, mut later: Profile) -> Result<Profile> {
     let unused = earlier.processes.iter().max().map_or(1, |highest| highest.wrapping_add(1))..=u32::MAX;
     let ids: HashMap<u32, u32> =
         later.processes.iter().copied().zip(earlier.processes.iter().copied().chain(unused)).collect();
-    let all_ids = later.processes.iter_mut().chain(later.threads.iter_mut().map(|thread| &mut thread.process));
-    all_ids.for_each(|id| *id = ids.get(id).copied().unwrap_or(*id));
-    later.tracks.iter_mut().for_each(|track| track.process = ids.get(&track.process).copied().unwrap_or(track.process));
+    let of_threads = later.threads.iter_mut().map(|thread| &mut thread.process);
+    let of_tracks = later.tracks.iter_mut().map(|track| &mut track.process);
+    later.processes.iter_mut().chain(of_threads).chain(of_tracks).for_each(|id| *id = *ids.get(id).unwrap_or(id));
     start_after(&mut later, &earlier);
     Ok(Profile::merged([earlier, later]))
 }
@@ -43,11 +43,8 @@ fn start_after(later: &mut Profile, earlier: &Profile) {
     let runs = later.runs.iter_mut().map(|run| &mut run.start_ns);
     let peak = Some(&mut later.heap.peak_at_ns).filter(|ns| **ns > 0);
     let levels = later.heap.levels.iter_mut().map(|level| &mut level.0).chain(peak);
-    samples
-        .chain(slices)
-        .chain(runs)
-        .chain(levels)
-        .for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
+    let moments = samples.chain(slices).chain(runs).chain(levels);
+    moments.for_each(|ns| *ns = ns.saturating_sub(old_start).saturating_add(new_start));
 }
 
 #[cfg(test)]

@@ -37,15 +37,9 @@ impl Job {
 
     pub fn chooses_profile(&self) -> bool {
         // Short flags may be run together, as in `-qr`.
-        let is_short_release = |argument: &OsString| {
-            argument
-                .to_str()
-                .and_then(|text| text.strip_prefix('-'))
-                .is_some_and(|flags| flags.trim_start_matches(['q', 'v']).starts_with('r'))
-        };
-        self.has_flag(&["--release"])
-            || self.option("--profile").is_some()
-            || self.arguments().0.iter().any(is_short_release)
+        let mut flags = self.arguments().0.iter().filter_map(|argument| argument.to_str()?.strip_prefix('-'));
+        let has_short_release = flags.any(|flags| flags.trim_start_matches(['q', 'v']).starts_with('r'));
+        has_short_release || self.has_flag(&["--release"]) || self.option("--profile").is_some()
     }
 
     /// This job without the cargo option `name`.
@@ -66,13 +60,9 @@ impl Job {
 
     /// The arguments that `cargo metadata` needs to find the same project.
     pub fn project_arguments(&self) -> Vec<OsString> {
-        let manifest =
-            self.option("--manifest-path").into_iter().flat_map(|(_, path)| ["--manifest-path".into(), path.into()]);
-        manifest
-            .chain(
-                ["--offline", "--locked", "--frozen"].into_iter().filter(|flag| self.has_flag(&[flag])).map(Into::into),
-            )
-            .collect()
+        let manifest = self.option("--manifest-path").map(|(_, path)| ["--manifest-path".into(), path.into()]);
+        let flags = ["--offline", "--locked", "--frozen"].into_iter().filter(|flag| self.has_flag(&[flag]));
+        manifest.into_iter().flatten().chain(flags.map(Into::into)).collect()
     }
 
     /// The command, with `more` among cargo's arguments if it is cargo.

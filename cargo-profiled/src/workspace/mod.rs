@@ -10,10 +10,10 @@ use crate::base::digest;
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, MetadataCommand};
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
+/// Where the last profile is moved to as another run starts.
 pub const EARLIER_PROFILE: &str = "earlier.json";
 const LATEST_PROFILE: &str = "latest.json";
 
@@ -33,22 +33,18 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Asks cargo, which has said why if it fails. `arguments` are those that say which project is meant.
-    pub fn load(
-        arguments: &[OsString],
-        target_directory: Option<&Path>,
-        with_dependencies: bool,
-    ) -> Result<Result<Workspace, ExitStatus>> {
+    /// Asks cargo for the project that `job` is about. If that fails, cargo has said why.
+    pub fn load(job: &Job, with_dependencies: bool) -> Result<Result<Workspace, ExitStatus>> {
         let extent = if with_dependencies { "--all-features" } else { "--no-deps" };
         let mut command = cargo();
-        command.args(["metadata", "--format-version=1", "--quiet", extent]).args(arguments);
+        command.args(["metadata", "--format-version=1", "--quiet", extent]).args(job.project_arguments());
         let output = command.stdin(Stdio::null()).stderr(Stdio::inherit()).output().context("cannot run cargo")?;
         if !output.status.success() {
             return Ok(Err(output.status));
         }
         let metadata = MetadataCommand::parse(String::from_utf8_lossy(&output.stdout))
             .context("cannot read the output of `cargo metadata`")?;
-        let plain = target_directory.unwrap_or(metadata.target_directory.as_ref());
+        let plain = job.option("--target-dir").map_or(metadata.target_directory.clone().into(), |(_, path)| path);
         Ok(Ok(Workspace { target_directory: std::path::absolute(plain)?.join("profiled"), metadata }))
     }
 
@@ -70,16 +66,10 @@ impl Workspace {
         self.own_directory().join(LATEST_PROFILE)
     }
 
-    /// Where the last profile is moved to as another run starts.
-    pub fn earlier_profile(&self) -> PathBuf {
-        self.own_directory().join(EARLIER_PROFILE)
-    }
-
     /// Where scripts find the latest run in a target directory that is no project's own.
     pub fn shared_latest_profile(&self) -> Option<PathBuf> {
-        self.owner()
-            .filter(|owner| !owner.join("Cargo.toml").exists())
-            .map(|_| self.target_directory.join(LATEST_PROFILE))
+        let is_shared = self.owner().is_some_and(|owner| !owner.join("Cargo.toml").exists());
+        is_shared.then(|| self.target_directory.join(LATEST_PROFILE))
     }
 
     /// Where the tool's intermediate files go, if cargo is set to keep those apart. In one place with a plain build's,

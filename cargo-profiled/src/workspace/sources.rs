@@ -1,6 +1,6 @@
 //! The source files that a profile may make the tool show. One from elsewhere can name any file.
 
-use super::Workspace;
+use super::{Job, Workspace};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -48,7 +48,7 @@ impl Sources {
 }
 
 fn load(manifest: &Path) -> Option<Workspace> {
-    Workspace::load(&["--manifest-path".into(), manifest.into()], None, false).ok()?.ok()
+    Workspace::load(&Job::Other(vec!["--manifest-path".into(), manifest.into()]), false).ok()?.ok()
 }
 
 /// With those under `[patch]`, which cargo would list only after downloading every package.

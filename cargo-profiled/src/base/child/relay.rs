@@ -5,9 +5,9 @@
 //!
 //! Signals are only ever blocked, so each child inherits what the user has ignored.
 
+use super::fork::Companion;
 use libc::{c_int, pid_t, sigset_t};
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::os::unix::thread::JoinHandleExt;
@@ -16,7 +16,7 @@ use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
-use std::{mem, ptr, thread};
+use std::{mem, thread};
 
 /// These are about the tool itself, or stop it with its group.
 const NOT_RELAYED: [c_int; 11] = {
@@ -27,9 +27,6 @@ const NOT_RELAYED: [c_int; 11] = {
 const WAKING: c_int = libc::SIGURG;
 /// The members of a group get a signal one after the other.
 const DELIVERY_TIME: Duration = Duration::from_millis(2);
-
-/// The tool has fewer open.
-const MOST_DESCRIPTORS: c_int = 1024;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -88,7 +85,7 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
         let mut child = unsafe { command.pre_exec(move || Ok(_ = change_mask(libc::SIG_SETMASK, &mask))) }.spawn()?;
         let (id, has_ended) = (child.id() as pid_t, Arc::new(AtomicBool::new(false)));
         // Only now, so that it has no signal which the child was too late for.
-        let mut witness = Witness::start(id, scratch).ok();
+        let mut witness = Companion::start(None, |line| be_witness(line, id, scratch)).ok();
         let is_done = has_ended.clone();
         let relay = thread::spawn(move || {
             let mut signal = 0;
@@ -99,7 +96,7 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
                     break;
                 }
                 thread::sleep(DELIVERY_TIME);
-                if !witness.as_mut().is_some_and(|witness| witness.has_got(signal)) && !is_done.load(SeqCst) {
+                if !witness.as_mut().is_some_and(|witness| has_got(witness, signal)) && !is_done.load(SeqCst) {
                     // SAFETY: the call takes plain numbers.
                     unsafe { libc::kill(id, signal) };
                 }
@@ -116,62 +113,24 @@ pub fn run(command: &mut Command, scratch: &Path) -> io::Result<ExitStatus> {
     })
 }
 
-/// For a fork of the tool that never returns. With it holding a pipe to the child's input, that would never end.
-pub fn close_all_but(kept: &[c_int]) {
-    for descriptor in (3..MOST_DESCRIPTORS).filter(|own| !kept.contains(own)) {
-        // SAFETY: the call takes a plain number, and such a process uses and drops none of their owners.
-        unsafe { libc::close(descriptor) };
+/// It has inherited the blocked signals, which so stay pending until it is asked.
+fn be_witness(mut line: UnixStream, child: pid_t, scratch: &Path) {
+    // `pkill` and `killall` go by this name, and must not seem to signal the group.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call reads a C string.
+    unsafe {
+        libc::prctl(libc::PR_SET_NAME, c"witness".as_ptr())
+    };
+    let mut signal = [0];
+    while line.read_exact(&mut signal).is_ok() {
+        let _ = line.write_all(&[take(signal[0].into()).into()]);
     }
+    // SAFETY: the call takes plain numbers.
+    unsafe { libc::kill(child, libc::SIGKILL) };
+    let _ = std::fs::remove_dir_all(scratch);
 }
 
-struct Witness {
-    id: pid_t,
-    line: UnixStream,
-}
-
-impl Witness {
-    /// It inherits the blocked signals, which so stay pending until it is asked.
-    fn start(child: pid_t, scratch: &Path) -> io::Result<Witness> {
-        let (line, mut own_line) = UnixStream::pair()?;
-        // SAFETY: the new process never returns, and uses no lock but the allocator's, which a fork keeps usable.
-        match unsafe { libc::fork() } {
-            ..0 => Err(io::Error::last_os_error()),
-            0 => {
-                drop(line);
-                close_all_but(&[own_line.as_raw_fd()]);
-                // `pkill` and `killall` go by this name, and must not seem to signal the group.
-                #[cfg(target_os = "linux")]
-                // SAFETY: the call reads a C string.
-                unsafe {
-                    libc::prctl(libc::PR_SET_NAME, c"witness".as_ptr())
-                };
-                let mut signal = [0];
-                while own_line.read_exact(&mut signal).is_ok() {
-                    let _ = own_line.write_all(&[take(signal[0].into()).into()]);
-                }
-                // SAFETY: the calls take plain numbers.
-                unsafe {
-                    libc::kill(child, libc::SIGKILL);
-                    let _ = std::fs::remove_dir_all(scratch);
-                    libc::_exit(0)
-                }
-            }
-            id => Ok(Witness { id, line }),
-        }
-    }
-
-    fn has_got(&mut self, signal: c_int) -> bool {
-        let mut answer = [0];
-        self.line.write_all(&[signal as u8]).and_then(|()| self.line.read_exact(&mut answer)).is_ok() && answer == [1]
-    }
-}
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        // SAFETY: the process is ours, and the call accepts a null pointer for its status.
-        unsafe {
-            libc::kill(self.id, libc::SIGKILL);
-            libc::waitpid(self.id, ptr::null_mut(), 0);
-        }
-    }
+fn has_got(Companion { line, .. }: &mut Companion, signal: c_int) -> bool {
+    let mut answer = [0];
+    line.write_all(&[signal as u8]).and_then(|()| line.read_exact(&mut answer)).is_ok() && answer == [1]
 }

@@ -79,9 +79,6 @@ pub struct Comparison {
     pub cpu: Explanation,
     pub elapsed: Elapsed,
     pub plain: Option<Plain>,
-    knows_cpu: bool,
-    are_profiled: bool,
-    knows_calls: bool,
     pub rows: Vec<Row>,
     pub total: Row,
     /// What the figures of each run have been divided by.
@@ -94,9 +91,7 @@ pub struct Comparison {
     pub left_out: Vec<usize>,
     /// For each function, whether its elapsed time and its allocations count as its callers'.
     pub folded: Vec<bool>,
-    counted_allocations: [bool; 2],
-    know_heaps: bool,
-    know_waits: bool,
+    lacks: [Option<String>; Figure::ALL.len()],
     wall_ns: f64,
 }
 
@@ -124,12 +119,8 @@ impl Comparison {
             let [old, new] = both(function);
             let is_rare = old.calls < work[0] && new.calls < work[1];
             let is_fixed = old.calls == new.calls && work[0] != work[1];
-            under_unit.as_ref().is_none_or(|under| {
-                under[function]
-                    || old.is_uncounted
-                    || new.is_uncounted
-                    || !(is_fixed || is_rare && (old.timed || new.timed))
-            })
+            let is_apart = is_fixed || is_rare && (old.timed || new.timed);
+            !is_apart || old.is_uncounted || new.is_uncounted || under_unit.as_ref().is_none_or(|under| under[function])
         };
 
         let work = work.map(|calls| calls as f64);
@@ -148,18 +139,11 @@ impl Comparison {
             let (ran, is_timed) = (pair.map(|summary| summary.was_seen()), pair.iter().any(|summary| summary.timed));
             Row { label, ran, is_timed, is_uncounted, figures: [calls, time, allocations, wait, peak, live, [0.0; 2]] }
         };
-        let functions = labels(&profiles[1].functions).into_iter().enumerate();
-        let mut rows: Vec<Row> = functions
-            .filter(|entry| is_part_of_work(entry.0))
-            .map(|(index, label)| {
-                row(
-                    label,
-                    both(index),
-                    waits.each_ref().map(|ns| ns[index]),
-                    held(memories.each_ref().map(|memory| &memory.own[index])),
-                )
-            })
-            .collect();
+        let functions = labels(&profiles[1].functions).into_iter().enumerate().filter(|own| is_part_of_work(own.0));
+        let mut rows = Vec::from_iter(functions.map(|(index, label)| {
+            let blocks = memories.each_ref().map(|memory| &memory.own[index]);
+            row(label, both(index), waits.each_ref().map(|ns| ns[index]), held(blocks))
+        }));
         let left_out = Vec::from_iter((0..folded.len()).filter(|&own| !is_part_of_work(own)));
         let outside = profiles.map(|profile| profile.threads.iter().map(|thread| thread.allocations).sum());
         if unit.is_none() && outside != [0; 2] {
@@ -172,44 +156,27 @@ impl Comparison {
 
         let verdict = |figure: usize| plain.as_ref().map(|plain| plain.verdicts[figure]);
         let cpu = Explanation::new(originals, work, verdict(0));
+        let total = Row { label: "total".into(), ran: [true; 2], is_timed: true, is_uncounted: false, figures: sums };
+        let per = unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit]));
         Ok(Comparison {
             elapsed: Elapsed::new(originals, work, verdict(1), cpu.probes_ns),
             cpu,
-            knows_cpu: profiles.iter().all(|profile| profile.cpu_ns > 0),
-            are_profiled: originals.iter().all(|profile| profile.has_figures()),
-            knows_calls: profiles.iter().all(|profile| profile.has_calls()),
+            lacks: Figure::ALL.map(|figure| lack(figure, originals, &total, &per)),
             plain,
-            total: Row { label: "total".into(), ran: [true; 2], is_timed: true, is_uncounted: false, figures: sums },
+            total,
             rows,
             work,
-            per: unit.map(|unit| (printable(&profiles[1].functions[unit].name), !folded[unit])),
+            per,
             has_uncounted: originals.iter().any(|profile| profile.has_uncounted()),
             left_out,
             folded,
-            counted_allocations: profiles.map(Profile::has_allocations),
-            know_heaps: profiles.iter().all(|profile| profile.knows_heap()),
-            know_waits: profiles.iter().all(|profile| profile.knows_waits()),
             wall_ns: profiles[0].wall_ns as f64 / work[0],
         })
     }
 
     /// Why `figure` cannot be compared, if so.
-    pub fn lacks(&self, figure: Figure) -> Option<String> {
-        match (figure, &self.per) {
-            (Figure::Cpu, _) => (!self.knows_cpu).then(|| "both profiles must have their CPU time".into()),
-            _ if !self.are_profiled => Some("both runs must have been profiled".into()),
-            (Figure::Calls, _) => (!self.knows_calls).then(|| "both runs must have counted a call".into()),
-            (Figure::Time, None) if self.total.pair(figure).contains(&0.0) => {
-                Some("both runs must have timed a call".into())
-            }
-            (Figure::Peak | Figure::Live, _) => (!self.know_heaps).then(|| "both runs must have had --alloc".into()),
-            (Figure::Wait, _) => (!self.know_waits).then(|| "both runs must have been sampled, on Linux".into()),
-            (Figure::Allocations, _) if self.counted_allocations != [true; 2] => {
-                Some("both runs must have counted allocations, with --alloc".into())
-            }
-            (_, Some((name, false))) => Some(format!("`{name}` was only counted; name it with --time in both runs")),
-            _ => None,
-        }
+    pub fn lacks(&self, figure: Figure) -> Option<&str> {
+        self.lacks[figure as usize].as_deref()
     }
 
     /// A change of `figure` up to this is noise.
@@ -241,6 +208,25 @@ impl Comparison {
     pub fn is_start_up(&self) -> bool {
         self.plain.as_ref().is_some_and(|plain| plain.is_start_up)
     }
+}
+
+fn lack(figure: Figure, profiles: [&Profile; 2], total: &Row, per: &Option<(String, bool)>) -> Option<String> {
+    let both = |test: fn(&Profile) -> bool| profiles.into_iter().all(test);
+    let need = match (figure, per) {
+        (Figure::Cpu, _) if both(|own| own.cpu_ns > 0) => return None,
+        (Figure::Cpu, _) => return Some("both profiles must have their CPU time".into()),
+        _ if !both(Profile::has_figures) => "been profiled",
+        (Figure::Calls, _) if !both(Profile::has_calls) => "counted a call",
+        (Figure::Time, None) if total.pair(figure).contains(&0.0) => "timed a call",
+        (Figure::Peak | Figure::Live, _) if !both(Profile::knows_heap) => "had --alloc",
+        (Figure::Wait, _) if !both(Profile::knows_waits) => "been sampled, on Linux",
+        (Figure::Allocations, _) if !both(Profile::has_allocations) => "counted allocations, with --alloc",
+        (_, Some((name, false))) if figure.needs_timing() => {
+            return Some(format!("`{name}` was only counted; name it with --time in both runs"));
+        }
+        _ => return None,
+    };
+    Some(format!("both runs must have {need}"))
 }
 
 fn unit_of_work(profile: &Profile, name: &str, both: impl Fn(usize) -> [Summary; 2]) -> Result<usize> {

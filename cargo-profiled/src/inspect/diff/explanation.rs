@@ -50,17 +50,13 @@ fn verdict(sides: &[Analysis; 2], work: [f64; 2]) -> (Verdict, f64) {
         let Analysis { profile, cpu, summaries, .. } = &sides[side];
         let (times, all_ns) = (verdict::run_times(profile, is_plain), cpu.probe_ns as f64 + cpu.whole_ns as f64);
         let share = cpu.probe_ns as f64 / all_ns.max(1.0) * own_share(profile);
-        let mut own = Side::new(
-            &times,
-            knows_share.then(|| (share, (all_ns / cpu.sample_ns()).min(profile.sampling.taken as f64))),
-        );
+        let samples = (all_ns / cpu.sample_ns()).min(profile.sampling.taken as f64);
+        let mut own = Side::new(&times, knows_share.then_some((share, samples)));
         own.ns *= times.len() as f64 / work[side];
         let counted: f64 = summaries.iter().map(|own| (own.calls - own.timed_calls) as f64).sum();
+        let left_in_ns = if knows_share { 0.0 } else { cpu.probe_ns as f64 };
         let doubt_ns = match has_seen_probes(&sides[side]) {
-            true => {
-                let left_in_ns = if knows_share { 0.0 } else { cpu.probe_ns as f64 };
-                counted * DOUBT_PER_CALL_NS[0] + profile.probe_ns as f64 * 0.5 + left_in_ns
-            }
+            true => counted * DOUBT_PER_CALL_NS[0] + profile.probe_ns as f64 * 0.5 + left_in_ns,
             false => counted * DOUBT_PER_CALL_NS[1] + profile.probe_ns as f64 * 2.0,
         };
         let taken_out_ns = if knows_share { cpu.probe_ns as f64 } else { 0.0 };
@@ -110,10 +106,9 @@ impl Explanation {
             let calls = [0, 1].map(|side| Some(sides[side].summaries[index].count()? as f64 / work[side]));
             // Where the whole is sure to have changed, less is asked of what moved with exact calls or with the plain builds.
             let (is_clear, has_grown) = (verdict.is_clear(), ns[1] > ns[0]);
+            let calls_agree = calls[0].zip(calls[1]).is_some_and(|(old, new)| old != new && (new > old) == has_grown);
             let deviations = match is_clear {
-                true if calls[0].zip(calls[1]).is_some_and(|(old, new)| old != new && (new > old) == has_grown) => {
-                    DEVIATIONS / 4.0
-                }
+                true if calls_agree => DEVIATIONS / 4.0,
                 true if plain.is_some() && (verdict.ratio[0] > 1.0) == has_grown => DEVIATIONS / 2.0,
                 _ => DEVIATIONS,
             };
@@ -127,24 +122,17 @@ impl Explanation {
         };
         let mut changes = Vec::from_iter(sides[1].labels.iter().enumerate().filter_map(change));
         let ns = [0, 1].map(|side| verdict.amounts[side] * (1.0 - own_share(profiles[side])));
-        if profiles.iter().all(|own| own.cpu_ns > 0)
-            && (ns[1] - ns[0]).abs() > least_ns.max(verdict.margin() * ns[0].min(ns[1]))
-        {
-            changes.push(Change {
-                label: "child processes without probes".into(),
-                ns,
-                calls: [Some(0.0); 2],
-                hot_spot: None,
-            });
+        let is_notable = (ns[1] - ns[0]).abs() > least_ns.max(verdict.margin() * ns[0].min(ns[1]));
+        if is_notable && profiles.iter().all(|own| own.cpu_ns > 0) {
+            let label = "child processes without probes".into();
+            changes.push(Change { label, ns, calls: [Some(0.0); 2], hot_spot: None });
         }
         let size = |change: &Change| (change.ns[1] - change.ns[0]).abs();
         changes.sort_by(|left, right| size(right).total_cmp(&size(left)));
-        let is_sampled = profiles.iter().any(|profile| profile.default_measure() == Measure::Cpu);
+        let is_sampled = |own: &Profile| own.default_measure() == Measure::Cpu;
         Explanation {
-            changes: is_sampled.then_some(changes),
-            distortion: profiles
-                .iter()
-                .find_map(|own| own.distortion(own.plain_cpu_ns > 0 || own.default_measure() == Measure::Cpu)),
+            changes: profiles.into_iter().any(is_sampled).then_some(changes),
+            distortion: profiles.iter().find_map(|own| own.distortion(own.plain_cpu_ns > 0 || is_sampled(own))),
             own_ns,
             probes_ns,
             sample_ns: sample_ns[0].max(sample_ns[1]),
@@ -183,10 +171,9 @@ impl Explanation {
             let time = |ns: f64, step: f64| if ns > 0.0 { rough_time(ns, step) } else { "-".into() };
             let (growth, per_call) = (ns[1] - ns[0], [0, 1].map(|side| ns[side] / calls[side]));
             let (of_calls, of_each) = (calls[1] / calls[0], per_call[1] / per_call[0]);
-            let reason = match (
-                of_calls.ln().abs() > of_each.ln().abs() || of_calls.ln().abs() > 0.7 && !of_each.is_normal(),
-                growth > 0.0,
-            ) {
+            let is_by_calls =
+                of_calls.ln().abs() > of_each.ln().abs() || of_calls.ln().abs() > 0.7 && !of_each.is_normal();
+            let reason = match (is_by_calls, growth > 0.0) {
                 _ if *calls == [0.0; 2] || counts.contains(&None) => "",
                 _ if calls[0] == 0.0 => "new",
                 _ if calls[1] == 0.0 => "gone",
@@ -206,17 +193,8 @@ impl Explanation {
             });
             let calls = if counts[0] == counts[1] { count(counts[0]) } else { counts.map(count).join(" to ") };
             let [old, new] = ns.map(|ns| time(ns, self.sample_ns));
-            grid.row(
-                [
-                    verdict::signed(growth, self.sample_ns),
-                    old,
-                    new,
-                    calls,
-                    if *counts == [None; 2] { "-".into() } else { each.join(" to ") },
-                    reason.into(),
-                ],
-                label,
-            );
+            let each = if *counts == [None; 2] { "-".into() } else { each.join(" to ") };
+            grid.row([verdict::signed(growth, self.sample_ns), old, new, calls, each, reason.into()], label);
             hot_spot.iter().for_each(|words| _ = grid.row([""; 6], "").between(&format!("  mostly {words}"), ""));
         }
         grid.note_hidden(changes.len(), rows);

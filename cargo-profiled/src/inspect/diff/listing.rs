@@ -32,10 +32,8 @@ pub fn grid(comparison: &Comparison, limits: &[Limit], rows: usize, as_markdown:
         None => !is_explained || limits.iter().any(|limit| limit.figure == Figure::Time),
     };
     let mut has_calls = false;
-    for figure in Figure::ALL
-        .into_iter()
-        .filter(|&figure| comparison.lacks(figure).is_none() && (figure != Figure::Time || has_time))
-    {
+    let is_shown = |&figure: &Figure| comparison.lacks(figure).is_none() && (figure != Figure::Time || has_time);
+    for figure in Figure::ALL.into_iter().filter(is_shown) {
         has_calls |= section(&mut grid, comparison, figure, rows) && figure == Figure::Calls;
     }
     let shows_calls = has_calls || limits.iter().any(|limit| limit.figure == Figure::Calls);
@@ -84,10 +82,8 @@ fn write_verdicts(grid: &mut Grid, comparison: &Comparison, quoted: &dyn Fn(&str
             grid.text("The two differ in their output, so they may not do the same work.");
         }
         if *code != 0 {
-            grid.text(format!(
-                "Every run ends with status {code}{}",
-                reason.as_ref().map_or(".".into(), |own| format!(": {}", quoted(own)))
-            ));
+            let reason = reason.as_ref().map_or(".".into(), |own| format!(": {}", quoted(own)));
+            grid.text(format!("Every run ends with status {code}{reason}"));
         }
     }
     if cpu.runs.contains(&1) {

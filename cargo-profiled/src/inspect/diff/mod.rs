@@ -104,71 +104,50 @@ fn parse_limit(text: &str) -> Result<Limit, String> {
 
 impl Diff {
     pub fn run(self) -> Result<ExitCode> {
-        let mut old = saved::read(&self.old)?;
-        let mut new = saved::read(&self.new.map_or_else(input::latest, Ok)?)?;
-        [&mut old, &mut new].into_iter().for_each(|profile| saved::resolve(profile, &[]));
-        let profiles = aligned([old, new]);
-        let comparison = self.outputs.compare(&profiles, self.per.as_deref(), None)?;
-        let measure = Measure::named(&self.flame_by).unwrap_or(clock(&profiles));
-        if let Some(path) = &self.flame {
-            let factor = comparison.work[1] / comparison.work[0] / profiles[1].run_count() as f64;
-            let svg = flame::render_difference(&profiles[0], factor, &profiles[1].per_run(), measure);
-            console::deliver(Some(path), &svg.with_context(|| format!("cannot write {}", path.display()))?)?;
-        }
-        self.outputs.finish(&profiles, &comparison, measure)
-    }
-}
-
-/// With the same functions in the same order.
-fn aligned([mut old, mut new]: [Profile; 2]) -> [Profile; 2] {
-    moves::follow(&mut old, &new);
-    matching::share_functions(&mut old, &mut new);
-    [old, new].map(|profile| profile.inferred().into_owned())
-}
-
-fn clock(profiles: &[Profile; 2]) -> Measure {
-    if profiles.iter().all(|profile| profile.default_measure() == Measure::Cpu) {
-        Measure::Cpu
-    } else {
-        Measure::Elapsed
+        let old = saved::read_resolved(&self.old, &[])?;
+        let new = saved::read_resolved(&self.new.clone().map_or_else(input::latest, Ok)?, &[])?;
+        self.outputs.deliver([old, new], None, Some(&self))
     }
 }
 
 impl Outputs {
-    /// Compares the old and the new in every way that is asked for.
-    #[cfg(unix)]
-    pub fn deliver(&self, profiles: [Profile; 2], plain: Plain) -> Result<ExitCode> {
-        let profiles = aligned(profiles);
-        self.finish(&profiles, &self.compare(&profiles, None, Some(plain))?, clock(&profiles))
-    }
-
-    /// Prints the comparison.
-    fn compare(&self, profiles: &[Profile; 2], per: Option<&str>, plain: Option<Plain>) -> Result<Comparison> {
-        let comparison = Comparison::new(profiles.each_ref(), per, plain)?;
+    /// Compares the old and the new in every way that is asked for, here and by the options of `diff`.
+    pub fn deliver(
+        &self,
+        [mut old, mut new]: [Profile; 2],
+        plain: Option<Plain>,
+        diff: Option<&Diff>,
+    ) -> Result<ExitCode> {
+        moves::follow(&mut old, &new);
+        matching::share_functions(&mut old, &mut new);
+        let profiles = [old, new].map(|profile| profile.inferred().into_owned());
+        let comparison = &Comparison::new(profiles.each_ref(), diff.and_then(|diff| diff.per.as_deref()), plain)?;
         let mut by_profiles = self.fail_on.iter().filter(|limit| comparison.plain_verdict(limit.figure).is_none());
         if let Some((limit, cause)) = by_profiles.find_map(|limit| Some((limit, comparison.lacks(limit.figure)?))) {
             bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
         }
-        match self.json {
-            true => figures::print(&json::render(&comparison, &self.fail_on))?,
-            false => {
-                let grid = listing::grid(&comparison, &self.fail_on, self.rows, self.markdown);
-                if self.markdown { console::print(&grid.markdown())? } else { console::show(&grid)? }
-            }
+        let text = &listing::grid(comparison, &self.fail_on, self.rows, false);
+        if self.json {
+            figures::print(&json::render(comparison, &self.fail_on))?;
+        } else if self.markdown {
+            console::print(&listing::grid(comparison, &self.fail_on, self.rows, true).markdown())?;
+        } else {
+            console::show(text)?;
         }
-        Ok(comparison)
-    }
 
-    fn finish(&self, profiles: &[Profile; 2], comparison: &Comparison, clock: Measure) -> Result<ExitCode> {
+        let are_sampled = profiles.iter().all(|profile| profile.default_measure() == Measure::Cpu);
+        let clock = diff.and_then(|diff| Measure::named(&diff.flame_by));
+        let clock = clock.unwrap_or(if are_sampled { Measure::Cpu } else { Measure::Elapsed });
+        if let Some(path) = diff.and_then(|diff| diff.flame.as_ref()) {
+            let factor = comparison.work[1] / comparison.work[0] / profiles[1].run_count() as f64;
+            let svg = flame::render_difference(&profiles[0], factor, &profiles[1].per_run(), clock);
+            console::deliver(Some(path), &svg.with_context(|| format!("cannot write {}", path.display()))?)?;
+        }
         if self.html.is_some() || self.page.open {
-            let (text, [old, new]) = (
-                &listing::grid(comparison, &self.fail_on, self.rows, false),
-                profiles.each_ref().map(Profile::per_run),
-            );
+            let [old, new] = profiles.each_ref().map(Profile::per_run);
             let factors = [0, 1].map(|side| profiles[side].run_count() as f64 / comparison.work[side]);
-            let older = Older { profile: &old, comparison, factors, text };
-            self.page
-                .deliver(Subject { profile: new.into_owned(), clock, older: Some(older) }, self.html.as_deref())?;
+            let older = Some(Older { profile: &old, comparison, factors, text });
+            self.page.deliver(Subject { profile: new.into_owned(), clock, older }, self.html.as_deref())?;
         }
         let has = |outcome| self.fail_on.iter().any(|&limit| comparison.outcome(limit) == outcome);
         Ok(ExitCode::from(if has(Outcome::Failed) { 1 } else { 3 * u8::from(has(Outcome::Undecided)) }))

@@ -47,10 +47,8 @@ pub fn sum_of_trimmed(series: &[Vec<f64>]) -> (f64, f64, f64) {
         let mut sorted = values.clone();
         sorted.sort_by(f64::total_cmp);
         sum += mean(&sorted[kept.clone()]);
-        clamped
-            .iter_mut()
-            .zip(values)
-            .for_each(|(own, value)| *own += value.clamp(sorted[kept.start], sorted[kept.end - 1]));
+        let (least, most) = (sorted[kept.start], sorted[kept.end - 1]);
+        clamped.iter_mut().zip(values).for_each(|(own, value)| *own += value.clamp(least, most));
     }
     let (middle, freedom) = (mean(&clamped), (kept.len() as f64 - 1.0).max(1.0));
     let squares: f64 = clamped.iter().map(|value| (value - middle).powi(2)).sum();

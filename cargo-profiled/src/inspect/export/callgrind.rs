@@ -44,7 +44,8 @@ pub fn render(profile: &Profile) -> Result<String> {
     }
     let unknown = untimed.into_iter().filter(|&(_, calls)| calls > 0);
     arcs.extend(unknown.map(|(callee, calls)| Arc { caller: Some(count + 1), callee, calls, ..Arc::default() }));
-    let callees = arcs::grouped_by(&arcs, places.len(), |arc| Some(arc.caller.unwrap_or(count)));
+    let mut callees = vec![Vec::new(); places.len()];
+    arcs.into_iter().for_each(|arc| callees[arc.caller.unwrap_or(count)].push(arc));
 
     let own = |summary: &Summary| [summary.own, summary.allocations, summary.bytes];
     let totals = [0, 1, 2].map(|event| summaries.iter().map(|summary| own(summary)[event]).sum::<u64>());
@@ -63,13 +64,8 @@ pub fn render(profile: &Profile) -> Result<String> {
         for arc in callees {
             let (name, file, callees_line) = &places[arc.callee];
             // Readers add up the calls into a function, so one back into it has no cost.
-            let (calls, costs) = (arc.calls, costs(arc.outermost));
-            writeln!(
-                text,
-                "cfi={}\ncfn={}\ncalls={calls} {callees_line}\n{line} {costs}",
-                files.of(file),
-                names.of(name)
-            )?;
+            writeln!(text, "cfi={}\ncfn={}", files.of(file), names.of(name))?;
+            writeln!(text, "calls={} {callees_line}\n{line} {}", arc.calls, costs(arc.outermost))?;
         }
     }
     Ok(text)

@@ -22,7 +22,7 @@ macro_rules! modules {
 /// Each comes after those that it imports, as they are joined into one. So no two may have a name in common.
 const MODULES: [&str; 21] = modules!("data" "dom" "format" "state" "search" "tree" "model" "figures" "waits" "headline" "names" "functions" "trees" "flame" "threads" "slowest" "locks" "report" "source" "detail" "main");
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct PageOptions {
     /// Show the profile as a web page, in the browser
     #[arg(long)]
@@ -92,9 +92,7 @@ impl PageOptions {
 
 /// Saves the page of a project's latest run, and opens it.
 pub fn show_run(profile: &Profile, workspace: &Workspace) -> Result<()> {
-    let (subject, path) = (
-        Subject { profile: profile.clone(), clock: profile.default_measure(), older: None },
-        workspace.latest_profile().with_extension("html"),
-    );
+    let subject = Subject { profile: profile.clone(), clock: profile.default_measure(), older: None };
+    let path = workspace.latest_profile().with_extension("html");
     PageOptions { open: true, no_source: false }.deliver_with(subject, Some(&path), Some(Sources::of(Some(workspace))))
 }

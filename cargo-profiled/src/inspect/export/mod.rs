@@ -77,16 +77,15 @@ impl Export {
         if let Some(cause) = by.and_then(|by| profile.lacks(by)) {
             bail!("--by {}: {cause}", self.by);
         }
+        let (width, output) = (by.unwrap_or(clock), self.output.as_deref());
         if format != Format::Html {
-            super::input::qualify(&profile, by.unwrap_or(clock));
+            super::input::qualify(&profile, width);
         }
         self.selection.apply(&mut profile)?;
-        if format == Format::Html {
-            return self
-                .page
-                .deliver(Subject { profile, clock: by.unwrap_or(clock), older: None }, self.output.as_deref());
+        match format {
+            Format::Html => self.page.deliver(Subject { profile, clock: width, older: None }, output),
+            _ => console::deliver(output, &render(&profile, format, clock, width)?),
         }
-        console::deliver(self.output.as_deref(), &render(&profile, format, clock, by.unwrap_or(clock))?)
     }
 }
 

@@ -63,13 +63,8 @@ pub fn render(measured: &Profile, clock: Measure) -> Result<Vec<u8>> {
     }
 
     // A mapping that has its functions, files and lines keeps pprof from looking for a binary.
-    file.mappings.push(Mapping {
-        id: 1,
-        file: string("profiler-rt"),
-        has_functions: true,
-        has_files: true,
-        has_lines: true,
-    });
+    let name = string("profiler-rt");
+    file.mappings.push(Mapping { id: 1, file: name, has_functions: true, has_files: true, has_lines: true });
     for ((function, name), id) in profile.functions.iter().zip(names_with_marks(&profile.functions)).zip(1..) {
         let line = function.line.into();
         file.locations.push(Location { id, mapping: 1, lines: vec![Pair(id, line)] });

@@ -59,12 +59,6 @@ fn layout(name: &str, tree: &Thread, width: Measure) -> Layout {
         }
     });
     let unit = if width == Measure::Allocations { "none" } else { width.unit() };
-    Layout {
-        r#type: "evented",
-        name: format!("{name} (summed by call path)"),
-        unit,
-        start_value: 0,
-        end_value: at,
-        events,
-    }
+    let name = format!("{name} (summed by call path)");
+    Layout { r#type: "evented", name, unit, start_value: 0, end_value: at, events }
 }

@@ -1,7 +1,7 @@
 //! The code without probes that the code that ran refers to: instances of std's generics, drop glue and the like.
 //! No profile names it, and left where it is, it would keep most of the old pages in use.
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind, elf};
+use object::{File, Object, ObjectSection, ObjectSymbol, Symbol, SymbolFlags, elf};
 use profiler_report::names;
 use profiler_report::symbols::demangled;
 use std::cmp::Reverse;
@@ -12,9 +12,7 @@ const STEPS: usize = 2;
 
 /// The helpers of `ran`, those with the most references for their size first. A function of one of the `profiled`
 /// crates is none, as the profile shows that it did not run. Only x86-64's references are recognised.
-pub fn of<'a>(binary: &object::File<'a>, ran: &[&'a str], profiled: &HashSet<&str>) -> Vec<&'a str> {
-    let symbols: Vec<_> =
-        binary.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition()).collect();
+pub fn of<'a>(binary: &File, symbols: &[Symbol<'a, '_>], ran: &[&'a str], profiled: &HashSet<&str>) -> Vec<&'a str> {
     let mut targets: HashMap<u64, usize> =
         symbols.iter().enumerate().map(|(index, symbol)| (symbol.address(), index)).collect();
     // Calls to other crates go through a table of addresses.
@@ -51,7 +49,7 @@ pub fn of<'a>(binary: &object::File<'a>, ran: &[&'a str], profiled: &HashSet<&st
 }
 
 /// A symbol that was private to its object file may have twins that the linker drops, and then warns about.
-fn is_unique(symbol: &object::Symbol) -> bool {
+fn is_unique(symbol: &Symbol) -> bool {
     symbol.is_global()
         || matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.visibility() == elf::STV_HIDDEN)
 }

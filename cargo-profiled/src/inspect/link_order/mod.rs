@@ -50,8 +50,8 @@ impl LinkOrder {
         let (profile, name) = (self.input.load()?, self.binary.display());
         let bytes = fs::read(&self.binary).with_context(|| name.to_string())?;
         let binary = object::File::parse(&*bytes).with_context(|| format!("{name} is not an ELF binary"))?;
-        let code = binary.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
-        let symbols: Vec<(&str, u64)> = code.filter_map(|symbol| Some((symbol.name().ok()?, symbol.size()))).collect();
+        let code = Vec::from_iter(binary.symbols().filter(|own| own.kind() == SymbolKind::Text && own.is_definition()));
+        let symbols = Vec::from_iter(code.iter().filter_map(|symbol| Some((symbol.name().ok()?, symbol.size()))));
         if symbols.is_empty() {
             bail!("{name} has no symbols: build it with `strip = false`");
         }
@@ -64,7 +64,7 @@ impl LinkOrder {
         }
         let ran: Vec<&str> = units.iter().flat_map(|unit| unit.symbols.iter().copied()).collect();
         let crates = profile.functions.iter().map(|function| names::crate_of(&function.name)).collect();
-        let helpers = helpers::of(&binary, &ran, &crates);
+        let helpers = helpers::of(&binary, &code, &ran, &crates);
         console::deliver(self.output.as_deref(), ([&ran[..], &helpers].concat().join("\n") + "\n").as_bytes())?;
         let [all, ran, helpers] = [symbols.len(), ran.len(), helpers.len()].map(|count| grouped(count as u64));
         say("note", &format!("of {all} symbols, ordered {ran} that ran and {helpers} without probes that they use"));
@@ -85,11 +85,8 @@ fn order<'a>(profile: &Profile, symbols: &[(&'a str, u64)]) -> Vec<Unit<'a>> {
             continue;
         }
         // The shorter chain moves, to whichever end of the other brings the two closer.
-        let [staying, moving] = if chains[chain_of[caller]].len() < chains[chain_of[callee]].len() {
-            [callee, caller]
-        } else {
-            [caller, callee]
-        };
+        let is_caller_shorter = chains[chain_of[caller]].len() < chains[chain_of[callee]].len();
+        let [staying, moving] = if is_caller_shorter { [callee, caller] } else { [caller, callee] };
         let mut moved = Vec::from(std::mem::take(&mut chains[chain_of[moving]]));
         if 2 * moved.iter().take_while(|&&unit| unit != moving).count() >= moved.len() {
             moved.reverse();
@@ -125,10 +122,8 @@ fn units<'a>(profile: &Profile, symbols: &[(&'a str, u64)]) -> (Vec<Unit<'a>>, V
         units[index].bytes = units[index].bytes.saturating_add(bytes);
     }
     let unit_of: Vec<Option<usize>> = keys.iter().map(|key| known[key.as_ref()?]).collect();
-    for (unit, summary) in
-        unit_of.iter().zip(profile.summaries()).filter_map(|(unit, summary)| Some(((*unit)?, summary)))
-    {
-        units[unit].calls += summary.calls;
+    for (unit, summary) in unit_of.iter().zip(profile.summaries()) {
+        unit.inspect(|&unit| units[unit].calls += summary.calls);
     }
     (units, unit_of)
 }

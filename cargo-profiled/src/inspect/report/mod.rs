@@ -110,20 +110,14 @@ impl Report {
     pub fn run(self) -> Result<()> {
         let mut profile = self.input.load()?;
         let (filter, (order, if_missing)) = (self.filter.join(","), self.sort.order());
-        if let Some(cause) = if_missing
-            && profile
-                .functions
-                .iter()
-                .zip(profile.summaries())
-                .all(|(function, row)| order.figure(function, &row) == 0)
-        {
-            console::say("warning", &format!("--sort has nothing to go by: {cause}"));
-        }
+        let has_none = |(function, row)| order.figure(function, &row) == 0;
+        let missing = if_missing.filter(|_| profile.functions.iter().zip(profile.summaries()).all(has_none));
+        let warn = |cause: &&str| console::say("warning", &format!("--sort has nothing to go by: {cause}"));
+        missing.inspect(warn);
         if self.tree && self.sort != Sort::Own && self.sort.measure().is_none() {
             bail!("--tree can be sorted only by `{}`", Measure::WORDS[1..].join("`, `"));
         }
-        let lack = self.sort.measure().and_then(|measure| profile.lacks(measure));
-        lack.inspect(|cause| console::say("warning", &format!("--sort has nothing to go by: {cause}")));
+        let lack = self.sort.measure().and_then(|measure| profile.lacks(measure)).inspect(warn);
         let (by_measure, order) = if lack.is_none() { (self.sort.measure(), order) } else { (None, Order::SelfTime) };
         if !filter.is_empty() && !names_anything(&profile, &filter) {
             bail!("--filter: {}", input::absence(&profile, &filter));

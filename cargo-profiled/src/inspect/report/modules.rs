@@ -21,11 +21,8 @@ pub fn render(profile: &Profile, measure: Measure, style: Style) -> Grid {
     grid.heading([&share, "self", "total", "calls", "allocs", "bytes"].into_iter().take(columns), "module");
     for (module, row) in rows.iter().take(style.rows) {
         let [[share, own], [_, total]] = [row.own, row.total].map(|cost| profile.cells(measure, cost, whole));
-        let counts = [
-            if row.calls > 0 || row.is_uncounted { row.calls_text() } else { "-".into() },
-            grouped(row.allocations),
-            size(row.bytes),
-        ];
+        let calls = if row.calls > 0 || row.is_uncounted { row.calls_text() } else { "-".into() };
+        let counts = [calls, grouped(row.allocations), size(row.bytes)];
         let times = [share, own, total].map(|time| if row.timed { time } else { "-".into() });
         grid.row(times.into_iter().chain(counts).take(columns), &printable(&module.name));
     }

@@ -66,9 +66,8 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
             let is_marked = measure == Measure::Elapsed && (node.calls > 0 || own.is_estimated);
             let mark = format!("{mark}{}", if is_marked { own.mark() } else { "" });
             // Calls that were only counted may have taken this path too.
-            let is_exact =
-                measure == Measure::Elapsed || summaries[node.function].placed_calls == summaries[node.function].calls;
-            let unknown = if summaries[node.function].is_uncounted { UNCOUNTED } else { "-" };
+            let is_exact = measure == Measure::Elapsed || own.placed_calls == own.calls;
+            let unknown = if own.is_uncounted { UNCOUNTED } else { "-" };
             let calls = if is_exact && node.calls > 0 { grouped(node.calls) } else { unknown.into() };
             let [_, own] = self_cost.map(|cost| profile.cells(measure, cost, whole)).unwrap_or_default();
             let [share, total] = profile.cells(measure, *total, whole);
@@ -87,15 +86,13 @@ pub fn render(profile: &Profile, measure: Measure, filter: &str, min_percent: f6
     if branches.iter().any(|branch| branch.is_elsewhere) {
         grid.text("Other threads' share is summed over them, and is no part of the totals above it.");
     }
+    let has_all_paths = profile.threads.iter().all(|thread| thread.untimed.is_empty());
     if measure == Measure::Cpu {
-        let has_all = profile.threads.iter().all(|thread| thread.untimed.is_empty());
-        grid.text(format!(
-            "Times are CPU time, estimated from samples.{}",
-            if has_all { "" } else { " --paths gives every path its calls." }
-        ));
+        let advice = if has_all_paths { "" } else { " --paths gives every path its calls." };
+        grid.text(format!("Times are CPU time, estimated from samples.{advice}"));
     } else if measure != Measure::Elapsed {
         grid.text(format!("Figures are {}.", measure.title()));
-    } else if profile.threads.iter().any(|thread| !thread.untimed.is_empty()) {
+    } else if !has_all_paths {
         grid.text("Calls that were only counted have no path; --paths gives them one.");
     }
     if pruned > 0 {

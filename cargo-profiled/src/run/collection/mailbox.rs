@@ -125,17 +125,19 @@ impl Mailbox {
     pub fn drain(&mut self, sum: &mut Sum, watch: &Watch, is_unused: bool) -> io::Result<()> {
         self.known = self.add_messages(sum)?;
         for (slot, process) in self.slots(0).into_iter().rev() {
+            if self.drained_slots.contains(&slot) {
+                continue;
+            }
             let life = watch.life(slot);
             let has_ended = is_unused || life.is_some_and(|life| life.gone_at_ns.is_some());
-            let contents = (!self.drained_slots.contains(&slot)).then(|| self.contents(slot, process));
-            match contents {
-                Some(Some(Contents { dump, is_whole: true, .. })) if has_ended || !dump.is_empty() => sum.add(&dump),
-                Some(Some(Contents { dump, has_moved, .. })) if has_ended => {
+            match self.contents(slot, process) {
+                Some(Contents { dump, is_whole: true, .. }) if has_ended || !dump.is_empty() => sum.add(&dump),
+                Some(Contents { dump, has_moved, .. }) if has_ended => {
                     let idle_until_ns = life.filter(|_| !has_moved).map_or(0, |life| life.idle_at_ns);
                     let gone_at_ns = life.and_then(|life| life.gone_at_ns).unwrap_or_else(super::watch::now_ns);
                     sum.add_cut_short(&dump, idle_until_ns, gone_at_ns, life.map_or(0, |life| life.resident_bytes));
                 }
-                Some(None) if has_ended => sum.lost_processes += 1,
+                None if has_ended => sum.lost_processes += 1,
                 _ => continue,
             }
             self.drained_slots.insert(slot);

@@ -134,20 +134,15 @@ impl Service {
     }
 
     fn has_mark(&self, process: u32) -> bool {
-        let Ok(environment) = fs::read(format!("/proc/{process}/environ")) else { return false };
+        let read = |name: &str| fs::read(format!("/proc/{process}/{name}"));
+        let is_in = |all: Vec<u8>| all.split(|&byte| byte == 0).any(|own| own.starts_with(self.mark.as_bytes()));
         // In the middle of an `exec`, a process has a program but no arguments or environment yet.
-        let is_starting = || {
-            fs::read(format!("/proc/{process}/cmdline")).is_ok_and(|arguments| arguments.is_empty())
-                && fs::read_link(format!("/proc/{process}/exe")).is_ok()
-        };
-        match environment.is_empty() {
-            true => is_starting() || fs::read(format!("/proc/{process}/environ")).is_ok_and(|now| self.is_in(&now)),
-            false => self.is_in(&environment),
+        let is_starting =
+            || read("cmdline").is_ok_and(|own| own.is_empty()) && fs::read_link(format!("/proc/{process}/exe")).is_ok();
+        match read("environ") {
+            Ok(environment) if environment.is_empty() => is_starting() || read("environ").is_ok_and(is_in),
+            environment => environment.is_ok_and(is_in),
         }
-    }
-
-    fn is_in(&self, environment: &[u8]) -> bool {
-        environment.split(|&byte| byte == 0).any(|variable| variable.starts_with(self.mark.as_bytes()))
     }
 
     fn has_marked_process(&self) -> bool {

@@ -46,12 +46,9 @@ impl Watch {
         self.newest_slot = slots.first().map_or(self.newest_slot, |newest| newest.0);
         for (slot, process) in slots {
             // In a namespace of its own, a process has an id that is nobody's here, or another's.
-            match File::open(format!("/proc/{process}/status")) {
-                Ok(status) if self.statuses.len() < MOST_WATCHED && mailbox.is_mapped_by(process) => {
-                    self.statuses.insert(slot, (process, status));
-                }
-                _ => {}
-            }
+            let status = File::open(format!("/proc/{process}/status")).ok();
+            let status = status.filter(|_| self.statuses.len() < MOST_WATCHED && mailbox.is_mapped_by(process));
+            self.statuses.extend(status.map(|status| (slot, (process, status))));
         }
         self.statuses.retain(|&slot, (process, status)| {
             let (life, before_ns) = (self.lives.entry(slot).or_default(), now_ns());

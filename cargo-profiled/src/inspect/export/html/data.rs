@@ -10,8 +10,10 @@ use crate::workspace::Sources;
 use profiler_report::grid::Screen;
 use profiler_report::shortening::short_forms;
 use profiler_report::text::{duration, printable};
-use profiler_report::{Analysis, Cause, Kind, Measure, Profile, Timing, distinct_names, locations, names, table};
+use profiler_report::{Analysis, Cause, Kind, Measure, Profile, Thread, Timing};
+use profiler_report::{distinct_names, locations, names, table};
 use serde::Serialize;
+use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What fits a phone.
@@ -35,9 +37,9 @@ pub struct Data {
     measures: Vec<Layer>,
     arcs: Vec<[u64; 4]>,
     listings: BTreeMap<usize, Vec<(u32, String)>>,
-    threads: Vec<Thread>,
-    slowest: Vec<Call>,
-    waits: Vec<Wait>,
+    threads: Vec<Value>,
+    slowest: Vec<Value>,
+    waits: Vec<Value>,
     heap_levels: Vec<(u64, u64)>,
     wall_ns: u64,
 }
@@ -64,38 +66,6 @@ struct Row {
     note: String,
     p99: Option<u64>,
     listing: usize,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Wait {
-    node: Option<usize>,
-    thread: Option<usize>,
-    row: usize,
-    cause: &'static str,
-    is_idle: bool,
-    lock: Option<String>,
-    holder: usize,
-    count: f64,
-    ns: f64,
-}
-
-#[derive(Serialize)]
-struct Thread {
-    name: String,
-    words: String,
-    life: [u64; 5],
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Call {
-    row: usize,
-    thread: usize,
-    is_poll: bool,
-    ns: u64,
-    when: String,
-    shares: Vec<(u64, String)>,
 }
 
 fn row_of(function: Option<usize>) -> usize {
@@ -126,27 +96,22 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         ..row(subject, analysis, index, location)
     });
     let rows = [leaf(("all".into(), String::new()))].into_iter().chain(functions).chain(leaves.into_iter().map(leaf));
-    let arc = |own: arcs::Line| [row_of(own.caller) as u64, own.callee as u64 + 1, own.calls, own.estimated_calls];
+    let arc = |own: arcs::Arc| [row_of(own.caller) as u64, own.callee as u64 + 1, own.calls, own.estimated_calls];
 
     let named = profile.functions.iter().zip(&analysis.summaries).filter(|own| own.0.name.contains("::"));
     let busiest = named.max_by_key(|own| own.1.total).map(|own| printable(names::crate_of(&own.0.name)));
-    let clock = if matches!(subject.clock, Measure::Cpu | Measure::Elapsed) {
-        subject.clock
-    } else {
-        profile.default_measure()
-    };
+    let is_clock = matches!(subject.clock, Measure::Cpu | Measure::Elapsed);
+    let clock = if is_clock { subject.clock } else { profile.default_measure() };
     let is_default = profile.is_whole() && clock == profile.default_measure();
-    let style = table::Style {
-        clock: (!is_default).then_some(clock),
-        all_rows: "Functions",
-        has_tool: true,
-        ..Default::default()
-    };
+    let chosen_clock = (!is_default).then_some(clock);
+    let style = table::Style { clock: chosen_clock, all_rows: "Functions", has_tool: true, ..Default::default() };
     let report = match older {
         Some(older) => older.text,
         None => &table::grid(analysis, style),
     };
     let kernel = analysis.cpu.kernel_note(profile.page_faults).map(|sentence| format!(" {sentence}"));
+    let [wall, cpu] = [profile.wall_ns, profile.cpu_ns].map(duration);
+    let level = |&(ns, bytes): &(u64, u64)| (ns.saturating_sub(profile.start_ns), bytes);
     let data = Data {
         title: busiest.map_or("Profile".into(), |name| format!("Profile of {name}")),
         headline: match older {
@@ -154,11 +119,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
             None => format!("{}.{}", analysis.totals(clock), kernel.unwrap_or_default()),
         },
         selection: profile.selection.clone(),
-        whole_run: format!(
-            "The whole run took {}, with {} of CPU time.",
-            duration(profile.wall_ns),
-            duration(profile.cpu_ns)
-        ),
+        whole_run: format!("The whole run took {wall}, with {cpu} of CPU time."),
         margin: analysis.cpu.margin_note(analysis.cpu.used.min(profile.sampling.taken)),
         unwatched: profile.unwatched_note(),
         report: [None, Some(NARROW_COLUMNS)].map(|columns| report.render_on(Screen { colour: false, columns })),
@@ -173,12 +134,7 @@ pub fn gather(subject: &Subject, sources: Option<&Sources>) -> (Data, usize) {
         threads: profile.threads.iter().filter(|_| older.is_none()).map(|own| thread(profile, own)).collect(),
         slowest: calls(profile),
         waits,
-        heap_levels: profile
-            .heap
-            .levels
-            .iter()
-            .map(|&(ns, bytes)| (ns.saturating_sub(profile.start_ns), bytes))
-            .collect(),
+        heap_levels: profile.heap.levels.iter().map(level).collect(),
         wall_ns: profile.wall_ns,
         listings: listings.lines.into_iter().map(|(function, lines)| (function + 1, lines)).collect(),
     };
@@ -205,16 +161,10 @@ fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -
         let bounds = analysis.elapsed_bounds.as_ref().map(|own| if is_total { &own.total_ns } else { &own.self_ns });
         if bounds.is_some_and(|own| own.contains_key(&index)) { "≤" } else { mark(is_estimate, "~") }
     };
-    let marks = [
-        (Measure::Cpu, [mark(cpu.is_bound(index), "≤"), mark(cpu.has_inferred_total(index), "*")]),
-        (
-            Measure::Elapsed,
-            [
-                elapsed_mark(false, summary.is_estimated || summary.has_estimated_callees),
-                elapsed_mark(true, summary.is_estimated),
-            ],
-        ),
-    ];
+    let of_cpu = [mark(cpu.is_bound(index), "≤"), mark(cpu.has_inferred_total(index), "*")];
+    let of_self = elapsed_mark(false, summary.is_estimated || summary.has_estimated_callees);
+    let of_elapsed = [of_self, elapsed_mark(true, summary.is_estimated)];
+    let marks = [(Measure::Cpu.word(), of_cpu), (Measure::Elapsed.word(), of_elapsed)];
     let hot_spot = if older.is_some() { None } else { analysis.hot_spot(Some(index)) };
     Row {
         callees: analysis.lines[index]
@@ -233,68 +183,51 @@ fn row(subject: &Subject, analysis: &Analysis, index: usize, location: String) -
         is_partial: summary.is_partial(),
         is_grouped: function.sample_group.is_some(),
         is_left_out: older.is_some_and(|own| own.comparison.left_out.binary_search(&index).is_ok()),
-        marks: marks
-            .into_iter()
-            .filter(|own| own.1 != [""; 2])
-            .map(|(measure, marks)| (measure.word(), marks))
-            .collect(),
+        marks: marks.into_iter().filter(|own| own.1 != [""; 2]).collect(),
         note: notes.join(", "),
         p99: function.durations.percentile_ns(99.0),
         ..named(printable(&function.name), location)
     }
 }
 
-fn thread(profile: &Profile, thread: &profiler_report::Thread) -> Thread {
-    Thread {
-        name: parts::thread_name(profile, thread),
-        words: parts::thread_words(profile, thread),
-        life: profile.waiting_of([thread]).states_ns(),
-    }
+fn thread(profile: &Profile, thread: &Thread) -> Value {
+    let (name, words) = (parts::thread_name(profile, thread), parts::thread_words(profile, thread));
+    json!({"name": name, "words": words, "life": profile.waiting_of([thread]).states_ns()})
 }
 
-fn calls(profile: &Profile) -> Vec<Call> {
+fn calls(profile: &Profile) -> Vec<Value> {
     const MOST_CALLS: usize = 1_000;
     let mut calls = profile.slow_calls();
     calls.sort_by_key(|(_, call)| slowest::is_rare(profile, call.function, call.is_poll));
-    let calls = calls.into_iter().take(MOST_CALLS).map(|(thread, call)| Call {
-        row: call.function + 1,
-        thread: profile.threads.iter().position(|own| std::ptr::eq(own, thread)).unwrap_or(0),
-        is_poll: call.is_poll,
-        ns: call.ns,
-        when: slowest::place(profile, thread, call),
-        shares: slowest::divide(profile, thread, call),
-    });
-    calls.collect()
+    Vec::from_iter(calls.into_iter().take(MOST_CALLS).map(|(thread, call)| {
+        let index = profile.threads.iter().position(|own| std::ptr::eq(own, thread)).unwrap_or(0);
+        json!({
+            "row": call.function + 1, "thread": index, "isPoll": call.is_poll, "ns": call.ns,
+            "when": slowest::place(profile, thread, call), "shares": slowest::divide(profile, thread, call),
+        })
+    }))
 }
 
 /// Those of threads, and then those of async code for locks. `factor` makes them those of one unit of work.
-fn waits(profile: &Profile, tree: &mut Tree, factor: f64) -> Vec<Wait> {
+fn waits(profile: &Profile, tree: &mut Tree, factor: f64) -> Vec<Value> {
     let mut all = Vec::new();
     for (index, thread) in profile.threads.iter().enumerate() {
-        all.extend(profile.placed_waits_of(thread).map(|own| Wait {
-            node: Some(
-                *tree.nodes_of(&profile.running_at(thread, own.wait.node, own.wait.stack)).first().unwrap_or(&0),
-            ),
-            thread: Some(index),
-            row: row_of(own.function),
-            cause: own.wait.cause.label(),
-            is_idle: own.is_idle,
-            lock: profile.lock_of(&own),
-            holder: row_of(profile.holder_of(own.wait)),
-            count: own.wait.count as f64 * factor,
-            ns: own.wait.ns as f64 * factor,
+        for own in profile.placed_waits_of(thread) {
+            let wait = own.wait;
+            let node = *tree.nodes_of(&profile.running_at(thread, wait.node, wait.stack)).first().unwrap_or(&0);
+            all.push(json!({
+                "node": node, "thread": index, "row": row_of(own.function), "cause": wait.cause.label(),
+                "isIdle": own.is_idle, "lock": profile.lock_of(&own), "holder": row_of(profile.holder_of(wait)),
+                "count": wait.count as f64 * factor, "ns": wait.ns as f64 * factor,
+            }));
+        }
+    }
+    for own in profile.awaits.iter().filter(|own| own.is_lock) {
+        all.push(json!({
+            "node": null, "thread": null, "row": own.function + 1, "cause": Cause::Lock.label(),
+            "isIdle": false, "lock": profile.awaited_lock(own), "holder": row_of(own.holder),
+            "count": own.count as f64 * factor, "ns": own.ns as f64 * factor,
         }));
     }
-    all.extend(profile.awaits.iter().filter(|own| own.is_lock).map(|own| Wait {
-        node: None,
-        thread: None,
-        row: own.function + 1,
-        cause: Cause::Lock.label(),
-        is_idle: false,
-        lock: profile.awaited_lock(own),
-        holder: row_of(own.holder),
-        count: own.count as f64 * factor,
-        ns: own.ns as f64 * factor,
-    }));
     all
 }

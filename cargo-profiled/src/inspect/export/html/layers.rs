@@ -79,12 +79,8 @@ impl<'a> Layers<'a> {
     }
 
     fn layer(&mut self, measure: Measure) -> Layer {
-        let mut layer = Layer {
-            id: measure.word(),
-            unit: measure.unit(),
-            factors: self.factors(Some(measure)),
-            ..Layer::default()
-        };
+        let factors = self.factors(Some(measure));
+        let mut layer = Layer { id: measure.word(), unit: measure.unit(), factors, ..Layer::default() };
         let mut has_stacks = true;
         for profile in self.sides() {
             let folded = self.folded(profile, measure).inspect(|_| has_stacks = false);
@@ -97,20 +93,15 @@ impl<'a> Layers<'a> {
         }
         layer.lines = if has_stacks { self.lines(measure) } else { Vec::new() };
         let Analysis { profile, cpu, bounds, .. } = self.analysis;
-        let (title, concern, more) = match measure {
-            Measure::Cpu => {
-                ("CPU time, from samples", Concern::CpuTime, [profile.distortion(true), cpu.inference_note()])
-            }
-            Measure::Elapsed => (
-                "Elapsed time, from probes",
-                Concern::ElapsedTime,
-                [profile.distortion(false), profile.unwatched_note()],
-            ),
-            Measure::Wait => ("Elapsed time blocked", Concern::All, [None; 2]),
-            _ => (measure.title(), Concern::All, [None; 2]),
+        let (title, concern, note) = match measure {
+            Measure::Cpu => ("CPU time, from samples", Concern::CpuTime, cpu.inference_note()),
+            Measure::Elapsed => ("Elapsed time, from probes", Concern::ElapsedTime, profile.unwatched_note()),
+            Measure::Wait => ("Elapsed time blocked", Concern::All, None),
+            _ => (measure.title(), Concern::All, None),
         };
-        (layer.title, layer.notes) =
-            (title, self.warnings(concern).chain(more.into_iter().flatten().map(Into::into)).collect());
+        let distortion = (concern != Concern::All).then(|| profile.distortion(measure == Measure::Cpu)).flatten();
+        let notes = distortion.into_iter().chain(note).map(Into::into);
+        (layer.title, layer.notes) = (title, self.warnings(concern).chain(notes).collect());
         if measure == Measure::Cpu {
             layer.sample_ns = cpu.sample_ns() * layer.factors[0];
             layer.notes.extend(cpu.missed_note());
@@ -126,11 +117,8 @@ impl<'a> Layers<'a> {
     }
 
     fn warnings(&self, concern: Concern) -> impl Iterator<Item = String> + use<> {
-        self.analysis
-            .warnings()
-            .into_iter()
-            .filter(move |own| [concern, Concern::All].contains(&own.0))
-            .map(|own| own.1)
+        let all = self.analysis.warnings().into_iter();
+        all.filter(move |own| [concern, Concern::All].contains(&own.0)).map(|own| own.1)
     }
 
     fn lines(&mut self, measure: Measure) -> Vec<[u64; 7]> {
@@ -142,17 +130,12 @@ impl<'a> Layers<'a> {
                 position += running[position..].iter().position(|&own| own == charge.function).unwrap_or(0);
                 // What falls in a span is that span's own, and on a line of the function around it.
                 let is_in_span = charge.costs[0] > 0 && profile.functions[running[0]].kind == Kind::Span;
-                let key = [
-                    nodes[if is_in_span { 0 } else { position }],
-                    place.thread,
-                    charge.listing + 1,
-                    charge.line as usize,
-                ];
+                let node = nodes[if is_in_span { 0 } else { position }];
+                let key = [node, place.thread, charge.listing + 1, charge.line as usize].map(|own| own as u64);
                 sums.entry(key).or_default().iter_mut().zip(charge.costs).for_each(|(sum, cost)| *sum += cost);
             }
         }
-        let entry = |(key, [own, total, kernel]): ([usize; 4], [u64; 3])| {
-            let [node, thread, listing, line] = key.map(|own| own as u64);
+        let entry = |([node, thread, listing, line], [own, total, kernel]): ([u64; 4], [u64; 3])| {
             [node, thread, listing, line, own, total, kernel]
         };
         sums.into_iter().map(entry).collect()
