@@ -1,4 +1,4 @@
-//! Forked children.
+//! Child processes.
 
 use crate::program;
 use crate::support::{Saved, empty_directory, profile, succeed};
@@ -37,4 +37,22 @@ fn a_child_that_outlives_its_parent_reports_to_paths_of_its_own() {
         assert_eq!(counts.collect::<Vec<_>>(), expected, "{files:?}");
         assert_eq!(run.stderr.matches("total runtime").count(), expected.len());
     }
+}
+
+#[test]
+fn programs_that_it_starts_keep_off_its_files_whether_they_end_before_it_or_after() {
+    let directory = empty_directory();
+    let variables = [("PROFILE_JSON", "run.json"), ("PROFILE_FILE", "table.txt")];
+    succeed(program("forks").arg("commands").envs(variables).current_dir(&directory));
+    let mut names = Vec::from_iter(directory.read_dir().unwrap().map(|entry| entry.unwrap().file_name()));
+    names.sort();
+    let describe = |name: &str| {
+        let text = std::fs::read_to_string(directory.join(name)).unwrap();
+        (name.replace(|letter: char| letter.is_ascii_digit(), ""), text.contains("in_child"))
+    };
+    let of_children = ["chosen.json", "run..json", "run..json", "table..txt", "table..txt", "table..txt"];
+    let mut expected = Vec::from(of_children.map(|name| (name.to_owned(), true)));
+    expected.insert(3, ("run.json".into(), false));
+    expected.push(("table.txt".into(), false));
+    assert_eq!(Vec::from_iter(names.iter().map(|name| describe(name.to_str().unwrap()))), expected);
 }

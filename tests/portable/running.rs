@@ -82,6 +82,21 @@ fn every_ending_is_reported_while_other_threads_hold_locks() {
 
 #[test]
 #[cfg_attr(all(target_os = "linux", target_env = "gnu"), ignore = "is for other platforms")]
+fn libraries_add_to_the_programs_file_and_a_child_has_its_own() {
+    if Target::under_test().is_windows() {
+        let mut program = lives("with two libraries and a child", true);
+        assert!(in_time(program.env("PROFILE_JSON", "run.json")).status.success());
+        let files = program.get_current_dir().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let files = files.filter(|file| file.extension().unwrap() == "json");
+        let mut calls =
+            Vec::from_iter(files.map(|file| (file.ends_with("run.json"), Saved::read(&file).calls("prepare"))));
+        calls.sort_unstable();
+        assert_eq!(calls, [(false, 5), (true, 15)]);
+    }
+}
+
+#[test]
+#[cfg_attr(all(target_os = "linux", target_env = "gnu"), ignore = "is for other platforms")]
 fn a_pipe_that_nobody_reads_does_not_keep_the_program_from_ending() {
     let run = in_time(&mut lives("ignore a child", true));
     assert!(run.status.success(), "{}", run.stderr);

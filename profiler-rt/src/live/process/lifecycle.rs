@@ -4,7 +4,7 @@ use super::interval;
 #[cfg(unix)]
 use super::{checkpoints, endings, forks};
 use crate::live::base::{memory, os, settings};
-use crate::live::report::{LACKS_LINE_TABLES, Sources, session, shared_state};
+use crate::live::report::{LACKS_LINE_TABLES, Sources, ancestors, session, shared_state};
 #[cfg(unix)]
 use crate::live::report::{mailbox, shared_state::Member, slot};
 use crate::live::{heap, sampling, thread, waiting};
@@ -84,6 +84,8 @@ fn start() {
     os::install_process_exit_hook(on_exit);
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     super::hooks::start();
+    shared_state::find();
+    ancestors::take_files();
     #[cfg(unix)]
     {
         forks::install_hooks();

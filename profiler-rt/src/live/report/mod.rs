@@ -1,5 +1,6 @@
 //! From the recorders to a profile, and from there to the user or to a parent process.
 
+pub mod ancestors;
 mod dump;
 #[cfg_attr(not(unix), path = "no_mailbox.rs")]
 pub mod mailbox;

@@ -1,6 +1,6 @@
 //! Sending a profile to the places that the environment names.
 
-use super::{mailbox, shared_state};
+use super::{ancestors, mailbox, shared_state};
 use crate::live::base::os::{self, Stream};
 use crate::live::base::{Notice, settings};
 use crate::live::record::is_enabled;
@@ -113,8 +113,8 @@ fn path(raw: &[u8]) -> PathBuf {
     }
     expanded.extend(rest);
     let path = os::path_from(settings::get().directory.unwrap_or_default()).join(os::path_from(&expanded));
-    // A forked child that reports for itself must not overwrite its parent's files.
-    if mailbox::is_child() && rest.len() == raw.len() && !file::is_special(&path) {
+    // A child that reports for itself must not overwrite its parent's files.
+    if (mailbox::is_child() || ancestors::have_taken(raw)) && rest.len() == raw.len() && !file::is_special(&path) {
         let mut extension = std::ffi::OsString::from(id);
         path.extension().into_iter().for_each(|own| extension.extend([".".as_ref(), own]));
         return path.with_extension(extension);

@@ -18,7 +18,7 @@ static SHARED: AtomicRef<SharedState> = AtomicRef::none();
 // SAFETY: zeroes are valid.
 static OWN: SharedState = unsafe { std::mem::zeroed() };
 
-/// All zeroes is valid. A change to this, or to the dump, needs another name in [`join`].
+/// All zeroes is valid. A change to this, or to the dump, needs another name in [`find`].
 #[repr(C)]
 struct SharedState {
     _name: [u8; 64],
@@ -28,6 +28,9 @@ struct SharedState {
     lengths: [AtomicUsize; 2],
     reports: AtomicUsize,
     has_sampler: AtomicBool,
+    has_files: AtomicBool,
+    /// For each of the files, whether it is an [ancestor's](super::ancestors).
+    are_taken: [AtomicBool; 4],
     #[cfg(unix)]
     members: [AtomicRef<Member>; 256],
 }
@@ -52,13 +55,16 @@ fn shared_state() -> &'static SharedState {
 }
 
 /// This is for load time.
-#[cfg(unix)]
-pub fn join(member: &'static Member) {
-    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " shared_state 4\0");
+pub fn find() {
+    let name = concat!("profiler-rt ", env!("CARGO_PKG_VERSION"), " shared_state 5\0");
     let name = std::ffi::CStr::from_bytes_until_nul(name.as_bytes()).unwrap_or_default();
     let place = os::meeting_place(name, size_of::<SharedState>());
     // SAFETY: the memory is aligned and never unmapped, and after the name holds zeroes or what other copies wrote.
     SHARED.set(place.map(|place| unsafe { place.cast().as_ref() }));
+}
+
+#[cfg(unix)]
+pub fn join(member: &'static Member) {
     OWN_MEMBER.set(Some(member));
     shared_state().members.iter().find(|link| link.get().is_none()).inspect(|free| free.set(Some(member)));
 }
@@ -129,9 +135,22 @@ pub fn with_outputs(work: impl FnOnce(&mut Outputs)) {
     });
 }
 
-/// Says whether this copy may sample, as only one can.
+/// Says so to only one copy. The others would find the process's own files in its environment.
+pub fn is_first_with_files() -> bool {
+    !shared_state().has_files.swap(true, Relaxed)
+}
+
+pub fn note_taken(file: usize) {
+    shared_state().are_taken[file].store(true, Relaxed);
+}
+
+pub fn is_taken(file: usize) -> bool {
+    shared_state().are_taken[file].load(Relaxed)
+}
+
+/// Says whether this copy may sample, as only one can. On Windows that is the executable's, which starts last.
 pub fn claim_sampler() -> bool {
-    !shared_state().has_sampler.swap(true, Relaxed)
+    cfg!(windows) || !shared_state().has_sampler.swap(true, Relaxed)
 }
 
 pub fn release_sampler() {

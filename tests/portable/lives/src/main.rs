@@ -149,12 +149,18 @@ fn main() {
         system::call(c"plugin.dll", c"start");
         return nap();
     }
+    #[cfg(windows)]
+    if argument == "with two libraries and a child" {
+        fs::copy(env::current_exe().unwrap().with_file_name("plugin.dll"), "second.dll").unwrap();
+        [c"plugin.dll", c".\\second.dll"].into_iter().for_each(|library| system::call(library, c"start"));
+        process::Command::new(env::current_exe().unwrap()).arg("return").status().unwrap();
+    }
     (0..5).for_each(|_| work::prepare());
     if ["return", "exit", "exit on a thread", "interrupt", "panic"].contains(&&*argument) {
         keep_locks_busy();
     }
     match &*argument {
-        "return" => {}
+        "return" | "with two libraries and a child" => {}
         "exit" => process::exit(3),
         "exit on a thread" => thread::spawn(|| process::exit(4)).join().unwrap(),
         "interrupt" => thread::spawn(system::interrupt).join().unwrap(),

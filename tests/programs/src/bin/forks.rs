@@ -1,4 +1,4 @@
-//! Forks children that end in the way that the argument says.
+//! Forks or starts children that end in the way that the argument says.
 
 use profiler_rt::profiled;
 use std::io::Read;
@@ -62,6 +62,21 @@ fn main() {
             // SAFETY: glibc keeps its allocator usable in the child.
             unsafe { std::os::unix::process::CommandExt::pre_exec(&mut child, count_threads) };
             child.status().unwrap();
+        }
+        "started" => {
+            // The pipe closes as the parent ends.
+            std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+            in_child();
+        }
+        "commands" => {
+            let child = || {
+                let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+                child.arg("started");
+                child
+            };
+            child().status().unwrap();
+            child().env("PROFILE_JSON", "chosen.json").status().unwrap();
+            std::mem::forget((child().stdin(reader).spawn().unwrap(), writer));
         }
         ending => {
             let mut writer = Some(writer);

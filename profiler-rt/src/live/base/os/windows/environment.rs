@@ -4,7 +4,7 @@ use crate::live::base::ShortText;
 use std::fmt::{self, Write};
 use std::path::Path;
 use windows_sys::Win32::Foundation::{GetLastError, SetLastError};
-use windows_sys::Win32::System::Environment::{GetCurrentDirectoryW, GetEnvironmentVariableW};
+use windows_sys::Win32::System::Environment::{GetCurrentDirectoryW, GetEnvironmentVariableW, SetEnvironmentVariableW};
 
 /// Longer values of variables are ignored.
 const MAX_TEXT_UNITS: usize = 2048;
@@ -26,14 +26,24 @@ fn with_text<T>(fetch: impl FnOnce(&mut [u16]) -> Option<u32>, read: impl FnOnce
     Some(read(ShortText::<{ 3 * MAX_TEXT_UNITS }>::of(&Wide(wide.get(..units)?)).as_str().as_bytes()))
 }
 
+/// A short text, with a zero after it.
+fn terminated(text: &str) -> [u16; 128] {
+    let mut units = [0; 128];
+    units[..127].iter_mut().zip(text.encode_utf16()).for_each(|(place, unit)| *place = unit);
+    units
+}
+
+pub fn set_variable(name: &str, value: &str) {
+    // SAFETY: both end in a zero.
+    unsafe { SetEnvironmentVariableW(terminated(name).as_ptr(), terminated(value).as_ptr()) };
+}
+
 /// Shows `read` the value of an environment variable, if it is set.
 pub fn with_variable<T>(name: &str, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
-    let mut terminated = [0; 64];
-    terminated[..63].iter_mut().zip(name.encode_utf16()).for_each(|(place, unit)| *place = unit);
     // SAFETY: the name ends in a zero, and the call writes within the length that it is given.
     let fetch = |buffer: &mut [u16]| unsafe {
         SetLastError(0);
-        Some(GetEnvironmentVariableW(terminated.as_ptr(), buffer.as_mut_ptr(), buffer.len() as u32))
+        Some(GetEnvironmentVariableW(terminated(name).as_ptr(), buffer.as_mut_ptr(), buffer.len() as u32))
             .filter(|_| GetLastError() == 0)
     };
     with_text(fetch, read)
