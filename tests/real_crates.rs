@@ -56,8 +56,6 @@ fn with_one_line(name: &str, version: &str) {
         "./src/lib.rs" => text + "profiler_rt::whole_crate!();\n",
         _ => text,
     });
-    // The crate's own lock file may pin a version of proc-macro2 that is too old for the macros.
-    let _ = std::fs::remove_file(project.directory.join("Cargo.lock"));
     // Each process replaces the last one's profile, and a doctest runs little, so a test binary is run last.
     let mut profiled = project.command("sh", "-c");
     profiled.arg(format!(

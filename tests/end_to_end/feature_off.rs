@@ -1,6 +1,6 @@
 //! What is left when profiling is off, and the ways of mixing on and off.
 
-use crate::support::{Project, checkout, command, profile, succeed};
+use crate::support::{Project, checkout, command, profile, runtime_dependency, succeed};
 use std::fs;
 
 const ANNOTATED: &str = r#"
@@ -76,14 +76,47 @@ fn a_flame_graph_without_its_feature_says_what_to_add() {
     );
 }
 
-/// Each is paid for in every user's first build.
+/// A project with only the runtime. `more` continues its manifest.
+fn bare(name: &str, edition: &str, more: &str) -> Project {
+    let project = Project::at(name);
+    let manifest = format!("[workspace]\n[package]\nname = '{name}'\nedition = '{edition}'\n[dependencies]\n{more}");
+    project.write("Cargo.toml", manifest).write("src/main.rs", "fn main() {}");
+    project
+}
+
+/// Each is paid for in every user's first build. Edition 2018 has cargo's old resolver, which heeds the features that
+/// other platforms ask for.
 #[test]
 fn the_features_bring_no_more_packages() {
-    let project = Project::package("counted-packages", "2021", "");
-    project.write("src/main.rs", "fn main() {}");
-    for (feature, most) in [("std", 3), ("collect", 13), ("enabled", 18)] {
-        let tree = succeed(&mut project.cargo(&format!("tree --prefix none --features profiler-rt/{feature}"))).stdout;
-        let packages = std::collections::BTreeSet::from_iter(tree.lines().skip(1).map(|line| line.split(" (").next()));
-        assert!(packages.len() <= most, "`{feature}` brings {} packages:\n{tree}", packages.len());
+    for edition in ["2018", "2024"] {
+        let project = bare("counted-packages", edition, &runtime_dependency());
+        for (feature, most) in [("std", 3), ("collect", 13), ("enabled", 18)] {
+            let tree =
+                succeed(&mut project.cargo(&format!("tree --prefix none --features profiler-rt/{feature}"))).stdout;
+            let packages =
+                std::collections::BTreeSet::from_iter(tree.lines().skip(1).map(|line| line.split(" (").next()));
+            assert!(packages.len() <= most, "`{feature}` brings {} packages:\n{tree}", packages.len());
+        }
+    }
+}
+
+#[test]
+fn an_old_lock_file_moves_on_by_itself() {
+    let versions = [
+        ("libc", "0.2.97"),
+        ("memchr", "2.4.0"),
+        ("quote", "1.0.9"),
+        ("proc-macro2", "1.0.27"),
+        ("rustc-demangle", "0.1.16"),
+    ];
+    let dependencies =
+        |sign| String::from_iter(versions.map(|(name, version)| format!("{name} = '{sign}{version}'\n")));
+    let (loose, runtime) = (dependencies("^"), runtime_dependency());
+    let project = bare("old-lock", "2021", "");
+    fs::remove_file(project.directory.join("Cargo.lock")).unwrap();
+    let with_feature = format!("{loose}{runtime}\n[features]\nprofile = ['profiler-rt/flame-graph']");
+    for more in [dependencies("="), loose.clone(), loose + &runtime, with_feature] {
+        project.write("Cargo.toml", format!("[workspace]\n[package]\nname = 'old-lock'\n[dependencies]\n{more}"));
+        succeed(&mut project.cargo("tree"));
     }
 }

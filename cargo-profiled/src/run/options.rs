@@ -20,7 +20,7 @@ pub struct Options {
     /// Run the program N times into one profile, for more samples
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub runs: u32,
-    /// Count every call path exactly, and read no clock for it; this takes several times as long
+    /// Count every call path exactly, and read no clock for it; this takes from twice to hundreds of times as long
     #[arg(long)]
     pub paths: bool,
     /// Take the samples from a second run, of a build without probes; the program must be safe to run twice

@@ -15,8 +15,9 @@ use std::mem;
 
 /// The calling thread's ticks in user code, and all its ticks, as `posix-timers.h` numbers them.
 const CLOCKS: [libc::clockid_t; 2] = [!0 << 3 | 4 | 1, !0 << 3 | 4];
-/// The `si_code` of a timer's signal, which older releases of the libc crate lack.
+/// The `si_code` of a timer's signal. Older releases of the libc crate lack this and the next.
 pub const SI_TIMER: c_int = -2;
+const SIGEV_THREAD_ID: c_int = 4;
 /// With so short a period the timer fires on every tick.
 const PERIOD_NS: u64 = 20_000;
 /// A longer call of the kernel gets this many samples, each standing for more.
@@ -50,7 +51,7 @@ impl Timers {
         // SAFETY: zeroes are a valid `sigevent`, and the call writes only the id.
         let failure = unsafe {
             let mut request: libc::sigevent = mem::zeroed();
-            (request.sigev_notify, request.sigev_signo) = (libc::SIGEV_THREAD_ID, RESERVED_SIGNAL);
+            (request.sigev_notify, request.sigev_signo) = (SIGEV_THREAD_ID, RESERVED_SIGNAL);
             request.sigev_notify_thread_id = os::thread_id();
             os::system_call(
                 libc::SYS_timer_create,
