@@ -8,6 +8,7 @@ mod order;
 pub mod pattern;
 pub mod shortening;
 pub mod text;
+pub(crate) mod to_json;
 
 pub use interner::Interner;
 pub(crate) use order::OrderBy;

@@ -1,11 +1,10 @@
 //! The saved form of a profile. `docs/format.md` describes it; a change that old readers would misread needs a new
 //! [`VERSION`].
 
-use super::checks;
-use super::records::{Await, Futures, Heap, Kind, Run, Sampling, Saved, SourceFile, Thread, Timing, Track, object};
-use crate::model::{self, Durations, Function, Profile};
-use crate::saved::Totals;
-use miniserde::{Deserialize, Serialize};
+use super::checks::{self, Totals};
+use super::from_json::{Fault, FromJson, Lexer, read_object};
+use crate::base::to_json::{write_list, write_object};
+use crate::model::{Function, Kind, Profile, Timing};
 use std::borrow::Cow;
 use std::io::{self, Read};
 
@@ -15,177 +14,179 @@ pub const VERSION: u64 = 2;
 /// Longer input is refused. A million call paths take about 100 MB.
 const MAX_INPUT_BYTES: u64 = 2 << 30;
 
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-    version: u64,
-}
-
-object! {
-    /// Keys that have been added since the first release are optional, here and below.
-    struct Document {
-        format: String,
-        version: u64,
-        processes: Vec<u32>,
-        start_ns: u64,
-        wall_ns: u64,
-        cpu_ns: u64,
-        plain_cpu_ns: Option<u64>,
-        children_cpu_ns: Option<u64>,
-        runs: Option<Vec<Run>>,
-        probe_ns: u64,
-        subtracted_ns: u64,
-        silent_children: u64,
-        lost_processes: Option<u64>,
-        cut_processes: Option<u64>,
-        cut_ns: Option<u64>,
-        sandboxed_ns: Option<u64>,
-        calls_past_limits: u64,
-        lacks_line_tables: Option<bool>,
-        page_faults: Option<u64>,
-        peak_resident_bytes: Option<u64>,
-        peak_bytes: Option<u64>,
-        live_bytes: Option<u64>,
-        heap: Option<Heap>,
-        functions: Vec<FunctionRecord>,
-        sources: Option<Vec<SourceFile>>,
-        threads: Vec<Thread>,
-        awaits: Option<Vec<Await>>,
-        sampling: Sampling,
-        tracks: Vec<Track>,
-    }
-}
-
-object! {
-    /// Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
-    struct FunctionRecord {
-        name: String,
-        file: String,
-        line: u32,
-        column: u32,
-        kind: Kind,
-        digest: Option<u32>,
-        tiny: Option<bool>,
-        reply_lines: Option<Vec<u32>>,
-        verdict: Timing,
-        calls: Option<u64>,
-        calls_may_be_short: Option<bool>,
-        timed_calls: u64,
-        requested: Option<bool>,
-        sample_group: Option<String>,
-        abandoned_calls: Option<u64>,
-        self_ns: Option<u64>,
-        total_ns: Option<u64>,
-        sampled_self_ns: Option<u64>,
-        sampled_total_ns: Option<u64>,
-        self_wait_ns: Option<u64>,
-        total_wait_ns: Option<u64>,
-        allocations: u64,
-        bytes: u64,
-        total_allocations: u64,
-        total_bytes: u64,
-        peak_bytes: Option<u64>,
-        live_bytes: Option<u64>,
-        total_peak_bytes: Option<u64>,
-        total_live_bytes: Option<u64>,
-        short_lived_allocations: Option<u64>,
-        memory_is_estimated: Option<bool>,
-        p50_ns: Option<u64>,
-        p95_ns: Option<u64>,
-        p99_ns: Option<u64>,
-        p999_ns: Option<u64>,
-        max_ns: Option<u64>,
-        histogram: Vec<(u64, u64)>,
-        futures: Option<Futures>,
-    }
-}
-
 /// `profile`, which must be as it was observed, as one line of JSON.
 pub fn render(profile: &Profile) -> String {
-    let (estimates, waiting) = (profile.inferred().estimates(), profile.knows_waits().then(|| profile.waiting()));
-    let (memory, if_known) = (profile.memory(), |figure: u64| profile.knows_heap().then_some(figure));
-    let rows = profile.functions.iter().cloned().zip(profile.summaries()).enumerate();
-    let records = rows.map(|(index, (function, summary))| FunctionRecord {
-        name: function.name,
-        file: function.file,
-        line: function.line,
-        column: function.column,
-        kind: Saved::save(&function.kind),
-        digest: Some(function.digest),
-        tiny: Some(function.is_tiny),
-        reply_lines: Some(function.reply_lines),
-        // The first release has no such verdict.
-        verdict: Saved::save(if function.timing == model::Timing::Requested {
-            &model::Timing::Timed
-        } else {
-            &function.timing
-        }),
-        calls: summary.count(),
-        calls_may_be_short: Some(function.may_lack_calls),
-        timed_calls: summary.timed_calls,
-        requested: Some(function.timing == model::Timing::Requested),
-        sample_group: function.sample_group,
-        abandoned_calls: Some(function.abandoned_calls),
-        self_ns: summary.timed.then_some(summary.own),
-        total_ns: summary.timed.then_some(summary.total),
-        sampled_self_ns: (estimates.whole_ns > 0).then(|| estimates.self_ns[index]),
-        sampled_total_ns: (estimates.whole_ns > 0).then(|| estimates.total_ns[index]),
-        self_wait_ns: waiting.as_ref().map(|waiting| waiting.self_ns[index]),
-        total_wait_ns: waiting.as_ref().map(|waiting| waiting.total_ns[index]),
-        allocations: memory.own[index].allocations,
-        bytes: memory.own[index].bytes,
-        total_allocations: memory.total[index].allocations,
-        total_bytes: memory.total[index].bytes,
-        peak_bytes: if_known(memory.own[index].peak_bytes),
-        live_bytes: if_known(memory.own[index].live_bytes),
-        total_peak_bytes: if_known(memory.total[index].peak_bytes),
-        total_live_bytes: if_known(memory.total[index].live_bytes),
-        short_lived_allocations: if_known(memory.own[index].short_lived),
-        memory_is_estimated: profile.knows_heap().then_some(!memory.total[index].is_exact),
-        p50_ns: function.durations.percentile_ns(50.0),
-        p95_ns: function.durations.percentile_ns(95.0),
-        p99_ns: function.durations.percentile_ns(99.0),
-        p999_ns: function.durations.percentile_ns(99.9),
-        max_ns: function.durations.percentile_ns(100.0),
-        histogram: function.durations.histogram,
-        futures: (function.kind == crate::model::Kind::Async).then(|| Saved::save(&function.futures)),
-    });
-    let document = Document {
-        format: FORMAT.into(),
-        version: VERSION,
-        processes: profile.processes.clone(),
-        start_ns: profile.start_ns,
-        wall_ns: profile.wall_ns,
-        cpu_ns: profile.cpu_ns,
-        plain_cpu_ns: Some(profile.plain_cpu_ns).filter(|&ns| ns > 0),
-        children_cpu_ns: Some(profile.children_cpu_ns),
-        runs: Some(Saved::save(&profile.runs)),
-        probe_ns: profile.probe_ns,
-        subtracted_ns: profile.subtracted_ns,
-        silent_children: profile.silent_children,
-        lost_processes: Some(profile.lost_processes).filter(|&count| count > 0),
-        cut_processes: Some(profile.cut_processes).filter(|&count| count > 0),
-        cut_ns: Some(profile.cut_ns).filter(|&ns| ns > 0),
-        sandboxed_ns: Some(profile.sandboxed_ns).filter(|&ns| ns > 0),
-        calls_past_limits: profile.calls_past_limits,
-        lacks_line_tables: Some(profile.lacks_line_tables),
-        page_faults: Some(profile.page_faults).filter(|&faults| faults > 0),
-        peak_resident_bytes: Some(profile.resident_bytes).filter(|&bytes| bytes > 0),
-        peak_bytes: if_known(memory.whole.peak_bytes),
-        live_bytes: if_known(memory.whole.live_bytes),
-        heap: profile.knows_heap().then(|| Saved::save(&profile.heap)),
-        functions: records.collect(),
-        sources: Some(Saved::save(&profile.sources)),
-        threads: Saved::save(&profile.threads),
-        awaits: Some(Saved::save(&profile.awaits)),
-        sampling: Saved::save(&profile.sampling),
-        tracks: Saved::save(&profile.tracks),
+    let (estimates, summaries, memory) = (profile.inferred().estimates(), profile.summaries(), profile.memory());
+    let (waiting, knows_heap) = (profile.knows_waits().then(|| profile.waiting()), profile.knows_heap());
+    // Sums and percentiles are for other readers, such as jq. Ours derives them again from the trees and the histogram.
+    let write_function = |json: &mut String, index: usize| {
+        let (function, summary) = (&profile.functions[index], &summaries[index]);
+        let (own, total) = (&memory.own[index], &memory.total[index]);
+        let is_requested = function.timing == Timing::Requested;
+        write_object(
+            json,
+            &[
+                ("name", &function.name),
+                ("file", &function.file),
+                ("line", &function.line),
+                ("column", &function.column),
+                ("kind", &function.kind),
+                ("digest", &function.digest),
+                ("tiny", &function.is_tiny),
+                ("reply_lines", &function.reply_lines),
+                // The first release has no such verdict.
+                ("verdict", if is_requested { &Timing::Timed } else { &function.timing }),
+                ("calls", &summary.count()),
+                ("calls_may_be_short", &function.may_lack_calls),
+                ("timed_calls", &summary.timed_calls),
+                ("requested", &is_requested),
+                ("sample_group", &function.sample_group),
+                ("abandoned_calls", &function.abandoned_calls),
+                ("self_ns", &summary.timed.then_some(summary.own)),
+                ("total_ns", &summary.timed.then_some(summary.total)),
+                ("sampled_self_ns", &(estimates.whole_ns > 0).then_some(estimates.self_ns[index])),
+                ("sampled_total_ns", &(estimates.whole_ns > 0).then_some(estimates.total_ns[index])),
+                ("self_wait_ns", &waiting.as_ref().map(|waiting| waiting.self_ns[index])),
+                ("total_wait_ns", &waiting.as_ref().map(|waiting| waiting.total_ns[index])),
+                ("allocations", &own.allocations),
+                ("bytes", &own.bytes),
+                ("total_allocations", &total.allocations),
+                ("total_bytes", &total.bytes),
+                ("peak_bytes", &knows_heap.then_some(own.peak_bytes)),
+                ("live_bytes", &knows_heap.then_some(own.live_bytes)),
+                ("total_peak_bytes", &knows_heap.then_some(total.peak_bytes)),
+                ("total_live_bytes", &knows_heap.then_some(total.live_bytes)),
+                ("short_lived_allocations", &knows_heap.then_some(own.short_lived)),
+                ("memory_is_estimated", &knows_heap.then_some(!total.is_exact)),
+                ("p50_ns", &function.durations.percentile_ns(50.0)),
+                ("p95_ns", &function.durations.percentile_ns(95.0)),
+                ("p99_ns", &function.durations.percentile_ns(99.0)),
+                ("p999_ns", &function.durations.percentile_ns(99.9)),
+                ("max_ns", &function.durations.percentile_ns(100.0)),
+                ("histogram", &function.durations.histogram),
+                ("futures", &(function.kind == Kind::Async).then_some(function.futures)),
+            ],
+        );
     };
-    miniserde::json::to_string(&document) + "\n"
+    let functions = |json: &mut String| {
+        write_list(json, &|add| (0..summaries.len()).for_each(|index| add(&|json: &mut _| write_function(json, index))))
+    };
+    let (mut json, if_any) = (String::new(), |figure: u64| (figure > 0).then_some(figure));
+    write_object(
+        &mut json,
+        &[
+            ("format", &FORMAT),
+            ("version", &VERSION),
+            ("processes", &profile.processes),
+            ("start_ns", &profile.start_ns),
+            ("wall_ns", &profile.wall_ns),
+            ("cpu_ns", &profile.cpu_ns),
+            ("plain_cpu_ns", &if_any(profile.plain_cpu_ns)),
+            ("children_cpu_ns", &profile.children_cpu_ns),
+            ("runs", &profile.runs),
+            ("probe_ns", &profile.probe_ns),
+            ("subtracted_ns", &profile.subtracted_ns),
+            ("silent_children", &profile.silent_children),
+            ("lost_processes", &if_any(profile.lost_processes)),
+            ("cut_processes", &if_any(profile.cut_processes)),
+            ("cut_ns", &if_any(profile.cut_ns)),
+            ("sandboxed_ns", &if_any(profile.sandboxed_ns)),
+            ("calls_past_limits", &profile.calls_past_limits),
+            ("lacks_line_tables", &profile.lacks_line_tables),
+            ("page_faults", &if_any(profile.page_faults)),
+            ("peak_resident_bytes", &if_any(profile.resident_bytes)),
+            ("peak_bytes", &knows_heap.then_some(memory.whole.peak_bytes)),
+            ("live_bytes", &knows_heap.then_some(memory.whole.live_bytes)),
+            ("heap", &knows_heap.then(|| profile.heap.clone())),
+            ("functions", &functions),
+            ("sources", &profile.sources),
+            ("threads", &profile.threads),
+            ("awaits", &profile.awaits),
+            ("sampling", &profile.sampling),
+            ("tracks", &profile.tracks),
+        ],
+    );
+    json + "\n"
+}
+
+impl FromJson for Function {
+    fn blank() -> Self {
+        Function::new(String::new(), String::new(), 0, 0, Kind::Function)
+    }
+
+    fn read(&mut self, lexer: &mut Lexer) -> Result<(), Fault> {
+        let (mut max_ns, mut requested) = (None, None);
+        let fields: &mut [(_, &mut dyn FromJson)] = &mut [
+            ("name", &mut self.name),
+            ("file", &mut self.file),
+            ("line", &mut self.line),
+            ("column", &mut self.column),
+            ("kind", &mut self.kind),
+            ("verdict", &mut self.timing),
+            ("histogram", &mut self.durations.histogram),
+            // The rest may be missing.
+            ("max_ns", &mut max_ns),
+            ("futures", &mut self.futures),
+            ("digest", &mut self.digest),
+            ("tiny", &mut self.is_tiny),
+            ("reply_lines", &mut self.reply_lines),
+            ("calls_may_be_short", &mut self.may_lack_calls),
+            ("requested", &mut requested),
+            ("sample_group", &mut self.sample_group),
+            ("abandoned_calls", &mut self.abandoned_calls),
+        ];
+        read_object(lexer, fields, 7)?;
+        self.durations.max_ns = max_ns.unwrap_or(0);
+        if requested.unwrap_or(self.kind != Kind::Async && max_ns.is_some()) {
+            self.timing = self.timing.max(Timing::Requested);
+        }
+        Ok(())
+    }
+}
+
+/// Returns it with its format and version.
+fn read_document(lexer: &mut Lexer) -> Result<(Profile, String, u64), Fault> {
+    let (mut profile, mut format, mut version) = (Profile::default(), String::new(), 0);
+    let fields: &mut [(_, &mut dyn FromJson)] = &mut [
+        ("format", &mut format),
+        ("version", &mut version),
+        ("processes", &mut profile.processes),
+        ("start_ns", &mut profile.start_ns),
+        ("wall_ns", &mut profile.wall_ns),
+        ("cpu_ns", &mut profile.cpu_ns),
+        ("probe_ns", &mut profile.probe_ns),
+        ("subtracted_ns", &mut profile.subtracted_ns),
+        ("silent_children", &mut profile.silent_children),
+        ("calls_past_limits", &mut profile.calls_past_limits),
+        ("functions", &mut profile.functions),
+        ("threads", &mut profile.threads),
+        ("sampling", &mut profile.sampling),
+        ("tracks", &mut profile.tracks),
+        // The rest came after the first release, and may be missing.
+        ("plain_cpu_ns", &mut profile.plain_cpu_ns),
+        ("children_cpu_ns", &mut profile.children_cpu_ns),
+        ("runs", &mut profile.runs),
+        ("lost_processes", &mut profile.lost_processes),
+        ("cut_processes", &mut profile.cut_processes),
+        ("cut_ns", &mut profile.cut_ns),
+        ("sandboxed_ns", &mut profile.sandboxed_ns),
+        ("lacks_line_tables", &mut profile.lacks_line_tables),
+        ("page_faults", &mut profile.page_faults),
+        ("peak_resident_bytes", &mut profile.resident_bytes),
+        ("heap", &mut profile.heap),
+        ("sources", &mut profile.sources),
+        ("awaits", &mut profile.awaits),
+    ];
+    read_object(lexer, fields, 14)?;
+    Ok((profile, format, version))
 }
 
 /// Reads to the end of `reader`, which holds one profile or several in a row.
-pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
+pub fn read(mut reader: impl Read) -> io::Result<Vec<Profile>> {
+    read_all(&mut reader)
+}
+
+fn read_all(reader: &mut dyn Read) -> io::Result<Vec<Profile>> {
     let mut bytes = Vec::new();
     let mut reader = reader.take(1024);
     reader.read_to_end(&mut bytes)?;
@@ -206,9 +207,14 @@ pub fn read(reader: impl Read) -> io::Result<Vec<Profile>> {
     }
     let mut profiles = Vec::new();
     while !rest.is_empty() {
-        let (document, following) = rest.split_at(object_length(rest)?);
-        profiles.push(parse(document)?);
-        rest = following.trim_start();
+        let mut lexer = Lexer::new(rest.as_bytes());
+        let document = read_document(&mut lexer);
+        let length = rest.len() - lexer.as_slice().len();
+        let (profile, format, version) = document.map_err(|fault| explain(rest, length, fault))?;
+        check_header(&format, version)?;
+        checks::structure(&profile)?;
+        profiles.push(profile);
+        rest = rest[length..].trim_start();
     }
     Totals::default().with(&profiles)?;
     Ok(profiles)
@@ -242,106 +248,20 @@ fn foreign() -> io::Error {
     invalid("this is not a profiler-rt profile, which is JSON")
 }
 
-/// The length of the JSON object that `text` starts with.
-fn object_length(text: &str) -> io::Result<usize> {
-    if !text.starts_with('{') {
-        return Err(foreign());
-    }
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
-    for (position, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'{' if !in_string => depth += 1,
-            b'}' if !in_string && depth == 1 => return Ok(position + 1),
-            b'}' if !in_string => depth -= 1,
-            _ => {}
-        }
-    }
-    Err(cut_off())
-}
-
-fn parse(text: &str) -> io::Result<Profile> {
-    let document = match miniserde::json::from_str::<Document>(text) {
-        Ok(document) => document,
-        Err(_) => {
-            match miniserde::json::from_str::<Header>(text) {
-                Ok(header) => check_header(&header.format, header.version)?,
-                Err(_) if text.contains(&format!("\"{FORMAT}\"")) && text.contains("\"wall_ns\"") => {}
-                Err(_) => return Err(foreign()),
-            }
-            return Err(checks::damaged(&fault_in(text)));
-        }
+/// Why the document that `text` starts with could not be read beyond that `length`.
+fn explain(text: &str, length: usize, fault: Fault) -> io::Error {
+    let (mut lexer, mut format, mut version) = (Lexer::new(text.as_bytes()), String::new(), VERSION);
+    let refusal = match read_object(&mut lexer, &mut [("format", &mut format), ("version", &mut version)], 0) {
+        Ok(()) => check_header(&format, version).err(),
+        Err(_) if !text.starts_with('{') => Some(foreign()),
+        Err(_) if !lexer.as_slice().contains(&b'}') => Some(cut_off()),
+        Err(_) => (format != FORMAT && !text.contains("\"wall_ns\"")).then(foreign),
     };
-    check_header(&document.format, document.version)?;
-    let functions = document.functions.into_iter().map(|record| {
-        let FunctionRecord { name, file, line, column, kind, verdict, max_ns, histogram, futures, .. } = record;
-        let durations = Durations { max_ns: max_ns.unwrap_or(0), histogram };
-        let (kind, verdict, futures) = (kind.load(), verdict.load(), futures.load().unwrap_or_default());
-        let abandoned_calls = record.abandoned_calls.unwrap_or(0);
-        let is_requested = record.requested.unwrap_or(kind != crate::model::Kind::Async && max_ns.is_some());
-        Function {
-            name,
-            file,
-            line,
-            column,
-            kind,
-            reply_lines: record.reply_lines.unwrap_or_default(),
-            timing: if is_requested { model::Timing::Requested.max(verdict) } else { verdict },
-            digest: record.digest.unwrap_or(0),
-            is_tiny: record.tiny.unwrap_or(false),
-            may_lack_calls: record.calls_may_be_short.unwrap_or(false),
-            sample_group: record.sample_group,
-            abandoned_calls,
-            durations,
-            futures,
-        }
-    });
-    let profile = Profile {
-        processes: document.processes,
-        start_ns: document.start_ns,
-        wall_ns: document.wall_ns,
-        cpu_ns: document.cpu_ns,
-        plain_cpu_ns: document.plain_cpu_ns.unwrap_or(0),
-        children_cpu_ns: document.children_cpu_ns.unwrap_or(0),
-        mean_of: 0,
-        sample_ns: 0,
-        selection: String::new(),
-        runs: document.runs.load().unwrap_or_default(),
-        probe_ns: document.probe_ns,
-        subtracted_ns: document.subtracted_ns,
-        silent_children: document.silent_children,
-        lost_processes: document.lost_processes.unwrap_or(0),
-        cut_processes: document.cut_processes.unwrap_or(0),
-        cut_ns: document.cut_ns.unwrap_or(0),
-        sandboxed_ns: document.sandboxed_ns.unwrap_or(0),
-        calls_past_limits: document.calls_past_limits,
-        lacks_line_tables: document.lacks_line_tables.unwrap_or(false),
-        page_faults: document.page_faults.unwrap_or(0),
-        resident_bytes: document.peak_resident_bytes.unwrap_or(0),
-        heap: document.heap.load().unwrap_or_default(),
-        functions: functions.collect(),
-        sources: document.sources.load().unwrap_or_default(),
-        threads: document.threads.load(),
-        awaits: document.awaits.load().unwrap_or_default(),
-        sampling: document.sampling.load(),
-        tracks: document.tracks.load(),
-    };
-    checks::structure(&profile)?;
-    Ok(profile)
-}
-
-/// The library that users' builds get does not say where a document is at fault.
-#[cfg(feature = "tool")]
-fn fault_in(text: &str) -> String {
-    let outcome = serde_path_to_error::deserialize::<_, Document>(&mut serde_json::Deserializer::from_str(text));
-    outcome.err().map_or("a field is there twice".into(), |error| error.to_string())
-}
-
-#[cfg(not(feature = "tool"))]
-fn fault_in(_: &str) -> String {
-    "it is no valid JSON, or a field is missing or wrong; `cargo profiled report` says where".into()
+    let before = &text.as_bytes()[..length];
+    let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    let column = 1 + before.iter().rev().take_while(|&&byte| byte != b'\n').count();
+    let cause = fault.0.trim_start_matches(['.', ':', ' ']);
+    refusal.unwrap_or_else(|| checks::damaged(&format!("{cause} at line {line} column {column}")))
 }
 
 fn check_header(format: &str, version: u64) -> io::Result<()> {
@@ -358,7 +278,7 @@ mod tests {
     use crate::examples::profile;
 
     fn sample() -> Profile {
-        profile(&[("a\"}\\", 1, 10), ("a\"}\\;größe\n", 2, 20)])
+        profile(&[("a\"}\\", 1, 10), ("a\"}\\;größe\n\x1b", 2, 20)])
     }
 
     #[test]
@@ -380,12 +300,13 @@ mod tests {
     }
 
     #[test]
-    #[cfg(feature = "tool")]
     fn bad_input_names_its_cause() {
         let good = render(&sample());
         for (text, cause) in [
             (" \n".into(), "is empty"),
             (good[..good.len() / 2].into(), "is cut off"),
+            (good.repeat(2)[..2 * good.len() - 2].into(), "is cut off"),
+            (good.replace("\"cpu_ns\":", &format!("\"later\":{}", "[".repeat(1 << 20))), "expected less nesting"),
             ("<svg>".into(), "not a profiler-rt profile"),
             (r#"{"traceEvents": []}"#.into(), "not a profiler-rt profile"),
             (good.replace("\"calls\":2,\"rec", "\n \"calls\":2,,\"rec"), "at line 2 column 12"),

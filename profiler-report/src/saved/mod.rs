@@ -1,6 +1,7 @@
 //! Profiles as files.
 
 mod checks;
+mod from_json;
 pub mod json;
 mod records;
 

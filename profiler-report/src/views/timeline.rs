@@ -3,9 +3,8 @@
 use crate::base::OrderBy;
 use crate::base::sums;
 use crate::base::text::{printable, quantity};
+use crate::base::to_json::{ToJson, write_list, write_object};
 use crate::model::{Kind, Profile, distinct_names};
-use miniserde::Serialize;
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 /// What to tell the user if the timeline lacks its start.
@@ -15,93 +14,62 @@ pub(crate) fn dropped_note(profile: &Profile) -> Option<String> {
     (dropped > 0).then(|| format!("the timeline keeps each thread's newest calls: {calls} dropped"))
 }
 
-#[derive(Serialize)]
-struct Naming<'a> {
-    name: Cow<'a, str>,
-}
-
-#[derive(Serialize)]
-struct Level {
-    bytes: u64,
-}
-
-/// `ph` is its kind, and times are microseconds since the start. A reader ignores the keys that the kind has no use for.
-#[derive(Serialize)]
-struct Event<'a> {
-    pid: u32,
-    tid: usize,
-    ph: &'static str,
-    ts: f64,
-    dur: f64,
-    cat: &'static str,
-    name: Cow<'a, str>,
-    args: Box<dyn Serialize + 'a>,
-}
-
-#[derive(Serialize)]
-struct Trace<'a> {
-    #[serde(rename = "displayTimeUnit")]
-    unit: &'static str,
-    #[serde(rename = "traceEvents")]
-    events: Vec<Event<'a>>,
-}
-
 /// The timeline in Chrome's trace format.
 pub fn render(profile: &Profile) -> String {
-    #[derive(Serialize)]
-    struct Nothing {}
-    let names = distinct_names(&profile.functions);
-    // The odd timed call of a function that is otherwise only counted would pass for all of them.
-    let is_timed: Vec<bool> = profile.summaries().iter().map(|summary| summary.timed).collect();
+    let mut json = String::new();
+    let events = |json: &mut String| write_list(json, &|add| add_events(profile, add));
+    write_object(&mut json, &[("displayTimeUnit", &"ns"), ("traceEvents", &events)]);
+    json + "\n"
+}
+
+fn add_events(profile: &Profile, add: &mut dyn FnMut(&dyn ToJson)) {
+    let (names, summaries) = (distinct_names(&profile.functions), profile.summaries());
     let micros = |start_ns: u64, end_ns: u64| end_ns.saturating_sub(start_ns) as f64 / 1e3;
-    let event = |pid, tid, ph, at_ns, cat, name| Event {
-        pid,
-        tid,
-        ph,
-        ts: micros(profile.start_ns, at_ns),
-        dur: 0.0,
-        cat,
-        name,
-        args: Box::new(Nothing {}),
+    // A reader ignores the keys that a kind has no use for.
+    let mut event = |(process, thread): (u32, usize),
+                     [kind, category, name]: [&str; 3],
+                     (start, end),
+                     args: &[(&str, &dyn ToJson)]| {
+        let fields: [(_, &dyn ToJson); _] = [
+            ("pid", &process),
+            ("tid", &thread),
+            ("ph", &kind),
+            ("ts", &micros(profile.start_ns, start)),
+            ("dur", &micros(start, end)),
+            ("cat", &category),
+            ("name", &name),
+            ("args", &|json: &mut String| write_object(json, args)),
+        ];
+        add(&|json: &mut String| write_object(json, &fields));
     };
-    let naming = |pid, tid, what: &'static str, name| Event {
-        args: Box::new(Naming { name }),
-        ..event(pid, tid, "M", 0, "name", what.into())
-    };
-    let mut events = Vec::new();
-    for (process, _) in sums(profile.tracks.iter().map(|track| (track.process, 0)).collect()) {
+    for (process, _) in sums(profile.tracks.iter().map(|track| (u64::from(track.process), 0)).collect()) {
+        let process = process as u32;
         let name = if profile.processes.first() == Some(&process) { "program" } else { "child" };
-        events.push(naming(process, 1, "process_name", name.into()));
+        event((process, 1), ["M", "name", "process_name"], (0, 0), &[("name", &name)]);
     }
     for (track, thread) in profile.tracks.iter().zip(1..) {
-        events.push(naming(track.process, thread, "thread_name", printable(&track.name).into()));
+        let place = (track.process, thread);
+        event(place, ["M", "name", "thread_name"], (0, 0), &[("name", &printable(&track.name))]);
         let mut slices = track.slices.clone();
-        slices.retain(|(function, _)| function.is_none_or(|function| is_timed[function]));
+        // The odd timed call of a function that is otherwise only counted would pass for all of them.
+        slices.retain(|(function, _)| function.is_none_or(|function| summaries[function].timed));
         slices.order_by(|&(_, (start, end))| (start, Reverse(end)));
-        for (function, (start, end)) in slices {
-            let (name, category) =
-                function.map_or(("pause", "pause"), |function| match profile.functions[function].kind {
-                    Kind::Function => (&*names[function], "call"),
-                    Kind::Async => (&*names[function], "poll"),
-                    Kind::Span => (&*names[function], "span"),
-                });
-            events.push(Event {
-                dur: micros(start, end),
-                ..event(track.process, thread, "X", start, category, name.into())
+        for (function, times) in slices {
+            let category = function.map_or("pause", |function| match profile.functions[function].kind {
+                Kind::Function => "call",
+                Kind::Async => "poll",
+                Kind::Span => "span",
             });
+            event(place, ["X", category, function.map_or("pause", |function| &names[function])], times, &[]);
         }
         if track.dropped > 0 {
             let at_ns = track.slices.iter().map(|(_, (_, end))| *end).min().unwrap_or(0);
             let name = quantity(track.dropped, "earlier call", "earlier calls") + " dropped";
-            events.push(event(track.process, thread, "i", at_ns, "note", name.into()));
+            event(place, ["i", "note", &name], (at_ns, at_ns), &[]);
         }
     }
-    for &(at_ns, bytes) in &profile.heap.levels {
-        let process = profile.processes.first().copied().unwrap_or(0);
-        events.push(Event {
-            args: Box::new(Level { bytes }),
-            ..event(process, 1, "C", at_ns, "heap", "live heap".into())
-        });
+    let process = profile.processes.first().copied().unwrap_or(0);
+    for (at_ns, bytes) in &profile.heap.levels {
+        event((process, 1), ["C", "heap", "live heap"], (*at_ns, *at_ns), &[("bytes", bytes)]);
     }
-    miniserde::json::to_string(&Trace { unit: "ns", events }) + "\n"
 }
