@@ -1,8 +1,7 @@
 //! What the samples say of each function, and of the code that has no probes.
 
 use crate::base::OrderBy;
-use crate::model::path;
-use crate::model::{Code, Frame, Profile, Sample, Summary, Thread};
+use crate::model::{Code, Frame, Profile, Sample, Summary, Thread, path};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -119,8 +118,7 @@ impl Profile {
         if cpu.used == 0 || self.knows_waits() {
             return sampled;
         }
-        for (thread, sample) in self.threads.iter().flat_map(|own| own.samples.iter().map(move |sample| (own, sample)))
-        {
+        for (thread, sample) in self.samples() {
             let running = self.running_at(thread, sample.node, sample.stack);
             running.into_iter().find(|&own| summaries[own].timed).inspect(|&own| sampled[own] += sample.ns);
         }
@@ -142,52 +140,45 @@ impl Profile {
         let mut estimates = Estimates { self_ns, total_ns, missed_ns, inferred_ns, ..Estimates::default() };
         let (mut last_seen_in, mut number) = (vec![0; self.functions.len()], 0);
         let mut unprobed: HashMap<(Option<usize>, &Frame), u64> = HashMap::new();
-        for thread in &self.threads {
-            for sample in &thread.samples {
-                let spot = match self.spot(thread, sample) {
-                    Ok(spot) => spot,
-                    Err(Unusable::InProbe) => {
-                        estimates.in_probes += 1;
-                        estimates.probe_ns += sample.ns;
-                        continue;
-                    }
-                    Err(Unusable::Unresolved) => {
-                        estimates.unresolved += 1;
-                        continue;
-                    }
-                };
-                number += 1;
-                estimates.whole_ns += sample.ns;
-                let innermost = spot.innermost();
-                innermost.into_iter().for_each(|function| estimates.self_ns[function] += sample.ns);
-                if sample.is_missed {
-                    estimates.whole_missed_ns += sample.ns;
-                    innermost.into_iter().for_each(|function| estimates.missed_ns[function] += sample.ns);
-                } else {
-                    estimates.used += 1;
-                    estimates.stretch_ns += sample.ns / 100 * u64::from(sample.stretch_percent);
-                    estimates.squares += sample.ns as f64 * sample.ns as f64;
-                    estimates.sides_ns[usize::from(sample.is_kernels())] += sample.side.map_or(0, |_| sample.ns);
-                    spot.unprobed
-                        .first()
-                        .inspect(|frame| *unprobed.entry((innermost, frame)).or_default() += sample.ns);
+        for (thread, sample) in self.samples() {
+            let spot = match self.spot(thread, sample) {
+                Ok(spot) => spot,
+                Err(Unusable::InProbe) => {
+                    estimates.in_probes += 1;
+                    estimates.probe_ns += sample.ns;
+                    continue;
                 }
-                let timed = path(thread, sample.node).map(|function| (function, false));
-                let on_stack =
-                    self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, own.is_inferred)));
-                for (function, is_inferred) in timed.chain(on_stack) {
-                    if std::mem::replace(&mut last_seen_in[function], number) != number {
-                        estimates.total_ns[function] += sample.ns;
-                        estimates.inferred_ns[function] += if is_inferred { sample.ns } else { 0 };
-                    }
+                Err(Unusable::Unresolved) => {
+                    estimates.unresolved += 1;
+                    continue;
+                }
+            };
+            number += 1;
+            estimates.whole_ns += sample.ns;
+            let innermost = spot.innermost();
+            innermost.into_iter().for_each(|function| estimates.self_ns[function] += sample.ns);
+            if sample.is_missed {
+                estimates.whole_missed_ns += sample.ns;
+                innermost.into_iter().for_each(|function| estimates.missed_ns[function] += sample.ns);
+            } else {
+                estimates.used += 1;
+                estimates.stretch_ns += sample.ns / 100 * u64::from(sample.stretch_percent);
+                estimates.squares += sample.ns as f64 * sample.ns as f64;
+                estimates.sides_ns[usize::from(sample.is_kernels())] += sample.side.map_or(0, |_| sample.ns);
+                spot.unprobed.first().inspect(|frame| *unprobed.entry((innermost, frame)).or_default() += sample.ns);
+            }
+            let timed = path(thread, sample.node).map(|function| (function, false));
+            let on_stack = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, own.is_inferred)));
+            for (function, is_inferred) in timed.chain(on_stack) {
+                if std::mem::replace(&mut last_seen_in[function], number) != number {
+                    estimates.total_ns[function] += sample.ns;
+                    estimates.inferred_ns[function] += if is_inferred { sample.ns } else { 0 };
                 }
             }
         }
-        estimates.unprobed.extend(unprobed.into_iter().map(|((caller, frame), ns)| Unprobed {
-            caller,
-            frame: frame.clone(),
-            ns,
-        }));
+        for ((caller, frame), ns) in unprobed {
+            estimates.unprobed.push(Unprobed { caller, frame: frame.clone(), ns });
+        }
         estimates.unprobed.order_by(|row| (Reverse(row.ns), row.caller, row.frame.symbol.clone(), row.frame.code));
         estimates
     }

@@ -4,9 +4,10 @@
 //! sample shows. The processor also does the loop's own work while it waits for the count, so any part of that work may
 //! be hidden in the probe's samples, or in those of another function of the loop. Only the whole loop's time is a bound.
 
+use crate::base::distinct;
 use crate::base::text::percent;
 use crate::model::{Profile, Sample, Summary, Thread, Timing};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A function's loops are doubted if this share of its time is in counted tiny functions or their probes.
 const OF_CALLER_PERCENT: f64 = 20.0;
@@ -55,7 +56,7 @@ impl Profile {
                 continue;
             }
             bounds.whole_ns += sample.ns;
-            for &function in HashSet::<_>::from_iter(&running) {
+            for function in distinct(running.clone()) {
                 match loops {
                     Some(loops) if loops.members.contains_key(&function) => {}
                     Some(_) => *bounds.total_ns.entry(function).or_default() += sample.ns,
@@ -73,8 +74,7 @@ impl Profile {
 
     /// Each sample with what was running, innermost first, and how many of those may be inside the next one's loop.
     fn samples_in_loops(&self) -> impl Iterator<Item = (&Thread, &Sample, Vec<usize>, usize)> {
-        let all = self.threads.iter().flat_map(|thread| thread.samples.iter().map(move |sample| (thread, sample)));
-        all.map(|(thread, sample)| {
+        self.samples().map(|(thread, sample)| {
             let running = self.running_at(thread, sample.node, sample.stack);
             let functions = running.iter().map(|&function| &self.functions[function]);
             let inside = functions.take_while(|own| own.is_tiny || own.timing == Timing::Uncounted).count();
@@ -237,7 +237,7 @@ mod tests {
     fn an_uncounted_function_is_part_of_the_loop_that_it_is_in() {
         let mut sample = sampled();
         (sample.functions[2].is_tiny, sample.functions[3].timing) = (true, Timing::Uncounted);
-        assert_eq!(HashSet::from_iter(sample.bounds().unwrap().self_ns.into_keys()), HashSet::from([1, 2, 3]));
+        assert_eq!(distinct(sample.bounds().unwrap().self_ns.into_keys().collect()), [1, 2, 3]);
     }
 
     #[test]

@@ -97,7 +97,7 @@ pub fn has_time(profile: &Profile) -> bool {
 /// Has the samples of each gauge add up to its time, with an entry for what they have missed.
 pub fn share_out(profile: &mut Profile) {
     let (pools, of_gauges) = pools(profile);
-    let samples = || profile.threads.iter().flat_map(|thread| &thread.samples).map(|sample| sample.ns as f64);
+    let samples = || profile.samples().map(|(_, sample)| sample.ns as f64);
     let outcomes = outcomes(pools, samples().map(|ns| ns * ns).sum::<f64>() / samples().sum::<f64>().max(1.0));
     let Profile { threads, sampling, functions, .. } = profile;
     sampling.modules.resize(sampling.modules.len().max(1), Default::default());

@@ -1,9 +1,8 @@
 //! What the blocks say of each function.
 
-use crate::base::{OrderBy, joined};
+use crate::base::{OrderBy, distinct, joined};
 use crate::model::{Blocks, Measure, Profile, Thread};
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// What the blocks say of each function, and of the whole. Only the figures of each entry mean anything.
 #[derive(Debug, PartialEq)]
@@ -38,10 +37,8 @@ impl Memory {
     pub(crate) fn main_measure(&self, sum: &Blocks) -> (Measure, u64) {
         let share = |measure| {
             let least = if measure == Measure::Live { self.whole.peak_bytes } else { 0 };
-            (
-                measure,
-                (1e6 * sum.figure(measure) as f64 / self.whole.figure(measure).max(least).max(1) as f64).ceil() as u64,
-            )
+            let whole = self.whole.figure(measure).max(least).max(1);
+            (measure, (1e6 * sum.figure(measure) as f64 / whole as f64).ceil() as u64)
         };
         let shares = [Measure::Peak, Measure::Live, Measure::Allocations, Measure::Bytes].map(share);
         shares.into_iter().max_by_key(|own| own.1).unwrap_or((Measure::Peak, 0))
@@ -86,7 +83,7 @@ impl Profile {
                 let running = self.allocated_in(thread, &blocks);
                 sums.whole.add(&blocks);
                 running.first().inspect(|&&innermost| sums.own[innermost].add(&blocks));
-                HashSet::<usize>::from_iter(running).into_iter().for_each(|function| sums.total[function].add(&blocks));
+                distinct(running).into_iter().for_each(|function| sums.total[function].add(&blocks));
             }
         }
         sums

@@ -64,14 +64,12 @@ impl Profile {
     /// One for each usable sample.
     pub(super) fn innermost_calls(&self) -> Vec<Call<'_>> {
         let mut calls = Vec::new();
-        for thread in &self.threads {
-            for sample in &thread.samples {
-                let function = self.spot(thread, sample).ok().and_then(|spot| spot.innermost());
-                if let (Some(function), Some((frame, callee))) = (function, self.sampling.calls(sample.stack).next())
-                    && frame.function.is_some_and(|own| self.functions[own].file == self.functions[function].file)
-                {
-                    calls.push((function, frame, callee, sample));
-                }
+        for (thread, sample) in self.samples() {
+            let function = self.spot(thread, sample).ok().and_then(|spot| spot.innermost());
+            if let (Some(function), Some((frame, callee))) = (function, self.sampling.calls(sample.stack).next())
+                && frame.function.is_some_and(|own| self.functions[own].file == self.functions[function].file)
+            {
+                calls.push((function, frame, callee, sample));
             }
         }
         calls
@@ -101,10 +99,8 @@ impl Profile {
     /// The cost of `frame` where it runs outside all functions with probes.
     pub(super) fn cost_outside(&self, frame: &Frame) -> LineCost {
         let is_there = |spot: Spot| spot.innermost().is_none() && spot.unprobed.first() == Some(&frame);
-        let samples = self.threads.iter().flat_map(|thread| {
-            thread.samples.iter().filter(move |sample| self.spot(thread, sample).is_ok_and(is_there))
-        });
-        self.cost(0, None, &Vec::from_iter(samples))
+        let samples = self.samples().filter(|(thread, sample)| self.spot(thread, sample).is_ok_and(is_there));
+        self.cost(0, None, &Vec::from_iter(samples.map(|own| own.1)))
     }
 
     fn cost(&self, line: u32, call: Option<(String, u64)>, samples: &[&Sample]) -> LineCost {
@@ -131,18 +127,17 @@ impl Profile {
     /// For each function, its instantiations if it has several, the one with the greatest total first.
     pub fn instances(&self) -> Vec<Vec<Instance<'_>>> {
         let mut all = vec![Vec::<Instance>::new(); self.functions.len()];
-        for thread in &self.threads {
-            for (sample, spot) in thread.samples.iter().filter_map(|own| Some((own, self.spot(thread, own).ok()?))) {
-                let frames = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, &*own.instance)));
-                let mut seen = HashSet::new();
-                for (depth, (function, arguments)) in
-                    frames.enumerate().filter(|own| !own.1.1.is_empty() && seen.insert(own.1))
-                {
-                    let self_ns = if depth == 0 && spot.innermost() == Some(function) { sample.ns } else { 0 };
-                    match all[function].iter_mut().find(|own| own.arguments == arguments) {
-                        Some(sum) => (sum.self_ns, sum.total_ns) = (sum.self_ns + self_ns, sum.total_ns + sample.ns),
-                        None => all[function].push(Instance { arguments, self_ns, total_ns: sample.ns }),
-                    }
+        for (thread, sample) in self.samples() {
+            let Ok(spot) = self.spot(thread, sample) else { continue };
+            let frames = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, &*own.instance)));
+            let mut seen = HashSet::new();
+            for (depth, (function, arguments)) in
+                frames.enumerate().filter(|own| !own.1.1.is_empty() && seen.insert(own.1))
+            {
+                let self_ns = if depth == 0 && spot.innermost() == Some(function) { sample.ns } else { 0 };
+                match all[function].iter_mut().find(|own| own.arguments == arguments) {
+                    Some(sum) => (sum.self_ns, sum.total_ns) = (sum.self_ns + self_ns, sum.total_ns + sample.ns),
+                    None => all[function].push(Instance { arguments, self_ns, total_ns: sample.ns }),
                 }
             }
         }

@@ -3,8 +3,7 @@
 //! Work has an owner: the function that its closure is written in, or else whoever is waiting for rayon. Its callers are taken
 //! from the owner's own stack, as another thread had that at the nearest moment.
 
-use crate::base::Interner;
-use crate::base::OrderBy;
+use crate::base::{Interner, OrderBy};
 use crate::model::{Address, Frame, Profile, Sample, Sampling};
 use std::collections::HashMap;
 

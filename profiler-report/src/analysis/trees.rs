@@ -1,10 +1,7 @@
 //! A profile's call trees by one measure or another.
 
-use super::cpu::Spot;
 use crate::base::Interner;
-use crate::model::Measure;
-
-use crate::model::{Function, Kind, Node, Profile, Sampling, Thread, Timing};
+use crate::model::{Function, Kind, Measure, NodeIndex, Profile, Sampling, Thread, Timing};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
@@ -22,111 +19,104 @@ impl Profile {
     }
 
     fn extended(&self, measure: Measure) -> Profile {
-        let mut symbols = Interner::default();
+        let mut leaves = Interner::default();
         let extend = |thread: &Thread| {
-            let mut tree = Growing::from(thread.nodes.clone());
+            let mut tree = Tree {
+                profile: self,
+                thread: Thread { nodes: thread.nodes.clone(), untimed: thread.untimed.clone(), ..thread.header() },
+                index: thread
+                    .nodes
+                    .iter()
+                    .zip(0..)
+                    .map(|(node, index)| ((node.parent, node.function), index))
+                    .collect(),
+                leaves: &mut leaves,
+            };
+            tree.thread.nodes.iter_mut().for_each(|node| node.cost = 0);
             match measure {
-                Measure::Cpu => self.replace_times(thread, &mut tree, &mut symbols),
-                Measure::Wait => self.place_waits(thread, &mut tree, &mut symbols),
-                _ => tree.nodes.iter_mut().for_each(|node| node.cost = 0),
+                Measure::Cpu => tree.add_samples(thread),
+                Measure::Wait => tree.add_waits(thread),
+                _ => {}
             }
             if self.has_allocations() {
-                self.place_blocks(thread, measure, &mut tree, &mut symbols);
+                tree.add_blocks(thread, measure);
             }
-            Thread { nodes: tree.nodes, untimed: thread.untimed.clone(), ..thread.header() }
+            tree.thread
         };
         let threads: Vec<Thread> = self.threads.iter().map(extend).collect();
 
         let mut functions = self.functions.clone();
-        let symbol = |(name, kind): Leaf| Function::new(name.into(), kind.into(), 0, 0, Kind::Function);
-        functions.extend(symbols.list().into_iter().map(symbol));
-        threads
-            .iter()
-            .flat_map(|thread| &thread.nodes)
-            .filter(|node| self.functions.get(node.function).is_none_or(|own| own.timing != Timing::Uncounted))
-            .for_each(|node| functions[node.function].timing = Timing::Timed);
+        let leaf = |(name, kind): Leaf| Function::new(name.into(), kind.into(), 0, 0, Kind::Function);
+        functions.extend(leaves.list().into_iter().map(leaf));
+        for node in threads.iter().flat_map(|thread| &thread.nodes) {
+            if functions[node.function].timing != Timing::Uncounted {
+                functions[node.function].timing = Timing::Timed;
+            }
+        }
         let sampling = Sampling { taken: self.sampling.taken, ..Default::default() };
         let sample_ns = if measure == Measure::Cpu { self.estimates().sample_ns() as u64 } else { 0 };
         Profile { functions, threads, sampling, sample_ns, ..self.header() }
     }
+}
 
-    /// The indices of the symbols that a sample was in, outermost first. They are numbered on from the functions.
-    fn symbols_of<'a>(&self, spot: &Spot<'a>, symbols: &mut Interner<Leaf<'a>>) -> Vec<usize> {
-        spot.unprobed
-            .iter()
-            .rev()
-            .map(|frame| self.functions.len() + symbols.index((Cow::from(&frame.symbol), frame.code.label())))
-            .collect()
+/// The tree of a thread, to which paths are being added. Calls stay where they are.
+struct Tree<'a, 'b> {
+    profile: &'a Profile,
+    thread: Thread,
+    index: NodeIndex,
+    /// They are numbered on from the functions.
+    leaves: &'b mut Interner<Leaf<'a>>,
+}
+
+impl<'a> Tree<'a, '_> {
+    /// The node of `functions`, which are innermost first.
+    fn node(&mut self, functions: &[usize]) -> Option<usize> {
+        functions.iter().rfold(None, |parent, &function| Some(self.thread.child(&mut self.index, parent, function)))
     }
 
-    /// Leaves no other time than that of the samples. Calls stay where they are.
-    fn replace_times<'a>(&'a self, thread: &Thread, tree: &mut Growing, symbols: &mut Interner<Leaf<'a>>) {
-        tree.nodes.iter_mut().for_each(|node| node.cost = 0);
-        let mut leaves = HashMap::new();
+    fn leaf(&mut self, parent: Option<usize>, leaf: Leaf<'a>) -> Option<usize> {
+        Some(self.thread.child(&mut self.index, parent, self.profile.functions.len() + self.leaves.index(leaf)))
+    }
+
+    fn add_cost(&mut self, node: Option<usize>, cost: u64) {
+        node.inspect(|&node| self.thread.nodes[node].cost += cost);
+    }
+
+    /// Each goes under the symbols that it was in.
+    fn add_samples(&mut self, thread: &Thread) {
+        let (profile, mut known) = (self.profile, HashMap::new());
         for sample in &thread.samples {
-            let leaf = *leaves.entry((sample.node, sample.stack)).or_insert_with(|| {
-                let symbols = self.symbols_of(&self.spot(thread, sample).ok()?, symbols);
-                tree.descend(None, self.running_at(thread, sample.node, sample.stack).into_iter().rev().chain(symbols))
+            let node = *known.entry((sample.node, sample.stack)).or_insert_with(|| {
+                let unprobed = profile.spot(thread, sample).ok()?.unprobed;
+                let caller = self.node(&profile.running_at(thread, sample.node, sample.stack));
+                unprobed
+                    .iter()
+                    .rfold(caller, |node, frame| self.leaf(node, (Cow::from(&frame.symbol), frame.code.label())))
             });
-            leaf.inspect(|&leaf| tree.nodes[leaf].cost += sample.ns);
+            self.add_cost(node, sample.ns);
         }
     }
 
-    /// Leaves no other time than that of the waits that are not idle, each under its cause.
-    fn place_waits(&self, thread: &Thread, tree: &mut Growing, symbols: &mut Interner<Leaf>) {
-        tree.nodes.iter_mut().for_each(|node| node.cost = 0);
-        for wait in thread.waits.iter().filter(|wait| !self.is_idle(thread, wait)) {
-            let cause = self.functions.len() + symbols.index((wait.cause.label().into(), "blocked"));
-            let leaf =
-                tree.descend(None, self.running_at(thread, wait.node, wait.stack).into_iter().rev().chain([cause]));
-            leaf.inspect(|&leaf| tree.nodes[leaf].cost += wait.ns);
+    /// Those that are not idle go under their causes.
+    fn add_waits(&mut self, thread: &Thread) {
+        for wait in thread.waits.iter().filter(|wait| !self.profile.is_idle(thread, wait)) {
+            let function = self.node(&self.profile.running_at(thread, wait.node, wait.stack));
+            let cause = self.leaf(function, (wait.cause.label().into(), "blocked"));
+            self.add_cost(cause, wait.ns);
         }
     }
 
     /// Moves allocations to the innermost functions with probes, and adds their amount of `measure` under their types.
-    fn place_blocks<'a>(
-        &self,
-        thread: &Thread,
-        measure: Measure,
-        tree: &mut Growing,
-        symbols: &mut Interner<Leaf<'a>>,
-    ) {
-        tree.nodes.iter_mut().for_each(|node| (node.allocations, node.bytes) = (0, 0));
+    fn add_blocks(&mut self, thread: &Thread, measure: Measure) {
+        self.thread.nodes.iter_mut().for_each(|node| (node.allocations, node.bytes) = (0, 0));
         for blocks in thread.all_blocks() {
-            let function = tree.descend(None, self.allocated_in(thread, &blocks).into_iter().rev());
-            if let Some(node) = function.map(|node| &mut tree.nodes[node]) {
-                (node.allocations, node.bytes) = (node.allocations + blocks.allocations, node.bytes + blocks.bytes);
-            }
+            let function = self.node(&self.profile.allocated_in(thread, &blocks));
+            function.inspect(|_| self.thread.add_allocations(function, blocks.allocations, blocks.bytes));
             if let amount @ 1.. = blocks.figure(measure) {
-                let kind = blocks.type_name.map(|name| self.functions.len() + symbols.index((name.into(), "type")));
-                tree.descend(function, kind.into_iter()).inspect(|&leaf| tree.nodes[leaf].cost += amount);
+                let node = blocks.type_name.map_or(function, |name| self.leaf(function, (name.into(), "type")));
+                self.add_cost(node, amount);
             }
         }
-    }
-}
-
-/// A tree to which paths are being added.
-struct Growing {
-    nodes: Vec<Node>,
-    known: HashMap<(Option<usize>, usize), usize>,
-}
-
-impl Growing {
-    fn from(nodes: Vec<Node>) -> Growing {
-        let known = nodes.iter().enumerate().map(|(index, node)| ((node.parent, node.function), index)).collect();
-        Growing { nodes, known }
-    }
-
-    /// The node that `functions` lead to from `start`. Direct recursion stays where it is.
-    fn descend(&mut self, start: Option<usize>, functions: impl Iterator<Item = usize>) -> Option<usize> {
-        functions.fold(start, |parent, function| {
-            parent.filter(|&parent| self.nodes[parent].function == function).or_else(|| {
-                Some(*self.known.entry((parent, function)).or_insert_with(|| {
-                    self.nodes.push(Node { parent, function, ..Node::default() });
-                    self.nodes.len() - 1
-                }))
-            })
-        })
     }
 }
 
@@ -153,7 +143,7 @@ mod tests {
     fn a_counted_function_keeps_its_place_between_timed_ones() {
         let mut sample = sampled();
         let thread = &mut sample.threads[0];
-        thread.nodes.push(Node { parent: Some(1), function: 3, calls: 1, ..Node::default() });
+        thread.nodes.push(crate::Node { parent: Some(1), function: 3, calls: 1, ..Default::default() });
         let stack = thread.samples[3].stack;
         assert_eq!(sample.running_at(&sample.threads[0], Some(2), stack), [3, 2, 1, 0]);
     }

@@ -2,11 +2,9 @@
 
 use crate::base::names::is_of_channel;
 use crate::base::text::printable;
-use crate::base::{OrderBy, joined, ranked};
-use crate::model::Code;
-use crate::model::{Await, Cause, Function, Kind, Life, MANY_CALLS, Profile, Thread, Wait};
+use crate::base::{OrderBy, distinct, joined, ranked};
+use crate::model::{Await, Cause, Code, Function, Kind, Life, MANY_CALLS, Profile, Thread, Wait};
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// What the waits say of each function, and of the whole.
 #[derive(Debug, Default, PartialEq)]
@@ -33,15 +31,9 @@ impl Waiting {
 
     /// The time of the threads in each of those.
     pub fn states_ns(&self) -> [u64; 5] {
-        let [running, blocked, idle, ready] =
-            [self.life.cpu_ns, self.whole_stalled_ns, self.whole_idle_ns, self.life.ready_ns];
-        [
-            running,
-            blocked,
-            idle,
-            ready,
-            [running, blocked, idle, ready].into_iter().fold(self.life.ns, u64::saturating_sub),
-        ]
+        let Waiting { whole_stalled_ns, whole_idle_ns, life: Life { ns, cpu_ns, ready_ns }, .. } = *self;
+        let unseen_ns = [cpu_ns, whole_stalled_ns, whole_idle_ns, ready_ns].into_iter().fold(ns, u64::saturating_sub);
+        [cpu_ns, whole_stalled_ns, whole_idle_ns, ready_ns, unseen_ns]
     }
 }
 
@@ -57,12 +49,9 @@ pub(crate) struct WaitPlace {
 impl WaitPlace {
     /// Those of `waits`, the longest first.
     pub fn all<'a>(waits: impl Iterator<Item = &'a PlacedWait<'a>>) -> Vec<WaitPlace> {
-        let place = |&PlacedWait { wait: &Wait { cause, ns, count, .. }, function, line, .. }| WaitPlace {
-            function,
-            line,
-            cause,
-            ns,
-            count,
+        let place = |&PlacedWait { wait, function, line, .. }| {
+            let Wait { cause, ns, count, .. } = *wait;
+            WaitPlace { function, line, cause, ns, count }
         };
         let add = |sum: &mut WaitPlace, own: WaitPlace| (sum.ns, sum.count) = (sum.ns + own.ns, sum.count + own.count);
         let mut sums = joined(waits.map(place).collect(), |own| (own.function, own.line, own.cause), add);
@@ -108,11 +97,8 @@ impl Profile {
     pub fn placed_waits_of<'a>(&'a self, thread: &'a Thread) -> impl Iterator<Item = PlacedWait<'a>> {
         thread.waits.iter().map(move |wait| {
             let function = self.running_at(thread, wait.node, wait.stack).first().copied();
-            let line = self
-                .sampling
-                .innermost(wait.stack)
-                .filter(|frame| frame.function == function)
-                .map_or(0, |frame| frame.line);
+            let frame = self.sampling.innermost(wait.stack).filter(|frame| frame.function == function);
+            let line = frame.map_or(0, |frame| frame.line);
             PlacedWait { wait, function, line, is_idle: self.is_idle(thread, wait) }
         })
     }
@@ -233,9 +219,7 @@ impl Profile {
                     sums.self_ns[innermost] += wait.ns;
                     sums.stalled_ns[innermost] += stalled_ns;
                 }
-                HashSet::<usize>::from_iter(running)
-                    .into_iter()
-                    .for_each(|function| sums.total_ns[function] += wait.ns);
+                distinct(running).into_iter().for_each(|function| sums.total_ns[function] += wait.ns);
             }
         }
         sums

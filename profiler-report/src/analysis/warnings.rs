@@ -58,66 +58,50 @@ impl Analysis<'_> {
         let &Profile { cpu_ns, children_cpu_ns, silent_children, lost_processes, cut_processes, sandboxed_ns, .. } =
             self.profile;
         let (mut all, sampling) = (Vec::new(), &self.profile.sampling);
+        let mut warn = |concern, sentence| all.push((concern, sentence));
         if self.profile.is_whole() && children_cpu_ns > cpu_ns / 10 {
-            let time = duration(children_cpu_ns);
-            all.push((
-                CpuTime,
-                match self.lacks_processes() || cut_processes > 0 || sandboxed_ns > 0 {
-                    true => format!("Child processes took {time} more of CPU time than this profile has."),
-                    false => format!("Child processes without probes took {time} more of CPU time."),
-                },
-            ));
+            let lacks_some = self.lacks_processes() || cut_processes > 0 || sandboxed_ns > 0;
+            let (which, than) = if lacks_some { ("", " than this profile has") } else { (" without probes", "") };
+            warn(CpuTime, format!("Child processes{which} took {} more of CPU time{than}.", duration(children_cpu_ns)));
         }
         if self.profile.is_whole() && self.is_crowded() {
-            let time = duration(self.waiting.life.ready_ns);
-            all.push((
-                ElapsedTime,
-                format!("The machine was too busy to trust elapsed times: threads lacked a core for {time}."),
-            ));
+            let lack = format!("threads lacked a core for {}", duration(self.waiting.life.ready_ns));
+            warn(ElapsedTime, format!("The machine was too busy to trust elapsed times: {lack}."));
         }
         if let past @ 1.. = self.profile.calls_past_limits {
             let calls = quantity(past, "call was", "calls were");
-            all.push((
-                ElapsedTime,
-                format!("The call tree reached its depth or size limit: {calls} counted but not timed."),
-            ));
+            warn(ElapsedTime, format!("The call tree reached its depth or size limit: {calls} counted but not timed."));
         }
         if let lost @ 1.. = sampling.lost_intervals {
             let waits = quantity(lost, "wait for other threads was", "waits for other threads were");
-            all.push((
-                CpuTime,
-                format!("{waits} past the limit, so work on those may lack its callers or have wrong ones."),
-            ));
+            warn(CpuTime, format!("{waits} past the limit, so work on those may lack its callers or have wrong ones."));
         }
         if let cut @ 1.. = sampling.cut_stacks {
             let records = quantity(cut, "sample, wait or block lacks", "samples, waits or blocks lack");
-            all.push((All, format!("There were too many distinct stacks: {records} callers or a lock's holder.")));
+            warn(All, format!("There were too many distinct stacks: {records} callers or a lock's holder."));
         }
-        all.extend(self.abandoned_warning().map(|sentence| (ElapsedTime, sentence)));
+        if let Some(sentence) = self.abandoned_warning() {
+            warn(ElapsedTime, sentence);
+        }
         if sandboxed_ns > 0 {
-            let time = duration(sandboxed_ns);
-            all.push((All, format!("{time} ran in the program's sandbox, with calls and elapsed times, but no samples, waits or CPU time.")));
+            let what = "with calls and elapsed times, but no samples, waits or CPU time";
+            warn(All, format!("{} ran in the program's sandbox, {what}.", duration(sandboxed_ns)));
         }
         if cut_processes > 0 {
-            let (processes, time) =
-                (quantity(cut_processes, "process was", "processes were"), duration(self.profile.cut_ns));
-            all.push((
-                All,
-                format!(
-                    "{processes} killed or ended abruptly, so this is cut short by up to {time}. No count is exact."
-                ),
-            ));
+            let killed = quantity(cut_processes, "process was", "processes were") + " killed or ended abruptly";
+            let time = duration(self.profile.cut_ns);
+            warn(All, format!("{killed}, so this is cut short by up to {time}. No count is exact."));
         } else if self.may_lack_calls() {
             let others = if self.lacks_processes() { "" } else { " The others are exact." };
-            all.push((All, format!("Calls with ≥ may be short: a thread was still at work.{others}")));
+            warn(All, format!("Calls with ≥ may be short: a thread was still at work.{others}"));
         }
         if lost_processes > 0 {
             let processes = quantity(lost_processes, "process was", "processes were");
-            all.push((All, format!("{processes} lost before handing anything over, so those calls are missing.")));
+            warn(All, format!("{processes} lost before handing anything over, so those calls are missing."));
         }
         if silent_children > 0 {
             let children = quantity(silent_children, "forked child", "forked children");
-            all.push((All, format!("{children} sent nothing (ended by _exit, exec or a crash, or still running).")));
+            warn(All, format!("{children} sent nothing (ended by _exit, exec or a crash, or still running)."));
         }
         all
     }

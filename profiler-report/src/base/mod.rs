@@ -11,6 +11,5 @@ pub mod text;
 pub(crate) mod to_json;
 
 pub use interner::Interner;
-pub(crate) use order::OrderBy;
 pub use order::ranked;
-pub(crate) use order::{joined, sums};
+pub(crate) use order::{OrderBy, distinct, joined, sums};

@@ -43,6 +43,13 @@ pub(crate) fn joined<T, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K, add: i
     sums
 }
 
+/// Each of `indices` once.
+pub(crate) fn distinct(mut indices: Vec<usize>) -> Vec<usize> {
+    indices.order_by(|&index| index);
+    indices.dedup();
+    indices
+}
+
 /// The sum of the amounts of each key, in the order of the keys.
 pub(crate) fn sums<K: Ord + Copy>(amounts: Vec<(K, u64)>) -> Vec<(K, u64)> {
     joined(amounts, |own| own.0, |sum, own| sum.1 = sum.1.saturating_add(own.1))

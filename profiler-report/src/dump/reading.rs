@@ -12,8 +12,7 @@ use super::records::{
     GlimpsesRecord, MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord,
 };
 use crate::base::Interner;
-use crate::dump::SiteKind;
-use crate::dump::Source;
+use crate::dump::{SiteKind, Source};
 use crate::model::{
     Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Uncounted,
     Untimed,
@@ -34,50 +33,25 @@ pub fn profiles(message: &[u8]) -> Vec<Profile> {
 pub fn profiles_until(message: &[u8], idle_until_ns: u64) -> Vec<Profile> {
     let Some(dump) = message.strip_prefix(&[MARK]) else { return json::read(message).unwrap_or_default() };
     let mut source = Source(dump);
-    let ProcessRecord {
-        id,
-        start_ns,
-        now_ns,
-        now_ticks,
-        wall_ns,
-        cpu_ns,
-        children_cpu_ns,
-        silent_children,
-        sandboxed_ns,
-        page_faults,
-        cut_stacks,
-        resident_bytes,
-        lacks_line_tables,
-        counters_may_lag,
-    } = ProcessRecord::read(&mut source);
-    let idle_ns = idle_until_ns.saturating_sub(now_ns);
-    let mut reading = Reading {
-        scale: ScaleRecord::read(&mut source),
-        profile: Profile {
-            processes: vec![id],
-            start_ns,
-            wall_ns: wall_ns.saturating_add(idle_ns),
-            cpu_ns,
-            children_cpu_ns,
-            silent_children,
-            sandboxed_ns,
-            page_faults,
-            resident_bytes,
-            lacks_line_tables,
-            sampling: Sampling { cut_stacks, ..Sampling::default() },
-            ..Profile::default()
-        },
-        now: (now_ticks, now_ns),
-        idle_ns,
-        function_index: HashMap::new(),
-        counters_may_lag,
-        pause_site: None,
-        placed: HashMap::new(),
-        function_of_id: HashMap::new(),
-        addresses: Interner::default(),
-        stacks: Interner::default(),
+    let process = ProcessRecord::read(&mut source);
+    let idle_ns = idle_until_ns.saturating_sub(process.now_ns);
+    let profile = Profile {
+        processes: vec![process.id],
+        start_ns: process.start_ns,
+        wall_ns: process.wall_ns.saturating_add(idle_ns),
+        cpu_ns: process.cpu_ns,
+        children_cpu_ns: process.children_cpu_ns,
+        silent_children: process.silent_children,
+        sandboxed_ns: process.sandboxed_ns,
+        page_faults: process.page_faults,
+        resident_bytes: process.resident_bytes,
+        lacks_line_tables: process.lacks_line_tables,
+        sampling: Sampling { cut_stacks: process.cut_stacks, ..Sampling::default() },
+        ..Profile::default()
     };
-    source.list(|source| reading.thread(source));
+    let mut reading =
+        Reading { process, scale: ScaleRecord::read(&mut source), profile, idle_ns, ..Reading::default() };
+    source.list(|source| reading.add_thread(source));
     reading.name_parts();
     reading.awaits(&mut source);
     reading.samples(&mut source);
@@ -109,18 +83,19 @@ fn source_file(source: &mut Source) -> SourceFile {
     SourceFile { directory, file, module, digest: digest as u32, uncounted, skipped }
 }
 
+#[derive(Default)]
 struct Reading {
+    process: ProcessRecord,
     scale: ScaleRecord,
     profile: Profile,
-    /// When the dump was made, in ticks and on the monotonic clock.
-    now: (u64, u64),
     idle_ns: u64,
     function_index: HashMap<u64, usize>,
-    counters_may_lag: bool,
     pause_site: Option<u64>,
+    /// Where each thread is in the profile, by its id.
+    thread_index: HashMap<u64, usize>,
     /// For each path of each thread: the node that stands for it, and whether it is under a pause.
-    placed: HashMap<u32, Vec<(Option<usize>, bool)>>,
-    function_of_id: HashMap<usize, usize>,
+    placed: Vec<Vec<(Option<usize>, bool)>>,
+    function_of_id: HashMap<u64, usize>,
     addresses: Interner<u64>,
     stacks: Interner<Vec<usize>>,
 }
@@ -137,11 +112,11 @@ impl NodeRecord {
 }
 
 impl Reading {
-    fn thread(&mut self, source: &mut Source) {
+    fn add_thread(&mut self, source: &mut Source) {
         let name = source.text();
         let record @ ThreadRecord { id, is_main: main, count, past_limits, allocations, bytes, .. } =
             ThreadRecord::read(source);
-        let process = self.profile.processes[0];
+        let process = self.process.id;
         let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
         self.profile.calls_past_limits += past_limits;
 
@@ -163,6 +138,7 @@ impl Reading {
         if source.more() {
             self.track(source, &paths, &thread);
         }
+        self.thread_index.insert(id.into(), self.profile.threads.len());
         self.profile.threads.push(thread);
     }
 
@@ -209,7 +185,7 @@ impl Reading {
             timing,
             digest,
             is_tiny,
-            may_lack_calls: stats.may_lag && self.counters_may_lag,
+            may_lack_calls: stats.may_lag && self.process.counters_may_lag,
             abandoned_calls: stats.abandoned,
             durations,
             futures,
@@ -222,7 +198,7 @@ impl Reading {
             Some(earlier) => earlier.add(&function),
             None => self.profile.functions.push(function),
         }
-        self.function_of_id.insert(id as usize, index);
+        self.function_of_id.insert(id.into(), index);
         thread.slowest.extend(slowest.into_iter().map(|call| SlowCall { function: index, ..call }));
         thread.untimed.extend((calls > 0).then_some(Untimed { function: index, calls }));
         Some((site, Demoted { calls, seen_calls: stats.seen_calls, is_left_out: stats.is_left_out }))
@@ -292,12 +268,13 @@ impl Reading {
             }
             thread.add_allocations(placed[index].0, path.allocations, path.bytes);
         }
-        self.placed.insert(thread.id, placed);
+        self.placed.push(placed);
     }
 
     /// A reading of the probes' clock on the monotonic one, and no earlier than the profile's start.
     fn moment(&self, ticks: u64) -> u64 {
-        self.now.1.saturating_sub(self.ns(self.now.0.saturating_sub(ticks) as f64)).max(self.profile.start_ns)
+        let ago_ns = self.ns(self.process.now_ticks.saturating_sub(ticks) as f64);
+        self.process.now_ns.saturating_sub(ago_ns).max(self.profile.start_ns)
     }
 
     /// Negative times become 0.

@@ -68,8 +68,7 @@ macro_rules! record {
             }
 
             pub fn read(source: &mut Source) -> Self {
-                let [$($field),*] = source.numbers();
-                $name { $($field: Number::decoded($field)),* }
+                $name { $($field: Number::decoded(source.number())),* }
             }
         }
     };

@@ -72,14 +72,22 @@ impl<'a> Source<'a> {
         self.0.split_off(..length.min(self.0.len())).unwrap_or_default()
     }
 
+    /// Reads one number.
+    #[inline(never)]
+    pub fn number(&mut self) -> u64 {
+        self.take(8).try_into().map_or(0, u64::from_le_bytes)
+    }
+
     /// Reads what [`Sink::numbers`] wrote.
     pub fn numbers<const N: usize>(&mut self) -> [u64; N] {
-        [(); N].map(|()| self.take(8).try_into().map_or(0, u64::from_le_bytes))
+        let mut numbers = [0; N];
+        numbers.iter_mut().for_each(|number| *number = self.number());
+        numbers
     }
 
     /// Reads what [`Sink::bytes`] wrote.
     pub fn bytes(&mut self) -> &'a [u8] {
-        let [length] = self.numbers();
+        let length = self.number();
         self.take(length as usize)
     }
 
@@ -97,6 +105,10 @@ impl<'a> Source<'a> {
 
     /// Reads what [`Sink::list`] wrote.
     pub fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        std::iter::from_fn(|| self.more().then(|| read(self))).collect()
+        let mut items = Vec::new();
+        while self.more() {
+            items.push(read(self));
+        }
+        items
     }
 }

@@ -2,7 +2,7 @@
 
 use super::timeline;
 use crate::base::OrderBy;
-use crate::model::{Blocks, Function, Gauge, Node, Profile, Sample, Thread, Timing, Untimed, Wait};
+use crate::model::{Blocks, Function, Gauge, NodeIndex, Profile, Sample, Thread, Timing, Untimed, Wait};
 use std::collections::{HashMap, HashSet};
 
 /// Threads past this many merge by name, and names past this many merge into one record.
@@ -13,18 +13,21 @@ const UNTIMED_CALL_NS: u64 = 400;
 impl Profile {
     /// The sum of `parts`. The first one says which process the result belongs to.
     pub fn merged(parts: impl IntoIterator<Item = Profile>) -> Profile {
+        Profile::sum_of(&mut parts.into_iter())
+    }
+
+    /// This is not generic, so that it is compiled only once.
+    fn sum_of(parts: &mut dyn Iterator<Item = Profile>) -> Profile {
         let mut sum = Profile::default();
         let mut known_processes = HashSet::new();
         let mut known_functions = HashMap::new();
         let mut stretches: HashMap<u32, Vec<(u64, u64)>> = HashMap::new();
         let mut processes = Vec::new();
         for mut part in parts {
-            let (end_ns, whole_ns) =
-                (part.start_ns.saturating_add(part.wall_ns), part.cpu_ns.saturating_add(part.children_cpu_ns));
             processes.push(Process {
                 id: part.processes.first().copied(),
-                span: (part.start_ns, end_ns),
-                whole_ns,
+                span: (part.start_ns, part.start_ns.saturating_add(part.wall_ns)),
+                whole_ns: part.cpu_ns.saturating_add(part.children_cpu_ns),
                 children_ns: part.children_cpu_ns,
             });
             let earlier = part.processes.first().and_then(|process| stretches.get(process));
@@ -191,7 +194,7 @@ fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
 #[derive(Default)]
 struct Group {
     thread: Thread,
-    node_index: HashMap<(Option<usize>, usize), usize>,
+    node_index: NodeIndex,
     gauge_index: HashMap<Option<usize>, usize>,
     untimed: HashMap<usize, u64>,
 }
@@ -213,7 +216,7 @@ impl Group {
                 self.add_untimed(node.function, node.calls);
                 (caller, 0, 0)
             } else {
-                let target = Some(self.child(caller, node.function));
+                let target = Some(self.thread.child(&mut self.node_index, caller, node.function));
                 (target, node.calls, if target == caller { node.calls } else { node.recursive_calls })
             };
             if let Some(target) = target.map(|index| &mut self.thread.nodes[index]) {
@@ -239,20 +242,7 @@ impl Group {
         self.thread.intervals.extend_from_slice(&thread.intervals);
         self.thread.slowest.extend_from_slice(&thread.slowest);
         self.thread.life.add(&thread.life);
-        for entry in &thread.untimed {
-            self.add_untimed(entry.function, entry.calls);
-        }
-    }
-
-    fn child(&mut self, parent: Option<usize>, function: usize) -> usize {
-        let nodes = &mut self.thread.nodes;
-        if let Some(recursive) = parent.filter(|&parent| nodes[parent].function == function) {
-            return recursive;
-        }
-        *self.node_index.entry((parent, function)).or_insert_with(|| {
-            nodes.push(Node { parent, function, ..Node::default() });
-            nodes.len() - 1
-        })
+        thread.untimed.iter().for_each(|entry| self.add_untimed(entry.function, entry.calls));
     }
 
     fn add_gauge(&mut self, node: Option<usize>, ns: u64) -> usize {

@@ -20,6 +20,7 @@ pub use heap::{Blocks, Heap};
 pub use labels::{distinct_names, labels, locations, names_with_marks};
 pub use measure::Measure;
 pub use paths::path;
+pub(crate) use profile::NodeIndex;
 pub use profile::{Function, Kind, Node, Profile, Run, Thread, Timing, Untimed, Visit};
 pub(crate) use samples::home_crate;
 pub use samples::{Address, Code, Frame, Gauge, Module, Sample, Sampling, Side};

@@ -5,6 +5,7 @@ use crate::model::{
     Address, Await, Blocks, Durations, Futures, Gauge, Heap, Interval, Life, Measure, Sample, Sampling, SlowCall,
     SourceFile, Track, Wait,
 };
+use std::collections::HashMap;
 
 /// What one or more processes recorded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,7 +82,7 @@ pub struct Run {
 }
 
 /// A function, closure, async block or span.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     /// The full name, such as `app::Tree<T>::get`.
     pub name: String,
@@ -116,23 +117,7 @@ pub struct Function {
 impl Function {
     /// A function of which nothing is known yet but its place.
     pub fn new(name: String, file: String, line: u32, column: u32, kind: Kind) -> Function {
-        let (durations, futures) = Default::default();
-        Function {
-            name,
-            file,
-            line,
-            column,
-            kind,
-            reply_lines: Vec::new(),
-            timing: Timing::Timed,
-            digest: 0,
-            is_tiny: false,
-            may_lack_calls: false,
-            sample_group: None,
-            abandoned_calls: 0,
-            durations,
-            futures,
-        }
+        Function { name, file, line, column, kind, ..Function::default() }
     }
 
     /// Whether it is a symbol without probes, a type or the cause of a wait, as in a profile that is [on](Profile::on) a
@@ -161,9 +146,10 @@ impl Function {
 }
 
 /// What sort of code a [`Function`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
     /// A function or closure.
+    #[default]
     Function,
     /// An async function, block or closure.
     Async,
@@ -172,9 +158,10 @@ pub enum Kind {
 }
 
 /// How a [`Function`] was measured. When threads disagree, the greatest holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timing {
     /// Every call was to be timed.
+    #[default]
     Timed,
     /// The same, as the user asked by an attribute, a span or a pattern.
     Requested,
@@ -279,7 +266,12 @@ impl Profile {
     }
 
     pub(crate) fn has_samples(&self) -> bool {
-        self.threads.iter().any(|thread| !thread.samples.is_empty())
+        self.samples().next().is_some()
+    }
+
+    /// Every sample, with its thread.
+    pub(crate) fn samples(&self) -> impl Iterator<Item = (&Thread, &Sample)> {
+        self.threads.iter().flat_map(|thread| thread.samples.iter().map(move |sample| (thread, sample)))
     }
 
     /// Whether any allocation was counted.
@@ -336,21 +328,28 @@ impl Profile {
 
     /// Replaces every index into the functions.
     pub fn renumber(&mut self, mut new_index: impl FnMut(usize) -> usize) {
+        self.each_function_index(&mut |function| *function = new_index(*function));
+    }
+
+    fn each_function_index(&mut self, visit: &mut dyn FnMut(&mut usize)) {
         for thread in &mut self.threads {
-            thread.nodes.iter_mut().for_each(|node| node.function = new_index(node.function));
-            thread.untimed.iter_mut().for_each(|entry| entry.function = new_index(entry.function));
+            thread.nodes.iter_mut().for_each(|node| visit(&mut node.function));
+            thread.untimed.iter_mut().for_each(|entry| visit(&mut entry.function));
             for call in &mut thread.slowest {
-                let in_parts = call.parts.iter_mut().flat_map(|part| &mut part.function);
-                in_parts.chain([&mut call.function]).for_each(|function| *function = new_index(*function));
+                call.parts.iter_mut().for_each(|part| part.function.iter_mut().for_each(&mut *visit));
+                visit(&mut call.function);
             }
         }
         for own in &mut self.awaits {
-            own.holder.iter_mut().chain([&mut own.function]).for_each(|function| *function = new_index(*function));
+            own.holder.iter_mut().for_each(&mut *visit);
+            visit(&mut own.function);
         }
-        let in_frames =
-            self.sampling.addresses.iter_mut().flat_map(|address| &mut address.frames).map(|frame| &mut frame.function);
-        let in_slices = self.tracks.iter_mut().flat_map(|track| &mut track.slices).map(|slice| &mut slice.0);
-        in_frames.chain(in_slices).flatten().for_each(|function| *function = new_index(*function));
+        for address in &mut self.sampling.addresses {
+            address.frames.iter_mut().for_each(|frame| frame.function.iter_mut().for_each(&mut *visit));
+        }
+        for track in &mut self.tracks {
+            track.slices.iter_mut().for_each(|slice| slice.0.iter_mut().for_each(&mut *visit));
+        }
     }
 
     /// The main thread of the process that made this profile, if it recorded anything.
@@ -358,6 +357,9 @@ impl Profile {
         self.threads.iter().find(|thread| thread.main && Some(&thread.process) == self.processes.first())
     }
 }
+
+/// Where the nodes of a tree are, by their parents and functions.
+pub(crate) type NodeIndex = HashMap<(Option<usize>, usize), usize>;
 
 /// A step of [`Thread::walk`], with the index of its node.
 pub enum Visit {
@@ -375,15 +377,30 @@ impl Thread {
         Thread { name: self.name.clone(), nodes, untimed, samples, gauges, waits, intervals, slowest, blocks, ..*self }
     }
 
-    /// Every index into the stacks that it has.
-    pub(crate) fn stacks_mut(&mut self) -> impl Iterator<Item = &mut usize> {
-        let of_waits = self.waits.iter_mut().flat_map(|wait| {
-            [&mut wait.lock, &mut wait.holder, &mut wait.holder_stack].into_iter().flatten().chain([&mut wait.stack])
-        });
-        let of_waits = of_waits.chain(self.intervals.iter_mut().map(|interval| &mut interval.stack));
-        let of_parts = self.slowest.iter_mut().flat_map(|call| &mut call.parts).flat_map(|part| &mut part.stack);
-        let of_blocks = self.blocks.iter_mut().flat_map(|blocks| &mut blocks.stack);
-        self.samples.iter_mut().map(|sample| &mut sample.stack).chain(of_waits).chain(of_parts).chain(of_blocks)
+    /// Visits every index into the stacks that it has.
+    pub(crate) fn each_stack(&mut self, visit: &mut dyn FnMut(&mut usize)) {
+        self.samples.iter_mut().for_each(|sample| visit(&mut sample.stack));
+        for wait in &mut self.waits {
+            for stack in [&mut wait.lock, &mut wait.holder, &mut wait.holder_stack] {
+                stack.iter_mut().for_each(&mut *visit);
+            }
+            visit(&mut wait.stack);
+        }
+        self.intervals.iter_mut().for_each(|interval| visit(&mut interval.stack));
+        for call in &mut self.slowest {
+            call.parts.iter_mut().for_each(|part| part.stack.iter_mut().for_each(&mut *visit));
+        }
+        self.blocks.iter_mut().for_each(|blocks| blocks.stack.iter_mut().for_each(&mut *visit));
+    }
+
+    /// The node for the calls that `parent` makes of `function`, which is added if it is new. Direct recursion stays where it is.
+    pub(crate) fn child(&mut self, index: &mut NodeIndex, parent: Option<usize>, function: usize) -> usize {
+        parent.filter(|&parent| self.nodes[parent].function == function).unwrap_or_else(|| {
+            *index.entry((parent, function)).or_insert_with(|| {
+                self.nodes.push(Node { parent, function, ..Node::default() });
+                self.nodes.len() - 1
+            })
+        })
     }
 
     /// Adds allocations to a node, or to those outside any.

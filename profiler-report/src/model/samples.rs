@@ -161,9 +161,9 @@ impl Frame {
 impl Sampling {
     /// Takes in the tables of `other`, and points the samples of its `threads` at them.
     pub fn append(&mut self, mut other: Sampling, threads: &mut [Thread]) {
-        threads.iter_mut().flat_map(Thread::stacks_mut).for_each(|stack| *stack += self.stacks.len());
-        for sample in threads.iter_mut().flat_map(|thread| &mut thread.samples) {
-            sample.tag = sample.tag.map(|tag| tag + self.tags.len());
+        for thread in threads {
+            thread.each_stack(&mut |stack| *stack += self.stacks.len());
+            thread.samples.iter_mut().for_each(|sample| sample.tag = sample.tag.map(|tag| tag + self.tags.len()));
         }
         other.stacks.iter_mut().flatten().for_each(|address| *address += self.addresses.len());
         other.addresses.iter_mut().for_each(|address| address.module += self.modules.len());
@@ -179,9 +179,9 @@ impl Sampling {
     /// Tables with only what `threads` need, and each entry once. Their samples are pointed at those, and thinned if
     /// there are too many.
     pub fn only_for(&self, threads: &mut [Thread]) -> Sampling {
-        let step =
+        let one_in =
             |length: fn(&Thread) -> usize| threads.iter().map(length).sum::<usize>().div_ceil(MAX_SAMPLES).max(1);
-        let (step, interval_step) = (step(|thread| thread.samples.len()), step(|thread| thread.intervals.len()));
+        let (sample_stride, interval_stride) = (one_in(|own| own.samples.len()), one_in(|own| own.intervals.len()));
         let mut lost_intervals = self.lost_intervals;
         let (mut modules, mut addresses, mut stacks, mut tags) =
             <(Interner<_>, Interner<_>, Interner<_>, Interner<_>)>::default();
@@ -189,14 +189,14 @@ impl Sampling {
         for thread in threads {
             // One that is kept stands for its neighbours too.
             let thin = |run: &[Sample]| Sample { ns: run.iter().map(|sample| sample.ns).sum(), ..run[0] };
-            thread.samples = thread.samples.chunks(step).map(thin).collect();
+            thread.samples = thread.samples.chunks(sample_stride).map(thin).collect();
             let all = std::mem::take(&mut thread.intervals);
-            thread.intervals = all.iter().copied().step_by(interval_step).collect();
+            thread.intervals = all.iter().copied().step_by(interval_stride).collect();
             lost_intervals = lost_intervals.saturating_add((all.len() - thread.intervals.len()) as u64);
             for sample in &mut thread.samples {
                 sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
             }
-            for place in thread.stacks_mut() {
+            thread.each_stack(&mut |place| {
                 let mut address = |&old: &usize| {
                     *moved_addresses.entry(old).or_insert_with(|| {
                         let module = modules.index(self.modules[self.addresses[old].module].clone());
@@ -205,7 +205,7 @@ impl Sampling {
                 };
                 let stack = || stacks.index(self.stacks[*place].iter().map(&mut address).collect::<Vec<_>>());
                 *place = *moved_stacks.entry(*place).or_insert_with(stack);
-            }
+            });
             super::waits::join(&mut thread.waits);
             super::heap::join(&mut thread.blocks);
         }

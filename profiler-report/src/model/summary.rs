@@ -1,8 +1,7 @@
 //! Per-function figures, derived from the call trees.
 
 use crate::base::text::{UNCOUNTED, grouped, quantity};
-use crate::model::Visit;
-use crate::model::{Function, Profile, Thread, Timing};
+use crate::model::{Function, Profile, Thread, Timing, Visit};
 
 /// The figures of one function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Single calls along the time axis.
 
+use crate::base::OrderBy;
 use std::collections::HashMap;
 
 /// A profile that is put together from many keeps at most this many slices.
@@ -36,7 +37,8 @@ pub(crate) fn joined(parts: Vec<Track>) -> Vec<Track> {
     }
     let mut ends: Vec<u64> = tracks.iter().flat_map(|track| &track.slices).map(|(_, (_, end))| *end).collect();
     if let Some(excess) = ends.len().checked_sub(MAX_SLICES + 1) {
-        let last_dropped = *ends.select_nth_unstable(excess).1;
+        ends.order_by(|&end| end);
+        let last_dropped = ends[excess];
         for track in &mut tracks {
             let before = track.slices.len();
             track.slices.retain(|(_, (_, end))| *end > last_dropped);

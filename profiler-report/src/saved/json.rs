@@ -111,7 +111,7 @@ pub fn render(profile: &Profile) -> String {
 
 impl FromJson for Function {
     fn blank() -> Self {
-        Function::new(String::new(), String::new(), 0, 0, Kind::Function)
+        Function::default()
     }
 
     fn read(&mut self, lexer: &mut Lexer) -> Result<(), Fault> {

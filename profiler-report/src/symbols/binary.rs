@@ -2,6 +2,7 @@
 
 use super::keys::demangled;
 use super::located::Located;
+use crate::base::OrderBy;
 use crate::base::names::has_path;
 use crate::model::Module;
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
@@ -71,7 +72,7 @@ impl<'a> Binary<'a> {
             })
             .collect();
         // Of several names for one function, the shortest is the one that people know.
-        symbols.sort_unstable_by_key(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
+        symbols.order_by(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
         // Assembly and Windows give no sizes. Such a function goes on to the next symbol, or the end of its section.
         for index in (1..symbols.len()).rev() {
             let (start, end, _) = symbols[index];
@@ -114,15 +115,10 @@ impl<'a> Binary<'a> {
     fn borrow_lines(&self, address: u64, places: &mut [Located]) {
         const MOST_BYTES: u64 = 160;
         let start = self.symbol_at(address).map_or(address, |symbol| symbol.0).max(address.saturating_sub(MOST_BYTES));
-        let rows = Vec::from_iter(
-            self.context.find_location_range(start, address).into_iter().flatten().map(|row| row.0.max(start)),
-        );
-        for earlier in rows.into_iter().rev().filter_map(|row| self.inlined(row)) {
-            let shared = places
-                .iter_mut()
-                .rev()
-                .zip(earlier.into_iter().rev())
-                .take_while(|(own, other)| own.name == other.name);
+        let rows = Vec::from_iter(self.context.find_location_range(start, address).into_iter().flatten());
+        for earlier in rows.iter().rev().filter_map(|row| self.inlined(row.0.max(start))) {
+            let pairs = places.iter_mut().rev().zip(earlier.into_iter().rev());
+            let shared = pairs.take_while(|(own, other)| own.name == other.name);
             for (own, other) in shared.filter(|(own, _)| own.line == 0) {
                 (own.line, own.line_file) = (other.line, other.line_file);
             }
@@ -155,12 +151,8 @@ impl<'a> Binary<'a> {
             };
             let (file, first_line) = entries().find_map(Self::declaration).unzip();
             let own_name = entries().find_map(|(unit, entry)| {
-                Some(
-                    unit.attr_string(unit.entry(entry).ok()?.attr_value(gimli::DW_AT_name)?)
-                        .ok()?
-                        .to_string_lossy()
-                        .into(),
-                )
+                let name = unit.entry(entry).ok()?.attr_value(gimli::DW_AT_name)?;
+                Some(unit.attr_string(name).ok()?.to_string_lossy().into())
             });
             Some(Located {
                 name: demangled(&frame.function?.raw_name().ok()?),

@@ -3,7 +3,6 @@
 use super::located::Located;
 use crate::base::names;
 use crate::model::{Cause, Profile};
-use std::collections::HashMap;
 
 /// The slow paths of the locks of std and of parking_lot.
 const LOCKS: [&str; 9] = [
@@ -22,45 +21,40 @@ const PROCESSES: [&str; 4] =
     ["std::process::Command", "std::process::Child>::wait", "std::process::Child::wait", "std::sys::process::"];
 
 /// What one function says of a wait inside it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Clue(Cause);
-
-impl Clue {
-    pub fn at(Located { name, .. }: &Located) -> Option<Clue> {
-        let name = &names::without_arguments(name);
-        let is_channel = names::is_of_channel(name);
-        Some(Clue(match names::short(name).0 {
-            own if LOCKS.contains(&own) => Cause::Lock,
-            "call" | "call_once_slow" if name.contains("::once::") => Cause::Lock,
-            own if is_channel && own.contains("send") => Cause::FullChannel,
-            own if is_channel && own.contains("recv") => Cause::Channel,
-            "scope" if name.contains("thread::scoped::") => Cause::Join,
-            _ if PROCESSES.iter().any(|module| name.contains(module)) => Cause::Child,
-            _ => return None,
-        }))
-    }
+pub fn clue(Located { name, .. }: &Located) -> Option<Cause> {
+    let name = &names::without_arguments(name);
+    let is_channel = names::is_of_channel(name);
+    Some(match names::short(name).0 {
+        own if LOCKS.contains(&own) => Cause::Lock,
+        "call" | "call_once_slow" if name.contains("::once::") => Cause::Lock,
+        own if is_channel && own.contains("send") => Cause::FullChannel,
+        own if is_channel && own.contains("recv") => Cause::Channel,
+        "scope" if name.contains("thread::scoped::") => Cause::Join,
+        _ if PROCESSES.iter().any(|module| name.contains(module)) => Cause::Child,
+        _ => return None,
+    })
 }
 
 /// The outermost clue holds, as a channel has locks of its own. But a scope runs any code before it joins.
-fn cause(clues: impl Iterator<Item = Clue>) -> Option<Cause> {
-    clues.map(|clue| clue.0).reduce(|inner, outer| if outer == Cause::Join { inner } else { outer })
+fn cause(clues: impl Iterator<Item = Cause>) -> Option<Cause> {
+    clues.reduce(|inner, outer| if outer == Cause::Join { inner } else { outer })
 }
 
-/// Corrects the causes of the waits whose addresses have `clues`.
-pub fn refine(profile: &mut Profile, clues: &HashMap<usize, Vec<Clue>>) {
-    let refine = |stack: usize, known: &mut Cause| {
-        let inside = profile.sampling.inside_probes(stack);
-        let found = cause(inside.iter().filter_map(|address| clues.get(address)).flatten().copied());
+/// Corrects the causes of the waits by the `clues` of each address.
+pub fn refine(profile: &mut Profile, clues: &[Vec<Cause>]) {
+    let refine = |stack: Option<usize>, known: Option<&mut Cause>| {
+        let (Some(stack), Some(known)) = (stack, known) else { return };
+        let found = cause(profile.sampling.inside_probes(stack).iter().flat_map(|&address| &clues[address]).copied());
         *known = found.filter(|&found| *known == Cause::Channel || found == Cause::Child).unwrap_or(*known);
     };
     for thread in &mut profile.threads {
-        let of_waits = thread
-            .waits
-            .iter_mut()
-            .flat_map(|wait| [Some((wait.stack, &mut wait.cause)), wait.holder_stack.zip(wait.holder_cause.as_mut())]);
-        let parts = thread.slowest.iter_mut().flat_map(|call| &mut call.parts);
-        let of_parts = parts.map(|part| part.stack.zip(part.cause.as_mut()));
-        of_waits.chain(of_parts).flatten().for_each(|(stack, known)| refine(stack, known));
+        for wait in &mut thread.waits {
+            refine(Some(wait.stack), Some(&mut wait.cause));
+            refine(wait.holder_stack, wait.holder_cause.as_mut());
+        }
+        for call in &mut thread.slowest {
+            call.parts.iter_mut().for_each(|part| refine(part.stack, part.cause.as_mut()));
+        }
     }
 }
 
@@ -71,7 +65,7 @@ mod tests {
     #[test]
     fn the_outermost_primitive_is_the_cause() {
         let of = |names: &[&str]| {
-            cause(names.iter().filter_map(|&name| Clue::at(&Located { name: name.into(), ..Located::default() })))
+            cause(names.iter().filter_map(|&name| clue(&Located { name: name.into(), ..Located::default() })))
         };
         let (lock, scope) = ("<std::sys::sync::mutex::futex::Mutex>::lock_contended", "std::thread::scoped::scope");
         assert_eq!(of(&[lock, scope]), Some(Cause::Lock));

@@ -10,17 +10,14 @@ mod rows;
 mod sites;
 mod types;
 
-use crate::model::{Address, Code, Frame, Function, Module, Profile};
 pub use keys::{Key, demangled};
 
 use crate::base::names;
+use crate::model::{Address, Cause, Code, Frame, Function, Module, Profile, Sampling};
 use binary::{Binary, Sections};
-use causes::Clue;
 use located::{Located, runtime_package};
 use rows::{Candidates, Rows};
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 use types::Hint;
@@ -47,41 +44,37 @@ const PASSING_ON: [&str; 10] = [
 pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<String> {
     let candidates = Candidates::of(profile);
     let named = profile.functions.iter().map(|function| &function.name);
-    let resolver = Resolver {
-        rows: Rows::new(&candidates, &profile.sources),
-        crates: named
-            .chain(profile.sources.iter().map(|file| &file.module))
-            .map(|name| names::crate_of(name))
-            .collect(),
-        grouped: RefCell::default(),
-        clues: RefCell::default(),
-        hints: RefCell::default(),
-    };
-    let mut pending: Vec<Vec<(usize, &mut Address)>> = profile.sampling.modules.iter().map(|_| Vec::new()).collect();
-    for entry in profile.sampling.addresses.iter_mut().enumerate().filter(|(_, address)| address.frames.is_empty()) {
-        pending[entry.1.module].push(entry);
+    let crates = named.chain(profile.sources.iter().map(|file| &file.module)).map(|name| names::crate_of(name));
+    let Sampling { modules, addresses, .. } = &mut profile.sampling;
+    let mut pending = vec![Vec::new(); modules.len()];
+    for (index, address) in addresses.iter().enumerate().filter(|(_, address)| address.frames.is_empty()) {
+        pending[address.module].push(index);
     }
+    let mut resolver = Resolver {
+        rows: Rows::new(&candidates, &profile.sources),
+        crates: crates.collect(),
+        grouped: HashMap::new(),
+        clues: vec![Vec::new(); addresses.len()],
+        hints: vec![Vec::new(); addresses.len()],
+        addresses,
+    };
     let mut failures = Vec::new();
-    for (module, mut addresses) in profile.sampling.modules.iter().zip(pending).filter(|(_, list)| !list.is_empty()) {
+    for (module, pending) in modules.iter().zip(pending).filter(|(_, list)| !list.is_empty()) {
         let own_path = local_path(&module.path);
         // Without a build id, nothing but its name says that a copy is this module.
         let may_be_it = |copy: &&PathBuf| !module.build_id.is_empty() || copy.file_name() == own_path.file_name();
-        let mut attempts = copies
-            .iter()
-            .filter(may_be_it)
-            .chain([&own_path])
-            .map(|path| resolver.module(module, path, &mut addresses));
+        let mut attempts =
+            copies.iter().filter(may_be_it).chain([&own_path]).map(|path| resolver.module(module, path, &pending));
         let first = attempts.next().unwrap_or(Ok(()));
         match first.or_else(|error| attempts.find(Result::is_ok).unwrap_or(Err(error))) {
             Ok(()) => {}
             Err(error) if module.has_probes => failures.push(error),
             // A library that is not at hand is still a place where time went.
-            Err(_) => addresses.into_iter().for_each(|(_, address)| address.frames = vec![nameless(module)]),
+            Err(_) => pending.iter().for_each(|&index| resolver.addresses[index].frames = vec![nameless(module)]),
         }
     }
-    let (grouped, clues, hints) =
-        (resolver.grouped.into_inner(), resolver.clues.into_inner(), resolver.hints.into_inner());
-    let mut functions = resolver.rows.into_functions();
+    let Resolver { rows, grouped, clues, hints, .. } = resolver;
+    let mut functions = rows.into_functions();
     for (function, first) in grouped {
         let Function { name, line, column, .. } = &functions[first];
         functions[function].sample_group = Some(format!("{name}:{line}:{column}"));
@@ -113,55 +106,57 @@ struct Resolver<'a> {
     /// Those that have probes.
     crates: HashSet<&'a str>,
     /// The functions whose samples could not be told from another's, each with the first of its group.
-    grouped: RefCell<HashMap<usize, usize>>,
-    /// For each address, what the code there says that is inside its functions with probes.
-    clues: RefCell<HashMap<usize, Vec<Clue>>>,
-    hints: RefCell<HashMap<usize, Vec<Hint>>>,
+    grouped: HashMap<usize, usize>,
+    addresses: &'a mut [Address],
+    /// For each of those, what the code there says that is inside its functions with probes.
+    clues: Vec<Vec<Cause>>,
+    hints: Vec<Vec<Hint>>,
 }
 
 impl Resolver<'_> {
-    fn module(
-        &self,
-        module: &Module,
-        path: &Path,
-        addresses: &mut [(usize, &mut Address)],
-    ) -> Result<(), Box<dyn Error>> {
+    /// Resolves the `pending` addresses, if the file at `path` is that `module`.
+    fn module(&mut self, module: &Module, path: &Path, pending: &[usize]) -> Result<(), String> {
         const HINT: &str = "`cargo profiled report --symbols` names the binary that ran";
         let name = path.display();
         if !path.is_file() {
-            return Err(format!("{name} is not there; {HINT}").into());
+            return Err(format!("{name} is not there; {HINT}"));
         }
         let bytes = fs::read(path).map_err(|error| format!("{name}: {error}"))?;
         let sections = Sections::parse(&bytes).map_err(|error| format!("{name}: {error}"))?;
         if sections.build_id() != module.build_id {
-            return Err(format!("{name} is another build than the one that ran; {HINT}").into());
+            return Err(format!("{name} is another build than the one that ran; {HINT}"));
         }
         let binary = Binary::new(&sections).map_err(|error| format!("{name}: {error}"))?;
-        let offsets = Vec::from_iter(addresses.iter().map(|(_, address)| address.offset));
+        let offsets = Vec::from_iter(pending.iter().map(|&index| self.addresses[index].offset));
         let located = binary.locate_all(path, &offsets).map_err(|error| format!("{name}: {error}"))?;
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
         if module.has_probes && is_stripped && places().all(|place| self.rows.functions(place).is_empty()) {
-            return Err(format!("{name} has no line tables: add `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip it").into());
+            return Err(format!(
+                "{name} has no line tables: add `debug = 1` under `[profile.release]` in Cargo.toml, and do not strip it"
+            ));
         }
-        for ((index, address), places) in addresses.iter_mut().zip(located) {
-            address.frames = self.frames(&places);
-            let inside = places.iter().take_while(|place| self.rows.functions(place).is_empty());
-            self.hints.borrow_mut().insert(*index, inside.clone().filter_map(Hint::at).collect());
-            self.clues.borrow_mut().insert(*index, inside.filter_map(Clue::at).collect());
+        for (&index, places) in pending.iter().zip(located) {
+            let frames = self.frames(&places);
+            self.addresses[index].frames = if frames.is_empty() { vec![nameless(module)] } else { frames };
+            for place in places.iter().take_while(|place| self.rows.functions(place).is_empty()) {
+                self.hints[index].extend(Hint::at(place));
+                self.clues[index].extend(causes::clue(place));
+            }
             // Functions without probes may have the same machine code, and be folded into one.
             if let Some(outermost) = places.last() {
-                let folded = binary.names_at(address.offset).filter_map(|name| self.rows.only_one_called(&name));
-                self.group(&Vec::from_iter(self.rows.functions(outermost).into_iter().chain(folded)));
+                let mut folded = self.rows.functions(outermost);
+                let names = binary.names_at(self.addresses[index].offset);
+                folded.extend(names.filter_map(|name| self.rows.only_one_called(&name)));
+                self.group(&folded);
             }
-            address.frames.extend(address.frames.is_empty().then(|| nameless(module)));
         }
         Ok(())
     }
 
     /// The frames that matter among the functions at one address, of which all but the last are inlined.
-    fn frames(&self, places: &[Located]) -> Vec<Frame> {
+    fn frames(&mut self, places: &[Located]) -> Vec<Frame> {
         // The runtime stands in for these functions of the C library, and has the same names for them.
         if let Some(wrapper) = places.last().filter(|place| HOOKS.iter().any(|module| place.name.starts_with(module))) {
             return vec![Frame::unprobed(Code::C, names::short(&wrapper.name).0)];
@@ -173,11 +168,8 @@ impl Resolver<'_> {
                 let callee =
                     places[..position].last().filter(|inner| self.function(inner).is_none() && !is_runtime(inner));
                 let instance = place.own_name.find('<').map(|start| names::without_paths(&place.own_name[start..]));
-                let (symbol, instance) = (
-                    callee.map(|callee| names::public_path(&callee.name)).unwrap_or_default(),
-                    instance.unwrap_or_default(),
-                );
-                Some(Frame { symbol, instance, ..Frame::probed(function, line) })
+                let symbol = callee.map(|callee| names::public_path(&callee.name)).unwrap_or_default();
+                Some(Frame { symbol, instance: instance.unwrap_or_default(), ..Frame::probed(function, line) })
             }
             None if is_runtime(place) => Some(Frame::unprobed(Code::Profiler, "")),
             None if place.name.starts_with(THREAD_HOOK) => Some(Frame::unprobed(Code::C, "pthread_create")),
@@ -194,17 +186,16 @@ impl Resolver<'_> {
         frames
     }
 
-    fn function(&self, place: &Located) -> Option<usize> {
+    fn function(&mut self, place: &Located) -> Option<usize> {
         let candidates = self.rows.functions(place);
         self.group(&candidates);
         candidates.first().copied()
     }
 
-    fn group(&self, functions: &[usize]) {
+    fn group(&mut self, functions: &[usize]) {
         if functions.iter().any(|&function| function != functions[0]) {
-            let mut grouped = self.grouped.borrow_mut();
-            let first = functions.iter().find_map(|function| grouped.get(function).copied()).unwrap_or(functions[0]);
-            grouped.extend(functions.iter().map(|&function| (function, first)));
+            let first = *functions.iter().find_map(|function| self.grouped.get(function)).unwrap_or(&functions[0]);
+            functions.iter().for_each(|&function| _ = self.grouped.insert(function, first));
         }
     }
 

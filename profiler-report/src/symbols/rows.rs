@@ -117,8 +117,8 @@ impl<'a> Rows<'a> {
 pub fn keep_those_seen(profile: &mut Profile, all: Vec<Function>) {
     let (own, mut seen) = (profile.functions.len(), Interner::default());
     profile.renumber(|function| if function < own { function } else { own + seen.index(function) });
-    (own..all.len())
-        .filter(|&function| all[function].sample_group.is_some())
-        .for_each(|function| _ = seen.index(function));
+    for function in (own..all.len()).filter(|&function| all[function].sample_group.is_some()) {
+        seen.index(function);
+    }
     profile.functions = (0..own).chain(seen.list()).map(|function| all[function].clone()).collect();
 }

@@ -3,7 +3,6 @@
 use super::located::Located;
 use crate::base::names::{split, without_arguments, without_paths};
 use crate::model::Profile;
-use std::collections::HashMap;
 
 /// A text that is in the names of a container's functions, and what the container is. The first that fits holds.
 const CONTAINERS: [(&str, &str); 24] = [
@@ -123,12 +122,13 @@ fn type_name<'a>(mut hints: impl Iterator<Item = &'a Hint>) -> Option<String> {
     Some(best.type_name())
 }
 
-/// Names the types of the blocks whose addresses have `hints`.
-pub fn name_blocks(profile: &mut Profile, hints: &HashMap<usize, Vec<Hint>>) {
-    for blocks in profile.threads.iter_mut().flat_map(|thread| &mut thread.blocks).filter(|own| own.type_name.is_none())
-    {
-        let inside = blocks.stack.into_iter().flat_map(|stack| profile.sampling.inside_probes(stack));
-        blocks.type_name = type_name(inside.filter_map(|address| hints.get(address)).flatten());
+/// Names the types of the blocks by the `hints` of each address.
+pub fn name_blocks(profile: &mut Profile, hints: &[Vec<Hint>]) {
+    for blocks in profile.threads.iter_mut().flat_map(|thread| &mut thread.blocks) {
+        if let (Some(stack), None) = (blocks.stack, &blocks.type_name) {
+            let inside = profile.sampling.inside_probes(stack);
+            blocks.type_name = type_name(inside.iter().flat_map(|&address| &hints[address]));
+        }
     }
 }
 

@@ -1,9 +1,7 @@
 //! The SVG flame graph.
 
 use crate::base::text::{about, printable};
-use crate::model::Visit;
-use crate::model::locations;
-use crate::model::{Function, Measure, Node, Profile, Thread};
+use crate::model::{Function, Measure, Node, Profile, Thread, Visit, locations};
 use inferno::flamegraph::{self, Options};
 use std::collections::HashMap;
 use std::io;

@@ -1,9 +1,8 @@
 //! The file that Perfetto reads the timeline from.
 
-use crate::base::OrderBy;
-use crate::base::sums;
 use crate::base::text::{printable, quantity};
 use crate::base::to_json::{ToJson, write_list, write_object};
+use crate::base::{OrderBy, sums};
 use crate::model::{Kind, Profile, distinct_names};
 use std::cmp::Reverse;
 

@@ -1,16 +1,15 @@
 //! The samples of a dump, and the stacks that they and other records have.
 
 use super::Reading;
-use crate::base::Interner;
-use crate::base::OrderBy;
+use crate::base::{Interner, OrderBy};
 use crate::dump::Source;
-use crate::model::{Address, Code, Frame, Gauge, Module, Sample, Side};
+use crate::model::{Address, Code, Frame, Gauge, Module, Sample, Side, Thread};
 use std::collections::HashMap;
 use std::mem::take;
 
 impl Reading {
     pub(super) fn stack(&mut self, source: &mut Source) -> usize {
-        self.stacks.index(source.list(|source| self.addresses.index(source.numbers::<1>()[0])))
+        self.stacks.index(source.list(|source| self.addresses.index(source.number())))
     }
 
     /// The same, unless it is empty.
@@ -22,37 +21,32 @@ impl Reading {
     /// The node for a thread's path, unless that is paused or is newer than the dump of its tree. The root is path 0.
     pub(super) fn node(&self, thread: u64, path: u64) -> Option<Option<usize>> {
         let Some(path) = (path as usize).checked_sub(1) else { return Some(None) };
-        let &(node, is_paused) = self.placed.get(&(thread as u32))?.get(path)?;
+        let &(node, is_paused) = self.placed[*self.thread_index.get(&thread)?].get(path)?;
         (!is_paused).then_some(node)
     }
 
-    /// Where each thread is in the profile, by its id.
-    pub(super) fn records(&self) -> HashMap<u64, usize> {
-        self.profile.threads.iter().enumerate().map(|(index, thread)| (thread.id.into(), index)).collect()
-    }
-
-    /// Returns where each is in its thread, by the thread's id and the path.
-    fn gauges(&mut self, source: &mut Source) -> HashMap<(u64, u64), usize> {
-        let records = self.records();
-        let places = source.list(|source| {
-            let [id, path, ns] = source.numbers();
-            let (node, gauges) = (self.node(id, path)?, &mut self.profile.threads[*records.get(&id)?].gauges);
-            gauges.push(Gauge { node, ns });
-            Some(((id, path), gauges.len() - 1))
-        });
-        places.into_iter().flatten().collect()
+    pub(super) fn thread(&mut self, id: u64) -> Option<&mut Thread> {
+        Some(&mut self.profile.threads[*self.thread_index.get(&id)?])
     }
 
     pub(super) fn samples(&mut self, source: &mut Source) {
-        let gauges = self.gauges(source);
-        let ([taken], records, mut tags) = (source.numbers(), self.records(), Interner::default());
-        source.list(|source| {
+        // Where each is in its thread, by the thread's id and the path.
+        let mut gauges = HashMap::new();
+        while source.more() {
+            let [id, path, ns] = source.numbers();
+            if let (Some(node), Some(thread)) = (self.node(id, path), self.thread(id)) {
+                gauges.insert((id, path), thread.gauges.len());
+                thread.gauges.push(Gauge { node, ns });
+            }
+        }
+        let ([taken], mut tags) = (source.numbers(), Interner::default());
+        while source.more() {
             let [id, path, gauge, side, at_ns, ns] = source.numbers();
             let (tag, stack) = (source.list(|source| tags.index(source.text())).pop(), self.stack(source));
             let gauge = gauge.checked_sub(1).and_then(|path| gauges.get(&(id, path)).copied());
             let side = [Side::User, Side::SystemCall, Side::Kernel].into_iter().find(|&own| own as u64 + 1 == side);
             let node = self.node(id, path);
-            let Some(thread) = records.get(&id).map(|&record| &mut self.profile.threads[record]) else { return };
+            let Some(thread) = self.thread(id) else { continue };
             match (node, gauge) {
                 (Some(node), _) => {
                     thread.samples.push(Sample { node, stack, at_ns, ns, tag, gauge, side, ..Sample::default() })
@@ -61,14 +55,21 @@ impl Reading {
                 (None, Some(gauge)) => thread.gauges[gauge].ns = thread.gauges[gauge].ns.saturating_sub(ns),
                 (None, None) => {}
             }
-        });
+        }
         self.profile.threads.iter_mut().for_each(|thread| thread.samples.order_by(|sample| sample.at_ns));
         (self.profile.sampling.taken, self.profile.sampling.tags) = (taken, tags.list());
     }
 
     /// To be called once all stacks have been read.
     pub(super) fn modules(&mut self, source: &mut Source) {
-        let (mut modules, extents): (Vec<Module>, Vec<[u64; 3]>) = source.list(module).into_iter().unzip();
+        // Each with what has been added to its addresses, and where it starts and ends.
+        let mut extents = Vec::new();
+        let mut modules = source.list(|source| {
+            let (path, build_id) = (source.text(), Module::spell_build_id(source.bytes()));
+            let [bias, start, end, has_probes] = source.numbers();
+            extents.push([bias, start, end]);
+            Module { path, build_id, has_probes: has_probes == 1 }
+        });
         let named = source.list(|source| (source.text(), source.numbers()));
         // For code that was made at run time, or has been unloaded.
         modules.push(Module::default());
@@ -87,12 +88,4 @@ impl Reading {
         sampling.addresses = take(&mut self.addresses).list().into_iter().map(locate).collect();
         (sampling.modules, sampling.stacks) = (modules, take(&mut self.stacks).list());
     }
-}
-
-/// A module, with what has been added to its addresses, and where it starts and ends.
-fn module(source: &mut Source) -> (Module, [u64; 3]) {
-    let path = source.text();
-    let build_id = Module::spell_build_id(source.bytes());
-    let [bias, start, end, has_probes] = source.numbers();
-    (Module { path, build_id, has_probes: has_probes == 1 }, [bias, start, end])
 }

@@ -1,8 +1,7 @@
 //! The slowest calls of a dump.
 
 use super::Reading;
-use crate::dump::Source;
-use crate::dump::{CallRecord, PartRecord};
+use crate::dump::{CallRecord, PartRecord, Source};
 use crate::model::{Part, SlowCall};
 
 impl Reading {
@@ -23,7 +22,7 @@ impl Reading {
     pub(super) fn name_parts(&mut self) {
         let calls = self.profile.threads.iter_mut().flat_map(|thread| &mut thread.slowest);
         for part in calls.flat_map(|call| &mut call.parts) {
-            part.function = part.function.and_then(|id| self.function_of_id.get(&id).copied());
+            part.function = part.function.and_then(|id| self.function_of_id.get(&(id as u64)).copied());
         }
     }
 }

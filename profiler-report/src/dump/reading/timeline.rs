@@ -8,10 +8,10 @@ impl Reading {
     /// Slices are cut to the time that the profile covers, as the thread may have run on, or have been reset.
     pub(super) fn track(&mut self, source: &mut Source, paths: &[NodeRecord], thread: &Thread) {
         let [left, open] = [(); 2].map(|()| source.list(Source::numbers::<3>));
-        let [dropped] = source.numbers();
+        let dropped = source.number();
         let (depths, mut nesting) = (depths(paths), Nesting::default());
         let slice = |[node, start, end]: [u64; 3]| {
-            let index = (node as usize).checked_sub(1).filter(|_| start < self.now.0)?;
+            let index = (node as usize).checked_sub(1).filter(|_| start < self.process.now_ticks)?;
             let site = paths.get(index)?.site;
             let times = nesting.place(depths[index], self.moment(start), self.moment(end));
             let function = self.function_index.get(&site).copied();
@@ -20,13 +20,8 @@ impl Reading {
         let mut slices: Vec<_> = open.into_iter().chain(left).rev().filter_map(slice).collect();
         slices.reverse();
         if !slices.is_empty() {
-            self.profile.tracks.push(Track {
-                process: thread.process,
-                id: thread.id,
-                name: thread.name.clone(),
-                dropped,
-                slices,
-            });
+            let (process, id, name) = (thread.process, thread.id, thread.name.clone());
+            self.profile.tracks.push(Track { process, id, name, dropped, slices });
         }
     }
 }

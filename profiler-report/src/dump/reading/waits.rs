@@ -14,40 +14,33 @@ struct Read {
 
 impl Reading {
     pub(super) fn waits(&mut self, source: &mut Source) {
-        let records = self.records();
-        source.list(|source| {
+        while source.more() {
             let [id, is_alive, ns, cpu_ns, ready_ns] = source.numbers();
             let ns = ns + is_alive * self.idle_ns;
             let mut waits = source.list(|source| self.wait(source, id));
             take_off_excess(&mut waits, ns.saturating_sub(cpu_ns).saturating_sub(ready_ns));
-            if let Some(thread) = records.get(&id).map(|&record| &mut self.profile.threads[record]) {
+            if let Some(thread) = self.thread(id) {
                 thread.life = Life { ns, cpu_ns, ready_ns };
                 thread.waits = waits.into_iter().filter(|read| read.has_place).map(|read| read.wait).collect();
             }
-        });
+        }
         [self.profile.sampling.lost_intervals] = source.numbers();
-        source.list(|source| {
+        while source.more() {
             let [id, start, end] = source.numbers();
             let interval =
                 Interval { stack: self.stack(source), start_ns: self.moment(start), end_ns: self.moment(end) };
-            records.get(&id).inspect(|&&record| self.profile.threads[record].intervals.push(interval));
-        });
+            let Some(thread) = self.thread(id) else { continue };
+            thread.intervals.push(interval);
+        }
     }
 
     pub(super) fn awaits(&mut self, source: &mut Source) {
-        source.list(|source| {
+        while source.more() {
             let [site, line, is_lock, holder, count, ticks] = source.numbers();
-            let ([function, holder], ns) =
-                ([site, holder].map(|key| self.function_index.get(&key).copied()), self.ns(ticks as f64));
-            self.profile.awaits.extend(function.map(|function| Await {
-                function,
-                line: line as u32,
-                is_lock: is_lock == 1,
-                holder,
-                count,
-                ns,
-            }));
-        });
+            let [function, holder] = [site, holder].map(|key| self.function_index.get(&key).copied());
+            let (line, is_lock, ns) = (line as u32, is_lock == 1, self.ns(ticks as f64));
+            self.profile.awaits.extend(function.map(|function| Await { function, line, is_lock, holder, count, ns }));
+        }
     }
 
     fn wait(&mut self, source: &mut Source, thread: u64) -> Read {

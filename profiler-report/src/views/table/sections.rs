@@ -4,8 +4,7 @@ use super::{DEFAULT_ROWS, Order, Row, Table};
 use crate::base::OrderBy;
 use crate::base::shortening::fitted;
 use crate::base::text::{duration, grouped};
-use crate::model::MANY_CALLS;
-use crate::model::{Cause, Function, Futures, Part, Timing};
+use crate::model::{Cause, Function, Futures, MANY_CALLS, Part, Timing};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
