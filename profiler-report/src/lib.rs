@@ -2,6 +2,7 @@
 //!
 //! This is an internal part of `profiler-rt`, with no stable interface of its own.
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "tool"), allow(dead_code, reason = "no code is made for a private item that nothing calls"))]
 
 mod analysis;
 mod base;

@@ -1,9 +1,8 @@
 //! What the samples say of each function, and of the code that has no probes.
 
-use crate::base::OrderBy;
+use crate::base::{Interner, OrderBy, vec_of};
 use crate::model::{Code, Frame, Profile, Sample, Summary, Thread, path};
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 /// Times from samples.
 #[derive(Debug, Default, PartialEq)]
@@ -96,11 +95,11 @@ impl Profile {
             return Err(Unusable::Unresolved);
         }
         let frames = self.sampling.frames(sample.stack);
-        let mut unprobed: Vec<&Frame> = frames.clone().take_while(|frame| frame.function.is_none()).collect();
+        let mut unprobed = vec_of(frames.clone().take_while(|frame| frame.function.is_none()));
         if stack.is_empty() || unprobed.iter().any(|frame| frame.code == Code::Profiler) {
             return Err(Unusable::InProbe);
         }
-        let mut inside: Vec<usize> = frames.filter_map(|frame| frame.function).collect();
+        let mut inside = vec_of(frames.filter_map(|frame| frame.function));
         // A stripped library's inner functions have no names, but the one that was called, such as `malloc`, has.
         let nameless = unprobed.iter().take_while(|frame| frame.symbol.starts_with('(')).count();
         unprobed.drain(..if unprobed.get(nameless).is_some_and(|frame| frame.code == Code::C) { nameless } else { 0 });
@@ -131,15 +130,20 @@ impl Profile {
             };
             if is_large && (ns as f64).powi(2) > 9.0 * mean_ns * summary.own as f64 { ns } else { 0 }
         };
-        summaries.iter().zip(sampled).map(excess).collect()
+        vec_of(summaries.iter().zip(sampled).map(excess))
+    }
+
+    /// Four figures for each function.
+    pub(super) fn zeroes(&self) -> [Vec<u64>; 4] {
+        std::array::from_fn(|_| vec![0; self.functions.len()])
     }
 
     /// What the samples say.
     pub fn estimates(&self) -> Estimates {
-        let [self_ns, total_ns, missed_ns, inferred_ns] = [(); 4].map(|()| vec![0; self.functions.len()]);
+        let [self_ns, total_ns, missed_ns, inferred_ns] = self.zeroes();
         let mut estimates = Estimates { self_ns, total_ns, missed_ns, inferred_ns, ..Estimates::default() };
         let (mut last_seen_in, mut number) = (vec![0; self.functions.len()], 0);
-        let mut unprobed: HashMap<(Option<usize>, &Frame), u64> = HashMap::new();
+        let mut places = Interner::default();
         for (thread, sample) in self.samples() {
             let spot = match self.spot(thread, sample) {
                 Ok(spot) => spot,
@@ -165,7 +169,14 @@ impl Profile {
                 estimates.stretch_ns += sample.ns / 100 * u64::from(sample.stretch_percent);
                 estimates.squares += sample.ns as f64 * sample.ns as f64;
                 estimates.sides_ns[usize::from(sample.is_kernels())] += sample.side.map_or(0, |_| sample.ns);
-                spot.unprobed.first().inspect(|frame| *unprobed.entry((innermost, frame)).or_default() += sample.ns);
+                if let Some(&frame) = spot.unprobed.first() {
+                    match estimates.unprobed.get_mut(places.index((innermost, frame))) {
+                        Some(row) => row.ns += sample.ns,
+                        None => {
+                            estimates.unprobed.push(Unprobed { caller: innermost, frame: frame.clone(), ns: sample.ns })
+                        }
+                    }
+                }
             }
             let timed = path(thread, sample.node).map(|function| (function, false));
             let on_stack = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, own.is_inferred)));
@@ -175,9 +186,6 @@ impl Profile {
                     estimates.inferred_ns[function] += if is_inferred { sample.ns } else { 0 };
                 }
             }
-        }
-        for ((caller, frame), ns) in unprobed {
-            estimates.unprobed.push(Unprobed { caller, frame: frame.clone(), ns });
         }
         estimates.unprobed.order_by(|row| (Reverse(row.ns), row.caller, row.frame.symbol.clone(), row.frame.code));
         estimates

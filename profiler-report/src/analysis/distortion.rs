@@ -4,8 +4,8 @@
 //! sample shows. The processor also does the loop's own work while it waits for the count, so any part of that work may
 //! be hidden in the probe's samples, or in those of another function of the loop. Only the whole loop's time is a bound.
 
-use crate::base::distinct;
 use crate::base::text::percent;
+use crate::base::{distinct, vec_of};
 use crate::model::{Profile, Sample, Summary, Thread, Timing};
 use std::collections::HashMap;
 
@@ -131,10 +131,10 @@ impl Profile {
         let all = || self.functions.iter().zip(0..);
         let hosts =
             HashMap::<&str, usize>::from_iter(all().filter(|own| is_host(own.1)).map(|own| (&*own.0.name, own.1)));
-        let tiny = Vec::from_iter(all().filter(|own| own.0.is_tiny && test(own.1)).map(|(own, index)| {
+        let tiny = vec_of(all().filter(|own| own.0.is_tiny && test(own.1)).map(|(own, index)| {
             (index, own.name.strip_suffix("::{closure}").and_then(|host| hosts.get(host).copied()))
         }));
-        move |host| tiny.iter().filter(|own| own.1.is_none() || own.1 == host).map(|own| own.0).collect()
+        move |host| vec_of(tiny.iter().filter(|own| own.1.is_none() || own.1 == host).map(|own| own.0))
     }
 
     /// The elapsed times that are themselves only bounds.
@@ -158,7 +158,7 @@ impl Profile {
     /// A warning, if such counts may have changed times of that clock. Elapsed times are from the run with probes.
     pub fn distortion(&self, is_sampled: bool) -> Option<&'static str> {
         let is_distorted = if is_sampled {
-            !self.doubted_loops().is_empty()
+            cfg!(feature = "symbols") && !self.doubted_loops().is_empty()
         } else if self.is_by_attributes() {
             self.elapsed_bounds(&self.summaries()).is_some()
         } else {

@@ -3,7 +3,7 @@
 //! The timer fires only on the kernel's tick. So it sees one phase of a loop that is in step with that, and nothing of a
 //! thread that lives between two ticks. A gauge has all of the time, but does not know where in its calls that went.
 
-use crate::base::Interner;
+use crate::base::{Interner, vec_of};
 use crate::model::{Address, Code, Frame, Kind, Profile, Sample, path};
 use std::collections::HashMap;
 
@@ -43,7 +43,7 @@ struct Outcome {
 /// All pools, parents first, and the pool of each gauge of each thread.
 fn pools(profile: &Profile) -> (Vec<Pool>, Vec<Vec<usize>>) {
     let (mut numbers, mut pools) = (Interner::default(), vec![Pool::default()]);
-    let of_gauges = Vec::from_iter(profile.threads.iter().map(|thread| {
+    let of_gauges = vec_of(profile.threads.iter().map(|thread| {
         let mut of_nodes = Vec::<usize>::with_capacity(thread.nodes.len());
         for node in &thread.nodes {
             let parent = node.parent.map_or(0, |parent| of_nodes[parent]);
@@ -51,7 +51,7 @@ fn pools(profile: &Profile) -> (Vec<Pool>, Vec<Vec<usize>>) {
             pools.extend((pool == pools.len()).then_some(Pool { parent, ..Pool::default() }));
             of_nodes.push(pool);
         }
-        let own = Vec::from_iter(thread.gauges.iter().map(|gauge| gauge.node.map_or(0, |node| of_nodes[node])));
+        let own = vec_of(thread.gauges.iter().map(|gauge| gauge.node.map_or(0, |node| of_nodes[node])));
         thread.gauges.iter().zip(&own).for_each(|(gauge, &pool)| pools[pool].gauged_ns += gauge.ns as f64);
         for (sample, gauge) in thread.samples.iter().filter_map(|sample| Some((sample, sample.gauge?))) {
             pools[own[gauge]].sampled_ns += sample.ns as f64;
@@ -108,12 +108,12 @@ pub fn share_out(profile: &mut Profile) {
                 (sample.ns, sample.stretch_percent) = ((sample.ns as f64 * factor).round() as u64, stretch_percent);
             }
         }
-        let missed = Vec::from_iter(thread.gauges.iter().zip(pools).filter_map(|(gauge, pool)| {
+        let missed = vec_of(thread.gauges.iter().zip(pools).filter_map(|(gauge, pool)| {
             let ns = Some((gauge.ns as f64 * outcomes[pool].missed).round() as u64).filter(|&ns| ns > 0)?;
             let stack = *stacks.entry(pool).or_insert_with(|| {
                 let calls = path(thread, gauge.node).filter(|&own| functions[own].kind != Kind::Span).take(MOST_FRAMES);
                 let mark = Frame::unprobed(Code::Own, super::MISSED);
-                let frames = [mark].into_iter().chain(calls.map(|function| Frame::probed(function, 0))).collect();
+                let frames = vec_of([mark].into_iter().chain(calls.map(|function| Frame::probed(function, 0))));
                 sampling.stacks.push(vec![sampling.addresses.len()]);
                 sampling.addresses.push(Address { module: 0, offset: 0, frames });
                 sampling.stacks.len() - 1

@@ -1,6 +1,6 @@
 //! What the blocks say of each function.
 
-use crate::base::{OrderBy, distinct, joined};
+use crate::base::{OrderBy, distinct, joined, vec_of};
 use crate::model::{Blocks, Measure, Profile, Thread};
 use std::cmp::Reverse;
 
@@ -18,14 +18,15 @@ pub struct Memory {
 /// Blocks, with the innermost function that they were allocated in.
 pub type PlacedBlocks = (Option<usize>, Blocks);
 
-/// The sums of `placed` by `key`, in the order of their `rank`, the greatest first. Those that have none are left out.
+/// The sums of those of `placed` that have a `key`, in the order of their `rank`, the greatest first. Those that have none
+/// are left out.
 pub fn ranked_blocks<'a, K: Ord + Copy>(
-    placed: impl Iterator<Item = &'a PlacedBlocks>,
-    key: impl Fn(&'a PlacedBlocks) -> K,
+    placed: &'a [PlacedBlocks],
+    key: &dyn Fn(&'a PlacedBlocks) -> Option<K>,
     rank: &dyn Fn(&Blocks) -> u64,
 ) -> Vec<(K, Blocks)> {
-    let keyed = placed.map(|own| (key(own), own.1.clone()));
-    let mut sums = joined(keyed.collect(), |own| own.0, |sum, own| sum.1.add(&own.1));
+    let keyed = placed.iter().filter_map(|own| Some((key(own)?, own.1.clone())));
+    let mut sums = joined(vec_of(keyed), |own| own.0, |sum, own| sum.1.add(&own.1));
     sums.retain(|sum| rank(&sum.1) > 0);
     sums.order_by(|sum| Reverse(rank(&sum.1)));
     sums
@@ -48,20 +49,22 @@ impl Memory {
 impl Profile {
     /// The blocks of all threads.
     pub(crate) fn placed_blocks(&self) -> Vec<PlacedBlocks> {
-        let place = |thread: &Thread, blocks: Blocks| (self.allocated_in(thread, &blocks).first().copied(), blocks);
-        self.threads
-            .iter()
-            .flat_map(|thread| thread.all_blocks().into_iter().map(move |own| place(thread, own)))
-            .collect()
+        let mut placed = Vec::new();
+        for thread in &self.threads {
+            for blocks in thread.all_blocks() {
+                placed.push((self.allocated_in(thread, &blocks).first().copied(), blocks));
+            }
+        }
+        placed
     }
 
     /// The most that was in RAM, as Rust's heap, C's, and the rest. The two peaks need not have come at the same time.
     pub(crate) fn resident_parts(&self) -> [u64; 3] {
-        let [rust, c] = [false, true].map(|is_c| {
-            let all = self.threads.iter().flat_map(|thread| &thread.blocks);
-            let own = all.filter(|own| (own.type_name.as_deref() == Some(Blocks::OF_C)) == is_c);
-            own.fold(0, |sum: u64, own| sum.saturating_add(own.peak_bytes.saturating_sub(own.untouched_bytes)))
-        });
+        let (mut rust, mut c) = (0u64, 0);
+        for own in self.threads.iter().flat_map(|thread| &thread.blocks) {
+            let sum = if own.type_name.as_deref() == Some(Blocks::OF_C) { &mut c } else { &mut rust };
+            *sum = sum.saturating_add(own.peak_bytes.saturating_sub(own.untouched_bytes));
+        }
         let (c, rust) = (c.min(self.resident_bytes), rust.min(self.resident_bytes.saturating_sub(c)));
         [rust, c, self.resident_bytes - rust - c]
     }
@@ -70,14 +73,14 @@ impl Profile {
     pub(crate) fn allocated_in(&self, thread: &Thread, blocks: &Blocks) -> Vec<usize> {
         match blocks.stack {
             Some(stack) => self.running_at(thread, blocks.node, stack),
-            None => crate::model::path(thread, blocks.node).collect(),
+            None => vec_of(crate::model::path(thread, blocks.node)),
         }
     }
 
     /// What the blocks say.
     pub fn memory(&self) -> Memory {
-        let [own, total] = [(); 2].map(|()| vec![Blocks::none(); self.functions.len()]);
-        let mut sums = Memory { own, total, whole: Blocks::none() };
+        let none = || vec![Blocks::none(); self.functions.len()];
+        let mut sums = Memory { own: none(), total: none(), whole: Blocks::none() };
         for thread in self.threads.iter().filter(|_| self.has_allocations()) {
             for blocks in thread.all_blocks() {
                 let running = self.allocated_in(thread, &blocks);

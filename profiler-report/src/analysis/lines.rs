@@ -3,7 +3,7 @@
 use super::cpu::Spot;
 use crate::base::names::{as_written, crate_of};
 use crate::base::text::printable;
-use crate::base::{OrderBy, pattern, ranked, sums};
+use crate::base::{OrderBy, ranked, sums, vec_of};
 use crate::model::{Code, Frame, Profile, Sample, Side, home_crate};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -86,11 +86,11 @@ impl Profile {
         for on_line in calls.chunk_by(|left, right| (left.0, left.1.line) == (right.0, right.1.line)) {
             let ((function, frame, ..), ns) = (on_line[0], on_line.iter().map(|call| call.3.ns).sum::<u64>());
             let named = on_line.iter().filter(|call| !call.2.is_empty() && !call.2.starts_with('('));
-            let named = sums(named.map(|call| (call.2, call.3.ns)).collect());
-            let written = Vec::from_iter(named.into_iter().map(|(callee, ns)| (as_written(callee), ns)));
-            let call = ranked(written.iter().map(|(name, ns)| (name.as_str(), *ns)).collect()).into_iter().next();
+            let named = sums(vec_of(named.map(|call| (call.2, call.3.ns))));
+            let written = vec_of(named.into_iter().map(|(callee, ns)| (as_written(callee), ns)));
+            let call = ranked(vec_of(written.iter().map(|(name, ns)| (name.as_str(), *ns)))).into_iter().next();
             let call = call.filter(|call| call.1 >= ns / 2).map(|(name, ns)| (name.into(), ns));
-            all[function].push(self.cost(frame.line, call, &Vec::from_iter(on_line.iter().map(|call| call.3))));
+            all[function].push(self.cost(frame.line, call, &vec_of(on_line.iter().map(|call| call.3))));
         }
         all.iter_mut().for_each(|lines| lines.order_by(|line| Reverse(line.ns)));
         all
@@ -100,12 +100,12 @@ impl Profile {
     pub(super) fn cost_outside(&self, frame: &Frame) -> LineCost {
         let is_there = |spot: Spot| spot.innermost().is_none() && spot.unprobed.first() == Some(&frame);
         let samples = self.samples().filter(|(thread, sample)| self.spot(thread, sample).is_ok_and(is_there));
-        self.cost(0, None, &Vec::from_iter(samples.map(|own| own.1)))
+        self.cost(0, None, &vec_of(samples.map(|own| own.1)))
     }
 
     fn cost(&self, line: u32, call: Option<(String, u64)>, samples: &[&Sample]) -> LineCost {
         let causes = samples.iter().filter(|own| own.is_kernels()).map(|own| (self.system_call(own), own.ns));
-        let causes = ranked(causes.collect());
+        let causes = ranked(vec_of(causes));
         let kernel_ns = samples.iter().any(|own| own.side.is_some()).then(|| causes.iter().map(|own| own.1).sum());
         let kernel_cause = causes.first().map(|cause| match cause.0 {
             None => "likely page faults".into(),
@@ -142,18 +142,7 @@ impl Profile {
             }
         }
         all.iter_mut().for_each(|own| own.order_by(|own| (Reverse(own.total_ns), own.arguments)));
-        all.into_iter().map(|own| if own.len() > 1 { own } else { Vec::new() }).collect()
-    }
-
-    /// The functions whose names are in a list of `patterns`; or if there are none, those that make such a call of code
-    /// without probes, as reports name those too.
-    pub fn selected(&self, patterns: &str) -> Vec<bool> {
-        let by_name = Vec::from_iter(self.functions.iter().map(|own| pattern::selects(patterns, &own.name)));
-        if patterns.is_empty() || by_name.contains(&true) {
-            return by_name;
-        }
-        let is_it = |own: &LineCost| own.call.as_ref().is_some_and(|call| pattern::selects(patterns, &call.0));
-        self.line_costs().iter().map(|lines| lines.iter().any(is_it)).collect()
+        vec_of(all.into_iter().map(|own| if own.len() > 1 { own } else { Vec::new() }))
     }
 
     /// The crate without probes, other than the standard library, whose calls take the most time.
@@ -163,7 +152,7 @@ impl Profile {
             ["std", "core", "alloc", "hashbrown", "__rustc"].contains(&name)
                 || self.functions.iter().any(|own| crate_of(&own.name) == name)
         };
-        ranked(calls.map(|call| (home_crate(call.2), call.3.ns)).collect()).into_iter().find(|own| !is_known(own.0))
+        ranked(vec_of(calls.map(|call| (home_crate(call.2), call.3.ns)))).into_iter().find(|own| !is_known(own.0))
     }
 }
 

@@ -4,32 +4,40 @@ mod available;
 mod certainty;
 mod cpu;
 mod distortion;
+mod figures;
 #[cfg(feature = "symbols")]
 mod gauges;
 mod heap;
+#[cfg(feature = "symbols")]
 mod lines;
 mod polls;
 #[cfg(feature = "symbols")]
 mod pools;
+#[cfg(feature = "symbols")]
 mod ranking;
 mod slowest;
 mod totals;
 #[cfg(any(feature = "flame", test))]
 mod trees;
+#[cfg(feature = "symbols")]
 mod unprobed;
 mod waits;
 mod warnings;
 
 pub use cpu::{Estimates, Unprobed};
 pub use distortion::Bounds;
+pub use figures::Analysis;
 pub use heap::Memory;
 pub(crate) use heap::{PlacedBlocks, ranked_blocks};
-pub use lines::{HotSpot, Instance, LineCost};
-pub use ranking::{Analysis, Row};
-pub(crate) use unprobed::Symbol;
 pub(crate) use waits::WaitPlace;
 pub use waits::{Lock, PlacedWait, Waiting};
 pub use warnings::Concern;
+#[cfg(feature = "symbols")]
+pub use {
+    lines::{HotSpot, Instance, LineCost},
+    ranking::Row,
+    unprobed::Symbol,
+};
 
 use crate::model::Profile;
 use std::borrow::Cow;
@@ -54,7 +62,6 @@ impl Profile {
         None
     }
 
-    #[cfg(feature = "symbols")]
     fn is_resolved(&self) -> bool {
         self.sampling.addresses.iter().all(|address| !address.frames.is_empty())
     }
@@ -74,9 +81,14 @@ impl Profile {
         profile
     }
 
-    /// The same, as the mean of its runs.
+    /// The same, as the mean of its runs, of which only the tool makes several.
+    #[cfg_attr(not(feature = "tool"), allow(clippy::let_and_return))]
     pub fn for_views(&self) -> Cow<'_, Profile> {
         let inferred = self.inferred();
-        if inferred.run_count() > 1 { Cow::Owned(inferred.per_run().into_owned()) } else { inferred }
+        #[cfg(feature = "tool")]
+        if inferred.run_count() > 1 {
+            return Cow::Owned(inferred.per_run().into_owned());
+        }
+        inferred
     }
 }

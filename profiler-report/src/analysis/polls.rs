@@ -1,6 +1,6 @@
 //! Which long polls kept other tasks waiting.
 
-use crate::base::OrderBy;
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Kind, Node, Part, PartKind, Profile, SlowCall, Thread};
 
 impl Profile {
@@ -12,14 +12,19 @@ impl Profile {
 
     /// For how long `poll` kept the other tasks of its thread waiting, and the part that took most of that, if one did.
     pub fn stall(&self, thread: &Thread, poll: &SlowCall) -> (u64, Option<Part>) {
-        let (handed_off, rest): (Vec<Part>, Vec<Part>) =
-            self.placed_parts(thread, poll).into_iter().partition(|part| self.is_handed_off(part));
-        // Callees overlap with the other parts, and samples fall short of a time by chance.
-        let [handed_off_ns, rest_ns] = [&handed_off, &rest].map(|parts| {
-            parts.iter().filter(|part| part.kind != PartKind::Callee).map(|part| part.ns as f64).sum::<f64>()
-        });
+        let (mut handed_off_ns, mut rest_ns, mut rest) = (0f64, 0.0, Vec::new());
+        for part in self.placed_parts(thread, poll) {
+            // Callees overlap with the other parts, and samples fall short of a time by chance.
+            let ns = if part.kind == PartKind::Callee { 0.0 } else { part.ns as f64 };
+            if self.is_handed_off(&part) {
+                handed_off_ns += ns;
+            } else {
+                rest_ns += ns;
+                rest.push(part);
+            }
+        }
         let ns = (poll.ns as f64 * (1.0 - handed_off_ns / (handed_off_ns + rest_ns).max(1.0))) as u64;
-        let parts = Vec::from_iter(self.joined_parts(&rest).into_iter().filter(|part| part.ns >= ns / 3));
+        let parts = vec_of(self.joined_parts(&rest).into_iter().filter(|part| part.ns >= ns / 3));
         // What ran innermost says more than the callee that led there.
         (ns, parts.iter().find(|part| part.kind != PartKind::Callee).or(parts.first()).copied())
     }
@@ -35,7 +40,7 @@ impl Profile {
         }
         let futures = outermost.iter().fold(0, |sum: u64, node| sum.saturating_add(node.calls));
         let is_a_life = |call: &&SlowCall| !call.is_poll && outermost.iter().any(|node| node.function == call.function);
-        let mut lives = Vec::from_iter(thread.slowest.iter().filter(is_a_life));
+        let mut lives = vec_of(thread.slowest.iter().filter(is_a_life));
         lives.order_by(|life| life.start_ns);
         let are_apart = lives.windows(2).all(|pair| pair[0].start_ns.saturating_add(pair[0].ns) <= pair[1].start_ns);
         (thread.main || outermost.iter().all(|node| node.parent.is_some()))
@@ -47,7 +52,7 @@ pub(super) fn drop_harmless(profile: &mut Profile) {
     for index in 0..profile.threads.len() {
         let (thread, is_alone) = (&profile.threads[index], profile.polls_alone(&profile.threads[index]));
         let is_kept = |call: &&SlowCall| !call.is_poll || !is_alone && profile.stall(thread, call).0 >= call.ns / 20;
-        profile.threads[index].slowest = thread.slowest.iter().filter(is_kept).cloned().collect();
+        profile.threads[index].slowest = vec_of(thread.slowest.iter().filter(is_kept).cloned());
     }
 }
 

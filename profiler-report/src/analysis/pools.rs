@@ -3,7 +3,7 @@
 //! Work has an owner: the function that its closure is written in, or else whoever is waiting for rayon. Its callers are taken
 //! from the owner's own stack, as another thread had that at the nearest moment.
 
-use crate::base::{Interner, OrderBy};
+use crate::base::{Interner, OrderBy, vec_of};
 use crate::model::{Address, Frame, Profile, Sample, Sampling};
 use std::collections::HashMap;
 
@@ -54,15 +54,15 @@ impl<'a> Finder<'a> {
             .iter()
             .enumerate()
             .for_each(|(index, own)| by_name.entry((&*own.name, &*own.file)).or_default().push(index));
-        let writers = Vec::from_iter(profile.functions.iter().map(|own| {
+        let writers = vec_of(profile.functions.iter().map(|own| {
             let (writer, _) = own.name.split_once("::{").filter(|_| own.name.ends_with("{closure}"))?;
             let namesakes = by_name.get(&(writer, &*own.file))?.iter().copied();
             namesakes
                 .filter(|&index| profile.functions[index].line <= own.line)
                 .max_by_key(|&index| profile.functions[index].line)
         }));
-        let stacks = Vec::from_iter((0..profile.sampling.stacks.len()).map(|stack| {
-            let frames = Vec::from_iter(profile.sampling.frames(stack));
+        let stacks = vec_of((0..profile.sampling.stacks.len()).map(|stack| {
+            let frames = vec_of(profile.sampling.frames(stack));
             let parts = || frames.split(|frame| frame.function.is_some());
             let has_rayon = |part: &[&Frame]| part.iter().any(|frame| frame.symbol.contains("rayon_core::"));
             let calls = frames.iter().filter_map(|frame| Some((frame.function?, frame.line)));
@@ -121,7 +121,7 @@ impl<'a> Finder<'a> {
         let sighting = seen(Owner::Writer(writer));
         let outside = sighting.iter().flat_map(|own| &self.stacks[own.stack].0).skip_while(|call| call.0 != writer);
         let own = (writer, self.profile.functions[closure].line);
-        Some(([own].into_iter().chain(outside.skip(1).copied()).collect(), sighting))
+        Some((vec_of([own].into_iter().chain(outside.skip(1).copied())), sighting))
     }
 
     /// The calls that a sample of `thread` is to be under.
@@ -180,7 +180,7 @@ pub(crate) fn attach_work(profile: &mut Profile) {
     let (first_address, first_stack) = (sampling.addresses.len(), sampling.stacks.len());
     let address = |(calls, callee): (Calls, String)| {
         let frame = |(function, line)| Frame { is_inferred: true, ..Frame::probed(function, line) };
-        let mut frames = Vec::from_iter(calls.into_iter().take(1_024).map(frame));
+        let mut frames = vec_of(calls.into_iter().take(1_024).map(frame));
         frames[0].symbol = callee;
         Address { module: 0, offset: 0, frames }
     };

@@ -1,37 +1,10 @@
-//! Every figure of every function, and their rows by CPU time.
+//! The rows of functions by CPU time, and their hot spots.
 
-use super::{Bounds, Estimates, HotSpot, LineCost, Memory, OUTSIDE, Waiting};
+use super::{Analysis, HotSpot, LineCost};
 use crate::base::shortening::fitted;
 use crate::base::text::printable;
-use crate::base::{Interner, OrderBy};
-use crate::model::{Profile, Summary, labels};
+use crate::base::{Interner, OrderBy, vec_of};
 use std::cmp::Reverse;
-
-/// What a profile says. Each list is in the order of its functions.
-pub struct Analysis<'a> {
-    /// The profile.
-    pub profile: &'a Profile,
-    /// Printable names, with their locations.
-    pub labels: Vec<String>,
-    /// Calls and elapsed time.
-    pub summaries: Vec<Summary>,
-    /// CPU time.
-    pub cpu: Estimates,
-    /// The same by line.
-    pub lines: Vec<Vec<LineCost>>,
-    /// The crate without probes whose calls take the most of it.
-    pub(crate) dependency: Option<(&'a str, u64)>,
-    /// What stands for CPU times that counts have distorted, if they have any.
-    pub bounds: Option<Bounds>,
-    /// The same for elapsed times.
-    pub elapsed_bounds: Option<Bounds>,
-    /// Time blocked.
-    pub waiting: Waiting,
-    /// Where no waits are seen, the part of the elapsed self time that is clearly not CPU time.
-    pub off_cpu_ns: Vec<u64>,
-    /// The heap.
-    pub memory: Memory,
-}
 
 /// A function, or several whose samples cannot be told apart.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,36 +31,10 @@ pub struct Row {
     pub blocked_ns: u64,
 }
 
-impl<'a> Analysis<'a> {
-    /// Works it all out.
-    pub fn of(profile: &'a Profile) -> Self {
-        let (labels, summaries, cpu) = (labels(&profile.functions), profile.summaries(), profile.estimates());
-        let calls = profile.innermost_calls();
-        Analysis {
-            profile,
-            labels,
-            elapsed_bounds: profile.elapsed_bounds(&summaries),
-            off_cpu_ns: profile.off_cpu_ns(&cpu, &summaries),
-            summaries,
-            cpu,
-            lines: profile.lines_of(&calls),
-            dependency: profile.costliest_dependency(&calls),
-            bounds: profile.bounds(),
-            waiting: profile.waiting(),
-            memory: profile.memory(),
-        }
-    }
-
-    /// Whether `function` ran, as far as this profile has it.
-    pub(super) fn is_seen(&self, function: usize) -> bool {
-        let (summary, blocks) = (self.summaries[function], &self.memory.total[function]);
-        let amounts = [self.cpu.total_ns[function], self.waiting.total_ns[function], blocks.bytes, blocks.peak_bytes];
-        summary.is_in(self.profile) || amounts != [0; 4]
-    }
-
+impl Analysis<'_> {
     /// The rows that have a function which `is_wanted`, by falling self time.
     pub fn rows(&self, is_wanted: &dyn Fn(Option<usize>) -> bool) -> Vec<Row> {
-        let mut order = Vec::from_iter((0..self.labels.len()).filter(|&own| self.is_seen(own)));
+        let mut order = vec_of((0..self.labels.len()).filter(|&own| self.is_seen(own)));
         // The first of a group has its samples, and gives it its name.
         order.order_by(|&index| Reverse(self.cpu.total_ns[index]));
         let (mut rows, mut places) = (Vec::<(Row, bool)>::new(), Interner::default());
@@ -113,19 +60,9 @@ impl<'a> Analysis<'a> {
         let outside_ns = self.cpu.whole_ns - self.cpu.self_ns.iter().sum::<u64>();
         let is_notable = outside_ns > 0 && outside_ns >= self.cpu.whole_ns / 100;
         rows.push((Row { self_ns: outside_ns, total_ns: outside_ns, ..Row::default() }, is_notable && is_wanted(None)));
-        let mut rows = Vec::from_iter(rows.into_iter().filter(|row| row.1).map(|row| row.0));
+        let mut rows = vec_of(rows.into_iter().filter(|row| row.1).map(|row| row.0));
         rows.order_by(|row| (Reverse([row.self_ns, row.total_ns, row.calls]), self.label(row.function)));
         rows
-    }
-
-    /// That of a function, or of what is outside all.
-    pub fn label(&self, function: Option<usize>) -> &str {
-        function.map_or(OUTSIDE, |function| &self.labels[function])
-    }
-
-    /// The same without its location.
-    pub fn name(&self, function: Option<usize>) -> String {
-        function.map_or(OUTSIDE.into(), |function| printable(&self.profile.functions[function].name))
     }
 
     /// What shares are of. With bounds it is too long, and so they are the least that they can be.

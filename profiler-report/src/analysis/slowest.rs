@@ -1,16 +1,15 @@
 //! How the time of the slowest calls divides.
 
-use crate::base::OrderBy;
 use crate::base::text::printable;
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Part, PartKind, Profile, Sample, SlowCall, Thread, path};
 use std::cmp::Reverse;
 
 impl Profile {
     /// Every call that is kept, with its thread, the slowest first.
     pub fn slow_calls(&self) -> Vec<(&Thread, &SlowCall)> {
-        let mut calls = Vec::from_iter(
-            self.threads.iter().flat_map(|thread| thread.slowest.iter().map(move |call| (thread, call))),
-        );
+        let mut calls =
+            vec_of(self.threads.iter().flat_map(|thread| thread.slowest.iter().map(move |call| (thread, call))));
         calls.order_by(|(_, call)| Reverse(call.ns));
         calls
     }
@@ -23,7 +22,7 @@ impl Profile {
                 && path(thread, sample.node).any(|function| function == call.function)
         };
         (call.suspended_ns <= call.ns / 20 && self.plain_cpu_ns == 0)
-            .then(|| thread.samples.iter().filter(is_in_call).collect())
+            .then(|| vec_of(thread.samples.iter().filter(is_in_call)))
     }
 
     /// The most that one of those stands for.
@@ -57,7 +56,7 @@ impl Profile {
             stack: Some(sample.stack),
             cause: None,
         };
-        samples.into_iter().map(part).collect()
+        vec_of(samples.into_iter().map(part))
     }
 
     /// The parts of a `call` of `thread`, the longest first. Each has its function and no stack, and is there once.

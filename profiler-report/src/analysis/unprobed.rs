@@ -1,7 +1,7 @@
 //! The time in code without probes, by symbol and by crate.
 
 use super::Unprobed;
-use crate::base::{OrderBy, joined, ranked};
+use crate::base::{OrderBy, joined, ranked, vec_of};
 use crate::model::{Code, Frame, home_crate};
 use std::cmp::Reverse;
 
@@ -30,14 +30,14 @@ impl Unprobed {
     pub(crate) fn by_symbol<'a>(rows: &[&'a Unprobed]) -> Vec<Symbol<'a>> {
         let all =
             rows.iter().map(|row| Symbol { name: &row.frame.symbol, ns: row.ns, main_caller: (row.caller, row.ns) });
-        let mut symbols = joined(all.collect(), |own| own.name, |sum, own| sum.ns += own.ns);
+        let mut symbols = joined(vec_of(all), |own| own.name, |sum, own| sum.ns += own.ns);
         symbols.order_by(|own| Reverse(own.ns));
         symbols
     }
 
     /// The same for each crate.
     pub(crate) fn by_crate<'a>(rows: &[&'a Unprobed]) -> Vec<(&'a str, u64)> {
-        ranked(rows.iter().map(|row| (origin(&row.frame), row.ns)).collect())
+        ranked(vec_of(rows.iter().map(|row| (origin(&row.frame), row.ns))))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::base::names::is_of_channel;
 use crate::base::text::printable;
-use crate::base::{OrderBy, distinct, joined, ranked};
+use crate::base::{OrderBy, distinct, joined, ranked, vec_of};
 use crate::model::{Await, Cause, Code, Function, Kind, Life, MANY_CALLS, Profile, Thread, Wait};
 use std::cmp::Reverse;
 
@@ -54,7 +54,7 @@ impl WaitPlace {
             WaitPlace { function, line, cause, ns, count }
         };
         let add = |sum: &mut WaitPlace, own: WaitPlace| (sum.ns, sum.count) = (sum.ns + own.ns, sum.count + own.count);
-        let mut sums = joined(waits.map(place).collect(), |own| (own.function, own.line, own.cause), add);
+        let mut sums = joined(vec_of(waits.map(place)), |own| (own.function, own.line, own.cause), add);
         sums.order_by(|own| Reverse(own.ns));
         sums
     }
@@ -90,7 +90,7 @@ pub struct Lock {
 impl Profile {
     /// The waits of all threads.
     pub fn placed_waits(&self) -> Vec<PlacedWait<'_>> {
-        self.threads.iter().flat_map(|thread| self.placed_waits_of(thread)).collect()
+        vec_of(self.threads.iter().flat_map(|thread| self.placed_waits_of(thread)))
     }
 
     /// Those of one.
@@ -143,25 +143,24 @@ impl Profile {
 
     /// The locks of those waits, the costliest first.
     pub fn locks(&self, placed: &[PlacedWait]) -> Vec<Lock> {
-        let mut named = Vec::from_iter(placed.iter().filter_map(|own| Some((self.lock_of(own)?, own))));
+        let mut named = vec_of(placed.iter().filter_map(|own| Some((self.lock_of(own)?, own))));
         named.order_by(|own| own.0.clone());
-        let mut locks = Vec::from_iter(named.chunk_by(|left, right| left.0 == right.0).map(|group| {
-            let waits = || group.iter().map(|own| own.1.wait);
-            let holder = |wait: &Wait| self.holder_of(wait);
-            let holders =
-                ranked(waits().map(|wait| (holder(wait), wait.ns)).collect()).into_iter().map(|(function, ns)| {
-                    let causes =
-                        waits().filter(|wait| holder(wait) == function).map(|wait| (wait.holder_cause, wait.ns));
-                    (function, ns, ranked(causes.collect()).first().and_then(|cause| cause.0))
-                });
-            Lock {
-                name: group[0].0.clone(),
-                ns: waits().map(|wait| wait.ns).sum(),
-                count: waits().map(|wait| wait.count).sum(),
-                waiters: ranked(group.iter().map(|own| (own.1.function, own.1.wait.ns)).collect()),
-                holders: holders.collect(),
+        let mut locks = Vec::new();
+        for group in named.chunk_by(|left, right| left.0 == right.0) {
+            let mut lock = Lock { name: group[0].0.clone(), ns: 0, count: 0, waiters: Vec::new(), holders: Vec::new() };
+            let (mut waiters, mut holders) = (Vec::new(), Vec::new());
+            for &(_, &PlacedWait { wait, function, .. }) in group {
+                (lock.ns, lock.count) = (lock.ns + wait.ns, lock.count + wait.count);
+                waiters.push((function, wait.ns));
+                holders.push((self.holder_of(wait), wait.ns));
             }
-        }));
+            for (function, ns) in ranked(holders) {
+                let held = group.iter().filter(|own| self.holder_of(own.1.wait) == function);
+                let causes = ranked(vec_of(held.map(|own| (own.1.wait.holder_cause, own.1.wait.ns))));
+                lock.holders.push((function, ns, causes[0].0));
+            }
+            locks.push(Lock { waiters: ranked(waiters), ..lock });
+        }
         locks.order_by(|lock| Reverse(lock.ns));
         locks
     }
@@ -205,7 +204,7 @@ impl Profile {
 
     /// The same of some threads.
     pub fn waiting_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Waiting {
-        let [self_ns, stalled_ns, total_ns, measured_idle_ns] = [(); 4].map(|()| vec![0; self.functions.len()]);
+        let [self_ns, stalled_ns, total_ns, measured_idle_ns] = self.zeroes();
         let mut sums = Waiting { self_ns, stalled_ns, total_ns, measured_idle_ns, ..Waiting::default() };
         for thread in threads {
             sums.life.add(&thread.life);

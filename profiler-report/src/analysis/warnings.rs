@@ -2,6 +2,7 @@
 
 use super::Analysis;
 use crate::base::text::{duration, percent, printable, quantity};
+use crate::base::vec_of;
 use crate::model::Profile;
 
 /// Elapsed times are in doubt once threads have lacked a core for this share of the runtime, and for this long.
@@ -42,9 +43,9 @@ impl Analysis<'_> {
 
     fn abandoned_warning(&self) -> Option<String> {
         const MOST_NAMES: usize = 5;
-        let left = Vec::from_iter(self.profile.functions.iter().filter(|function| function.abandoned_calls > 0));
+        let left = vec_of(self.profile.functions.iter().filter(|function| function.abandoned_calls > 0));
         let calls = left.iter().map(|function| function.abandoned_calls).reduce(u64::saturating_add)?;
-        let mut names = Vec::from_iter(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
+        let mut names = vec_of(left.iter().take(MOST_NAMES).map(|function| printable(&function.name)));
         names.extend((left.len() > MOST_NAMES).then(|| format!("{} more", left.len() - MOST_NAMES)));
         let (calls, names) = (quantity(calls, "call was", "calls were"), names.join(", "));
         Some(format!(

@@ -2,6 +2,7 @@
 
 use super::shortening::fitted;
 use super::text::hidden;
+use super::vec_of;
 
 /// Where names are shortened and there is no terminal, rows are kept within this.
 const COLUMNS: usize = 120;
@@ -136,13 +137,12 @@ impl Block {
     fn widths(&self, columns: Option<usize>) -> Vec<usize> {
         let count = self.lines.iter().map(|line| line.cells.len()).max().unwrap_or(0);
         let cells = |column: usize| self.lines.iter().filter_map(move |line| line.cells.get(column));
-        let mut tight =
-            Vec::from_iter((0..count).map(|column| cells(column).fold(1, |most, own| length(own).max(most))));
+        let mut tight = vec_of((0..count).map(|column| cells(column).fold(1, |most, own| length(own).max(most))));
         let padded = tight
             .iter()
             .enumerate()
             .map(|(column, &own)| self.least_widths.get(column).map_or(own, |&least| own.max(least)));
-        let Some(columns) = columns.filter(|&own| own < COLUMNS) else { return padded.collect() };
+        let Some(columns) = columns.filter(|&own| own < COLUMNS) else { return vec_of(padded) };
         let rows = || self.lines.iter().filter(|line| line.has_figures() && line.role != Role::Heading);
         let fits = |widths: &[usize]| {
             let room = columns.saturating_sub(widths.iter().filter(|&&own| own > 0).map(|own| own + 2).sum());
@@ -188,7 +188,7 @@ impl Grid {
 
     /// The names of the columns and of the labels.
     pub fn heading(&mut self, cells: impl IntoIterator<Item = impl Into<String>>, label: &str) {
-        self.add(Role::Heading, cells.into_iter().map(Into::into).collect(), label);
+        self.add(Role::Heading, vec_of(cells.into_iter().map(Into::into)), label);
     }
 
     /// A heading that has no columns.
@@ -205,7 +205,7 @@ impl Grid {
 
     /// The label must be printable.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<String>>, label: &str) -> &mut Line {
-        self.add(Role::Row, cells.into_iter().map(Into::into).collect(), label)
+        self.add(Role::Row, vec_of(cells.into_iter().map(Into::into)), label)
     }
 
     /// A line that has no columns.
@@ -246,6 +246,7 @@ impl Grid {
     }
 
     /// As GitHub's Markdown, with the labels first. Each heading starts a table.
+    #[cfg(any(feature = "tool", test))]
     pub fn markdown(&self) -> String {
         let line = |Line { role, cells, text }: &Line| match (role, &text.concat()) {
             (_, label) if cells.is_empty() && label.is_empty() => String::new(),

@@ -12,4 +12,4 @@ pub(crate) mod to_json;
 
 pub use interner::Interner;
 pub use order::ranked;
-pub(crate) use order::{OrderBy, distinct, joined, sums};
+pub(crate) use order::{OrderBy, distinct, joined, sums, vec_of};

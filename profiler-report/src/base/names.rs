@@ -1,5 +1,7 @@
 //! Taking the names of functions and types apart, and spelling them as programs do.
 
+use super::vec_of;
+
 /// A function's own name, and whether `name` is that of a closure in it.
 pub fn short(name: &str) -> (&str, bool) {
     let segments = split(name, "::");
@@ -29,7 +31,6 @@ pub(crate) fn without_arguments(name: &str) -> String {
 }
 
 /// Bare line tables give only a function's own name, though with the paths of its generic arguments.
-#[cfg(feature = "symbols")]
 pub(crate) fn has_path(name: &str) -> bool {
     split(name, "::").len() > 1
 }
@@ -46,7 +47,7 @@ pub(crate) fn inside_brackets(segment: &str) -> Option<&str> {
 
 /// The parts of `text` between those separators that are outside brackets.
 pub fn split<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    parts(text, separator).collect()
+    vec_of(parts(text, separator))
 }
 
 /// The same without allocating.
@@ -99,7 +100,7 @@ pub(crate) fn as_written(symbol: &str) -> String {
         return format!("the drop of {}", if dropped.is_empty() { "a value".into() } else { without_paths(dropped) });
     }
     let name = without_arguments(symbol);
-    let parts = Vec::from_iter(split(&name, "::").into_iter().filter(|part| !part.starts_with('{') && *part != "<>"));
+    let parts = vec_of(split(&name, "::").into_iter().filter(|part| !part.starts_with('{') && *part != "<>"));
     let [.., owner, function] = parts[..] else { return last_identifier(&name).into() };
     let [kind, of] = type_and_trait(inside_brackets(owner).unwrap_or(owner));
     // An iterator's type is a tower of adapters, and one letter is a parameter.
@@ -112,7 +113,6 @@ pub(crate) fn as_written(symbol: &str) -> String {
 }
 
 /// A symbol as a probe in `module` would spell it. `own_name` has the generic arguments of its instance, if any.
-#[cfg(feature = "symbols")]
 pub(crate) fn as_row(symbol: &str, own_name: &str, module: &str) -> String {
     let argument = own_name.split_once('<').map(|(_, rest)| rest.split([',', '<', '>']).next().unwrap_or_default());
     // A generic function is one row, and only v0 symbols name its instance.
@@ -137,7 +137,6 @@ pub(crate) fn as_row(symbol: &str, own_name: &str, module: &str) -> String {
 }
 
 /// The module of a type, if that is in the crate of `module`, which may only have a macro's template; or else `module`.
-#[cfg(feature = "symbols")]
 fn home<'a>(kind: &'a str, module: &'a str) -> &'a str {
     let path = kind.trim_start_matches('&').trim_start_matches("mut ").split('<').next().unwrap_or_default();
     let own = path.rsplit_once("::").map(|(own, _)| own.trim_end_matches("::_"));
@@ -145,7 +144,6 @@ fn home<'a>(kind: &'a str, module: &'a str) -> &'a str {
 }
 
 /// A type without its paths. One that a derive has declared inside an impl keeps the name of that impl's.
-#[cfg(feature = "symbols")]
 fn short_type(name: &str) -> String {
     let parts = split(name, "::");
     match (parts.iter().find_map(|part| inside_brackets(part)), &parts[..]) {
@@ -169,7 +167,6 @@ pub(super) fn owners(part: &str) -> [&str; 2] {
 }
 
 /// A symbol by the path that programs use for it, if the standard library has it in a private module.
-#[cfg(feature = "symbols")]
 pub(crate) fn public_path(symbol: &str) -> String {
     const FLAT: [&str; 7] =
         ["std::thread::", "std::sync::", "std::io::", "std::net::", "core::iter::", "core::ops::", "core::str::"];
@@ -212,7 +209,6 @@ mod tests {
     use super::*;
 
     #[test]
-    #[cfg(feature = "symbols")]
     fn a_symbol_is_spelt_as_its_probe_would_have() {
         for (symbol, own_name, row) in [
             ("<app::grid::Cell as core::cmp::PartialEq>::eq", "eq", "app::grid::<Cell as PartialEq>::eq"),
@@ -226,7 +222,6 @@ mod tests {
     }
 
     #[test]
-    #[cfg(feature = "symbols")]
     fn the_standard_library_has_its_public_paths() {
         for (symbol, public) in [
             ("std::thread::functions::sleep", "std::thread::sleep"),

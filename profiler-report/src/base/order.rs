@@ -1,6 +1,15 @@
-//! Sorting and grouping. Each use of the standard sort or of a `BTreeMap` would add about a second to every user's build.
+//! Listing, sorting and grouping. Each use of the standard sort or of a `BTreeMap` would add about a second to every user's build.
 
 use std::cmp::{Ordering, Reverse};
+
+/// As `collect`, whose special cases are compiled anew for each kind of iterator, and came to a fifth of this crate's code.
+pub(crate) fn vec_of<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut list = Vec::new();
+    for item in items {
+        list.push(item);
+    }
+    list
+}
 
 /// A stable sort that is compiled only once.
 pub(crate) trait OrderBy<T> {
@@ -10,14 +19,14 @@ pub(crate) trait OrderBy<T> {
 
 impl<T> OrderBy<T> for [T] {
     fn order_by<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
-        let keys = Vec::from_iter(self.iter().map(key));
+        let keys = vec_of(self.iter().map(key));
         sort(keys.len(), &|left, right| keys[left].cmp(&keys[right]), &mut |left, right| self.swap(left, right));
     }
 }
 
 #[inline(never)]
 fn sort(length: usize, compare: &dyn Fn(usize, usize) -> Ordering, swap: &mut dyn FnMut(usize, usize)) {
-    let mut sources = Vec::from_iter(0..length);
+    let mut sources = vec_of(0..length);
     sources.sort_by(|&left, &right| compare(left, right));
     for start in 0..length {
         let mut place = start;

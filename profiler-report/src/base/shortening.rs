@@ -1,6 +1,7 @@
 //! Making the labels of rows fit their room. Whatever comes of a name still [matches](super::pattern::matches) it.
 
 use super::names::{inside_brackets, split, type_and_trait, without_arguments, without_paths};
+use super::vec_of;
 
 /// A name that is no path, such as that of a span or a type, loses its end, but keeps this many characters.
 const SHORTEST_CUT: usize = 24;
@@ -25,8 +26,7 @@ pub fn short_forms(name: &str) -> [String; 3] {
     let rest = &parts[usize::from(is_in_module && !parts[0].contains('<'))..];
     // A symbol may end in generic arguments.
     let rest = || rest.iter().enumerate().filter(|own| own.0 == 0 || !own.1.starts_with('<'));
-    let [bare, least] =
-        [true, false].map(|keeps_trait| Vec::from_iter(rest().map(|own| bare(own.1, keeps_trait))).join("::"));
+    let [bare, least] = [true, false].map(|keeps_trait| vec_of(rest().map(|own| bare(own.1, keeps_trait))).join("::"));
     [parts.join("::"), bare, least]
 }
 

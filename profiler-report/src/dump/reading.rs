@@ -11,7 +11,7 @@ mod waits;
 use super::records::{
     GlimpsesRecord, MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord,
 };
-use crate::base::Interner;
+use crate::base::{Interner, vec_of};
 use crate::dump::{SiteKind, Source};
 use crate::model::{
     Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Uncounted,
@@ -64,8 +64,11 @@ pub fn profiles_until(message: &[u8], idle_until_ns: u64) -> Vec<Profile> {
         let has_worked = thread.gauges.iter().any(|gauge| gauge.ns >= WORKING_THREAD_NS);
         has_lists || has_worked || thread.allocations + thread.paused_ns > 0 || !thread.blocks.is_empty()
     });
-    let from_elsewhere = source.list(|source| profiles(source.bytes()));
-    [reading.profile].into_iter().chain(from_elsewhere.into_iter().flatten().filter(Profile::has_figures)).collect()
+    let mut all = vec![reading.profile];
+    while source.more() {
+        profiles(source.bytes()).into_iter().filter(Profile::has_figures).for_each(|other| all.push(other));
+    }
+    all
 }
 
 /// When a dump was made, on the monotonic clock.
@@ -74,7 +77,7 @@ pub fn made_at_ns(dump: &[u8]) -> u64 {
 }
 
 fn source_file(source: &mut Source) -> SourceFile {
-    let ([directory, file, module], [digest]) = ([(); 3].map(|()| source.text()), source.numbers());
+    let (directory, file, module, digest) = (source.text(), source.text(), source.text(), source.number());
     let uncounted = source.list(|source| {
         let (name, [line, column, is_tiny]) = (source.text(), source.numbers());
         Uncounted { name, line: line as u32, column: column as u32, is_tiny: is_tiny == 1 }
@@ -112,6 +115,7 @@ impl NodeRecord {
 }
 
 impl Reading {
+    #[inline(never)]
     fn add_thread(&mut self, source: &mut Source) {
         let name = source.text();
         let record @ ThreadRecord { id, is_main: main, count, past_limits, allocations, bytes, .. } =
@@ -120,16 +124,23 @@ impl Reading {
         let mut thread = Thread { process, id, name, main, count, allocations, bytes, ..Thread::default() };
         self.profile.calls_past_limits += past_limits;
 
-        let path = |source: &mut Source| (NodeRecord::read(source), source.list(GlimpsesRecord::read).pop());
-        let (mut paths, glimpses): (Vec<_>, Vec<_>) =
-            source.list(path).into_iter().map(|(path, glimpses)| (path, glimpses.unwrap_or_default())).unzip();
+        let mut glimpses = Vec::new();
+        let mut paths = source.list(|source| {
+            let path = NodeRecord::read(source);
+            glimpses.push(source.list(GlimpsesRecord::read).pop().unwrap_or_default());
+            path
+        });
         let idle_ticks = (self.idle_ns as f64 / self.scale.ns_per_tick) as u64;
         paths.iter_mut().filter(|path| path.is_open).for_each(|path| path.ticks += idle_ticks);
         let is_used = used(&paths, &glimpses);
-        let mut used_sites: HashMap<u64, bool> = HashMap::new();
-        paths.iter().zip(&is_used).for_each(|(path, &is_used)| *used_sites.entry(path.site).or_default() |= is_used);
+        let mut used_paths = HashMap::<u64, usize>::new();
+        paths
+            .iter()
+            .zip(&is_used)
+            .for_each(|(path, &is_used)| *used_paths.entry(path.site).or_default() += usize::from(is_used));
         let mut demoted = HashMap::<u64, Demoted>::new();
-        for (site, own) in source.list(|source| self.stats(source, &used_sites, &mut thread)).into_iter().flatten() {
+        while source.more() {
+            let Some((site, own)) = self.stats(source, &used_paths, &mut thread) else { continue };
             // The calls of a counter come after those of its probe.
             demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
         }
@@ -143,10 +154,11 @@ impl Reading {
     }
 
     /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and its untimed calls.
+    #[inline(never)]
     fn stats(
         &mut self,
         source: &mut Source,
-        used_sites: &HashMap<u64, bool>,
+        used_paths: &HashMap<u64, usize>,
         thread: &mut Thread,
     ) -> Option<(u64, Demoted)> {
         let (name, file) = (source.text(), source.text());
@@ -164,7 +176,7 @@ impl Reading {
                 return None;
             }
         };
-        if calls + completed + cancelled == 0 && used_sites.get(&site) != Some(&true) {
+        if calls + completed + cancelled == 0 && used_paths.get(&site) <= Some(&0) {
             return None;
         }
 
@@ -172,7 +184,7 @@ impl Reading {
         let duration = |ticks: u64| self.ns(ticks as f64 - own_probe);
         let durations = Durations {
             max_ns: duration(stats.longest_ticks),
-            histogram: histogram.iter().map(|&[ticks, calls]| (duration(ticks), calls)).collect(),
+            histogram: vec_of(histogram.iter().map(|&[ticks, calls]| (duration(ticks), calls))),
         };
         let futures = Futures {
             completed,
@@ -204,9 +216,10 @@ impl Reading {
         Some((site, Demoted { calls, seen_calls: stats.seen_calls, is_left_out: stats.is_left_out }))
     }
 
+    #[inline(never)]
     fn tree(&mut self, bursts: &Bursts, is_used: &[bool], thread: &mut Thread) {
         let (paths, ScaleRecord { inside, outside, recursive, .. }) = (bursts.paths, self.scale);
-        let mut self_ticks: Vec<f64> = paths.iter().map(|path| path.ticks as f64).collect();
+        let mut self_ticks = vec_of(paths.iter().map(|path| path.ticks as f64));
         let mut probe_ticks = vec![0.0; paths.len()];
         // For each path, the innermost one with a time: itself, unless it is there only for its path.
         let mut hosts: Vec<Option<usize>> = Vec::with_capacity(paths.len());
@@ -288,7 +301,7 @@ fn used(paths: &[NodeRecord], glimpses: &[GlimpsesRecord]) -> Vec<bool> {
     let has_figures = |(path, glimpses): (&NodeRecord, &GlimpsesRecord)| {
         path.calls + path.recursions + path.allocations + path.ticks + glimpses.count > 0
     };
-    let mut is_used = Vec::from_iter(paths.iter().zip(glimpses).map(has_figures));
+    let mut is_used = vec_of(paths.iter().zip(glimpses).map(has_figures));
     for (index, path) in paths.iter().enumerate().rev() {
         if let Some(parent) = path.parent_index() {
             is_used[parent] |= is_used[index];

@@ -1,5 +1,7 @@
 //! How long single calls took, in a form that merges and takes bounded room.
 
+use crate::base::{sums, vec_of};
+
 /// Durations are rounded to this many significant bits, which is within 0.8%.
 const SIGNIFICANT_BITS: u32 = 7;
 
@@ -23,7 +25,7 @@ impl Durations {
             let dropped_bits = (u64::BITS - ns.leading_zeros()).saturating_sub(SIGNIFICANT_BITS);
             (ns >> dropped_bits << dropped_bits | 1 << dropped_bits >> 1, calls)
         };
-        self.histogram = crate::base::sums(self.histogram.iter().chain(&other.histogram).map(rounded).collect());
+        self.histogram = sums(vec_of(self.histogram.iter().chain(&other.histogram).map(rounded)));
     }
 
     /// How many calls it holds.

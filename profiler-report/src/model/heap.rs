@@ -1,8 +1,7 @@
 //! Who allocated memory, and who held it.
 
-use crate::base::OrderBy;
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Measure, Profile, Thread};
-use std::collections::HashSet;
 
 /// The level of the heap, in the process that had the highest peak.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,14 +56,13 @@ impl Blocks {
         }
     }
 
-    fn figures(&mut self) -> [&mut u64; 5] {
-        [&mut self.allocations, &mut self.bytes, &mut self.short_lived, &mut self.peak_bytes, &mut self.live_bytes]
-    }
-
     /// Adds the figures of `other`.
     pub fn add(&mut self, other: &Blocks) {
-        let more = [other.allocations, other.bytes, other.short_lived, other.peak_bytes, other.live_bytes];
-        self.figures().into_iter().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        self.allocations = self.allocations.saturating_add(other.allocations);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.short_lived = self.short_lived.saturating_add(other.short_lived);
+        self.peak_bytes = self.peak_bytes.saturating_add(other.peak_bytes);
+        self.live_bytes = self.live_bytes.saturating_add(other.live_bytes);
         self.untouched_bytes = self.untouched_bytes.saturating_add(other.untouched_bytes);
         self.is_exact &= other.is_exact;
     }
@@ -104,22 +102,19 @@ impl Thread {
         let nodes = self.nodes.iter().enumerate().map(|(index, node)| (Some(index), node.allocations, node.bytes));
         for (node, allocations, bytes) in [(None, self.allocations, self.bytes)].into_iter().chain(nodes) {
             let length = rest.iter().take_while(|own| own.node == node).count();
-            let mut own = Vec::from_iter(rest.split_off_mut(..length).unwrap_or_default());
-            let short_shares =
-                Vec::from_iter(own.iter().map(|own| own.short_lived as f64 / own.allocations.max(1) as f64));
+            let mut own = vec_of(rest.split_off_mut(..length).unwrap_or_default());
+            let short_shares = vec_of(own.iter().map(|own| own.short_lived as f64 / own.allocations.max(1) as f64));
             let allocations = scale(&mut own, |own| &mut own.allocations, allocations);
             let bytes = scale(&mut own, |own| &mut own.bytes, bytes);
-            for (own, share) in own.into_iter().zip(short_shares) {
+            for (own, share) in own.iter_mut().zip(&short_shares) {
                 own.short_lived = (own.allocations as f64 * share.min(1.0)).round() as u64;
             }
-            unsampled.extend((allocations > 0 || bytes > 0).then(|| Blocks {
-                node,
-                allocations,
-                bytes,
-                ..Blocks::none()
-            }));
+            if allocations > 0 || bytes > 0 {
+                unsampled.push(Blocks { node, allocations, bytes, ..Blocks::none() });
+            }
         }
-        [blocks, unsampled].concat()
+        blocks.append(&mut unsampled);
+        blocks
     }
 }
 
@@ -131,7 +126,7 @@ impl Profile {
 
     /// Makes the blocks of one process add up to its exact peak and live bytes.
     pub(crate) fn scale_heap_to(&mut self, peak_bytes: u64, live_bytes: u64) {
-        let mut blocks = Vec::from_iter(self.threads.iter_mut().flat_map(|thread| &mut thread.blocks));
+        let mut blocks = vec_of(self.threads.iter_mut().flat_map(|thread| &mut thread.blocks));
         // A forked child knows only roughly what it has freed of its parent's, so its totals may be too low.
         let mut known = Blocks::none();
         blocks.iter().filter(|own| own.is_exact).for_each(|own| known.add(own));
@@ -143,10 +138,8 @@ impl Profile {
     }
 
     fn held(&self, measure: Measure) -> u64 {
-        self.threads
-            .iter()
-            .flat_map(|thread| &thread.blocks)
-            .fold(0, |sum, own| sum.saturating_add(own.figure(measure)))
+        let blocks = self.threads.iter().flat_map(|thread| &thread.blocks);
+        blocks.fold(0, |sum, own| sum.saturating_add(own.figure(measure)))
     }
 
     /// Readies this sum and `part` to be added up. Only the higher peak stays, and of one process only what was live later.
@@ -155,17 +148,18 @@ impl Profile {
         if !part.knows_heap() {
             return;
         }
-        let processes = HashSet::<u32>::from_iter(part.processes.iter().copied());
-        let outdated = is_later.map(|is_later| if is_later { &mut self.threads } else { &mut part.threads });
-        let outdated = outdated.into_iter().flatten().filter(|thread| processes.contains(&thread.process));
-        outdated.flat_map(|thread| &mut thread.blocks).for_each(|blocks| blocks.live_bytes = 0);
+        if let Some(is_later) = is_later {
+            for thread in if is_later { &mut self.threads } else { &mut part.threads } {
+                if part.processes.contains(&thread.process) {
+                    thread.blocks.iter_mut().for_each(|blocks| blocks.live_bytes = 0);
+                }
+            }
+        }
         let has_returned = [&*self, &*part].iter().all(|own| own.heap.has_returned || own.held(Measure::Live) == 0);
         let is_higher = !self.knows_heap() || part.held(Measure::Peak) > self.held(Measure::Peak);
-        let lower = if is_higher { &mut self.threads } else { &mut part.threads };
-        lower
-            .iter_mut()
-            .flat_map(|thread| &mut thread.blocks)
-            .for_each(|blocks| (blocks.peak_bytes, blocks.untouched_bytes) = (0, 0));
+        for thread in if is_higher { &mut self.threads } else { &mut part.threads } {
+            thread.blocks.iter_mut().for_each(|blocks| (blocks.peak_bytes, blocks.untouched_bytes) = (0, 0));
+        }
         self.heap = Heap { has_returned, ..std::mem::take(if is_higher { &mut part.heap } else { &mut self.heap }) };
     }
 }

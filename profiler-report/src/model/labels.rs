@@ -1,8 +1,8 @@
 //! The names of functions as reports show them.
 
-use super::{Function, Timing};
-use crate::base::text::{UNCOUNTED, printable};
-use std::collections::HashMap;
+use super::Function;
+use crate::base::text::printable;
+use crate::base::{Interner, vec_of};
 
 /// A file of a crate from a registry, from that crate's directory on.
 fn from_package(file: &str) -> &str {
@@ -11,45 +11,49 @@ fn from_package(file: &str) -> &str {
     in_registry.and_then(|(_, rest)| rest.split_once(['/', '\\'])).map_or(file, |(_, rest)| rest)
 }
 
+/// For each function, whether no other has the same `key`.
+fn are_unique(functions: &[Function], key: fn(&Function) -> (&str, &str, u32)) -> Vec<bool> {
+    let (mut keys, mut uses) = (Interner::default(), vec![0usize; functions.len()]);
+    let places = vec_of(functions.iter().map(|function| keys.index(key(function))));
+    places.iter().for_each(|&place| uses[place] += 1);
+    vec_of(places.iter().map(|&place| uses[place] == 1))
+}
+
 /// A printable `file:line` for each function, with the column where two of one name would read the same.
 pub fn locations(functions: &[Function]) -> Vec<String> {
-    let mut uses: HashMap<(&str, &str, u32), usize> = HashMap::new();
-    for function in functions {
-        *uses.entry((&function.name, &function.file, function.line)).or_default() += 1;
-    }
-    let location = |Function { name, file, line, column, .. }: &Function| match uses[&(&**name, &**file, *line)] {
-        _ if *line == 0 => printable(from_package(file)),
-        1 => format!("{}:{line}", printable(from_package(file))),
-        _ => format!("{}:{line}:{column}", printable(from_package(file))),
-    };
-    functions.iter().map(location).collect()
+    let location =
+        |(Function { file, line, column, .. }, is_unique): (&Function, bool)| match printable(from_package(file)) {
+            file if *line == 0 => file,
+            file if is_unique => format!("{file}:{line}"),
+            file => format!("{file}:{line}:{column}"),
+        };
+    vec_of(functions.iter().zip(are_unique(functions, |own| (&own.name, &own.file, own.line))).map(location))
 }
 
 /// A printable `name (location)` for each function.
 pub fn labels(functions: &[Function]) -> Vec<String> {
     let label = |(function, location): (&Function, String)| format!("{} ({location})", printable(&function.name));
-    functions.iter().zip(locations(functions)).map(label).collect()
+    vec_of(functions.iter().zip(locations(functions)).map(label))
 }
 
 /// A printable name for each function. Viewers know functions by name, so those that share one get their location.
 pub fn distinct_names(functions: &[Function]) -> Vec<String> {
-    let mut uses: HashMap<&str, usize> = HashMap::new();
-    functions.iter().for_each(|function| *uses.entry(function.name.trim()).or_default() += 1);
-    let functions = functions.iter().map(|function| function.name.trim()).zip(locations(functions));
-    let name = |(name, location): (&str, String)| match uses[name] {
-        1 if !name.is_empty() => printable(name),
-        _ => format!("{} ({location})", printable(name)).trim_start().into(),
+    let (is_unique, locations) = (are_unique(functions, |own| (own.name.trim(), "", 0)), locations(functions));
+    let name = |index: usize| match printable(functions[index].name.trim()) {
+        name if is_unique[index] && !name.is_empty() => name,
+        name => format!("{name} ({})", locations[index]).trim_start().into(),
     };
-    functions.map(name).collect()
+    vec_of((0..functions.len()).map(name))
 }
 
 /// The same for formats in which every function has a number of calls. The name of one that has no count says so.
+#[cfg(feature = "tool")]
 pub fn names_with_marks(functions: &[Function]) -> Vec<String> {
     let mark = |(name, own): (String, &Function)| match own.timing {
-        Timing::Uncounted => format!("{name} [{UNCOUNTED}]"),
+        super::Timing::Uncounted => format!("{name} [{}]", crate::base::text::UNCOUNTED),
         _ => name,
     };
-    distinct_names(functions).into_iter().zip(functions).map(mark).collect()
+    vec_of(distinct_names(functions).into_iter().zip(functions).map(mark))
 }
 
 #[cfg(test)]

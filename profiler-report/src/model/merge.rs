@@ -1,9 +1,9 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
 use super::timeline;
-use crate::base::OrderBy;
+use crate::base::{Interner, OrderBy, vec_of};
 use crate::model::{Blocks, Function, Gauge, NodeIndex, Profile, Sample, Thread, Timing, Untimed, Wait};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// Threads past this many merge by name, and names past this many merge into one record.
 const SEPARATE_THREADS: usize = 256;
@@ -19,8 +19,7 @@ impl Profile {
     /// This is not generic, so that it is compiled only once.
     fn sum_of(parts: &mut dyn Iterator<Item = Profile>) -> Profile {
         let mut sum = Profile::default();
-        let mut known_processes = HashSet::new();
-        let mut known_functions = HashMap::new();
+        let (mut known_processes, mut known_functions) = (Interner::default(), Interner::default());
         let mut stretches: HashMap<u32, Vec<(u64, u64)>> = HashMap::new();
         let mut processes = Vec::new();
         for mut part in parts {
@@ -40,7 +39,11 @@ impl Profile {
             if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
                 sum.wall_ns = sum.wall_ns.saturating_add(part.wall_ns);
             }
-            sum.processes.extend(part.processes.iter().filter(|&&id| known_processes.insert(id)));
+            for &id in &part.processes {
+                if known_processes.index(id) == sum.processes.len() {
+                    sum.processes.push(id);
+                }
+            }
             sum.cpu_ns = sum.cpu_ns.saturating_add(part.cpu_ns);
             sum.plain_cpu_ns = sum.plain_cpu_ns.saturating_add(part.plain_cpu_ns);
             sum.page_faults = sum.page_faults.saturating_add(part.page_faults);
@@ -57,7 +60,7 @@ impl Profile {
             sum.calls_past_limits = sum.calls_past_limits.saturating_add(part.calls_past_limits);
 
             let index_in_sum: Vec<usize> =
-                part.functions.iter().map(|function| sum.add_function(function, &mut known_functions)).collect();
+                vec_of(part.functions.iter().map(|function| sum.add_function(function, &mut known_functions)));
             part.renumber(|function| index_in_sum[function]);
             sum.sampling.append(part.sampling, &mut part.threads);
             sum.threads.append(&mut part.threads);
@@ -100,6 +103,7 @@ impl Profile {
     }
 
     /// The calls of all threads as one tree.
+    #[cfg(any(feature = "flame", test))]
     pub fn combined_tree(&self) -> Thread {
         match &self.threads[..] {
             [only] => only.clone(),
@@ -108,6 +112,7 @@ impl Profile {
     }
 
     /// The calls of some of this profile's threads as one tree.
+    #[cfg(any(feature = "flame", test))]
     pub fn tree_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Thread {
         let none_folded = vec![false; self.functions.len()];
         let mut group = Group::default();
@@ -115,9 +120,8 @@ impl Profile {
         group.finish()
     }
 
-    fn add_function(&mut self, function: &Function, known: &mut HashMap<(String, String, u32, u32), usize>) -> usize {
-        let key = (function.name.clone(), function.file.clone(), function.line, function.column);
-        let index = *known.entry(key).or_insert(self.functions.len());
+    fn add_function(&mut self, function: &Function, known: &mut Interner<(String, String, u32, u32)>) -> usize {
+        let index = known.index((function.name.clone(), function.file.clone(), function.line, function.column));
         if index == self.functions.len() {
             self.functions.push(function.place());
         }
@@ -138,7 +142,7 @@ impl Profile {
                     && summary.timed_calls < many_times_untimed
                     && summary.total < many_times_untimed.saturating_mul(UNTIMED_CALL_NS)
         });
-        judged.collect()
+        vec_of(judged)
     }
 }
 
@@ -152,7 +156,7 @@ struct Process {
 
 /// A child with a profile has its CPU time there. It is taken to be that of a process which outlived it, and whose children took as much.
 fn unprofiled_children_ns(mut all: Vec<Process>) -> u64 {
-    let parents = Vec::from_iter((0..all.len()).filter(|&index| all[index].children_ns > 0));
+    let parents = vec_of((0..all.len()).filter(|&index| all[index].children_ns > 0));
     for child in 0..all.len() {
         let Process { id, span, whole_ns, .. } = all[child];
         let may_be_parent = |own: &Process| {
@@ -187,7 +191,7 @@ fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
         }
         groups[index].add(thread, folded);
     }
-    groups.into_iter().map(Group::finish).collect()
+    vec_of(groups.into_iter().map(Group::finish))
 }
 
 /// A thread record that is being put together.
@@ -195,7 +199,7 @@ fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
 struct Group {
     thread: Thread,
     node_index: NodeIndex,
-    gauge_index: HashMap<Option<usize>, usize>,
+    gauge_index: Interner<Option<usize>>,
     untimed: HashMap<usize, u64>,
 }
 
@@ -228,7 +232,7 @@ impl Group {
             moved_to.push(target);
         }
         let gauges = thread.gauges.iter().map(|own| self.add_gauge(own.node.and_then(|node| moved_to[node]), own.ns));
-        let gauges = Vec::from_iter(gauges);
+        let gauges = vec_of(gauges);
         let moved = |sample: &Sample| Sample {
             node: sample.node.and_then(|node| moved_to[node]),
             gauge: sample.gauge.map(|gauge| gauges[gauge]),
@@ -247,7 +251,7 @@ impl Group {
 
     fn add_gauge(&mut self, node: Option<usize>, ns: u64) -> usize {
         let gauges = &mut self.thread.gauges;
-        let index = *self.gauge_index.entry(node).or_insert(gauges.len());
+        let index = self.gauge_index.index(node);
         gauges.extend((index == gauges.len()).then_some(Gauge { node, ns: 0 }));
         gauges[index].ns = gauges[index].ns.saturating_add(ns);
         index
@@ -259,7 +263,7 @@ impl Group {
     }
 
     fn finish(self) -> Thread {
-        let mut untimed = Vec::from_iter(self.untimed.into_iter().map(|(function, calls)| Untimed { function, calls }));
+        let mut untimed = vec_of(self.untimed.into_iter().map(|(function, calls)| Untimed { function, calls }));
         untimed.order_by(|entry| entry.function);
         Thread { untimed, ..self.thread }
     }

@@ -1,6 +1,7 @@
 //! What was running at a sample, a wait or an allocation.
 
 use super::{Profile, Thread};
+use crate::base::vec_of;
 
 /// A sample counts for no more timed callers than this, which is several times what the runtime records.
 const MAX_PATH: usize = 4_096;
@@ -16,7 +17,7 @@ impl Profile {
     /// The functions and spans that were running, innermost first. The stack has the functions that were
     /// only counted, and the node has the spans and whatever is too far out for the stack.
     pub fn running_at(&self, thread: &Thread, node: Option<usize>, stack: usize) -> Vec<usize> {
-        let frames = Vec::from_iter(path(thread, node));
+        let frames = vec_of(path(thread, node));
         let (mut running, mut frames) = (Vec::new(), &frames[..]);
         for function in self.sampling.frames(stack).filter_map(|frame| frame.function) {
             let group = |function: usize| self.functions[function].sample_group.as_ref();

@@ -1,6 +1,7 @@
 //! The data that every output is written from.
 
 use crate::base::text::{percent, rough_duration, rough_share};
+use crate::base::vec_of;
 use crate::model::{
     Address, Await, Blocks, Durations, Futures, Gauge, Heap, Interval, Life, Measure, Sample, Sampling, SlowCall,
     SourceFile, Track, Wait,
@@ -280,7 +281,6 @@ impl Profile {
     }
 
     /// A copy of what is about the whole run, with no functions, threads, samples or timeline.
-    #[cfg(any(feature = "flame", test))]
     pub(crate) fn header(&self) -> Profile {
         let (functions, threads, awaits, sampling, tracks) = Default::default();
         Profile {
@@ -371,7 +371,6 @@ pub enum Visit {
 
 impl Thread {
     /// A copy without its lists.
-    #[cfg(any(feature = "flame", test))]
     pub(crate) fn header(&self) -> Thread {
         let (nodes, untimed, samples, gauges, waits, intervals, slowest, blocks) = Default::default();
         Thread { name: self.name.clone(), nodes, untimed, samples, gauges, waits, intervals, slowest, blocks, ..*self }
@@ -414,7 +413,10 @@ impl Thread {
 
     /// A figure of each node, with its descendants'.
     pub fn inclusive(&self, figure: impl Fn(&Node) -> u64) -> Vec<u64> {
-        let mut inclusive: Vec<u64> = self.nodes.iter().map(figure).collect();
+        self.with_descendants(self.nodes.iter().map(figure).collect::<Vec<u64>>())
+    }
+
+    fn with_descendants(&self, mut inclusive: Vec<u64>) -> Vec<u64> {
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if let Some(parent) = node.parent {
                 inclusive[parent] = inclusive[parent].saturating_add(inclusive[index]);
@@ -438,7 +440,7 @@ impl Thread {
             let place = std::mem::replace(next, *next + sizes[index] as usize);
             (order[place], next_place[index]) = (index, place + 1);
         }
-        let parents: Vec<Option<usize>> = order.iter().map(|&index| self.nodes[index].parent).collect();
+        let parents = vec_of(order.iter().map(|&index| self.nodes[index].parent));
         let mut open = Vec::new();
         for (index, parent) in order.into_iter().zip(parents) {
             while let Some(ended) = open.pop_if(|innermost| Some(*innermost) != parent) {

@@ -1,8 +1,7 @@
 //! Samples of the program counter, and the tables that they refer to.
 
-use crate::base::Interner;
+use crate::base::{Interner, vec_of};
 use crate::model::Thread;
-use std::collections::HashMap;
 
 /// A profile that is put together from many keeps at most this many samples, and about as many intervals.
 const MAX_SAMPLES: usize = 1 << 18;
@@ -152,7 +151,6 @@ impl Frame {
     }
 
     /// A frame of a function with probes.
-    #[cfg(any(feature = "symbols", feature = "examples", test))]
     pub(crate) fn probed(function: usize, line: u32) -> Frame {
         Frame { function: Some(function), line, ..Frame::unprobed(Code::Own, "") }
     }
@@ -185,26 +183,26 @@ impl Sampling {
         let mut lost_intervals = self.lost_intervals;
         let (mut modules, mut addresses, mut stacks, mut tags) =
             <(Interner<_>, Interner<_>, Interner<_>, Interner<_>)>::default();
-        let (mut moved_addresses, mut moved_stacks) = (HashMap::new(), HashMap::new());
+        let (mut moved_addresses, mut moved_stacks) = (vec![None; self.addresses.len()], vec![None; self.stacks.len()]);
         for thread in threads {
             // One that is kept stands for its neighbours too.
             let thin = |run: &[Sample]| Sample { ns: run.iter().map(|sample| sample.ns).sum(), ..run[0] };
-            thread.samples = thread.samples.chunks(sample_stride).map(thin).collect();
+            thread.samples = vec_of(thread.samples.chunks(sample_stride).map(thin));
             let all = std::mem::take(&mut thread.intervals);
-            thread.intervals = all.iter().copied().step_by(interval_stride).collect();
+            thread.intervals = vec_of(all.iter().copied().step_by(interval_stride));
             lost_intervals = lost_intervals.saturating_add((all.len() - thread.intervals.len()) as u64);
             for sample in &mut thread.samples {
                 sample.tag = sample.tag.map(|tag| tags.index(self.tags[tag].clone()));
             }
             thread.each_stack(&mut |place| {
                 let mut address = |&old: &usize| {
-                    *moved_addresses.entry(old).or_insert_with(|| {
+                    *moved_addresses[old].get_or_insert_with(|| {
                         let module = modules.index(self.modules[self.addresses[old].module].clone());
                         addresses.index(Address { module, ..self.addresses[old].clone() })
                     })
                 };
-                let stack = || stacks.index(self.stacks[*place].iter().map(&mut address).collect::<Vec<_>>());
-                *place = *moved_stacks.entry(*place).or_insert_with(stack);
+                let stack = || stacks.index(vec_of(self.stacks[*place].iter().map(&mut address)));
+                *place = *moved_stacks[*place].get_or_insert_with(stack);
             });
             super::waits::join(&mut thread.waits);
             super::heap::join(&mut thread.blocks);
@@ -219,7 +217,6 @@ impl Sampling {
     }
 
     /// The addresses of a stack, up to the first that has a function with probes.
-    #[cfg(feature = "symbols")]
     pub(crate) fn inside_probes(&self, stack: usize) -> &[usize] {
         let has_probes = |&address: &usize| self.addresses[address].frames.iter().any(|frame| frame.function.is_some());
         self.stacks[stack].split_inclusive(has_probes).next().unwrap_or_default()

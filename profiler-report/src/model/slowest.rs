@@ -3,7 +3,6 @@
 use super::{Cause, Profile};
 use crate::base::OrderBy;
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 /// How many calls of each function are kept, and as many polls.
 pub const KEPT: usize = 4;
@@ -64,17 +63,17 @@ pub enum PartKind {
 impl Profile {
     /// Drops all but the slowest calls of each function.
     pub(crate) fn keep_slowest(&mut self) {
-        let mut kept: HashMap<(usize, bool), usize> = HashMap::new();
-        let calls =
-            self.threads.iter_mut().enumerate().flat_map(|(index, thread)| {
-                std::mem::take(&mut thread.slowest).into_iter().map(move |call| (index, call))
-            });
-        let mut calls = Vec::from_iter(calls);
+        let (mut calls, mut counts) = (Vec::new(), vec![0usize; 2 * self.functions.len()]);
+        for (index, thread) in self.threads.iter_mut().enumerate() {
+            std::mem::take(&mut thread.slowest).into_iter().for_each(|call| calls.push((index, call)));
+        }
         calls.order_by(|(_, call)| Reverse(call.ns));
         for (thread, call) in calls {
-            let count = kept.entry((call.function, call.is_poll)).or_default();
+            let count = &mut counts[2 * call.function + usize::from(call.is_poll)];
             *count += 1;
-            self.threads[thread].slowest.extend((*count <= KEPT).then_some(call));
+            if *count <= KEPT {
+                self.threads[thread].slowest.push(call);
+            }
         }
     }
 }

@@ -1,8 +1,7 @@
 //! The files of whole crates, and which of their functions were built without a probe.
 
-use crate::base::joined;
+use crate::base::{Interner, joined};
 use crate::model::{Function, Kind, Profile, Timing};
-use std::collections::HashSet;
 
 /// A file of a crate that was instrumented as a whole, or one with uncounted functions under `#[profiled]`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,42 +60,44 @@ impl Profile {
 
     /// How many functions were built without a probe for being tiny.
     pub fn tiny_functions(&self) -> u64 {
-        let files = self.sources.iter().map(|own| {
-            (
-                (&own.directory, &own.file, &own.module),
-                own.uncounted.iter().filter(|function| function.is_tiny).count() as u64,
-            )
-        });
         // A sum of runs may have several versions of a file.
-        joined(files.collect(), |own| own.0, |sum, own| sum.1 = sum.1.max(own.1)).iter().map(|own| own.1).sum()
+        let (mut files, mut counts) = (Interner::default(), vec![0; self.sources.len()]);
+        for own in &self.sources {
+            let count = &mut counts[files.index([&own.directory, &own.file, &own.module])];
+            *count = (own.uncounted.iter().filter(|function| function.is_tiny).count() as u64).max(*count);
+        }
+        counts.iter().sum()
     }
 
     /// The whole names of those, as far as they are known.
     pub fn tiny_names(&self) -> impl Iterator<Item = String> {
-        let of = |file: &'_ SourceFile| {
-            Vec::from_iter(file.uncounted.iter().filter(|own| own.is_tiny).map(|own| file.module.clone() + &own.name))
-        };
-        self.sources.iter().flat_map(of)
+        let mut names = Vec::new();
+        for file in &self.sources {
+            file.uncounted.iter().filter(|own| own.is_tiny).for_each(|own| names.push(file.module.clone() + &own.name));
+        }
+        names.into_iter()
     }
 
     /// Lists each file once. A function that any part of a sum did not count has no count in it.
     pub(super) fn join_sources(&mut self) {
         let key = |own: &SourceFile| (own.directory.clone(), own.file.clone(), own.module.clone(), own.digest);
-        self.sources = joined(std::mem::take(&mut self.sources), key, |sum, own| {
+        self.sources = joined(std::mem::take(&mut self.sources), key, |sum, mut own| {
             if sum.uncounted != own.uncounted {
-                let all = [std::mem::take(&mut sum.uncounted), own.uncounted].concat();
-                sum.uncounted = joined(all, |function| (function.line, function.column), |_, _| {});
+                sum.uncounted.append(&mut own.uncounted);
+                sum.uncounted = joined(std::mem::take(&mut sum.uncounted), |own| (own.line, own.column), |_, _| {});
             }
         });
-        let places = self.sources.iter().flat_map(|file| {
-            // A probe in a template does not know its file's digest.
-            let digests =
-                move |own: &Uncounted| [file.digest, 0].map(|digest| (&*file.file, digest, own.line, own.column));
-            file.uncounted.iter().flat_map(digests)
-        });
-        let places = HashSet::<_>::from_iter(places);
+        let (mut places, mut count) = (Interner::default(), 0);
+        for file in &self.sources {
+            for own in &file.uncounted {
+                // A probe in a template does not know its file's digest.
+                for digest in [file.digest, 0] {
+                    count = count.max(1 + places.index((&*file.file, digest, own.line, own.column)));
+                }
+            }
+        }
         for own in &mut self.functions {
-            if places.contains(&(&*own.file, own.digest, own.line, own.column)) {
+            if places.index((&*own.file, own.digest, own.line, own.column)) < count {
                 own.timing = Timing::Uncounted;
             }
         }

@@ -1,6 +1,7 @@
 //! Per-function figures, derived from the call trees.
 
 use crate::base::text::{UNCOUNTED, grouped, quantity};
+use crate::base::vec_of;
 use crate::model::{Function, Profile, Thread, Timing, Visit};
 
 /// The figures of one function.
@@ -110,17 +111,17 @@ impl Profile {
     }
 
     /// The figures of each function in some of this profile's threads.
-    pub(crate) fn summaries_of<'a>(&self, threads: impl IntoIterator<Item = &'a Thread>) -> Vec<Summary> {
+    pub(crate) fn summaries_of(&self, threads: &[Thread]) -> Vec<Summary> {
         let empty = |own: &Function| Summary {
             is_uncounted: own.timing == Timing::Uncounted,
             may_lack_calls: own.may_lack_calls,
             is_estimated: own.timing == Timing::Estimated,
             ..Summary::default()
         };
-        let mut summaries = Vec::from_iter(self.functions.iter().map(empty));
+        let mut summaries = vec_of(self.functions.iter().map(empty));
         let mut open_frames = vec![0usize; self.functions.len()];
         for thread in threads {
-            let inclusive = thread.inclusive_costs();
+            let [costs, allocations, bytes] = thread.inclusive_costs();
             thread.walk(|visit| match visit {
                 Visit::Enter(index) => {
                     let node = thread.nodes[index];
@@ -131,34 +132,29 @@ impl Profile {
                     // With `--paths`, a function that is only counted has nodes too.
                     let has_time = node.cost > 0 || self.functions[node.function].timing != Timing::Counted;
                     summary.timed |= has_time;
-                    add(
-                        [&mut summary.calls, &mut summary.placed_calls, &mut summary.timed_calls],
-                        [node.calls, node.calls, if has_time { node.calls } else { 0 }],
-                    );
-                    add(
-                        [&mut summary.own, &mut summary.allocations, &mut summary.bytes],
-                        [node.cost, node.allocations, node.bytes],
-                    );
+                    add(&mut summary.calls, node.calls);
+                    add(&mut summary.placed_calls, node.calls);
+                    add(&mut summary.timed_calls, if has_time { node.calls } else { 0 });
+                    add(&mut summary.own, node.cost);
+                    add(&mut summary.allocations, node.allocations);
+                    add(&mut summary.bytes, node.bytes);
                     if open_frames[node.function] == 0 {
-                        add(
-                            [&mut summary.total, &mut summary.total_allocations, &mut summary.total_bytes],
-                            inclusive.each_ref().map(|figures| figures[index]),
-                        );
+                        add(&mut summary.total, costs[index]);
+                        add(&mut summary.total_allocations, allocations[index]);
+                        add(&mut summary.total_bytes, bytes[index]);
                     }
                     open_frames[node.function] += 1;
                 }
                 Visit::Leave(index) => open_frames[thread.nodes[index].function] -= 1,
             });
-            for untimed in &thread.untimed {
-                add([&mut summaries[untimed.function].calls], [untimed.calls]);
-            }
+            thread.untimed.iter().for_each(|untimed| add(&mut summaries[untimed.function].calls, untimed.calls));
         }
         summaries
     }
 }
 
-fn add<const N: usize>(totals: [&mut u64; N], amounts: [u64; N]) {
-    totals.into_iter().zip(amounts).for_each(|(total, amount)| *total = total.saturating_add(amount));
+fn add(total: &mut u64, amount: u64) {
+    *total = total.saturating_add(amount);
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Single calls along the time axis.
 
-use crate::base::OrderBy;
-use std::collections::HashMap;
+use crate::base::{Interner, OrderBy, vec_of};
 
 /// A profile that is put together from many keeps at most this many slices.
 const MAX_SLICES: usize = 1 << 21;
@@ -24,10 +23,9 @@ pub struct Track {
 
 /// Joins the tracks of one thread, and drops the oldest slices if there are too many.
 pub(crate) fn joined(parts: Vec<Track>) -> Vec<Track> {
-    let (mut tracks, mut known): (Vec<Track>, HashMap<_, usize>) = Default::default();
+    let (mut tracks, mut known) = (Vec::<Track>::new(), Interner::default());
     for mut part in parts {
-        let index = *known.entry((part.process, part.id, part.name.clone())).or_insert(tracks.len());
-        match tracks.get_mut(index) {
+        match tracks.get_mut(known.index((part.process, part.id, part.name.clone()))) {
             Some(track) => {
                 track.dropped = track.dropped.saturating_add(part.dropped);
                 track.slices.append(&mut part.slices);
@@ -35,7 +33,7 @@ pub(crate) fn joined(parts: Vec<Track>) -> Vec<Track> {
             None => tracks.push(part),
         }
     }
-    let mut ends: Vec<u64> = tracks.iter().flat_map(|track| &track.slices).map(|(_, (_, end))| *end).collect();
+    let mut ends = vec_of(tracks.iter().flat_map(|track| &track.slices).map(|(_, (_, end))| *end));
     if let Some(excess) = ends.len().checked_sub(MAX_SLICES + 1) {
         ends.order_by(|&end| end);
         let last_dropped = ends[excess];

@@ -44,15 +44,20 @@ pub(crate) fn damaged(cause: &str) -> io::Error {
 
 /// Fails with the path of the first of `items` for which `fault` names a field.
 fn each<T>(path: &str, items: &[T], fault: impl Fn(usize, &T) -> Option<&'static str>) -> io::Result<()> {
-    match items.iter().enumerate().find_map(|(index, item)| Some((index, fault(index, item)?))) {
+    each_index(path, items.len(), &|index| fault(index, &items[index]))
+}
+
+#[inline(never)]
+fn each_index(path: &str, length: usize, fault: &dyn Fn(usize) -> Option<&'static str>) -> io::Result<()> {
+    match (0..length).find_map(|index| Some((index, fault(index)?))) {
         Some((index, field)) => Err(damaged(&format!("{path}[{index}]{field} is out of range"))),
         None => Ok(()),
     }
 }
 
 /// The first field of which what must hold does not.
-fn first<const N: usize>(checks: [(bool, &'static str); N]) -> Option<&'static str> {
-    checks.into_iter().find(|(holds, _)| !holds).map(|(_, field)| field)
+fn first(checks: &[(bool, &'static str)]) -> Option<&'static str> {
+    checks.iter().find(|check| !check.0).map(|check| check.1)
 }
 
 /// Makes sure that indices are in range, and that there is no cycle.
@@ -60,29 +65,26 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
     let is_function = |index: usize| index < profile.functions.len();
     let Sampling { modules, addresses, stacks, tags, .. } = &profile.sampling;
     for (number, thread) in profile.threads.iter().enumerate() {
-        each(&format!("threads[{number}].nodes"), &thread.nodes, |index, node| {
-            first([
+        let path = |list: &str| format!("threads[{number}].{list}");
+        each(&path("nodes"), &thread.nodes, |index, node| {
+            first(&[
                 (node.parent < Some(index), ".parent"),
                 (node.recursive_calls <= node.calls, ".recursive_calls"),
                 (is_function(node.function), ".function"),
             ])
         })?;
-        each(&format!("threads[{number}].untimed"), &thread.untimed, |_, entry| {
-            first([(is_function(entry.function), ".function")])
-        })?;
-        each(&format!("threads[{number}].samples"), &thread.samples, |_, sample| {
-            first([
+        each(&path("untimed"), &thread.untimed, |_, entry| first(&[(is_function(entry.function), ".function")]))?;
+        each(&path("samples"), &thread.samples, |_, sample| {
+            first(&[
                 (sample.node < Some(thread.nodes.len()), ".node"),
                 (sample.stack < stacks.len(), ".stack"),
                 (sample.tag < Some(tags.len()), ".tag"),
                 (sample.gauge < Some(thread.gauges.len()), ".gauge"),
             ])
         })?;
-        each(&format!("threads[{number}].gauges"), &thread.gauges, |_, gauge| {
-            first([(gauge.node < Some(thread.nodes.len()), ".node")])
-        })?;
-        each(&format!("threads[{number}].waits"), &thread.waits, |_, wait| {
-            first([
+        each(&path("gauges"), &thread.gauges, |_, gauge| first(&[(gauge.node < Some(thread.nodes.len()), ".node")]))?;
+        each(&path("waits"), &thread.waits, |_, wait| {
+            first(&[
                 (wait.node < Some(thread.nodes.len()), ".node"),
                 (wait.stack < stacks.len(), ".stack"),
                 (wait.lock < Some(stacks.len()), ".lock"),
@@ -90,14 +92,12 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
                 (wait.holder_stack < Some(stacks.len()), ".holder_stack"),
             ])
         })?;
-        each(&format!("threads[{number}].intervals"), &thread.intervals, |_, interval| {
-            first([(interval.stack < stacks.len(), ".stack")])
+        each(&path("intervals"), &thread.intervals, |_, interval| first(&[(interval.stack < stacks.len(), ".stack")]))?;
+        each(&path("blocks"), &thread.blocks, |_, blocks| {
+            first(&[(blocks.node < Some(thread.nodes.len()), ".node"), (blocks.stack < Some(stacks.len()), ".stack")])
         })?;
-        each(&format!("threads[{number}].blocks"), &thread.blocks, |_, blocks| {
-            first([(blocks.node < Some(thread.nodes.len()), ".node"), (blocks.stack < Some(stacks.len()), ".stack")])
-        })?;
-        each(&format!("threads[{number}].slowest"), &thread.slowest, |_, call| {
-            first([
+        each(&path("slowest"), &thread.slowest, |_, call| {
+            first(&[
                 (is_function(call.function), ".function"),
                 (call.parts.iter().filter_map(|part| part.function).all(is_function), ".parts[].function"),
                 (call.parts.iter().all(|part| part.stack < Some(stacks.len())), ".parts[].stack"),
@@ -105,18 +105,18 @@ pub(crate) fn structure(profile: &Profile) -> io::Result<()> {
         })?;
     }
     each("awaits", &profile.awaits, |_, own| {
-        first([(is_function(own.function), ".function"), (own.holder.is_none_or(is_function), ".holder")])
+        first(&[(is_function(own.function), ".function"), (own.holder.is_none_or(is_function), ".holder")])
     })?;
     each("sampling.addresses", addresses, |_, address| {
         let functions_are_known = address.frames.iter().filter_map(|frame| frame.function).all(is_function);
-        first([(address.module < modules.len(), ".module"), (functions_are_known, ".frames[].function")])
+        first(&[(address.module < modules.len(), ".module"), (functions_are_known, ".frames[].function")])
     })?;
     each("sampling.stacks", stacks, |_, stack| {
         let frames = || stack.iter().map(|&address| addresses[address].frames.len().max(1)).sum::<usize>();
-        first([(stack.iter().all(|&address| address < addresses.len()), "[]")])
-            .or_else(|| first([(frames() <= MAX_FRAMES, ", with more than 4,096 frames,")]))
+        first(&[(stack.iter().all(|&address| address < addresses.len()), "[]")])
+            .or_else(|| first(&[(frames() <= MAX_FRAMES, ", with more than 4,096 frames,")]))
     })?;
     each("tracks", &profile.tracks, |_, track| {
-        first([(track.slices.iter().filter_map(|slice| slice.0).all(is_function), ".slices[][0]")])
+        first(&[(track.slices.iter().filter_map(|slice| slice.0).all(is_function), ".slices[][0]")])
     })
 }

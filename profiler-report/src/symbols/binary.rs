@@ -2,8 +2,8 @@
 
 use super::keys::demangled;
 use super::located::Located;
-use crate::base::OrderBy;
 use crate::base::names::has_path;
+use crate::base::{OrderBy, vec_of};
 use crate::model::Module;
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, UnitOffset, UnitRef};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -59,18 +59,14 @@ impl<'a> Binary<'a> {
             .symbols()
             .chain(file.dynamic_symbols())
             .filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Data));
-        let mut symbols: Vec<_> = functions
-            .filter_map(|symbol| {
-                let section = || file.section_by_index(symbol.section_index()?).ok();
-                let end = match symbol.size() {
-                    0 if symbol.kind() == SymbolKind::Text => {
-                        section().map(|own| own.address().wrapping_add(own.size()))
-                    }
-                    size => symbol.address().checked_add(size),
-                };
-                Some((symbol.address(), end?, symbol.name().ok()?))
-            })
-            .collect();
+        let mut symbols = vec_of(functions.filter_map(|symbol| {
+            let section = || file.section_by_index(symbol.section_index()?).ok();
+            let end = match symbol.size() {
+                0 if symbol.kind() == SymbolKind::Text => section().map(|own| own.address().wrapping_add(own.size())),
+                size => symbol.address().checked_add(size),
+            };
+            Some((symbol.address(), end?, symbol.name().ok()?))
+        }));
         // Of several names for one function, the shortest is the one that people know.
         symbols.order_by(|&(start, end, name)| (start, end, std::cmp::Reverse(name.len())));
         // Assembly and Windows give no sizes. Such a function goes on to the next symbol, or the end of its section.
@@ -81,7 +77,7 @@ impl<'a> Binary<'a> {
         }
         let dwarf = Arc::new(dwarf.borrow(|section| Reader::new(section, LittleEndian)));
         let mut headers = dwarf.units();
-        let units = std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok()).collect();
+        let units = vec_of(std::iter::from_fn(|| headers.next().ok()?).filter_map(|header| dwarf.unit(header).ok()));
         Ok(Binary { file, symbols, units, context: addr2line::Context::from_arc_dwarf(dwarf.clone())?, dwarf })
     }
 
@@ -92,7 +88,7 @@ impl<'a> Binary<'a> {
         if let Some(database) = self.file.pdb_info()?.filter(|database| !database.path().is_empty()) {
             return super::pdb::locate_all(path, &database, offsets);
         }
-        Ok(offsets.iter().map(|offset| self.locate(offset.wrapping_add(self.file.relative_address_base()))).collect())
+        Ok(vec_of(offsets.iter().map(|offset| self.locate(offset.wrapping_add(self.file.relative_address_base())))))
     }
 
     fn locate(&self, address: u64) -> Vec<Located> {
@@ -115,7 +111,7 @@ impl<'a> Binary<'a> {
     fn borrow_lines(&self, address: u64, places: &mut [Located]) {
         const MOST_BYTES: u64 = 160;
         let start = self.symbol_at(address).map_or(address, |symbol| symbol.0).max(address.saturating_sub(MOST_BYTES));
-        let rows = Vec::from_iter(self.context.find_location_range(start, address).into_iter().flatten());
+        let rows = vec_of(self.context.find_location_range(start, address).into_iter().flatten());
         for earlier in rows.iter().rev().filter_map(|row| self.inlined(row.0.max(start))) {
             let pairs = places.iter_mut().rev().zip(earlier.into_iter().rev());
             let shared = pairs.take_while(|(own, other)| own.name == other.name);
@@ -164,7 +160,7 @@ impl<'a> Binary<'a> {
                 ..Located::default()
             })
         };
-        Some(std::iter::from_fn(|| frames.next().ok()?).filter_map(place).collect())
+        Some(vec_of(std::iter::from_fn(|| frames.next().ok()?).filter_map(place)))
     }
 
     /// Where a function is written, if this entry says.

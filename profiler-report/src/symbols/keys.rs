@@ -4,6 +4,7 @@
 //! common is the last identifier of each.
 
 use crate::base::names::{crate_of, inside_brackets, last_identifier, split};
+use crate::base::vec_of;
 
 /// What the spellings of one function have in common.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -26,7 +27,7 @@ impl Key {
             Some(inside) => position == 0 || inside.starts_with("impl ") || split(inside, " as ").len() > 1,
             None => !segment.starts_with('{'),
         };
-        let named: Vec<&str> = segments.iter().enumerate().filter(is_named).map(|(_, segment)| *segment).collect();
+        let named = vec_of(segments.iter().enumerate().filter(is_named).map(|(_, segment)| *segment));
         let key = |scope: &str, owner: &str, function: &str| Key {
             scope: scope.into(),
             owner: last_identifier(owner).into(),

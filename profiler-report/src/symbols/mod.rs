@@ -12,7 +12,7 @@ mod types;
 
 pub use keys::{Key, demangled};
 
-use crate::base::names;
+use crate::base::{names, vec_of};
 use crate::model::{Address, Cause, Code, Frame, Function, Module, Profile, Sampling};
 use binary::{Binary, Sections};
 use located::{Located, runtime_package};
@@ -127,7 +127,7 @@ impl Resolver<'_> {
             return Err(format!("{name} is another build than the one that ran; {HINT}"));
         }
         let binary = Binary::new(&sections).map_err(|error| format!("{name}: {error}"))?;
-        let offsets = Vec::from_iter(pending.iter().map(|&index| self.addresses[index].offset));
+        let offsets = vec_of(pending.iter().map(|&index| self.addresses[index].offset));
         let located = binary.locate_all(path, &offsets).map_err(|error| format!("{name}: {error}"))?;
         let places = || located.iter().flatten();
         let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
@@ -181,7 +181,7 @@ impl Resolver<'_> {
             runtime_package(&place.line_file).is_some_and(|package| !place.file.starts_with(package))
         });
         let entry = is_entry.then(|| Frame::unprobed(Code::Profiler, ""));
-        let mut frames: Vec<Frame> = entry.into_iter().chain(places.iter().enumerate().filter_map(frame)).collect();
+        let mut frames = vec_of(entry.into_iter().chain(places.iter().enumerate().filter_map(frame)));
         frames.dedup();
         frames
     }

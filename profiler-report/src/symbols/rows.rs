@@ -2,8 +2,8 @@
 
 use super::located::Located;
 use super::sites::Sites;
-use crate::base::Interner;
 use crate::base::names::{self, as_row};
+use crate::base::{Interner, vec_of};
 use crate::model::{Function, Profile, SourceFile, Summary, Timing};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -109,7 +109,7 @@ impl<'a> Rows<'a> {
     pub fn into_functions(self) -> Vec<Function> {
         let others = self.others.into_inner().list().into_iter();
         let others = others.map(|(name, file, line, column)| self.sources[file].function(name, line, column));
-        self.candidates.functions.iter().cloned().chain(others).collect()
+        vec_of(self.candidates.functions.iter().cloned().chain(others))
     }
 }
 
@@ -120,5 +120,5 @@ pub fn keep_those_seen(profile: &mut Profile, all: Vec<Function>) {
     for function in (own..all.len()).filter(|&function| all[function].sample_group.is_some()) {
         seen.index(function);
     }
-    profile.functions = (0..own).chain(seen.list()).map(|function| all[function].clone()).collect();
+    profile.functions = vec_of((0..own).chain(seen.list()).map(|function| all[function].clone()));
 }

@@ -2,8 +2,8 @@
 
 use super::keys::Key;
 use super::located::Located;
-use crate::base::OrderBy;
 use crate::base::names;
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Function, Kind, Summary};
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -79,13 +79,13 @@ impl<'a> Sites<'a> {
             };
             has_name && starts_there && place.file.ends_with(&site.function.file)
         };
-        let mut sites = Vec::from_iter(in_file.iter().filter(fits));
+        let mut sites = vec_of(in_file.iter().filter(fits));
         let rank = |site: &&Site| (site.function.line, site.short_name.is_some_and(|own| own.1));
         let innermost = sites.iter().map(rank).max();
         sites.retain(|site| Some(rank(site)) == innermost);
         // Those that one macro wrote differ in their names. Closures that share a line do not, and probes shift columns.
         if sites.len() > 1 {
-            let keys = Vec::from_iter(Key::all_of(&place.name));
+            let keys = vec_of(Key::all_of(&place.name));
             let has_key = |site: &&Site| Key::all_of(&site.function.name).next().is_some_and(|key| keys.contains(&key));
             let has_name = |site: &&Site| site.function.name == place.name;
             for test in [&has_name as &dyn Fn(&&Site) -> bool, &has_key] {
@@ -95,7 +95,7 @@ impl<'a> Sites<'a> {
             }
         }
         sites.order_by(|site| std::cmp::Reverse(site.calls));
-        sites.into_iter().map(|site| site.index).collect()
+        vec_of(sites.into_iter().map(|site| site.index))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::located::Located;
 use crate::base::names::{split, without_arguments, without_paths};
+use crate::base::vec_of;
 use crate::model::Profile;
 
 /// A text that is in the names of a container's functions, and what the container is. The first that fits holds.
@@ -54,8 +55,7 @@ impl Hint {
         let of_trait = name.split_once(" as ").and_then(|(_, rest)| find(rest));
         let &(_, container) = of_trait.or_else(|| find(&name)).filter(|known| !known.1.is_empty())?;
         let listed = own_name.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')).unwrap_or_default();
-        let arguments =
-            Vec::from_iter(split(listed, ", ").into_iter().filter(|own| !own.is_empty()).map(without_paths));
+        let arguments = vec_of(split(listed, ", ").into_iter().filter(|own| !own.is_empty()).map(without_paths));
         Some(Hint { container, arguments, is_uninit: own_name.starts_with("new_uninit<") })
     }
 

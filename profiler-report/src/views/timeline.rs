@@ -2,7 +2,7 @@
 
 use crate::base::text::{printable, quantity};
 use crate::base::to_json::{ToJson, write_list, write_object};
-use crate::base::{OrderBy, sums};
+use crate::base::{OrderBy, sums, vec_of};
 use crate::model::{Kind, Profile, distinct_names};
 use std::cmp::Reverse;
 
@@ -41,7 +41,7 @@ fn add_events(profile: &Profile, add: &mut dyn FnMut(&dyn ToJson)) {
         ];
         add(&|json: &mut String| write_object(json, &fields));
     };
-    for (process, _) in sums(profile.tracks.iter().map(|track| (u64::from(track.process), 0)).collect()) {
+    for (process, _) in sums(vec_of(profile.tracks.iter().map(|track| (u64::from(track.process), 0)))) {
         let process = process as u32;
         let name = if profile.processes.first() == Some(&process) { "program" } else { "child" };
         event((process, 1), ["M", "name", "process_name"], (0, 0), &[("name", &name)]);

@@ -1,6 +1,7 @@
 //! The time of demoted calls: the mean of those that bursts timed, times their exact number. It is taken out of the
 //! frames that they ran in.
 
+use crate::base::vec_of;
 use crate::dump::records::{GlimpsesRecord, NodeRecord, ScaleRecord, ThreadRecord};
 use std::collections::HashMap;
 
@@ -53,7 +54,7 @@ impl Bursts<'_> {
             let probes = own.stretches as f64 * self.scale.stretch + own.recursions as f64 * self.scale.recursive;
             Some([(own.ticks as f64 - probes).max(0.0), own.gap_ticks as f64].map(|ticks| ticks / weight * calls))
         };
-        self.without_the_shortest(self.paths.iter().zip(self.glimpses).map(estimate).collect())
+        self.without_the_shortest(vec_of(self.paths.iter().zip(self.glimpses).map(estimate)))
     }
 
     fn without_the_shortest(&self, mut estimates: Vec<Option<[f64; 2]>>) -> Vec<Option<[f64; 2]>> {
@@ -91,12 +92,12 @@ impl Bursts<'_> {
         }
         owed[root] += passed_on[root];
         let fit = |(index, &ticks): (usize, &f64)| (ticks / (owed[index] + gaps[index]).max(1.0)).clamp(0.0, 1.0);
-        let paid = Vec::from_iter(self_ticks.iter().chain([&outside_ticks]).enumerate().map(fit));
+        let paid = vec_of(self_ticks.iter().chain([&outside_ticks]).enumerate().map(fit));
         let mut scales = vec![paid[root]; root + 1];
         for index in 0..root {
             scales[index] = in_frames(index) * paid[parent(index)] + (1.0 - in_frames(index)) * scales[parent(index)];
             self_ticks[index] += estimates[index].unwrap_or_default()[0] * scales[index] - owed[index] * paid[index];
         }
-        self.paths.iter().zip(estimates).filter_map(|(path, estimate)| estimate.and(Some(path.site))).collect()
+        vec_of(self.paths.iter().zip(estimates).filter_map(|(path, estimate)| estimate.and(Some(path.site))))
     }
 }

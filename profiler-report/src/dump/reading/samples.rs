@@ -1,7 +1,7 @@
 //! The samples of a dump, and the stacks that they and other records have.
 
 use super::Reading;
-use crate::base::{Interner, OrderBy};
+use crate::base::{Interner, OrderBy, vec_of};
 use crate::dump::Source;
 use crate::model::{Address, Code, Frame, Gauge, Module, Sample, Side, Thread};
 use std::collections::HashMap;
@@ -77,7 +77,7 @@ impl Reading {
             let is_in = |start: u64, end: u64| (start..end).contains(&address);
             let module = extents.iter().position(|&[_, start, end]| is_in(start, end));
             let name = named.iter().find(|&&(_, [start, end])| is_in(start, end));
-            let frames = Vec::from_iter(name.map(|(name, _)| Frame::unprobed(Code::C, name)));
+            let frames = vec_of(name.map(|(name, _)| Frame::unprobed(Code::C, name)));
             Address {
                 module: module.unwrap_or(extents.len()),
                 offset: module.map_or(0, |module| address.wrapping_sub(extents[module][0])),
@@ -85,7 +85,7 @@ impl Reading {
             }
         };
         let sampling = &mut self.profile.sampling;
-        sampling.addresses = take(&mut self.addresses).list().into_iter().map(locate).collect();
+        sampling.addresses = vec_of(take(&mut self.addresses).list().into_iter().map(locate));
         (sampling.modules, sampling.stacks) = (modules, take(&mut self.stacks).list());
     }
 }

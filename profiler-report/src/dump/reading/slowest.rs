@@ -13,8 +13,8 @@ impl Reading {
             let function = cause.is_none().then_some(site as usize);
             Part { kind, ns: self.ns(ticks as f64), function, stack: self.any_stack(source), cause }
         });
-        let [ns, suspended_ns, blocked_ns, ready_ns] =
-            [ticks, suspended, blocked, ready].map(|own| self.ns(own as f64));
+        let to_ns = |ticks: u64| self.ns(ticks as f64);
+        let [ns, suspended_ns, blocked_ns, ready_ns] = [to_ns(ticks), to_ns(suspended), to_ns(blocked), to_ns(ready)];
         SlowCall { function: 0, is_poll, start_ns: self.moment(start), ns, blocked_ns, suspended_ns, ready_ns, parts }
     }
 

@@ -1,23 +1,24 @@
 //! The timelines of a dump.
 
 use super::{NodeRecord, Reading};
+use crate::base::vec_of;
 use crate::dump::Source;
 use crate::model::{Thread, Track};
 
 impl Reading {
     /// Slices are cut to the time that the profile covers, as the thread may have run on, or have been reset.
     pub(super) fn track(&mut self, source: &mut Source, paths: &[NodeRecord], thread: &Thread) {
-        let [left, open] = [(); 2].map(|()| source.list(Source::numbers::<3>));
+        let (left, open) = (source.list(Source::numbers::<3>), source.list(Source::numbers::<3>));
         let dropped = source.number();
         let (depths, mut nesting) = (depths(paths), Nesting::default());
-        let slice = |[node, start, end]: [u64; 3]| {
+        let slice = |&[node, start, end]: &[u64; 3]| {
             let index = (node as usize).checked_sub(1).filter(|_| start < self.process.now_ticks)?;
             let site = paths.get(index)?.site;
             let times = nesting.place(depths[index], self.moment(start), self.moment(end));
             let function = self.function_index.get(&site).copied();
             (function.is_some() || self.pause_site == Some(site)).then_some((function, times))
         };
-        let mut slices: Vec<_> = open.into_iter().chain(left).rev().filter_map(slice).collect();
+        let mut slices = vec_of(open.iter().chain(&left).rev().filter_map(slice));
         slices.reverse();
         if !slices.is_empty() {
             let (process, id, name) = (thread.process, thread.id, thread.name.clone());

@@ -1,7 +1,7 @@
 //! The waits of a dump.
 
 use super::Reading;
-use crate::base::OrderBy;
+use crate::base::{OrderBy, vec_of};
 use crate::dump::Source;
 use crate::model::{Await, Cause, Interval, Life, Wait};
 
@@ -21,7 +21,7 @@ impl Reading {
             take_off_excess(&mut waits, ns.saturating_sub(cpu_ns).saturating_sub(ready_ns));
             if let Some(thread) = self.thread(id) {
                 thread.life = Life { ns, cpu_ns, ready_ns };
-                thread.waits = waits.into_iter().filter(|read| read.has_place).map(|read| read.wait).collect();
+                thread.waits = vec_of(waits.into_iter().filter(|read| read.has_place).map(|read| read.wait));
             }
         }
         [self.profile.sampling.lost_intervals] = source.numbers();
@@ -45,8 +45,10 @@ impl Reading {
 
     fn wait(&mut self, source: &mut Source, thread: u64) -> Read {
         let [path, cause, holder_cause, count, ticks, late_ticks, is_under_way] = source.numbers();
-        let [cause, holder_cause] = [cause, holder_cause].map(|number| Cause::ALL.get(number as usize).copied());
-        let (stack, [lock, holder, holder_stack]) = (self.stack(source), [(); 3].map(|()| self.any_stack(source)));
+        let numbered = |number: u64| Cause::ALL.get(number as usize).copied();
+        let (cause, holder_cause) = (numbered(cause), numbered(holder_cause));
+        let (stack, lock) = (self.stack(source), self.any_stack(source));
+        let (holder, holder_stack) = (self.any_stack(source), self.any_stack(source));
         let (node, cause, ns) = (self.node(thread, path), cause.unwrap_or(Cause::Channel), self.ns(ticks as f64));
         let ns = ns + is_under_way * self.idle_ns;
         let wait =
@@ -67,7 +69,7 @@ fn take_off_excess(waits: &mut [Read], blocked_ns: u64) {
     waits.iter_mut().for_each(|read| read.wait.ns -= share(explained_ns, read.late_ns, late_ns));
 
     let (mut rest_ns, mut left) = (excess_ns(waits), sum(waits, |read| read.wait.count));
-    let mut shortest_first = Vec::from_iter(waits.iter_mut().map(|read| &mut read.wait));
+    let mut shortest_first = vec_of(waits.iter_mut().map(|read| &mut read.wait));
     shortest_first.order_by(|wait| wait.ns / wait.count.max(1));
     for wait in shortest_first {
         let share_ns = share(rest_ns, wait.count, left).min(wait.ns);

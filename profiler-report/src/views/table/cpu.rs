@@ -2,8 +2,8 @@
 
 use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, Order, Table};
 use crate::analysis::{Instance, Row};
-use crate::base::OrderBy;
 use crate::base::text::{duration, grouped, percent, printable, rough_duration};
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Profile, calls_text};
 use std::cmp::Reverse;
 
@@ -54,8 +54,7 @@ impl Table<'_> {
             } else if is_full {
                 continue;
             }
-            let cells =
-                Vec::from_iter(self.cells(row).into_iter().chain(self.wait_cell(row.blocked_ns).filter(|_| has_wait)));
+            let cells = vec_of(self.cells(row).into_iter().chain(self.wait_cell(row.blocked_ns).filter(|_| has_wait)));
             let others =
                 if row.others > 0 { format!(" and {} more like it", grouped(row.others)) } else { String::new() };
             let line = self.grid.row(cells.clone(), analysis.label(row.function)).between("", &others);
@@ -126,7 +125,7 @@ impl Table<'_> {
         }
     }
 
-    pub(super) fn cpu_footer(&mut self, hidden_rows: usize, has_inferred: bool) {
+    pub(super) fn cpu_footer(&mut self, hidden_rows: usize) {
         let (&Profile { cpu_ns, plain_cpu_ns, .. }, cpu) = (self.profile, &self.analysis.cpu);
         self.totals();
         if self.profile.is_whole() && plain_cpu_ns > 0 {
@@ -149,7 +148,7 @@ impl Table<'_> {
             self.bounds_note("whole loops");
         }
         cpu.missed_note().inspect(|sentence| self.grid.note(sentence));
-        cpu.inference_note().filter(|_| has_inferred).inspect(|sentence| self.grid.note(format!("* {sentence}")));
+        cpu.inference_note().filter(|_| self.has_inferred).inspect(|sentence| self.grid.note(format!("* {sentence}")));
         self.warnings();
         let basis = cpu.margin_note(cpu.used.min(self.profile.sampling.taken));
         let is_exact = self.analysis.summaries.iter().any(|own| own.calls > 0)
@@ -165,7 +164,7 @@ impl Table<'_> {
         // Bounds have the probes in them.
         if self.analysis.bounds.is_none() && parts[0] + parts[1] >= NOTABLY_LEFT_OUT[usize::from(self.style.is_brief)] {
             let parts = parts.into_iter().zip(["in probes", "not sampled"]).filter(|part| part.0 > 0.0);
-            let parts = Vec::from_iter(parts.map(|(share, place)| format!("{share}% {place}")));
+            let parts = vec_of(parts.map(|(share, place)| format!("{share}% {place}")));
             self.grid.note(format!("Some CPU time is in no function's figures: {}.", parts.join(", ")));
         }
     }

@@ -3,6 +3,7 @@
 use super::{BRIEF_ROWS, HOT_PERCENT, LEAST_PERCENT, MAIN_COLUMNS, Order, Row, Table};
 use crate::analysis::Bounds;
 use crate::base::text::{duration, percent, quantity, rough_duration};
+use crate::base::vec_of;
 use crate::model::{Summary, Timing};
 
 /// The most rows without a time that a first report has.
@@ -86,7 +87,7 @@ impl Table<'_> {
             let more = [summary.calls_text(), average]
                 .into_iter()
                 .chain(self.wait_cell(self.analysis.waiting.stalled_ns[row.function]));
-            self.timed_row(row, whole_ns, more.take(columns - 3).collect());
+            self.timed_row(row, whole_ns, vec_of(more.take(columns - 3)));
         }
     }
 

@@ -2,9 +2,9 @@
 
 use super::Table;
 use crate::analysis::{Memory, PlacedBlocks, ranked_blocks};
-use crate::base::OrderBy;
 use crate::base::shortening::fitted;
 use crate::base::text::{duration, hidden, percent, printable, quantity, roughly, size};
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Blocks, Measure};
 use std::cmp::Reverse;
 
@@ -18,13 +18,13 @@ const LARGE_BYTES: u64 = 1_000_000;
 const TYPE_COLUMNS: usize = 44;
 const MEASURES: [Measure; 4] = [Measure::Peak, Measure::Live, Measure::Allocations, Measure::Bytes];
 
-/// The sums of `placed` by `key`, with the most of `measure` first.
+/// The sums of those of `placed` that have a `key`, with the most of `measure` first.
 fn ranked<'a, K: Ord + Copy>(
-    placed: impl Iterator<Item = &'a PlacedBlocks>,
-    key: impl Fn(&'a PlacedBlocks) -> K,
+    placed: &'a [PlacedBlocks],
+    key: &dyn Fn(&'a PlacedBlocks) -> Option<K>,
     measure: Measure,
 ) -> Vec<(K, Blocks)> {
-    ranked_blocks(placed.filter(|own| own.1.figure(measure) > 0), key, &|sum| sum.figure(measure))
+    ranked_blocks(placed, &|own| key(own).filter(|_| own.1.figure(measure) > 0), &|sum| sum.figure(measure))
 }
 
 fn amount(blocks: &Blocks, measure: Measure) -> String {
@@ -55,13 +55,14 @@ impl Table<'_> {
         self.resident_line();
         let left =
             if self.profile.heap.has_returned { "never freed" } else { "still live, as `main` had not returned" };
-        for (measure, only_growth, title) in [
-            (Measure::Peak, false, "held at the peak"),
-            (Measure::Live, false, left),
-            (Measure::Allocations, false, "allocated most often"),
-            (Measure::Bytes, true, "grown by reallocation, which `with_capacity` avoids"),
+        for (measure, brief_rows, title) in [
+            (Measure::Peak, 3, "held at the peak"),
+            (Measure::Live, 2, left),
+            (Measure::Allocations, 3, "allocated most often"),
+            (Measure::Bytes, 1, "grown by reallocation, which `with_capacity` avoids"),
         ] {
-            let own = || placed.iter().filter(|own| own.1.is_growth || !only_growth);
+            let only_growth = measure == Measure::Bytes;
+            let counts = |own: &PlacedBlocks| own.1.is_growth || !only_growth;
             let is_notable = |blocks: &Blocks| match only_growth {
                 true => {
                     percent(blocks.allocations, whole.allocations)
@@ -70,8 +71,6 @@ impl Table<'_> {
                 }
                 false => percent(blocks.figure(measure), whole.figure(measure)) >= LEAST_PERCENT,
             };
-            let rows = ranked(own(), |own| own.0, measure).into_iter().filter(|row| is_notable(&row.1));
-            let rows = rows.filter(|row| measure != Measure::Live || row.0.is_some() || row.1.live_bytes > STDS_BYTES);
             let is_decisive = |sum: &Blocks| match measure {
                 Measure::Live => {
                     sum.live_bytes > STDS_BYTES && percent(sum.live_bytes, whole.peak_bytes) >= LEAST_PERCENT
@@ -80,37 +79,35 @@ impl Table<'_> {
                 Measure::Bytes => sum.allocations >= MANY_BLOCKS || sum.bytes >= LARGE_BYTES,
                 _ => sum.peak_bytes > STDS_BYTES,
             };
-            let is_brief = self.style.is_brief;
-            let rows = rows.filter(|row| !is_brief || is_decisive(&row.1));
-            let most_rows = if !is_brief {
-                self.fewer_rows()
-            } else if only_growth {
-                1
-            } else {
-                3 - usize::from(measure == Measure::Live)
-            };
-            for (position, (function, sum)) in rows.take(most_rows).enumerate() {
+            let mut rows = ranked(&placed, &|own| counts(own).then_some(own.0), measure);
+            rows.retain(|(function, sum)| {
+                let is_stds = measure == Measure::Live && function.is_none() && sum.live_bytes <= STDS_BYTES;
+                is_notable(sum) && !is_stds && (!self.style.is_brief || is_decisive(sum))
+            });
+            rows.truncate(if self.style.is_brief { brief_rows } else { self.fewer_rows() });
+            for (position, &(function, ref sum)) in rows.iter().enumerate() {
                 let share = |part: u64, whole: u64| format!("{:.0}%", percent(part, whole));
                 let soon_freed =
                     if self.profile.knows_heap() { share(sum.short_lived, sum.allocations) } else { "-".into() };
                 let (headings, cells) = match measure {
                     Measure::Allocations => (
                         vec!["allocs", "bytes", "soon freed"],
-                        vec![amount(&sum, measure), amount(&sum, Measure::Bytes), soon_freed],
+                        vec![amount(sum, measure), amount(sum, Measure::Bytes), soon_freed],
                     ),
                     Measure::Bytes => {
-                        (vec!["allocs", "bytes"], vec![amount(&sum, Measure::Allocations), amount(&sum, measure)])
+                        (vec!["allocs", "bytes"], vec![amount(sum, Measure::Allocations), amount(sum, measure)])
                     }
                     _ => (
                         vec![measure.word(), "share"],
-                        vec![amount(&sum, measure), share(sum.figure(measure), whole.figure(measure))],
+                        vec![amount(sum, measure), share(sum.figure(measure), whole.figure(measure))],
                     ),
                 };
                 if position == 0 {
                     self.grid.columns(&[11, 8]);
                     self.grid.heading(headings, title);
                 }
-                let types = ranked(own().filter(|own| own.0 == function), |own| own.1.type_name.as_deref(), measure);
+                let is_its = |own: &PlacedBlocks| counts(own) && own.0 == function;
+                let types = ranked(&placed, &|own| is_its(own).then_some(own.1.type_name.as_deref()), measure);
                 let mostly =
                     if percent(types[0].1.figure(measure), sum.figure(measure)) < 90.0 { " and more" } else { "" };
                 let kind = types[0].0.map(|name| format!(": {}{mostly}", type_label(Some(name)))).unwrap_or_default();
@@ -160,17 +157,15 @@ impl Table<'_> {
             );
         }
         let memory = &self.analysis.memory;
-        let rows = ranked_blocks(placed.iter(), |own| own.1.type_name.as_deref(), &|sum| memory.main_measure(sum).1);
+        let rows = ranked_blocks(placed, &|own| Some(own.1.type_name.as_deref()), &|sum| memory.main_measure(sum).1);
         self.grid.columns(&[11, 8, 10, 8]);
         self.grid.heading(MEASURES.map(Measure::word), "by type");
         for (name, sum) in rows.into_iter().take(self.section_rows()) {
             // Whoever holds it matters more than whoever makes it most often.
             let holds = percent(sum.peak_bytes, whole.peak_bytes) >= LEAST_PERCENT;
-            let (measure, cells) = (
-                if holds { Measure::Peak } else { memory.main_measure(&sum).0 },
-                MEASURES.map(|measure| amount(&sum, measure)),
-            );
-            let makers = ranked(placed.iter().filter(|own| own.1.type_name.as_deref() == name), |own| own.0, measure);
+            let measure = if holds { Measure::Peak } else { memory.main_measure(&sum).0 };
+            let cells = MEASURES.map(|measure| amount(&sum, measure));
+            let makers = ranked(placed, &|own| (own.1.type_name.as_deref() == name).then_some(own.0), measure);
             let Some((maker, made)) = makers.first() else { continue };
             let part = percent(made.figure(measure), sum.figure(measure));
             let part = if part < 95.0 { format!("{part:.0}% ") } else { String::new() };
@@ -184,7 +179,7 @@ impl Table<'_> {
     pub(super) fn on_memory(&mut self, measure: Measure) {
         let (Memory { own, total, whole }, labels) = (&self.analysis.memory, &self.analysis.labels);
         let is_shown = |&index: &usize| total[index].figure(measure) > 0 && self.selects(Some(index));
-        let mut rows = Vec::from_iter((0..labels.len()).filter(is_shown));
+        let mut rows = vec_of((0..labels.len()).filter(is_shown));
         rows.order_by(|&index| (Reverse([own, total].map(|sums| sums[index].figure(measure))), &labels[index]));
         self.heap_line(whole);
         self.grid.columns(&[8; 5]);

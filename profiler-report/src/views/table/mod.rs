@@ -1,18 +1,20 @@
 //! The table that a profiled program prints.
 
 mod awaits;
+#[cfg(feature = "symbols")]
 mod cpu;
 mod elapsed;
 mod memory;
 mod sections;
 mod totals;
+#[cfg(feature = "symbols")]
 mod unprobed;
 mod waits;
 
 use crate::analysis::{Analysis, OUTSIDE};
-use crate::base::OrderBy;
 use crate::base::grid::{Grid, Screen};
 use crate::base::pattern;
+use crate::base::{OrderBy, vec_of};
 use crate::model::{Function, Kind, Measure, Profile, Summary, Timing};
 use std::cmp::Reverse;
 
@@ -102,34 +104,44 @@ pub fn render(profile: &Profile, style: Style) -> String {
 
 /// The same, to be laid out on any screen.
 pub fn grid(analysis: &Analysis, style: Style) -> Grid {
-    let (profile, selected) = (analysis.profile, &analysis.profile.selected(style.filter));
-    let is_on_cpu = style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu;
-    let part = |fill: &dyn Fn(&mut Table)| {
-        let mut table = Table::new(analysis, style, selected, is_on_cpu);
-        fill(&mut table);
-        table.grid
+    lay_out(analysis, style, &analysis.profile.selected(style.filter))
+}
+
+fn lay_out<'a>(analysis: &'a Analysis, style: Style<'a>, selected: &'a [bool]) -> Grid {
+    let profile = analysis.profile;
+    let is_on_cpu =
+        cfg!(feature = "symbols") && style.clock.unwrap_or_else(|| profile.default_measure()) == Measure::Cpu;
+    let is_by_attributes = profile.is_by_attributes();
+    let new = || {
+        let mut grid = Grid::default();
+        grid.shortens = style.rows != usize::MAX;
+        Table { grid, analysis, profile, style, selected, is_on_cpu, has_inferred: false, is_by_attributes }
     };
+    let part = |fill: &dyn Fn(&mut Table<'a>)| new().filled(fill);
     let title = part(&|table| table.grid.name_selection(&profile.selection));
-    if let Order::Memory(measure) = style.order {
+    if let Order::Memory(measure) = style.order
+        && cfg!(feature = "tool")
+    {
         return title.followed_by(part(&|table| table.on_memory(measure)));
     }
-    let plain = Table::new(analysis, style, selected, is_on_cpu);
+    let clock = match is_on_cpu {
+        #[cfg(feature = "symbols")]
+        true => Clock { main: Table::on_cpu, measured: Table::measured_section, footer: Table::cpu_footer },
+        _ => Clock { main: Table::on_elapsed, measured: Table::main_thread_section, footer: Table::elapsed_footer },
+    };
     // The sections have orders of their own.
-    let (timed, _) = plain.sorted_rows(&analysis.summaries, Order::SelfTime);
+    let (timed, _) = new().sorted_rows(&analysis.summaries, Order::SelfTime);
     let waits = part(&|table| table.waits_sections());
-    let measured = part(&|table| if is_on_cpu { table.measured_section(&timed) } else { table.main_thread_section() });
+    let measured = part(&|table| (clock.measured)(table, &timed));
     let rest = part(&|table| {
         table.tails_section(&timed);
         table.async_section(&timed);
     });
-    let footer = |hidden_rows, has_inferred| {
-        part(&|table| {
-            if is_on_cpu { table.cpu_footer(hidden_rows, has_inferred) } else { table.elapsed_footer(hidden_rows) }
-        })
-    };
+    let footer =
+        |hidden_rows, has_inferred| Table { has_inferred, ..new() }.filled(&|table| (clock.footer)(table, hidden_rows));
     let room = BRIEF_LINES.saturating_sub(waits.lines() + measured.lines() + rest.lines() + footer(1, true).lines());
-    let mut main = Table::new(analysis, style, selected, is_on_cpu);
-    let hidden_rows = if is_on_cpu { main.on_cpu(room) } else { main.on_elapsed(room) };
+    let mut main = new();
+    let hidden_rows = (clock.main)(&mut main, room);
     let leads_with_waits = style.is_brief && profile.cpu_ns < profile.wall_ns / 2;
     let [first, second, third] = match leads_with_waits {
         true if is_on_cpu && analysis.unseen_waits_lead() => [measured, waits, main.grid],
@@ -139,6 +151,13 @@ pub fn grid(analysis: &Analysis, style: Style) -> Grid {
     let parts =
         [part(&|table| table.memory_sections()), first, second, third, rest, footer(hidden_rows, main.has_inferred)];
     parts.into_iter().fold(title, Grid::followed_by)
+}
+
+/// The parts that differ between a table of CPU time and one of elapsed time.
+struct Clock<'a> {
+    main: fn(&mut Table<'a>, usize) -> usize,
+    measured: fn(&mut Table<'a>, &[Row]),
+    footer: fn(&mut Table<'a>, usize),
 }
 
 #[derive(Clone)]
@@ -162,19 +181,10 @@ struct Table<'a> {
 }
 
 impl<'p> Table<'p> {
-    fn new(analysis: &'p Analysis<'p>, style: Style<'p>, selected: &'p [bool], is_on_cpu: bool) -> Self {
-        let (profile, mut grid) = (analysis.profile, Grid::default());
-        grid.shortens = style.rows != usize::MAX;
-        Table {
-            grid,
-            analysis,
-            profile,
-            style,
-            selected,
-            is_on_cpu,
-            has_inferred: false,
-            is_by_attributes: profile.is_by_attributes(),
-        }
+    #[inline(never)]
+    fn filled(mut self, fill: &dyn Fn(&mut Self)) -> Grid {
+        fill(&mut self);
+        self.grid
     }
 
     /// A narrow terminal does without the time per call and then the total, unless the rows are sorted by that.
@@ -224,7 +234,7 @@ impl<'p> Table<'p> {
             (0..labels.len()).map(|function| Row { function, label: &labels[function], summary: summaries[function] });
         let is_listed =
             |own: &Summary| own.ran() || own.is_uncounted && !self.style.is_brief && self.profile.is_whole();
-        let mut rows = Vec::from_iter(rows.filter(|row| is_listed(&row.summary) && self.selects(Some(row.function))));
+        let mut rows = vec_of(rows.filter(|row| is_listed(&row.summary) && self.selects(Some(row.function))));
         rows.order_by(|&Row { function, label, mut summary }| {
             summary.own = summary.own.saturating_sub(waiting.measured_idle_ns[function]);
             let first = if order == Order::Wait {
@@ -234,7 +244,9 @@ impl<'p> Table<'p> {
             };
             (Reverse((order != Order::Name).then_some((first, summary.own, summary.calls))), label)
         });
-        rows.into_iter().partition(|row| row.summary.timed || matches!(order, Order::Calls | Order::Name | Order::Wait))
+        let is_main = |row: &Row| row.summary.timed || matches!(order, Order::Calls | Order::Name | Order::Wait);
+        let part = |wanted: bool| vec_of(rows.iter().filter(|row| is_main(row) == wanted).cloned());
+        (part(true), part(false))
     }
 }
 

@@ -1,12 +1,11 @@
 //! The short sections that follow the main table.
 
 use super::{DEFAULT_ROWS, Order, Row, Table};
-use crate::base::OrderBy;
 use crate::base::shortening::fitted;
 use crate::base::text::{duration, grouped};
-use crate::model::{Cause, Function, Futures, MANY_CALLS, Part, Timing};
+use crate::base::{OrderBy, vec_of};
+use crate::model::{Cause, Function, Futures, MANY_CALLS, Part};
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 
 /// Rows of each short section after the table.
 const SECTION_ROWS: usize = 5;
@@ -14,7 +13,7 @@ const SECTION_ROWS: usize = 5;
 const LONG_POLL_NS: u64 = 10_000_000;
 const SHORTEST_TAIL_NS: u64 = 10_000;
 
-impl Table<'_> {
+impl<'a> Table<'a> {
     pub(super) fn section_rows(&self) -> usize {
         if self.style.is_brief {
             3
@@ -31,9 +30,9 @@ impl Table<'_> {
     }
 
     /// Summed times hide a serial step among many workers, so the main thread is also shown against the wall clock.
-    pub(super) fn main_thread_section(&mut self) {
+    pub(super) fn main_thread_section(&mut self, _: &[Row]) {
         let Some(main) = self.profile.main_thread().filter(|_| self.analysis.thread_count() > 1) else { return };
-        let (mut timed, _) = self.sorted_rows(&self.profile.summaries_of([main]), Order::SelfTime);
+        let (mut timed, _) = self.sorted_rows(&self.profile.summaries_of(std::slice::from_ref(main)), Order::SelfTime);
         timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
@@ -46,34 +45,41 @@ impl Table<'_> {
     }
 
     /// Beside a table of CPU time: the elapsed time of what the user asked to have measured, and of what samples miss.
+    #[cfg(feature = "symbols")]
     pub(super) fn measured_section(&mut self, timed: &[Row]) {
         let most = if self.style.is_brief { 4 } else { 2usize.saturating_mul(self.section_rows()) };
-        let is_requested = |row: &&Row| self.profile.functions[row.function].timing == Timing::Requested;
-        let has_waited = |row: &&Row| self.is_notable(self.analysis.off_cpu_ns[row.function]);
-        let timed = || timed.iter().filter(|row| row.summary.timed);
-        let mut chosen = HashSet::<usize>::from_iter(timed().filter(has_waited).take(most).map(|row| row.function));
-        let title = if chosen.is_empty() { "Measured as you asked," } else { "Measured" };
+        let timed = vec_of(timed.iter().filter(|row| row.summary.timed));
+        let is_singled_out = |row: &Row| self.style.is_brief && self.is_singled_out(Some(row.function));
         // Where they are many, a first report has each only once.
-        let is_crowded =
-            self.style.is_brief && timed().filter(|row| self.is_singled_out(Some(row.function))).count() > most;
-        let (once, others): (Vec<&Row>, Vec<&Row>) =
-            timed().filter(is_requested).partition(|row| is_crowded && self.is_singled_out(Some(row.function)));
-        let once = once.into_iter().filter(|row| !self.has_cpu_row(row.function));
-        chosen.extend(once.chain(others.into_iter().take(most)).map(|row| row.function));
-        if self.style.is_brief {
-            let singled_out = timed().filter(|row| !is_crowded && self.is_singled_out(Some(row.function)));
-            chosen.extend(singled_out.map(|row| row.function));
+        let is_crowded = timed.iter().filter(|row| is_singled_out(row)).count() > most;
+        let (mut rows, mut waited, mut requested) = (Vec::new(), 0, 0);
+        for row in timed {
+            let has_waited = self.is_notable(self.analysis.off_cpu_ns[row.function]);
+            let is_once = is_crowded && is_singled_out(row);
+            let is_requested = !is_once && self.profile.functions[row.function].timing == super::Timing::Requested;
+            (waited, requested) = (waited + usize::from(has_waited), requested + usize::from(is_requested));
+            let is_due = is_singled_out(row) && !(is_once && self.has_cpu_row(row.function));
+            if is_due || has_waited && waited <= most || is_requested && requested <= most {
+                rows.push(row.clone());
+            }
         }
-        let rows = Vec::from_iter(timed().filter(|row| chosen.contains(&row.function)).cloned());
+        let title = if waited.min(most) == 0 { "Measured as you asked," } else { "Measured" };
         if !rows.is_empty() {
             self.grid.title(&format!("{title} in elapsed time, which includes waiting:"));
             self.timed_section(&rows, false);
         }
     }
 
-    pub(super) fn tails_section(&mut self, timed: &[Row]) {
-        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
-        let mut rows = Vec::from_iter(functions.filter(|(function, _)| function.durations.calls() >= MANY_CALLS));
+    /// The functions of `rows` that have a `rank`, the greatest first, each with that and its label.
+    fn ranked(&self, rows: &[Row<'a>], rank: &dyn Fn(&Function) -> Option<u64>) -> Vec<(u64, &'a Function, &'a str)> {
+        let functions = &self.profile.functions;
+        let ranked = |row: &Row<'a>| Some((rank(&functions[row.function])?, &functions[row.function], row.label));
+        let mut rows = vec_of(rows.iter().filter_map(ranked));
+        rows.order_by(|row| Reverse(row.0));
+        rows
+    }
+
+    pub(super) fn tails_section(&mut self, timed: &[Row<'a>]) {
         // A tail changes a decision only if it is long, and far from the usual call. Any call may be descheduled.
         let is_notable = |Function { durations, .. }: &Function| {
             durations.max_ns >= LONG_POLL_NS
@@ -83,12 +89,12 @@ impl Table<'_> {
                     || durations.max_ns >= 10 * LONG_POLL_NS
                     || self.is_notable(durations.max_ns))
         };
-        rows.retain(|(function, _)| !self.style.is_brief || is_notable(function));
+        let is_shown =
+            |own: &Function| own.durations.calls() >= MANY_CALLS && (!self.style.is_brief || is_notable(own));
         let rank = if self.style.order == Order::P99 { 99.0 } else { 99.9 };
-        rows.order_by(|(function, _)| Reverse(function.durations.percentile_ns(rank)));
-        for (position, (function, label)) in
-            rows.into_iter().take(if self.style.is_brief { 2 } else { self.section_rows() }).enumerate()
-        {
+        let rows = self.ranked(timed, &|own| own.durations.percentile_ns(rank).filter(|_| is_shown(own)));
+        let most = if self.style.is_brief { 2 } else { self.section_rows() };
+        for (position, &(_, function, label)) in rows.iter().take(most).enumerate() {
             if position == 0 {
                 self.grid.columns(&[8; 5]);
                 self.grid.spare(&[1]);
@@ -100,18 +106,13 @@ impl Table<'_> {
     }
 
     /// A future that waits has hardly any self time, and may still be what the user is looking for.
-    pub(super) fn async_section(&mut self, timed: &[Row]) {
-        let functions = timed.iter().map(|row| (&self.profile.functions[row.function], row.label));
-        let mut rows: Vec<_> = functions.filter(|(function, _)| function.futures.polls > 0).collect();
-        let rank = if self.style.order == Order::Suspended {
-            |futures: &Futures| futures.suspended_ns
-        } else {
-            Futures::elapsed_ns
-        };
-        rows.order_by(|(function, _)| Reverse(rank(&function.futures)));
+    pub(super) fn async_section(&mut self, timed: &[Row<'a>]) {
+        let rank =
+            |own: &Futures| if self.style.order == Order::Suspended { own.suspended_ns } else { own.elapsed_ns() };
         // Where waits are seen, a first report has those in its place.
         let is_telling = |own: &Function| !self.profile.knows_waits() && self.is_notable(own.futures.suspended_ns);
-        rows.retain(|(function, _)| !self.style.is_brief || is_telling(function));
+        let is_shown = |own: &Function| own.futures.polls > 0 && (!self.style.is_brief || is_telling(own));
+        let mut rows = self.ranked(timed, &|own| is_shown(own).then_some(rank(&own.futures)));
         rows.truncate(if self.style.is_brief { 3 } else { 2usize.saturating_mul(self.section_rows()) });
         if !rows.is_empty() {
             self.grid.columns(&[8, 8, 9, 9, 9, 9, 8]);
@@ -119,37 +120,31 @@ impl Table<'_> {
             let headings = ["elapsed", "busy", "suspended", "completed", "cancelled", "polls", "max"];
             self.grid.heading(headings, "async, from first poll to end");
         }
-        for (function, label) in rows {
+        for &(_, function, label) in &rows {
             let futures = function.futures;
-            let times = [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
-            let counts = [futures.completed, futures.cancelled, futures.polls].map(grouped);
-            let cells = [&times[..], &counts, &[percentile(function, 100.0)]].concat();
-            self.grid.row(cells, label);
+            let [elapsed, busy, suspended] =
+                [futures.elapsed_ns(), futures.busy_ns, futures.suspended_ns].map(duration);
+            let [completed, cancelled, polls] = [futures.completed, futures.cancelled, futures.polls].map(grouped);
+            self.grid.row([elapsed, busy, suspended, completed, cancelled, polls, percentile(function, 100.0)], label);
         }
         self.long_polls_section(timed);
     }
 
     /// While a poll lasts, its thread runs no other task.
     fn long_polls_section(&mut self, timed: &[Row]) {
-        let labels: HashMap<usize, &str> = timed.iter().map(|row| (row.function, row.label)).collect();
-        let polls = self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll);
-        let mut seen = HashSet::new();
-        let rows = polls.filter_map(|(thread, poll)| {
-            let (ns, culprit) = Some(self.profile.stall(thread, poll)).filter(|stall| stall.0 >= LONG_POLL_NS)?;
-            Some((ns, *labels.get(&poll.function)?, culprit.map(|part| self.blame(part))))
-        });
-        let rows =
-            Vec::from_iter(rows.filter(|row| seen.insert((row.1, row.2.clone()))).take(if self.style.is_brief {
-                2
-            } else {
-                self.section_rows()
-            }));
-        for (position, (ns, label, culprit)) in rows.into_iter().enumerate() {
-            if position == 0 {
-                self.grid.columns(&[8]);
-                self.grid.heading(["longest"], "polls that blocked their executor");
+        let (most, mut rows) = (if self.style.is_brief { 2 } else { self.section_rows() }, Vec::new());
+        for (thread, poll) in self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll) {
+            let (ns @ LONG_POLL_NS.., culprit) = self.profile.stall(thread, poll) else { continue };
+            let Some(own) = timed.iter().find(|row| row.function == poll.function) else { continue };
+            let row = (own.label, culprit.map_or(String::new(), |part| self.blame(part)));
+            if rows.len() < most && !rows.contains(&row) {
+                if rows.is_empty() {
+                    self.grid.columns(&[8]);
+                    self.grid.heading(["longest"], "polls that blocked their executor");
+                }
+                self.grid.row([duration(ns)], row.0).between("", &row.1);
+                rows.push(row);
             }
-            self.grid.row([duration(ns)], label).between("", &culprit.unwrap_or_default());
         }
     }
 

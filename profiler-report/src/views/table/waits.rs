@@ -3,6 +3,7 @@
 use super::Table;
 use crate::analysis::{Lock, PlacedWait, WaitPlace, Waiting};
 use crate::base::text::{duration, grouped, percent, printable};
+use crate::base::vec_of;
 use crate::model::Cause;
 
 /// Waits are shown once they are this share of the runtime, and each row if it is this share of that or of the waits.
@@ -85,7 +86,7 @@ impl Table<'_> {
             false => percent(lock.ns, self.analysis.waiting.whole_stalled_ns) >= LEAST_ROW_PERCENT,
         };
         let (most_locks, most_waiters) = if self.style.is_brief { (1, 0) } else { (self.fewer_rows(), 2) };
-        for (position, lock) in Vec::from_iter(locks.iter().filter(is_shown).take(most_locks)).into_iter().enumerate() {
+        for (position, lock) in vec_of(locks.iter().filter(is_shown).take(most_locks)).into_iter().enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9]);
                 self.grid.heading(["lost", "times"], "contended locks");
@@ -115,8 +116,7 @@ impl Table<'_> {
             self.waits_matter() || self.mostly_waited() || self.analysis.is_crowded() || !self.profile.is_whole();
         if is_telling && is_unexplained && ns > 0 && cpu_ns > 0 {
             let parts = states_ns.map(|part_ns| percent(part_ns, ns).round()).into_iter().zip(Waiting::STATES);
-            let parts =
-                Vec::from_iter(parts.filter(|part| part.0 > 0.0).map(|(share, state)| format!("{share}% {state}")));
+            let parts = vec_of(parts.filter(|part| part.0 > 0.0).map(|(share, state)| format!("{share}% {state}")));
             self.grid.note(format!("Of {} in threads: {}.", duration(ns), parts.join(", ")));
         }
     }
