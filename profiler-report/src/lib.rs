@@ -1,6 +1,8 @@
 //! The profile, its saved form and its reports.
 //!
 //! This is an internal part of `profiler-rt`, with no stable interface of its own.
+//!
+//! Users compile it in their release builds. So it has `dyn` and `#[inline(never)]` where that saves the optimiser work.
 #![forbid(unsafe_code)]
 #![cfg_attr(not(feature = "tool"), allow(dead_code, reason = "no code is made for a private item that nothing calls"))]
 

@@ -71,6 +71,7 @@ fn wrapped(text: &str, room: usize) -> Vec<String> {
 
 impl Line {
     /// Puts text around the label, which is never shortened.
+    #[inline(never)]
     pub fn between(&mut self, before: &str, after: &str) -> &mut Line {
         (self.text[0], self.text[2]) = (before.into(), after.into());
         self
@@ -99,6 +100,7 @@ impl Line {
     }
 
     /// A line without figures starts no later than `margin`.
+    #[inline(never)]
     fn render(&self, widths: &[usize], margin: usize, columns: usize, screen: Screen) -> String {
         let painted = |code: &str, text: &str| match screen.colour && !text.is_empty() {
             true => format!("\x1b[{code}m{text}\x1b[0m"),
@@ -134,6 +136,7 @@ impl Line {
 
 impl Block {
     /// The width of each column, or 0 for one that is left out. On a narrow terminal they have no padding.
+    #[inline(never)]
     fn widths(&self, columns: Option<usize>) -> Vec<usize> {
         let count = self.lines.iter().map(|line| line.cells.len()).max().unwrap_or(0);
         let cells = |column: usize| self.lines.iter().filter_map(move |line| line.cells.get(column));
@@ -160,6 +163,7 @@ impl Block {
 
 impl Grid {
     /// Starts a block of lines that has columns of its own, at least this wide.
+    #[inline(never)]
     pub fn columns(&mut self, least_widths: &[usize]) {
         let block = Block { least_widths: least_widths.into(), ..Block::default() };
         self.earlier.push(std::mem::replace(&mut self.block, block));
@@ -170,12 +174,14 @@ impl Grid {
         self.block.spare = columns.into();
     }
 
+    #[inline(never)]
     fn add(&mut self, role: Role, cells: Vec<String>, label: &str) -> &mut Line {
         let index = self.block.lines.len();
         self.block.lines.push(Line { role, cells, text: [String::new(), label.into(), String::new()] });
         &mut self.block.lines[index]
     }
 
+    #[inline(never)]
     pub(crate) fn followed_by(mut self, other: Grid) -> Grid {
         self.earlier.push(std::mem::replace(&mut self.block, other.block));
         self.earlier.extend(other.earlier);
@@ -192,6 +198,7 @@ impl Grid {
     }
 
     /// A heading that has no columns.
+    #[inline(never)]
     pub fn title(&mut self, text: &str) {
         self.add(Role::Heading, Vec::new(), text);
     }

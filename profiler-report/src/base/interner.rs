@@ -18,6 +18,7 @@ impl<T> Default for Interner<T> {
 
 impl<T: Hash + Eq> Interner<T> {
     /// The place of `value`, which is added if it is new.
+    #[inline(never)]
     pub fn index(&mut self, value: T) -> usize {
         let place =
             find_or_add(&mut self.places, &|mut hasher| value.hash(&mut hasher), &|place| self.values[place] == value);

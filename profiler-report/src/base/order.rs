@@ -3,6 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 
 /// As `collect`, whose special cases are compiled anew for each kind of iterator, and came to a fifth of this crate's code.
+#[inline(never)]
 pub(crate) fn vec_of<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut list = Vec::new();
     for item in items {
@@ -18,6 +19,7 @@ pub(crate) trait OrderBy<T> {
 }
 
 impl<T> OrderBy<T> for [T] {
+    #[inline(never)]
     fn order_by<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
         let keys = vec_of(self.iter().map(key));
         sort(keys.len(), &|left, right| keys[left].cmp(&keys[right]), &mut |left, right| self.swap(left, right));
@@ -40,6 +42,7 @@ fn sort(length: usize, compare: &dyn Fn(usize, usize) -> Ordering, swap: &mut dy
 }
 
 /// `items` in the order of their keys, with those of one key added up.
+#[inline(never)]
 pub(crate) fn joined<T, K: Ord>(mut items: Vec<T>, key: impl Fn(&T) -> K, add: impl Fn(&mut T, T)) -> Vec<T> {
     items.order_by(&key);
     let mut sums: Vec<T> = Vec::new();

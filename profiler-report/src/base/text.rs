@@ -26,11 +26,13 @@ pub fn roughly(number: u64, digits: u32) -> String {
 }
 
 /// `1 call` or `2,000 calls`.
+#[inline(never)]
 pub fn quantity(number: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(number), if number == 1 { one } else { many })
 }
 
 /// The sentence that announces `rows` hidden rows, if there are any. `how` is what shows them.
+#[inline(never)]
 pub fn hidden(rows: usize, how: &str) -> Option<String> {
     let them = if rows == 1 { "it" } else { "them" };
     (rows > 0).then(|| format!("{} hidden: {how} shows {them}.", quantity(rows as u64, "row", "rows")))
@@ -42,11 +44,13 @@ pub fn percent(part: u64, whole: u64) -> f64 {
 }
 
 /// A time to three significant digits, in the unit that suits it.
+#[inline(never)]
 pub fn duration(ns: u64) -> String {
     scaled(ns, &TIME_UNITS)
 }
 
 /// A time that is made of samples of `sample_ns` each, with no digit that stands for less than one of them.
+#[inline(never)]
 pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
     if (ns as f64) < sample_ns / 2.0 {
         format!("<{}", rough_time(sample_ns, sample_ns))
@@ -56,6 +60,7 @@ pub fn rough_duration(ns: u64, sample_ns: f64) -> String {
 }
 
 /// Such a figure with the mark of an estimate, unless it is a bound.
+#[inline(never)]
 pub fn about(figure: &str) -> String {
     format!("{}{figure}", if figure.starts_with('<') { "" } else { "~" })
 }
@@ -98,6 +103,7 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
 }
 
 /// A size to three significant digits, in the unit that suits it.
+#[inline(never)]
 pub fn size(bytes: u64) -> String {
     scaled(bytes, &["B", "kB", "MB", "GB", "TB"])
 }

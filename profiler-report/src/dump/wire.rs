@@ -104,6 +104,7 @@ impl<'a> Source<'a> {
     }
 
     /// Reads what [`Sink::list`] wrote.
+    #[inline(never)]
     pub fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> T) -> Vec<T> {
         let mut items = Vec::new();
         while self.more() {

@@ -137,6 +137,7 @@ impl<T: FromJson> FromJson for Option<T> {
     }
 
     fn read(&mut self, lexer: &mut Lexer) -> Result<(), Fault> {
+        *self = None;
         if is_null(lexer) { Ok(()) } else { self.insert(T::blank()).read(lexer) }
     }
 

@@ -21,6 +21,7 @@ pub fn render(profile: &Profile) -> String {
     json + "\n"
 }
 
+#[inline(never)]
 fn add_events(profile: &Profile, add: &mut dyn FnMut(&dyn ToJson)) {
     let (names, summaries) = (distinct_names(&profile.functions), profile.summaries());
     let micros = |start_ns: u64, end_ns: u64| end_ns.saturating_sub(start_ns) as f64 / 1e3;

@@ -75,6 +75,7 @@ impl Bursts<'_> {
     ///
     /// A call takes longer while it is timed. So where a frame's estimates and the gaps between them come to more than its
     /// measured time, all are scaled down to fit.
+    #[inline(never)]
     pub fn apply(&self, self_ticks: &mut [f64], outside_ticks: f64) -> Vec<u64> {
         let (estimates, root) = (self.estimates(), self.paths.len());
         let parent = |index: usize| self.paths[index].parent_index().unwrap_or(root);

@@ -5,6 +5,7 @@ use crate::dump::Source;
 use crate::model::{Blocks, Heap};
 
 impl Reading {
+    #[inline(never)]
     pub(super) fn heap(&mut self, source: &mut Source) {
         if !source.more() {
             return;

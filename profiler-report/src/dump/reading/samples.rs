@@ -29,6 +29,7 @@ impl Reading {
         Some(&mut self.profile.threads[*self.thread_index.get(&id)?])
     }
 
+    #[inline(never)]
     pub(super) fn samples(&mut self, source: &mut Source) {
         // Where each is in its thread, by the thread's id and the path.
         let mut gauges = HashMap::new();
@@ -61,6 +62,7 @@ impl Reading {
     }
 
     /// To be called once all stacks have been read.
+    #[inline(never)]
     pub(super) fn modules(&mut self, source: &mut Source) {
         // Each with what has been added to its addresses, and where it starts and ends.
         let mut extents = Vec::new();

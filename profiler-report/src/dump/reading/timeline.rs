@@ -7,6 +7,7 @@ use crate::model::{Thread, Track};
 
 impl Reading {
     /// Slices are cut to the time that the profile covers, as the thread may have run on, or have been reset.
+    #[inline(never)]
     pub(super) fn track(&mut self, source: &mut Source, paths: &[NodeRecord], thread: &Thread) {
         let (left, open) = (source.list(Source::numbers::<3>), source.list(Source::numbers::<3>));
         let dropped = source.number();

@@ -13,6 +13,7 @@ struct Read {
 }
 
 impl Reading {
+    #[inline(never)]
     pub(super) fn waits(&mut self, source: &mut Source) {
         while source.more() {
             let [id, is_alive, ns, cpu_ns, ready_ns] = source.numbers();

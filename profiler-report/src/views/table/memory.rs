@@ -46,6 +46,7 @@ impl Table<'_> {
         placed
     }
 
+    #[inline(never)]
     pub(super) fn memory_sections(&mut self) {
         if !self.profile.has_allocations() {
             return;

@@ -79,6 +79,7 @@ impl<'a> Table<'a> {
         rows
     }
 
+    #[inline(never)]
     pub(super) fn tails_section(&mut self, timed: &[Row<'a>]) {
         // A tail changes a decision only if it is long, and far from the usual call. Any call may be descheduled.
         let is_notable = |Function { durations, .. }: &Function| {
@@ -106,6 +107,7 @@ impl<'a> Table<'a> {
     }
 
     /// A future that waits has hardly any self time, and may still be what the user is looking for.
+    #[inline(never)]
     pub(super) fn async_section(&mut self, timed: &[Row<'a>]) {
         let rank =
             |own: &Futures| if self.style.order == Order::Suspended { own.suspended_ns } else { own.elapsed_ns() };
@@ -131,6 +133,7 @@ impl<'a> Table<'a> {
     }
 
     /// While a poll lasts, its thread runs no other task.
+    #[inline(never)]
     fn long_polls_section(&mut self, timed: &[Row]) {
         let (most, mut rows) = (if self.style.is_brief { 2 } else { self.section_rows() }, Vec::new());
         for (thread, poll) in self.profile.slow_calls().into_iter().filter(|(_, call)| call.is_poll) {

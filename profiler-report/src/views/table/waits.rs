@@ -38,6 +38,7 @@ impl Table<'_> {
         label.rsplit_once(&format!(":{}", own.line)).map_or(label.into(), |(start, _)| format!("{start}:{line})"))
     }
 
+    #[inline(never)]
     pub(super) fn waits_sections(&mut self) {
         let mut placed = self.profile.placed_waits();
         placed.retain(|own| {
@@ -80,6 +81,7 @@ impl Table<'_> {
         }
     }
 
+    #[inline(never)]
     fn locks_section(&mut self, locks: &[Lock]) {
         let is_shown = |lock: &&Lock| match self.style.is_brief {
             true => self.is_notable(lock.ns),
