@@ -29,8 +29,6 @@ pub struct Estimates {
     pub(crate) squares: f64,
     /// The time of those that fell inside a probe.
     pub probe_ns: u64,
-    /// How many were dropped for having fallen inside a probe.
-    pub in_probes: u64,
     /// How many have addresses that are yet to be resolved.
     pub unresolved: u64,
     /// The time in code without probes, greatest first.
@@ -145,18 +143,11 @@ impl Profile {
         let (mut last_seen_in, mut number) = (vec![0; self.functions.len()], 0);
         let mut places = Interner::default();
         for (thread, sample) in self.samples() {
-            let spot = match self.spot(thread, sample) {
-                Ok(spot) => spot,
-                Err(Unusable::InProbe) => {
-                    estimates.in_probes += 1;
-                    estimates.probe_ns += sample.ns;
-                    continue;
-                }
-                Err(Unusable::Unresolved) => {
-                    estimates.unresolved += 1;
-                    continue;
-                }
-            };
+            let spot = self.spot(thread, sample).map_err(|why| match why {
+                Unusable::InProbe => estimates.probe_ns += sample.ns,
+                Unusable::Unresolved => estimates.unresolved += 1,
+            });
+            let Ok(spot) = spot else { continue };
             number += 1;
             estimates.whole_ns += sample.ns;
             let innermost = spot.innermost();
@@ -212,7 +203,6 @@ mod tests {
             used: 6,
             squares: 60_000.0,
             probe_ns: 200,
-            in_probes: 2,
             unresolved: 1,
             unprobed: vec![Unprobed { caller: Some(3), frame: Frame::unprobed(Code::C, "memcpy"), ns: 100 }],
         };

@@ -1,7 +1,6 @@
 //! Every figure of every function.
 
 use super::{Bounds, Estimates, Memory, OUTSIDE, Waiting};
-use crate::base::text::printable;
 use crate::base::{pattern, vec_of};
 use crate::model::{Profile, Summary, labels};
 
@@ -70,7 +69,7 @@ impl<'a> Analysis<'a> {
 
     /// The same without its location.
     pub fn name(&self, function: Option<usize>) -> String {
-        function.map_or(OUTSIDE.into(), |function| printable(&self.profile.functions[function].name))
+        self.profile.name_or(function, OUTSIDE)
     }
 }
 

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 /// How many threads may be in one function at once, and still each be found.
 const MOST_OVERLAPS: usize = 64;
 /// How often work may be handed on.
-const MOST_STEPS: usize = 4;
+const MOST_HANDOFFS: usize = 4;
 
 /// A thread was in a function for a stretch of waiting, or at the moment of a sample.
 #[derive(Clone, Copy)]
@@ -49,17 +49,18 @@ struct Finder<'a> {
 impl<'a> Finder<'a> {
     fn new(profile: &'a Profile) -> Self {
         let mut by_name = HashMap::<_, Vec<usize>>::new();
-        profile
-            .functions
-            .iter()
-            .enumerate()
-            .for_each(|(index, own)| by_name.entry((&*own.name, &*own.file)).or_default().push(index));
+        for (index, own) in profile.functions.iter().enumerate() {
+            by_name.entry((&*own.name, &*own.file)).or_default().push(index);
+        }
         let writers = vec_of(profile.functions.iter().map(|own| {
             let (writer, _) = own.name.split_once("::{").filter(|_| own.name.ends_with("{closure}"))?;
-            let namesakes = by_name.get(&(writer, &*own.file))?.iter().copied();
-            namesakes
-                .filter(|&index| profile.functions[index].line <= own.line)
-                .max_by_key(|&index| profile.functions[index].line)
+            let line_of = |index: &usize| profile.functions[*index].line;
+            by_name
+                .get(&(writer, &*own.file))?
+                .iter()
+                .copied()
+                .filter(|index| line_of(index) <= own.line)
+                .max_by_key(line_of)
         }));
         let stacks = vec_of((0..profile.sampling.stacks.len()).map(|stack| {
             let frames = vec_of(profile.sampling.frames(stack));
@@ -82,13 +83,9 @@ impl<'a> Finder<'a> {
                 let writers = calls.iter().map(|call| call.0).filter(|&own| is_writer[own] && Some(own) != own_writer);
                 // rayon's own threads wait in it too.
                 let is_for_rayon = is_wait && *waits_for_rayon && !stacks[stack].1[0];
+                let sighting = Sighting { start_ns, end_ns, thread: index, stack };
                 for key in writers.map(Owner::Writer).chain(is_for_rayon.then_some(Owner::WaiterForRayon)) {
-                    sightings.entry((thread.process, key)).or_default().push(Sighting {
-                        start_ns,
-                        end_ns,
-                        thread: index,
-                        stack,
-                    });
+                    sightings.entry((thread.process, key)).or_default().push(sighting);
                 }
             }
         }
@@ -129,7 +126,7 @@ impl<'a> Finder<'a> {
     fn callers(&self, mut thread: usize, sample: &Sample) -> (Calls, &'a str) {
         let (mut all, mut callee, at_ns) = (Calls::new(), "", (!sample.is_missed).then_some(sample.at_ns));
         let (mut calls, [mut is_in_rayon, _]) = self.stacks[sample.stack].clone();
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MOST_HANDOFFS {
             let is_worker = !self.profile.threads[thread].main;
             let Some((callers, sighting)) = is_worker.then(|| self.owner(&calls, is_in_rayon, thread, at_ns)).flatten()
             else {
@@ -168,11 +165,8 @@ pub(crate) fn attach_work(profile: &mut Profile) {
         for (position, sample) in thread.samples.iter().enumerate().filter(|own| lacks_callers(own.1)) {
             let (callers, callee) = finder.callers(index, sample);
             if !callers.is_empty() {
-                changes.push((
-                    index,
-                    position,
-                    stacks.index((sample.stack, paths.index((callers, callee.to_owned())))),
-                ));
+                let path = paths.index((callers, callee.to_owned()));
+                changes.push((index, position, stacks.index((sample.stack, path))));
             }
         }
     }

@@ -1,6 +1,5 @@
 //! How the time of the slowest calls divides.
 
-use crate::base::text::printable;
 use crate::base::{OrderBy, vec_of};
 use crate::model::{Part, PartKind, Profile, Sample, SlowCall, Thread, path};
 use std::cmp::Reverse;
@@ -86,7 +85,7 @@ impl Profile {
 
     /// A part from [`Profile::parts_of`], in printable words.
     pub fn describe(&self, part: &Part) -> String {
-        let name = part.function.map_or("code without probes".into(), |index| printable(&self.functions[index].name));
+        let name = self.name_or(part.function, "code without probes");
         match (part.kind, part.cause) {
             (_, Some(cause)) => format!("{} in {name}", cause.label()),
             (PartKind::Callee, _) => name,

@@ -21,17 +21,9 @@ impl Profile {
     fn extended(&self, measure: Measure) -> Profile {
         let mut leaves = Interner::default();
         let extend = |thread: &Thread| {
-            let mut tree = Tree {
-                profile: self,
-                thread: Thread { nodes: thread.nodes.clone(), untimed: thread.untimed.clone(), ..thread.header() },
-                index: thread
-                    .nodes
-                    .iter()
-                    .zip(0..)
-                    .map(|(node, index)| ((node.parent, node.function), index))
-                    .collect(),
-                leaves: &mut leaves,
-            };
+            let index = thread.nodes.iter().zip(0..).map(|(node, index)| ((node.parent, node.function), index));
+            let calls = Thread { nodes: thread.nodes.clone(), untimed: thread.untimed.clone(), ..thread.header() };
+            let mut tree = Tree { profile: self, thread: calls, index: index.collect(), leaves: &mut leaves };
             tree.thread.nodes.iter_mut().for_each(|node| node.cost = 0);
             match measure {
                 Measure::Cpu => tree.add_samples(thread),
@@ -89,9 +81,7 @@ impl<'a> Tree<'a, '_> {
             let node = *known.entry((sample.node, sample.stack)).or_insert_with(|| {
                 let unprobed = profile.spot(thread, sample).ok()?.unprobed;
                 let caller = self.node(&profile.running_at(thread, sample.node, sample.stack));
-                unprobed
-                    .iter()
-                    .rfold(caller, |node, frame| self.leaf(node, (Cow::from(&frame.symbol), frame.code.label())))
+                unprobed.iter().rfold(caller, |node, own| self.leaf(node, (Cow::from(&own.symbol), own.code.label())))
             });
             self.add_cost(node, sample.ns);
         }

@@ -141,10 +141,7 @@ impl Block {
         let count = self.lines.iter().map(|line| line.cells.len()).max().unwrap_or(0);
         let cells = |column: usize| self.lines.iter().filter_map(move |line| line.cells.get(column));
         let mut tight = vec_of((0..count).map(|column| cells(column).fold(1, |most, own| length(own).max(most))));
-        let padded = tight
-            .iter()
-            .enumerate()
-            .map(|(column, &own)| self.least_widths.get(column).map_or(own, |&least| own.max(least)));
+        let padded = (0..count).map(|column| tight[column].max(*self.least_widths.get(column).unwrap_or(&0)));
         let Some(columns) = columns.filter(|&own| own < COLUMNS) else { return vec_of(padded) };
         let rows = || self.lines.iter().filter(|line| line.has_figures() && line.role != Role::Heading);
         let fits = |widths: &[usize]| {

@@ -109,10 +109,10 @@ pub fn size(bytes: u64) -> String {
 }
 
 fn scaled(number: u64, units: &[&str]) -> String {
-    let value = |step: usize| number as f64 / 1e3f64.powi(step as i32);
-    let step = (0..units.len()).find(|&step| value(step) < 999.5).unwrap_or(units.len() - 1);
-    let decimals = if step == 0 { 0 } else { usize::from(value(step) < 99.95) + usize::from(value(step) < 9.995) };
-    format!("{:.decimals$} {}", value(step), units[step])
+    let value = |unit: usize| number as f64 / 1e3f64.powi(unit as i32);
+    let unit = (0..units.len()).find(|&unit| value(unit) < 999.5).unwrap_or(units.len() - 1);
+    let decimals = if unit == 0 { 0 } else { usize::from(value(unit) < 99.95) + usize::from(value(unit) < 9.995) };
+    format!("{:.decimals$} {}", value(unit), units[unit])
 }
 
 /// `text` with the characters escaped that would steer a terminal, reorder a line or make XML invalid.

@@ -20,9 +20,12 @@ pub fn write_object(json: &mut String, fields: &[(&str, &dyn ToJson)]) {
     close(json, '}');
 }
 
-/// Writes a list, whose items `fill` gives one by one to the function that it gets.
+/// Takes the next item of a list.
+pub type AddItem<'a> = &'a mut dyn FnMut(&dyn ToJson);
+
+/// Writes a list of the items that `fill` adds.
 #[inline(never)]
-pub fn write_list(json: &mut String, fill: &dyn Fn(&mut dyn FnMut(&dyn ToJson))) {
+pub fn write_list(json: &mut String, fill: &dyn Fn(AddItem)) {
     json.push('[');
     fill(&mut |item| {
         item.write(json);

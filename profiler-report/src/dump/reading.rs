@@ -19,7 +19,7 @@ use crate::model::{
 };
 use crate::saved::json;
 use estimates::{Bursts, Demoted};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A thread with less CPU time than this has only started.
 const WORKING_THREAD_NS: u64 = 1_000_000;
@@ -133,14 +133,10 @@ impl Reading {
         let idle_ticks = (self.idle_ns as f64 / self.scale.ns_per_tick) as u64;
         paths.iter_mut().filter(|path| path.is_open).for_each(|path| path.ticks += idle_ticks);
         let is_used = used(&paths, &glimpses);
-        let mut used_paths = HashMap::<u64, usize>::new();
-        paths
-            .iter()
-            .zip(&is_used)
-            .for_each(|(path, &is_used)| *used_paths.entry(path.site).or_default() += usize::from(is_used));
+        let used_sites = paths.iter().zip(&is_used).filter(|own| *own.1).map(|own| own.0.site).collect();
         let mut demoted = HashMap::<u64, Demoted>::new();
         while source.more() {
-            let Some((site, own)) = self.stats(source, &used_paths, &mut thread) else { continue };
+            let Some((site, own)) = self.stats(source, &used_sites, &mut thread) else { continue };
             // The calls of a counter come after those of its probe.
             demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
         }
@@ -155,12 +151,7 @@ impl Reading {
 
     /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and its untimed calls.
     #[inline(never)]
-    fn stats(
-        &mut self,
-        source: &mut Source,
-        used_paths: &HashMap<u64, usize>,
-        thread: &mut Thread,
-    ) -> Option<(u64, Demoted)> {
+    fn stats(&mut self, source: &mut Source, used_sites: &HashSet<u64>, thread: &mut Thread) -> Option<(u64, Demoted)> {
         let (name, file) = (source.text(), source.text());
         let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
         let stats @ StatsRecord { fast_calls, completed, cancelled, polls, .. } = StatsRecord::read(source);
@@ -176,7 +167,7 @@ impl Reading {
                 return None;
             }
         };
-        if calls + completed + cancelled == 0 && used_paths.get(&site) <= Some(&0) {
+        if calls + completed + cancelled == 0 && !used_sites.contains(&site) {
             return None;
         }
 
@@ -186,13 +177,7 @@ impl Reading {
             max_ns: duration(stats.longest_ticks),
             histogram: vec_of(histogram.iter().map(|&[ticks, calls]| (duration(ticks), calls))),
         };
-        let futures = Futures {
-            completed,
-            cancelled,
-            polls,
-            busy_ns: self.ns(stats.busy_ticks as f64),
-            suspended_ns: self.ns(stats.suspended_ticks as f64),
-        };
+        let (busy_ns, suspended_ns) = (self.ns(stats.busy_ticks as f64), self.ns(stats.suspended_ticks as f64));
         let function = Function {
             timing,
             digest,
@@ -200,7 +185,7 @@ impl Reading {
             may_lack_calls: stats.may_lag && self.process.counters_may_lag,
             abandoned_calls: stats.abandoned,
             durations,
-            futures,
+            futures: Futures { completed, cancelled, polls, busy_ns, suspended_ns },
             ..Function::new(name, file, line, column, kind)
         };
 
@@ -273,10 +258,8 @@ impl Reading {
         }
         // Most of what happens in an estimated function is seen in its caller's frame, so all of it goes there.
         for (index, path) in paths.iter().enumerate() {
-            if placed[index]
-                .0
-                .is_some_and(|node| self.profile.functions[thread.nodes[node].function].timing == Timing::Estimated)
-            {
+            let function = placed[index].0.map(|node| &self.profile.functions[thread.nodes[node].function]);
+            if function.is_some_and(|own| own.timing == Timing::Estimated) {
                 placed[index].0 = path.parent_index().and_then(|parent| placed[parent].0);
             }
             thread.add_allocations(placed[index].0, path.allocations, path.bytes);

@@ -51,9 +51,7 @@ number!(bool = [false, true]);
 number!(SiteKind = [SiteKind::Function, SiteKind::Async, SiteKind::Span, SiteKind::Pause]);
 number!(Timing = [Timing::Timed, Timing::Requested, Timing::Counted, Timing::Short, Timing::Slow]);
 number!(PartKind = [PartKind::Callee, PartKind::Blocked, PartKind::Awaiting, PartKind::Ready]);
-number!(Option<Cause>, |cause: Self| cause.map_or(u64::MAX, |cause| cause as u64), |number| Cause::ALL
-    .get(number as usize)
-    .copied());
+number!(Option<Cause>, |own: Self| own.map_or(u64::MAX, |cause| cause as u64), Cause::numbered);
 
 macro_rules! record {
     ($(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty),* $(,)? }) => {

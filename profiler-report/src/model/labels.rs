@@ -1,6 +1,6 @@
 //! The names of functions as reports show them.
 
-use super::Function;
+use super::{Function, Profile};
 use crate::base::text::printable;
 use crate::base::{Interner, vec_of};
 
@@ -54,6 +54,13 @@ pub fn names_with_marks(functions: &[Function]) -> Vec<String> {
         _ => name,
     };
     vec_of(distinct_names(functions).into_iter().zip(functions).map(mark))
+}
+
+impl Profile {
+    /// The printable name of `function`, or else those `words`.
+    pub(crate) fn name_or(&self, function: Option<usize>, words: &str) -> String {
+        printable(function.map_or(words, |function| &self.functions[function].name))
+    }
 }
 
 #[cfg(test)]

@@ -7,11 +7,7 @@ impl Profile {
     /// How many runs it is the sum of, as far as it lists them.
     pub fn run_count(&self) -> u64 {
         let listed_ns = self.runs.iter().fold(0, |sum: u64, run| sum.saturating_add(run.cpu_ns));
-        if self.runs.len() > 1 && [self.cpu_ns, self.plain_cpu_ns].contains(&listed_ns) {
-            self.runs.len() as u64
-        } else {
-            1
-        }
+        if [self.cpu_ns, self.plain_cpu_ns].contains(&listed_ns) { self.runs.len().max(1) as u64 } else { 1 }
     }
 
     /// The mean of its runs. What is held of the heap is that of one run already.
@@ -31,13 +27,8 @@ impl Profile {
         divide(&mut [&mut mean.calls_past_limits, &mut mean.silent_children, &mut mean.sandboxed_ns]);
         mean.awaits.iter_mut().for_each(|own| divide(&mut [&mut own.count, &mut own.ns]));
         for own in mean.functions.iter_mut().map(|function| &mut function.futures) {
-            divide(&mut [
-                &mut own.completed,
-                &mut own.cancelled,
-                &mut own.polls,
-                &mut own.busy_ns,
-                &mut own.suspended_ns,
-            ]);
+            divide(&mut [&mut own.completed, &mut own.cancelled, &mut own.polls]);
+            divide(&mut [&mut own.busy_ns, &mut own.suspended_ns]);
         }
         for thread in &mut mean.threads {
             let life = &mut thread.life;
@@ -53,10 +44,9 @@ impl Profile {
             thread.samples.iter_mut().for_each(|sample| divide(&mut [&mut sample.ns]));
             thread.gauges.iter_mut().for_each(|gauge| divide(&mut [&mut gauge.ns]));
             thread.waits.iter_mut().for_each(|wait| divide(&mut [&mut wait.count, &mut wait.ns]));
-            thread
-                .blocks
-                .iter_mut()
-                .for_each(|own| divide(&mut [&mut own.allocations, &mut own.bytes, &mut own.short_lived]));
+            for own in &mut thread.blocks {
+                divide(&mut [&mut own.allocations, &mut own.bytes, &mut own.short_lived]);
+            }
         }
         Cow::Owned(mean)
     }

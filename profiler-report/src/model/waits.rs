@@ -45,6 +45,10 @@ impl Cause {
         ][self as usize]
     }
 
+    pub(crate) fn numbered(number: u64) -> Option<Cause> {
+        Cause::ALL.get(number as usize).copied()
+    }
+
     pub(crate) fn is_for_work(self) -> bool {
         matches!(self, Cause::Channel | Cause::Event)
     }

@@ -25,10 +25,9 @@ impl Totals {
             thread.samples.iter().for_each(|sample| add([0, sample.ns, 0, 0]));
             thread.gauges.iter().for_each(|gauge| add([0, gauge.ns, 0, 0]));
             thread.waits.iter().for_each(|wait| add([wait.count, wait.ns, 0, 0]));
-            thread
-                .blocks
-                .iter()
-                .for_each(|own| add([0, 0, own.allocations, own.bytes.max(own.peak_bytes).max(own.live_bytes)]));
+            for own in &thread.blocks {
+                add([0, 0, own.allocations, own.bytes.max(own.peak_bytes).max(own.live_bytes)]);
+            }
             add([0, thread.life.ns.max(thread.life.cpu_ns).max(thread.life.ready_ns), 0, 0]);
         }
         match self.0.iter().position(|&sum| sum >= LIMIT) {

@@ -27,7 +27,7 @@ pub fn render(profile: &Profile, measure: Measure) -> io::Result<Vec<u8>> {
     let profile = &*profile.on(measure);
     let tree = profile.combined_tree();
     let widths = tree.inclusive(|node| node.cost);
-    let (unit, factor) = unit_for(measure, total(&tree, &widths));
+    let (unit, factor) = unit_for(measure, profile.whole_cost());
     (options.title, options.count_name, options.factor) = (format!("By {}", measure.title()), unit.into(), factor);
     draw(profile, &tree, &widths, None, options, measure)
 }
@@ -80,14 +80,6 @@ pub fn render_difference(old: &Profile, old_factor: f64, new: &Profile, measure:
     draw(new, &tree, &tree.inclusive(|node| scaled(node, factor)), Some(&before), options, measure)
 }
 
-fn total(tree: &Thread, widths: &[u64]) -> u64 {
-    tree.nodes
-        .iter()
-        .zip(widths)
-        .filter(|(node, _)| node.parent.is_none())
-        .fold(0, |sum, (_, width)| sum.saturating_add(*width))
-}
-
 fn draw(
     profile: &Profile,
     tree: &Thread,
@@ -96,17 +88,16 @@ fn draw(
     mut options: Options,
     measure: Measure,
 ) -> io::Result<Vec<u8>> {
-    if total(tree, widths) == 0 {
-        let cause = if measure == Measure::Elapsed {
-            "no call was timed".into()
-        } else {
-            format!("it has no {}", measure.title())
-        };
+    let roots = tree.nodes.iter().zip(widths).filter(|(node, _)| node.parent.is_none());
+    let total = roots.fold(0, |sum: u64, (_, width)| sum.saturating_add(*width));
+    if total == 0 {
+        let lack = format!("it has no {}", measure.title());
+        let cause = if measure == Measure::Elapsed { "no call was timed" } else { &lack };
         return Err(io::Error::other(format!("{cause}, so there is nothing to draw")));
     }
     let functions = profile.functions.iter().zip(locations(&profile.functions));
     let frames: Vec<String> = functions.map(|(function, location)| frame(&function.name, &location)).collect();
-    let lines = folded_lines(tree, widths, before, &frames);
+    let lines = folded_lines(tree, widths, before, &frames, total / RESOLUTION);
     options.deterministic = true;
     // inferno's own sort can cut a function in two. A flame chart keeps the order of its lines, reversed.
     options.flame_chart = true;
@@ -139,12 +130,8 @@ fn with_rough_figures(svg: &str, profile: &Profile) -> String {
             let share = profile.share((points.abs() / 100.0 * whole_ns as f64) as u64, whole_ns);
             format!("; {}{share}", if points < 0.0 { '-' } else { '+' })
         });
-        let figures = format!(
-            "{}, {}{}",
-            about(&profile.show(Measure::Cpu, ns)),
-            profile.share(ns, whole_ns),
-            change.unwrap_or_default()
-        );
+        let (time, share) = (about(&profile.show(Measure::Cpu, ns)), profile.share(ns, whole_ns));
+        let figures = format!("{time}, {share}{}", change.unwrap_or_default());
         Some(format!("{start} ({})</title>", figures.replace('<', "&lt;")))
     };
     svg.split_inclusive("</title>").map(|piece| rounded(piece).unwrap_or_else(|| piece.into())).collect()
@@ -166,8 +153,13 @@ fn with_locations_in_tooltips(svg: &str) -> String {
 }
 
 /// A line for each box that is drawn. A caller's comes before its callees', or inferno would drop its difference.
-fn folded_lines(tree: &Thread, widths: &[u64], before: Option<&[u64]>, frames: &[String]) -> Vec<String> {
-    let narrowest = total(tree, widths) / RESOLUTION;
+fn folded_lines(
+    tree: &Thread,
+    widths: &[u64],
+    before: Option<&[u64]>,
+    frames: &[String],
+    narrowest: u64,
+) -> Vec<String> {
     // Each box's stack, and its width outside drawn children, now and before.
     let mut boxes: Vec<(String, u64, u64)> = Vec::new();
     // The node and box of each drawn frame on the stack.

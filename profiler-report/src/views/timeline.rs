@@ -1,7 +1,7 @@
 //! The file that Perfetto reads the timeline from.
 
 use crate::base::text::{printable, quantity};
-use crate::base::to_json::{ToJson, write_list, write_object};
+use crate::base::to_json::{AddItem, ToJson, write_list, write_object};
 use crate::base::{OrderBy, sums, vec_of};
 use crate::model::{Kind, Profile, distinct_names};
 use std::cmp::Reverse;
@@ -22,7 +22,7 @@ pub fn render(profile: &Profile) -> String {
 }
 
 #[inline(never)]
-fn add_events(profile: &Profile, add: &mut dyn FnMut(&dyn ToJson)) {
+fn add_events(profile: &Profile, add: AddItem) {
     let (names, summaries) = (distinct_names(&profile.functions), profile.summaries());
     let micros = |start_ns: u64, end_ns: u64| end_ns.saturating_sub(start_ns) as f64 / 1e3;
     // A reader ignores the keys that a kind has no use for.

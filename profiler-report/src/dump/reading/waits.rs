@@ -46,8 +46,7 @@ impl Reading {
 
     fn wait(&mut self, source: &mut Source, thread: u64) -> Read {
         let [path, cause, holder_cause, count, ticks, late_ticks, is_under_way] = source.numbers();
-        let numbered = |number: u64| Cause::ALL.get(number as usize).copied();
-        let (cause, holder_cause) = (numbered(cause), numbered(holder_cause));
+        let (cause, holder_cause) = (Cause::numbered(cause), Cause::numbered(holder_cause));
         let (stack, lock) = (self.stack(source), self.any_stack(source));
         let (holder, holder_stack) = (self.any_stack(source), self.any_stack(source));
         let (node, cause, ns) = (self.node(thread, path), cause.unwrap_or(Cause::Channel), self.ns(ticks as f64));

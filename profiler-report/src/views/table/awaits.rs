@@ -3,7 +3,7 @@
 use super::Table;
 use crate::base::OrderBy;
 use crate::base::shortening::fitted;
-use crate::base::text::{duration, grouped, printable};
+use crate::base::text::{duration, grouped};
 use std::cmp::Reverse;
 
 impl Table<'_> {
@@ -19,14 +19,8 @@ impl Table<'_> {
                 self.grid.columns(&[9, 9]);
                 self.grid.heading(["suspended", "times"], "at the .await in");
             }
-            let holder = own
-                .holder
-                .map_or("code without probes".into(), |holder| printable(&self.profile.functions[holder].name));
-            let cause = if own.is_lock {
-                format!(", for a lock held by {}", fitted(&holder, self.room_for_second_name()))
-            } else {
-                String::new()
-            };
+            let holder = fitted(&self.profile.name_or(own.holder, "code without probes"), self.room_for_second_name());
+            let cause = if own.is_lock { format!(", for a lock held by {holder}") } else { String::new() };
             let label = self.label_at(Some(own.function), own.line);
             self.grid.row([duration(own.ns), grouped(own.count)], &label).between("", &cause);
         }

@@ -96,12 +96,9 @@ impl Table<'_> {
         let at_most = |text: String, is_so: bool| {
             if is_so && !text.starts_with(['-', '<']) { format!("≤{text}") } else { text }
         };
+        let share = self.marked_share(self_ns, if is_missed { '≤' } else { '~' });
         [
-            if self_bound.is_some() {
-                "-".into()
-            } else {
-                self.marked_share(self_ns, if is_missed { '≤' } else { '~' })
-            },
+            if self_bound.is_some() { "-".into() } else { share },
             at_most(self.time(self_ns), self_bound.is_some() || is_missed),
             format!("{inferred}{}", at_most(self.time(total_ns), total_bound.is_some())),
             if calls > 0 || is_uncounted { calls_text(calls, is_uncounted || row.may_lack_calls) } else { "-".into() },

@@ -73,10 +73,8 @@ impl Table<'_> {
         let headings = ["self%", "self", "total", "calls", "avg self", "wait"];
         let columns = MAIN_COLUMNS.len() + usize::from(is_main && self.waits_matter());
         self.main_columns();
-        self.grid.heading(
-            headings.into_iter().take(columns),
-            if self.analysis.has_only_spans() { "phase" } else { "function" },
-        );
+        let label = if self.analysis.has_only_spans() { "phase" } else { "function" };
+        self.grid.heading(headings.into_iter().take(columns), label);
         let whole_ns = self.profile.whole_cost();
         for row @ &Row { summary, .. } in rows {
             if !summary.timed {
@@ -84,9 +82,8 @@ impl Table<'_> {
                 continue;
             }
             let average = summary.average().map_or("-".into(), |ns| time(ns, self.are_bounds(row)[0], row.is_rough()));
-            let more = [summary.calls_text(), average]
-                .into_iter()
-                .chain(self.wait_cell(self.analysis.waiting.stalled_ns[row.function]));
+            let wait = self.wait_cell(self.analysis.waiting.stalled_ns[row.function]);
+            let more = [summary.calls_text(), average].into_iter().chain(wait);
             self.timed_row(row, whole_ns, vec_of(more.take(columns - 3)));
         }
     }

@@ -15,6 +15,7 @@ const STDS_BYTES: u64 = 16 << 10;
 /// Fewer allocations, or less growth, cost no time that a first report should speak of.
 const MANY_BLOCKS: u64 = 1_000;
 const LARGE_BYTES: u64 = 1_000_000;
+const CHURN_HEADINGS: [&str; 3] = ["allocs", "bytes", "soon freed"];
 const TYPE_COLUMNS: usize = 44;
 const MEASURES: [Measure; 4] = [Measure::Peak, Measure::Live, Measure::Allocations, Measure::Bytes];
 
@@ -52,6 +53,7 @@ impl Table<'_> {
             return;
         }
         let (whole, placed) = (self.analysis.memory.whole.clone(), self.placed_blocks());
+        let growth_bytes = whole.peak_bytes.max(whole.bytes / 2);
         self.heap_line(&whole);
         self.resident_line();
         let left =
@@ -64,13 +66,10 @@ impl Table<'_> {
         ] {
             let only_growth = measure == Measure::Bytes;
             let counts = |own: &PlacedBlocks| own.1.is_growth || !only_growth;
-            let is_notable = |blocks: &Blocks| match only_growth {
-                true => {
-                    percent(blocks.allocations, whole.allocations)
-                        .max(percent(blocks.bytes, whole.peak_bytes.max(whole.bytes / 2)))
-                        >= LEAST_PERCENT
-                }
-                false => percent(blocks.figure(measure), whole.figure(measure)) >= LEAST_PERCENT,
+            let share_of = |sum: &Blocks, measure| percent(sum.figure(measure), whole.figure(measure));
+            let is_notable = |sum: &Blocks| match only_growth {
+                true => share_of(sum, Measure::Allocations).max(percent(sum.bytes, growth_bytes)) >= LEAST_PERCENT,
+                false => share_of(sum, measure) >= LEAST_PERCENT,
             };
             let is_decisive = |sum: &Blocks| match measure {
                 Measure::Live => {
@@ -87,25 +86,17 @@ impl Table<'_> {
             });
             rows.truncate(if self.style.is_brief { brief_rows } else { self.fewer_rows() });
             for (position, &(function, ref sum)) in rows.iter().enumerate() {
-                let share = |part: u64, whole: u64| format!("{:.0}%", percent(part, whole));
-                let soon_freed =
-                    if self.profile.knows_heap() { share(sum.short_lived, sum.allocations) } else { "-".into() };
-                let (headings, cells) = match measure {
-                    Measure::Allocations => (
-                        vec!["allocs", "bytes", "soon freed"],
-                        vec![amount(sum, measure), amount(sum, Measure::Bytes), soon_freed],
-                    ),
-                    Measure::Bytes => {
-                        (vec!["allocs", "bytes"], vec![amount(sum, Measure::Allocations), amount(sum, measure)])
-                    }
-                    _ => (
-                        vec![measure.word(), "share"],
-                        vec![amount(sum, measure), share(sum.figure(measure), whole.figure(measure))],
-                    ),
+                let soon_freed = format!("{:.0}%", percent(sum.short_lived, sum.allocations));
+                let soon_freed = if self.profile.knows_heap() { soon_freed } else { "-".into() };
+                let figure = amount(sum, measure);
+                let (headings, cells): (&[&str], _) = match measure {
+                    Measure::Allocations => (&CHURN_HEADINGS, vec![figure, amount(sum, Measure::Bytes), soon_freed]),
+                    Measure::Bytes => (&CHURN_HEADINGS[..2], vec![amount(sum, Measure::Allocations), figure]),
+                    _ => (&[measure.word(), "share"], vec![figure, format!("{:.0}%", share_of(sum, measure))]),
                 };
                 if position == 0 {
                     self.grid.columns(&[11, 8]);
-                    self.grid.heading(headings, title);
+                    self.grid.heading(headings.iter().copied(), title);
                 }
                 let is_its = |own: &PlacedBlocks| counts(own) && own.0 == function;
                 let types = ranked(&placed, &|own| is_its(own).then_some(own.1.type_name.as_deref()), measure);
@@ -128,14 +119,9 @@ impl Table<'_> {
         let all = format!("{} of {}", quantity(whole.allocations, "allocation", "allocations"), size(whole.bytes));
         let when = duration(self.profile.heap.peak_at_ns.saturating_sub(self.profile.start_ns));
         let which = if self.profile.processes.len() > 1 { " in one process" } else { "" };
-        self.grid.title(&match self.profile.knows_heap() {
-            true => format!(
-                "Heap: a peak of {}{which} after {when}, {} live at the end, {all}",
-                size(whole.peak_bytes),
-                size(whole.live_bytes)
-            ),
-            false => format!("Heap: {all}"),
-        });
+        let (peak, live) = (size(whole.peak_bytes), size(whole.live_bytes));
+        let levels = format!("a peak of {peak}{which} after {when}, {live} live at the end, ");
+        self.grid.title(&format!("Heap: {}{all}", if self.profile.knows_heap() { &levels } else { "" }));
     }
 
     fn resident_line(&mut self) {
@@ -170,9 +156,8 @@ impl Table<'_> {
             let Some((maker, made)) = makers.first() else { continue };
             let part = percent(made.figure(measure), sum.figure(measure));
             let part = if part < 95.0 { format!("{part:.0}% ") } else { String::new() };
-            self.grid
-                .row(cells, &self.analysis.name(*maker))
-                .between(&format!("{}, {part}from ", type_label(name)), "");
+            let before = format!("{}, {part}from ", type_label(name));
+            self.grid.row(cells, &self.analysis.name(*maker)).between(&before, "");
         }
     }
 

@@ -237,11 +237,8 @@ impl<'p> Table<'p> {
         let mut rows = vec_of(rows.filter(|row| is_listed(&row.summary) && self.selects(Some(row.function))));
         rows.order_by(|&Row { function, label, mut summary }| {
             summary.own = summary.own.saturating_sub(waiting.measured_idle_ns[function]);
-            let first = if order == Order::Wait {
-                waiting.stalled_ns[function]
-            } else {
-                order.figure(&self.profile.functions[function], &summary)
-            };
+            let figure = order.figure(&self.profile.functions[function], &summary);
+            let first = if order == Order::Wait { waiting.stalled_ns[function] } else { figure };
             (Reverse((order != Order::Name).then_some((first, summary.own, summary.calls))), label)
         });
         let is_main = |row: &Row| row.summary.timed || matches!(order, Order::Calls | Order::Name | Order::Wait);

@@ -15,12 +15,10 @@ const SHORTEST_TAIL_NS: u64 = 10_000;
 
 impl<'a> Table<'a> {
     pub(super) fn section_rows(&self) -> usize {
-        if self.style.is_brief {
-            3
-        } else if self.style.rows > DEFAULT_ROWS {
-            self.style.rows / (DEFAULT_ROWS / SECTION_ROWS)
-        } else {
-            self.style.rows.min(SECTION_ROWS)
+        match self.style.rows {
+            _ if self.style.is_brief => 3,
+            rows @ ..=DEFAULT_ROWS => rows.min(SECTION_ROWS),
+            rows => rows / (DEFAULT_ROWS / SECTION_ROWS),
         }
     }
 
@@ -36,10 +34,8 @@ impl<'a> Table<'a> {
         timed.retain(|row| row.summary.timed);
         let shown = &timed[..timed.len().min(self.section_rows())];
         if !shown.is_empty() {
-            self.grid.title(&format!(
-                "The main thread alone, as a share of the {} runtime:",
-                duration(self.profile.wall_ns)
-            ));
+            let runtime = duration(self.profile.wall_ns);
+            self.grid.title(&format!("The main thread alone, as a share of the {runtime} runtime:"));
         }
         shown.iter().for_each(|row| self.timed_row(row, self.profile.wall_ns, Vec::new()));
     }

@@ -60,11 +60,8 @@ impl Table<'_> {
         self.sampling_note();
         self.lives_note();
         let &Profile { wall_ns, cpu_ns, probe_ns, subtracted_ns, .. } = self.profile;
-        let (whole_ns, whole) = if self.analysis.thread_count() > 1 && cpu_ns > 0 {
-            (cpu_ns, "the CPU time")
-        } else {
-            (wall_ns, "the runtime")
-        };
+        let is_parallel = self.analysis.thread_count() > 1 && cpu_ns > 0;
+        let (whole_ns, whole) = if is_parallel { (cpu_ns, "the CPU time") } else { (wall_ns, "the runtime") };
         let share = percent(probe_ns, whole_ns).min(99.0);
         let fate = match percent(subtracted_ns, probe_ns) {
             90.0.. => "which has been taken off",

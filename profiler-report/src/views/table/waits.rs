@@ -2,7 +2,7 @@
 
 use super::Table;
 use crate::analysis::{Lock, PlacedWait, WaitPlace, Waiting};
-use crate::base::text::{duration, grouped, percent, printable};
+use crate::base::text::{duration, grouped, percent};
 use crate::base::vec_of;
 use crate::model::Cause;
 
@@ -11,6 +11,7 @@ const LEAST_PERCENT: f64 = 5.0;
 const LEAST_ROW_PERCENT: f64 = 0.5;
 /// A shorter wait is not worth a word.
 const NOTABLE_NS: u64 = 20_000_000;
+const IDLE_TITLE: &str = "idle or held up, until a message, an event or a thread's end";
 
 impl Table<'_> {
     pub(super) fn is_notable(&self, ns: u64) -> bool {
@@ -60,13 +61,9 @@ impl Table<'_> {
 
     fn places_section(&mut self, placed: &[PlacedWait], is_idle: bool) {
         let waiting = &self.analysis.waiting;
-        let (rows, whole_ns, headings) = match is_idle {
-            false => (self.section_rows(), waiting.whole_stalled_ns, ["wait", "blocked in"]),
-            true => (
-                self.fewer_rows(),
-                waiting.whole_idle_ns,
-                ["wait", "idle or held up, until a message, an event or a thread's end"],
-            ),
+        let (rows, whole_ns, title) = match is_idle {
+            false => (self.section_rows(), waiting.whole_stalled_ns, "blocked in"),
+            true => (self.fewer_rows(), waiting.whole_idle_ns, IDLE_TITLE),
         };
         let mut sums = WaitPlace::all(placed.iter().filter(|own| own.is_idle == is_idle));
         let least = if self.style.is_brief { 2.0 * LEAST_ROW_PERCENT } else { LEAST_ROW_PERCENT };
@@ -74,7 +71,7 @@ impl Table<'_> {
         for (position, WaitPlace { function, line, cause, ns, count }) in sums.into_iter().take(rows).enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9, 13]);
-                self.grid.heading([headings[0], "times", "cause"], headings[1]);
+                self.grid.heading(["wait", "times", "cause"], title);
             }
             let label = self.label_at(function, line);
             self.grid.row([duration(ns), grouped(count), cause.label().into()], &label);
@@ -88,7 +85,7 @@ impl Table<'_> {
             false => percent(lock.ns, self.analysis.waiting.whole_stalled_ns) >= LEAST_ROW_PERCENT,
         };
         let (most_locks, most_waiters) = if self.style.is_brief { (1, 0) } else { (self.fewer_rows(), 2) };
-        for (position, lock) in vec_of(locks.iter().filter(is_shown).take(most_locks)).into_iter().enumerate() {
+        for (position, lock) in vec_of(locks.iter().filter(is_shown).take(most_locks)).iter().enumerate() {
             if position == 0 {
                 self.grid.columns(&[8, 9]);
                 self.grid.heading(["lost", "times"], "contended locks");
@@ -98,8 +95,7 @@ impl Table<'_> {
                 lock.waiters.iter().take(most_waiters).map(|&(function, ns)| ("waited for by", function, ns, None));
             let holders = lock.holders.iter().take(2).map(|&(function, ns, cause)| ("held by", function, ns, cause));
             for (role, function, ns, cause) in waiters.chain(holders).filter(|own| own.2 >= lock.ns / 10) {
-                let name =
-                    function.map_or("unknown code".into(), |index| printable(&self.profile.functions[index].name));
+                let name = self.profile.name_or(function, "unknown code");
                 let meanwhile =
                     cause.map(|cause| format!(", while blocked itself ({})", cause.label())).unwrap_or_default();
                 let line = self.grid.row([String::new(), format!("{:.0}%", percent(ns, lock.ns))], &name);
