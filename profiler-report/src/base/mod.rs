@@ -6,6 +6,7 @@ mod interner;
 pub mod names;
 mod order;
 pub mod pattern;
+pub mod procfs;
 pub mod shortening;
 pub mod text;
 pub(crate) mod to_json;

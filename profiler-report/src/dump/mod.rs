@@ -2,6 +2,7 @@
 //! program reads them, or the tool that it was built by.
 
 pub mod handover;
+pub mod mailbox_layout;
 mod reading;
 mod records;
 mod wire;
