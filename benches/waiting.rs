@@ -37,7 +37,7 @@ fn runs([unwatched, watched]: &[PathBuf; 2], run: impl Fn(&PathBuf) -> Command) 
     let directory = support::empty_directory();
     let run = |(program, samples)| {
         let mut run = run(program);
-        run.env("PROFILE_SAMPLE", samples).env(profiler_report::handover::DIRECTORY_VARIABLE, &directory);
+        run.env("PROFILE_SAMPLE", samples).env(profiler_report::tool_protocol::DIRECTORY_VARIABLE, &directory);
         run
     };
     ["1", "0"].map(|samples| [(unwatched, samples), (watched, "1")].map(run))

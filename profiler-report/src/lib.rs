@@ -18,5 +18,6 @@ mod saved;
 pub mod symbols;
 mod views;
 
-pub use dump::handover::{self, CARRIED_VARIABLE, ONLY_SAMPLES_VARIABLE};
+pub use dump::mailbox_layout;
+pub use dump::tool_protocol::{self, CARRIED_VARIABLE, ONLY_SAMPLES_VARIABLE};
 pub use {analysis::*, base::*, model::*, saved::*, views::*};

@@ -92,7 +92,8 @@ fn a_process_from_outside_the_run_is_given_nothing() {
     use std::os::unix::net::{SocketAddr, UnixStream};
     let mut tool = start_until_ready(PROJECT.tool("run -q waits").stdin(Stdio::piped()).stderr(Stdio::null()));
     let name =
-        SocketAddr::from_abstract_name(format!("{}{}", profiler_report::handover::SOCKET_PREFIX, tool.id())).unwrap();
+        SocketAddr::from_abstract_name(format!("{}{}", profiler_report::tool_protocol::SOCKET_PREFIX, tool.id()))
+            .unwrap();
     assert_eq!(UnixStream::connect_addr(&name).unwrap().read(&mut [0; 64]).unwrap(), 0);
     tool.stdin.take().unwrap().write_all(b"\n").unwrap();
     assert!(tool.wait().unwrap().success());

@@ -1,4 +1,4 @@
-//! Running a command, and taking in the dumps that its processes [hand over](handover).
+//! Running a command, and taking in the dumps that its processes [hand over](tool_protocol).
 
 #[cfg(target_os = "linux")]
 mod executables;
@@ -15,7 +15,7 @@ mod watch;
 use crate::base::private_directory;
 use crate::saved;
 use anyhow::Result;
-use profiler_report::{Profile, handover};
+use profiler_report::{Profile, tool_protocol};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -68,7 +68,7 @@ impl Collection {
         run: impl FnOnce(&mut Command) -> Result<ExitStatus>,
     ) -> Result<(ExitStatus, Option<Profile>)> {
         let (mut sum, directory) = (Sum::default(), self.directory.path());
-        command.env(handover::DIRECTORY_VARIABLE, directory);
+        command.env(tool_protocol::DIRECTORY_VARIABLE, directory);
         // Without a mailbox, processes use the directory.
         #[cfg(target_os = "linux")]
         let status = match self.door.as_mut().and_then(|door| Some((door, service::Service::new(command).ok()?))) {
@@ -89,7 +89,7 @@ impl Collection {
         #[cfg(not(target_os = "linux"))]
         let status = run(command)?;
         for path in fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if path.extension().is_some_and(|extension| extension == handover::EXTENSION) {
+            if path.extension().is_some_and(|extension| extension == tool_protocol::DUMP_EXTENSION) {
                 sum.add(&fs::read(&path)?);
                 fs::remove_file(path)?;
             }

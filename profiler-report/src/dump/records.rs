@@ -165,7 +165,7 @@ record!(
 
 record!(
     /// Its parts follow it. Times are in ticks.
-    CallRecord { is_poll: bool, start: u64, ticks: u64, suspended: u64, blocked: u64, ready: u64, }
+    CallRecord { is_poll: bool, start: u64, ticks: u64, suspended: u64, blocked: u64, executor_busy: u64, }
 );
 
 record!(

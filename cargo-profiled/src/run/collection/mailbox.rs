@@ -1,8 +1,8 @@
-//! The tool's side of a [mailbox](handover).
+//! The tool's side of a [mailbox](mailbox_layout).
 
 use super::Sum;
 use super::watch::Watch;
-use profiler_report::handover::{self, Header, Slot};
+use profiler_report::mailbox_layout::{self, HeaderField, SLOT_BYTES, SlotField};
 use rustix::fs::{MemfdFlags, SealFlags};
 use rustix::process::{Resource, getrlimit};
 use std::collections::HashSet;
@@ -53,7 +53,7 @@ impl Mailbox {
         self.file.read_exact_at(&mut bytes, offset).ok().map(|()| u64::from_ne_bytes(bytes))
     }
 
-    fn header(&self, field: Header) -> u64 {
+    fn header(&self, field: HeaderField) -> u64 {
         self.read_u64(8 * field as u64).unwrap_or(0)
     }
 
@@ -62,45 +62,45 @@ impl Mailbox {
         self.file.metadata().map_or(0, |metadata| metadata.blocks() * 512)
     }
 
-    fn slot_field(&self, slot: u64, field: Slot, version: u64) -> Option<u64> {
+    fn slot_field(&self, slot: u64, field: SlotField, version: u64) -> Option<u64> {
         self.read_u64(slot.checked_add(field.offset(version))?)
     }
 
     pub fn cpu_ns_at_dump(&self, slot: u64) -> u64 {
-        self.slot_field(slot, Slot::CpuNs, 0).unwrap_or(0)
+        self.slot_field(slot, SlotField::CpuNs, 0).unwrap_or(0)
     }
 
     /// The offset of each slot and the id of its process, from the newest back to the one after `known`.
     pub fn slots(&self, known: u64) -> Vec<(u64, u32)> {
-        let older = |&slot: &u64| self.slot_field(slot, Slot::Older, 0);
-        let slots = std::iter::successors(Some(self.header(Header::NewestSlot)), older);
+        let older = |&slot: &u64| self.slot_field(slot, SlotField::PreviousSlot, 0);
+        let slots = std::iter::successors(Some(self.header(HeaderField::NewestSlot)), older);
         // A program may have written over it, and made a circle.
         let slots =
-            slots.take_while(|&slot| slot != 0 && slot != known).take((self.most_bytes() / Slot::BYTES) as usize);
-        slots.filter_map(|slot| Some((slot, self.slot_field(slot, Slot::Process, 0)? as u32))).collect()
+            slots.take_while(|&slot| slot != 0 && slot != known).take((self.most_bytes() / SLOT_BYTES) as usize);
+        slots.filter_map(|slot| Some((slot, self.slot_field(slot, SlotField::ProcessId, 0)? as u32))).collect()
     }
 
     /// `None` if it is damaged, or the process has replaced it meanwhile.
     fn contents(&self, slot: u64, process: u32) -> Option<Contents> {
-        let is_whole = self.slot_field(slot, Slot::IsWhole, 0)? == 1;
-        let version = self.slot_field(slot, Slot::Version, 0)?;
-        let [mut part, length, moves] =
-            [Slot::First, Slot::Length, Slot::Moves].map(|field| self.slot_field(slot, field, version).unwrap_or(0));
+        let is_whole = self.slot_field(slot, SlotField::IsComplete, 0)? == 1;
+        let version = self.slot_field(slot, SlotField::Version, 0)?;
+        let [mut part, length, moves] = [SlotField::FirstPart, SlotField::Length, SlotField::ActivityAtDump]
+            .map(|field| self.slot_field(slot, field, version).unwrap_or(0));
         let mut dump = vec![0; Some(length).filter(|&length| length <= self.most_bytes())? as usize];
-        let (mut rest, mut sizes) = (&mut dump[..], handover::part_bytes());
+        let (mut rest, mut sizes) = (&mut dump[..], mailbox_layout::part_sizes());
         while !rest.is_empty() {
             let piece = rest.split_off_mut(..rest.len().min(sizes.next()? as usize - 8))?;
             self.file.read_exact_at(piece, part.checked_add(8)?).ok()?;
             part = self.read_u64(part)?;
         }
-        let has_moved = self.read_u64(handover::moves_at(process)) != Some(moves);
-        (self.slot_field(slot, Slot::Version, 0)? == version).then_some(Contents { dump, is_whole, has_moved })
+        let has_moved = self.read_u64(mailbox_layout::activity_counter_offset(process)) != Some(moves);
+        (self.slot_field(slot, SlotField::Version, 0)? == version).then_some(Contents { dump, is_whole, has_moved })
     }
 
     /// Adds the messages that have not been drained, and returns the offset of the last.
     fn add_messages(&self, sum: &mut Sum) -> io::Result<u64> {
-        let (newest, most_bytes) = (self.header(Header::Newest), self.most_bytes());
-        let places = Vec::from_iter(handover::messages(newest, self.known, |offset| self.read_u64(offset)));
+        let (newest, most_bytes) = (self.header(HeaderField::NewestMessage), self.most_bytes());
+        let places = Vec::from_iter(mailbox_layout::message_ranges(newest, self.known, |offset| self.read_u64(offset)));
         for place in places.into_iter().rev().filter(|place| place.len() as u64 <= most_bytes) {
             let mut dump = vec![0; place.len()];
             self.file.read_exact_at(&mut dump, place.start as u64)?;
@@ -143,7 +143,8 @@ impl Mailbox {
             self.drained_slots.insert(slot);
         }
         if is_unused {
-            let lost = self.header(Header::Starts).saturating_sub(self.header(Header::Deliveries));
+            let lost =
+                self.header(HeaderField::StartedProcesses).saturating_sub(self.header(HeaderField::DeliveredProcesses));
             sum.lost_processes += lost.saturating_sub(std::mem::replace(&mut self.known_lost, lost));
         }
         Ok(())

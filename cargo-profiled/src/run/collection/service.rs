@@ -1,11 +1,12 @@
-//! Giving a [mailbox](handover) to the processes of a run, and to no others, until the last of them has ended.
+//! Giving a [mailbox](tool_protocol) to the processes of a run, and to no others, until the last of them has ended.
 
 use super::Sum;
 use super::executables::Executables;
 use super::mailbox::Mailbox;
 use super::watch::{self, Watch};
 use crate::base::child;
-use profiler_report::handover::{self, Status, TOOL_VARIABLE, started_at};
+use profiler_report::procfs::{self, Status, started_at};
+use profiler_report::tool_protocol::{self, TOOL_VARIABLE};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use std::io::{self, IoSlice};
@@ -51,7 +52,7 @@ fn processes(tool_started_at: u64) -> impl Iterator<Item = u32> {
 
 impl Door {
     pub fn new() -> io::Result<Door> {
-        let name = SocketAddr::from_abstract_name(format!("{}{}", handover::SOCKET_PREFIX, process::id()))?;
+        let name = SocketAddr::from_abstract_name(format!("{}{}", tool_protocol::SOCKET_PREFIX, process::id()))?;
         Ok(Door { listener: UnixListener::bind_addr(&name)?, tool: process::id(), executables: Executables::default() })
     }
 }
@@ -62,7 +63,8 @@ impl Service {
             Some((_, value)) => value?.to_str().map(String::from),
             None => env::var(name).ok(),
         };
-        let settings = handover::VARIABLES.iter().filter_map(|name| Some(format!("{name}={}\0", value(name)?)));
+        let settings =
+            tool_protocol::FORWARDED_VARIABLES.iter().filter_map(|name| Some(format!("{name}={}\0", value(name)?)));
         // A descriptor cannot be sent with nothing.
         let (settings, mailbox) = (String::from_iter(settings) + "\0", Mailbox::new()?);
         let filters = Status::of("self").map_or(0, |status| status.filters);
@@ -121,7 +123,7 @@ impl Service {
         let id = peer.pid.as_raw_nonzero().get().cast_unsigned();
         // Anyone can have the mark.
         let is_orphan = || peer.uid == rustix::process::geteuid() && self.has_mark(id);
-        if handover::ancestors(id).skip(1).any(|ancestor| ancestor == door.tool) || is_orphan() {
+        if procfs::ancestors(id).skip(1).any(|ancestor| ancestor == door.tool) || is_orphan() {
             let _ = door.executables.hold(id);
             let (descriptors, mut room) =
                 ([self.mailbox.file.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);

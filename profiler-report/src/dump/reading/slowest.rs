@@ -7,14 +7,15 @@ use crate::model::{Part, SlowCall};
 impl Reading {
     /// Its parts have the ids of sites for functions, until [`name_parts`](Self::name_parts) is called.
     pub(super) fn slow_call(&mut self, source: &mut Source) -> SlowCall {
-        let CallRecord { is_poll, start, ticks, suspended, blocked, ready } = CallRecord::read(source);
+        let CallRecord { is_poll, start, ticks, suspended, blocked, executor_busy } = CallRecord::read(source);
         let parts = source.list(|source| {
             let PartRecord { kind, site, cause, ticks } = PartRecord::read(source);
             let function = cause.is_none().then_some(site as usize);
             Part { kind, ns: self.ns(ticks as f64), function, stack: self.any_stack(source), cause }
         });
         let to_ns = |ticks: u64| self.ns(ticks as f64);
-        let [ns, suspended_ns, blocked_ns, ready_ns] = [to_ns(ticks), to_ns(suspended), to_ns(blocked), to_ns(ready)];
+        let [ns, suspended_ns, blocked_ns, ready_ns] =
+            [to_ns(ticks), to_ns(suspended), to_ns(blocked), to_ns(executor_busy)];
         SlowCall { function: 0, is_poll, start_ns: self.moment(start), ns, blocked_ns, suspended_ns, ready_ns, parts }
     }
 

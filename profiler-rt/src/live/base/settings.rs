@@ -2,7 +2,7 @@
 
 use super::{Arena, AtomicRef, ShortText, os};
 use profiler_report::deliver::means_on;
-use profiler_report::{ONLY_SAMPLES_VARIABLE, handover, pattern};
+use profiler_report::{ONLY_SAMPLES_VARIABLE, pattern, tool_protocol};
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -58,7 +58,7 @@ pub fn get() -> &'static Settings {
 
 pub fn load() -> &'static Settings {
     let arena = Arena::new();
-    let is_told = os::with_variable(handover::DIRECTORY_VARIABLE, |_| ()).is_some();
+    let is_told = os::with_variable(tool_protocol::DIRECTORY_VARIABLE, |_| ()).is_some();
     #[cfg(target_os = "linux")]
     let may_connect = ((is_told || IS_CARRIED) && !os::is_privileged()).then(super::tool::note_inherited_sandbox);
     #[cfg(unix)]
@@ -77,8 +77,9 @@ pub fn load() -> &'static Settings {
     #[cfg(not(target_os = "linux"))]
     let run_settings: Value = None;
     let from_run = |name: &str| {
-        let mut settings =
-            run_settings.filter(|_| !is_told && handover::VARIABLES.contains(&name))?.split(|&byte| byte == 0);
+        let mut settings = run_settings
+            .filter(|_| !is_told && tool_protocol::FORWARDED_VARIABLES.contains(&name))?
+            .split(|&byte| byte == 0);
         let value = settings.find_map(|setting| setting.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
         // The tool writes the file, and another user's tool must not have this process write it.
         Some(if name == "PROFILE_TRACE" && !value.is_empty() { &b"/dev/null"[..] } else { value })
@@ -98,7 +99,7 @@ pub fn load() -> &'static Settings {
         flame_file: path("FLAME_GRAPH"),
         json_file: path("PROFILE_JSON"),
         trace_file: path("PROFILE_TRACE"),
-        collection: path(handover::DIRECTORY_VARIABLE),
+        collection: path(tool_protocol::DIRECTORY_VARIABLE),
         #[cfg(target_os = "linux")]
         mailbox,
         #[cfg(all(unix, not(target_os = "linux")))]

@@ -3,7 +3,8 @@
 
 use super::os::{self, SharedMemory};
 use super::{Arena, ShortText};
-use profiler_report::handover::{SOCKET_PREFIX, Status, TOOL_VARIABLE, ancestors};
+use profiler_report::procfs::{Status, ancestors};
+use profiler_report::tool_protocol::{SOCKET_PREFIX, TOOL_VARIABLE};
 use std::fs::File;
 use std::mem;
 use std::os::fd::{AsRawFd, FromRawFd};

@@ -191,7 +191,8 @@ fn write_stats(sink: &mut DumpSink, stats: &SiteStats, mode: ReadMode) {
     let kept = stats.slowest.iter().zip([false, true]).filter_map(|(link, is_poll)| Some((link.get()?, is_poll)));
     let calls = kept.flat_map(|(slowest, is_poll)| slowest.pending(mode).map(move |call| (call, is_poll)));
     sink.list(calls, |sink, (LongCall { start, ticks, suspended, breakdown }, is_poll)| {
-        CallRecord { is_poll, start, ticks, suspended, blocked: breakdown.blocked, ready: breakdown.ready }.write(sink);
+        CallRecord { is_poll, start, ticks, suspended, blocked: breakdown.blocked, executor_busy: breakdown.ready }
+            .write(sink);
         sink.list(breakdown.parts(), |sink, (kind, subject, ticks)| {
             PartRecord { kind, site: subject.0, cause: subject.as_wait().map(|wait| wait.1), ticks }.write(sink);
             sink.stack(stacks::frames(subject.as_wait().map_or(0, |wait| wait.0)));

@@ -1,17 +1,17 @@
 //! How a process gets its dump to the tool, or to the process that forked it.
 //!
-//! It posts it to a [mailbox](handover) in shared memory. Unlike a pipe, that has no descriptor for the program to close or
+//! It posts it to a [mailbox](mailbox_layout) in shared memory. Unlike a pipe, that has no descriptor for the program to close or
 //! reuse, and never blocks. No lock guards it, so a child may die at any point.
 
 use crate::live::base::os::{self, SharedMemory};
 use crate::live::base::{Arena, AtomicRef, ReadMode, Receiver, SharedArray, SharedU64, settings};
-use profiler_report::handover::{self, HEADER_BYTES, Header};
+use profiler_report::mailbox_layout::{self, HEADER_BYTES, HeaderField};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 /// Only the pages that are written take up memory. A child that finds no room reports for itself.
 const FAMILY_BYTES: usize = 256 << 20;
-/// In [`Header::Newest`]: the owner will read no more.
+/// In [`HeaderField::NewestMessage`]: the owner will read no more.
 const CLOSED: u64 = 1 << 63;
 
 static TOOL: AtomicRef<Mailbox> = AtomicRef::none();
@@ -28,7 +28,7 @@ static ARENA: Arena = Arena::new();
 pub struct Mailbox(pub SharedMemory);
 
 impl Mailbox {
-    pub fn header(&self, word: Header) -> &AtomicU64 {
+    pub fn header(&self, word: HeaderField) -> &AtomicU64 {
         self.word(8 * word as u64)
     }
 
@@ -40,7 +40,7 @@ impl Mailbox {
 
     /// The offset of that many bytes, which nobody else gets.
     pub fn take(&self, bytes: u64) -> u64 {
-        HEADER_BYTES + self.header(Header::Taken).fetch_add(bytes, SeqCst)
+        HEADER_BYTES + self.header(HeaderField::AllocatedBytes).fetch_add(bytes, SeqCst)
     }
 
     fn post(&self, message: &[u8]) -> bool {
@@ -52,13 +52,13 @@ impl Mailbox {
             words.add(1).write(message.len() as u64);
             words.add(2).cast::<u8>().as_ptr().copy_from(message.as_ptr(), message.len());
             let link = |newest| (newest & CLOSED == 0).then(|| (words.write(newest), offset).1);
-            self.header(Header::Newest).fetch_update(SeqCst, SeqCst, link).is_ok()
+            self.header(HeaderField::NewestMessage).fetch_update(SeqCst, SeqCst, link).is_ok()
         };
         usize::try_from(offset + bytes).ok().and_then(|end| self.0.with_mapped(end, fill)) == Some(true)
     }
 
     fn newest(&self) -> u64 {
-        self.header(Header::Newest).load(SeqCst) & !CLOSED
+        self.header(HeaderField::NewestMessage).load(SeqCst) & !CLOSED
     }
 }
 
@@ -68,7 +68,7 @@ pub fn start() {
     // Another copy of the runtime stands for the process.
     HAS_DELIVERED.store(TOOL.get().is_none() || super::shared_state::neighbours().next().is_some(), Relaxed);
     if !HAS_DELIVERED.load(Relaxed) {
-        count(Header::Starts);
+        count(HeaderField::StartedProcesses);
     }
     if settings::REPORTS_BY_ITSELF {
         found_family();
@@ -91,7 +91,8 @@ pub fn end() {
 /// Maps room for messages now, as the program is about to sandbox itself.
 pub fn widen() {
     for (link, mailbox) in [&TOOL, &FAMILY].into_iter().filter_map(|link| Some((link, link.get()?))) {
-        let bytes = (mailbox.header(Header::Taken).load(SeqCst) as usize).saturating_add(os::bytes_to_set_aside());
+        let bytes = (mailbox.header(HeaderField::AllocatedBytes).load(SeqCst) as usize)
+            .saturating_add(os::bytes_to_set_aside());
         let wide = mailbox.0.widened(bytes.min(mailbox.0.capacity));
         link.set(wide.and_then(|memory| ARENA.keep(Mailbox(memory))).or(Some(mailbox)));
     }
@@ -117,7 +118,7 @@ fn is_descendant() -> bool {
 /// The family's, if another process will still read it. An owner that was killed never closed it.
 fn parents() -> Option<&'static Mailbox> {
     let owner = OWNER.load(Relaxed);
-    let is_open = |mailbox: &&Mailbox| mailbox.header(Header::Newest).load(SeqCst) & CLOSED == 0;
+    let is_open = |mailbox: &&Mailbox| mailbox.header(HeaderField::NewestMessage).load(SeqCst) & CLOSED == 0;
     FAMILY.get().filter(is_open).filter(|_| is_descendant() && os::is_running(owner, FORKED_BY.load(Relaxed) == owner))
 }
 
@@ -126,7 +127,7 @@ pub fn has_reader() -> bool {
     parents().or(TOOL.get()).is_some()
 }
 
-fn count(word: Header) {
+fn count(word: HeaderField) {
     TOOL.get().or(FAMILY.get()).map(|mailbox| mailbox.header(word).fetch_add(1, SeqCst));
 }
 
@@ -138,7 +139,7 @@ pub extern "C" fn before_fork() {
 }
 
 pub fn become_child(parent: u32) {
-    count(Header::Starts);
+    count(HeaderField::StartedProcesses);
     HAS_DELIVERED.store(false, Relaxed);
     FORKED_BY.store(parent, Relaxed);
     if parent == os::process_id() {
@@ -160,19 +161,19 @@ pub fn post(dump: &[u8]) -> bool {
 /// Notes that this process's calls have not been lost: it has sent, printed or serialized them, or has made none.
 pub fn note_delivery() {
     if (TOOL.get().is_some() || own().is_none()) && !HAS_DELIVERED.swap(true, Relaxed) {
-        count(Header::Deliveries);
+        count(HeaderField::DeliveredProcesses);
     }
 }
 
 /// Passes on each message that children have posted since they were last drained.
 pub fn collect(mode: ReadMode, receive: Receiver) {
-    let (Some(mailbox), known) = (own(), &SEEN[Header::Newest as usize]) else { return };
+    let (Some(mailbox), known) = (own(), &SEEN[HeaderField::NewestMessage as usize]) else { return };
     let newest = mailbox.newest();
-    let end = (HEADER_BYTES + mailbox.header(Header::Taken).load(SeqCst)).min(mailbox.0.capacity as u64);
+    let end = (HEADER_BYTES + mailbox.header(HeaderField::AllocatedBytes).load(SeqCst)).min(mailbox.0.capacity as u64);
     // SAFETY: all that is read lies before the end, and nobody writes a message once it is posted.
     let read = |start: std::ptr::NonNull<u8>| unsafe {
         let word = |offset: u64| (offset < end - 7).then(|| start.add(offset as usize).cast::<u64>().read_unaligned());
-        for place in handover::messages(newest, known.get(), word).filter(|place| place.end as u64 <= end) {
+        for place in mailbox_layout::message_ranges(newest, known.get(), word).filter(|place| place.end as u64 <= end) {
             receive(std::slice::from_raw_parts(start.add(place.start).as_ptr(), place.len()));
         }
         if mode == ReadMode::Drain {
@@ -190,13 +191,13 @@ pub fn has_mail() -> bool {
 
 /// Tells children that end from now on to report for themselves.
 pub fn close() {
-    own().map(|mailbox| mailbox.header(Header::Newest).fetch_or(CLOSED, SeqCst));
+    own().map(|mailbox| mailbox.header(HeaderField::NewestMessage).fetch_or(CLOSED, SeqCst));
 }
 
 /// How many descendants have delivered nothing.
 pub fn silent_children(mode: ReadMode) -> u64 {
     let Some(mailbox) = own() else { return 0 };
-    let [deliveries, forks] = [Header::Deliveries, Header::Starts].map(|word| {
+    let [deliveries, forks] = [HeaderField::DeliveredProcesses, HeaderField::StartedProcesses].map(|word| {
         let (now, seen) = (mailbox.header(word).load(SeqCst), &SEEN[word as usize]);
         let new = now.saturating_sub(seen.get());
         seen.add(if mode == ReadMode::Drain { new } else { 0 });

@@ -5,7 +5,7 @@ use crate::live::base::os::{self, Stream};
 use crate::live::base::{Notice, settings};
 use crate::live::record::is_enabled;
 use profiler_report::deliver::{Console, MESSAGE_PREFIX, Outputs, Request, message};
-use profiler_report::{Profile, dump, file, handover};
+use profiler_report::{Profile, dump, file, tool_protocol};
 use std::path::PathBuf;
 use std::{env, io};
 
@@ -19,7 +19,7 @@ static NO_TOOL: Notice = Notice::new(
 /// Leaves a dump in the directory of `cargo profiled`, or else writes every output.
 pub fn write(dump: &[u8]) {
     let _broken_pipes = os::IgnoredWriteSignals::new();
-    let hand_over = |directory| handover::leave(os::path_from(directory), dump).is_ok();
+    let hand_over = |directory| tool_protocol::write_dump_file(os::path_from(directory), dump).is_ok();
     if os::is_sandboxed() || is_part_of_a_build() || settings::get().collection.is_some_and(hand_over) {
         return;
     }

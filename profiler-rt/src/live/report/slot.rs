@@ -1,4 +1,4 @@
-//! This process's [slot](Slot) in the tool's mailbox, which has its last checkpoint, and then its last dump.
+//! This process's [slot](SlotField) in the tool's mailbox, which has its last checkpoint, and then its last dump.
 //!
 //! Dumps are written straight to it, so they need no memory of the process's. The caller must have the [turn](super::session) to dump.
 
@@ -6,7 +6,7 @@ use super::mailbox::{self, Mailbox};
 use crate::live::base::os::{self, SharedMemory, View};
 use crate::live::base::{DumpSink, SharedU64};
 use crate::live::thread::checkpoints;
-use profiler_report::handover::{self, Header, Slot};
+use profiler_report::mailbox_layout::{self, HeaderField, SLOT_BYTES, SlotField};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -52,14 +52,14 @@ impl Writer {
         Some(unsafe { self.view.at(offset & !7, 8)?.cast().as_ref() })
     }
 
-    fn set(&mut self, word: Slot, version: u64, value: u64) -> Option<()> {
+    fn set(&mut self, word: SlotField, version: u64, value: u64) -> Option<()> {
         self.word(OWN.get() + word.offset(version)).map(|word| word.store(value, SeqCst))
     }
 
     fn claim(&mut self) -> Option<()> {
-        let (offset, newest) = (self.mailbox.take(Slot::BYTES), self.mailbox.header(Header::NewestSlot));
-        self.word(offset + Slot::Process.offset(0))?.store(os::process_id().into(), SeqCst);
-        let older = self.word(offset + Slot::Older.offset(0))?;
+        let (offset, newest) = (self.mailbox.take(SLOT_BYTES), self.mailbox.header(HeaderField::NewestSlot));
+        self.word(offset + SlotField::ProcessId.offset(0))?.store(os::process_id().into(), SeqCst);
+        let older = self.word(offset + SlotField::PreviousSlot.offset(0))?;
         let _ = newest.fetch_update(SeqCst, SeqCst, |newest| (older.store(newest, SeqCst), Some(offset)).1);
         OWN.set(offset);
         mailbox::note_delivery();
@@ -67,7 +67,7 @@ impl Writer {
     }
 
     fn next_part(&mut self) -> Option<()> {
-        let (bytes, mailbox) = (handover::part_bytes().nth(self.parts.min(16))?, self.mailbox);
+        let (bytes, mailbox) = (mailbox_layout::part_sizes().nth(self.parts.min(16))?, self.mailbox);
         let link = self.word(self.link)?;
         if link.load(SeqCst) == 0 {
             link.store(mailbox.take(bytes), SeqCst);
@@ -104,20 +104,20 @@ pub fn replace(is_whole: bool, dump: &mut dyn FnMut(&mut DumpSink)) -> Option<()
     if OWN.get() == 0 {
         writer.claim()?;
     }
-    let version = writer.word(OWN.get() + Slot::Version.offset(0))?.load(SeqCst).wrapping_add(1);
-    let moves = mailbox.word(handover::moves_at(os::process_id()));
-    writer.set(Slot::IsWhole, version, 0)?;
-    writer.set(Slot::Moves, version, moves.load(SeqCst))?;
+    let version = writer.word(OWN.get() + SlotField::Version.offset(0))?.load(SeqCst).wrapping_add(1);
+    let moves = mailbox.word(mailbox_layout::activity_counter_offset(os::process_id()));
+    writer.set(SlotField::IsComplete, version, 0)?;
+    writer.set(SlotField::ActivityAtDump, version, moves.load(SeqCst))?;
     checkpoints::MOVES.set(Some(moves));
-    writer.link = OWN.get() + Slot::First.offset(version);
+    writer.link = OWN.get() + SlotField::FirstPart.offset(version);
     let mut length = Some(0);
     dump(&mut DumpSink::to(&mut |bytes| {
         length = length.and_then(|length| writer.write(bytes).map(|()| length + bytes.len() as u64));
     }));
-    writer.set(Slot::Length, version, length?)?;
-    writer.set(Slot::Version, version, version)?;
-    writer.set(Slot::CpuNs, version, os::cpu_ns())?;
-    writer.set(Slot::IsWhole, version, is_whole.into())
+    writer.set(SlotField::Length, version, length?)?;
+    writer.set(SlotField::Version, version, version)?;
+    writer.set(SlotField::CpuNs, version, os::cpu_ns())?;
+    writer.set(SlotField::IsComplete, version, is_whole.into())
 }
 
 /// Drops the checkpoint, as its calls have gone elsewhere.

@@ -1,10 +1,8 @@
 //! How the processes of a run of `cargo profiled` get their [dumps](crate::dump) to the tool.
 //!
-//! On Linux each asks the tool for a *mailbox* before `main`: shared memory, which it can still write to in a sandbox or a
+//! On Linux each asks the tool for a [mailbox](super::mailbox_layout) before `main`: shared memory, which it can still write to in a sandbox or a
 //! signal handler. Otherwise it leaves a file in a directory of the tool's.
 
-pub use super::mailbox_layout::*;
-pub use crate::base::procfs::*;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
@@ -19,13 +17,13 @@ pub const ONLY_SAMPLES_VARIABLE: &str = "CARGO_PROFILED_ONLY_SAMPLES";
 /// Names that directory. The number, here and in [`SOCKET_PREFIX`], is to change whenever the dump does.
 pub const DIRECTORY_VARIABLE: &str = "CARGO_PROFILED_RUN_3";
 /// With the tool's process id, this is the name of its abstract socket. It answers with the mailbox's descriptor, and
-/// with `NAME=value` and a zero byte for each of [`VARIABLES`] that is set.
+/// with `NAME=value` and a zero byte for each of [`FORWARDED_VARIABLES`] that is set.
 pub const SOCKET_PREFIX: &str = "cargo-profiled-3-";
 /// The tool's process id, its descriptor of the mailbox and its number of seccomp filters, with colons between them. An
 /// orphan finds the tool by this, and so does a process that may be killed for making a socket.
 pub const TOOL_VARIABLE: &str = "CARGO_PROFILED_TOOL_3";
 /// What a process takes from its run if it has lost its environment.
-pub const VARIABLES: [&str; 7] = [
+pub const FORWARDED_VARIABLES: [&str; 7] = [
     "PROFILE",
     "PROFILE_INTERVAL",
     "PROFILE_PATHS",
@@ -35,11 +33,11 @@ pub const VARIABLES: [&str; 7] = [
     ONLY_SAMPLES_VARIABLE,
 ];
 /// Ends the name of each whole dump in the directory.
-pub const EXTENSION: &str = "dump";
+pub const DUMP_EXTENSION: &str = "dump";
 
 /// Puts a dump into `directory` at one stroke.
-pub fn leave(directory: &Path, dump: &[u8]) -> io::Result<()> {
+pub fn write_dump_file(directory: &Path, dump: &[u8]) -> io::Result<()> {
     let draft = directory.join(format!("{}-{}", process::id(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()));
     fs::File::create_new(&draft)?.write_all(dump)?;
-    fs::rename(&draft, draft.with_extension(EXTENSION))
+    fs::rename(&draft, draft.with_extension(DUMP_EXTENSION))
 }
