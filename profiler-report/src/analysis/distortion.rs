@@ -241,6 +241,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "symbols")]
     fn a_counted_tiny_function_casts_doubt_on_samples_but_not_on_those_of_a_second_run() {
         let mut sample = sampled();
         assert_eq!([true, false].map(|is_sampled| sample.distortion(is_sampled)), [None; 2]);

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 type Leaf<'a> = (Cow<'a, str>, &'a str);
 
 impl Profile {
-    /// This profile with `measure` as the [`Node::cost`] of its trees, which gain the paths that only stacks know.
+    /// This profile with `measure` as the [cost](crate::Node::cost) of its trees, which gain the paths that only stacks know.
     /// Symbols without probes and the causes of waits and the types of blocks follow its functions, with line 0.
     pub fn on(&self, measure: Measure) -> Cow<'_, Profile> {
         match measure {
