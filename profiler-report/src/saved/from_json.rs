@@ -1,9 +1,9 @@
 //! Reading JSON into values. All objects go through one function, as a derived reader for each slowed users' builds.
 
-use hifijson::num::{Lex as _, LexWrite};
+use hifijson::num::Lex as _;
 use hifijson::str::LexAlloc;
 use hifijson::token::Lex;
-use hifijson::{Expect, SliceLexer};
+use hifijson::{Expect, Read, SliceLexer};
 use std::borrow::Cow;
 
 /// What is under an unknown key may be nested this deeply.
@@ -95,9 +95,17 @@ fn text<'a>(lexer: &mut Lexer<'a>) -> Result<Cow<'a, str>, Fault> {
     lexer.str_string().map_err(|error| Fault::new(format_args!("{error}")))
 }
 
+/// Most of a profile is these, and the library's way, which takes any number, is slower.
+fn number<T: TryFrom<u64>>(lexer: &mut Lexer) -> Result<T, Fault> {
+    let (mut sum, is_number) = (Some(0u64), lexer.peek_next().is_some_and(|byte| byte.is_ascii_digit()));
+    let add = |digit: u8| sum = sum.and_then(|sum| sum.checked_mul(10)?.checked_add((digit - b'0').into()));
+    lexer.foreach_until(add, |byte| !byte.is_ascii_digit());
+    sum.filter(|_| is_number).and_then(|sum| sum.try_into().ok()).ok_or_else(|| invalid("a whole number in range"))
+}
+
 /// Passes over it if so.
 fn is_null(lexer: &mut Lexer) -> bool {
-    hifijson::Read::strip_prefix(lexer, b"null")
+    lexer.strip_prefix(b"null")
 }
 
 /// The library's own way has no limit, so input could overflow the stack.
@@ -127,7 +135,7 @@ macro_rules! read_by {
     )*};
 }
 
-read_by!(|lexer| lexer.num_string().unvalidated().0.parse().map_err(|_| invalid("a whole number in range")); u32, u64, usize);
+read_by!(|lexer| number(lexer); u32, u64, usize);
 read_by!(|lexer| lexer.null_or_bool().flatten().ok_or_else(|| invalid("true or false")); bool);
 read_by!(|lexer| text(lexer).map(Cow::into_owned); String);
 
