@@ -12,19 +12,24 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "windows")]
+type File<'a> = object::File<'a>;
+/// A program reads only its own kind of file, and each other kind would slow its build.
+#[cfg(not(feature = "windows"))]
+type File<'a> = object::read::elf::NativeElfFile<'a>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'u, 'a> = (UnitRef<'u, Reader<'a>>, UnitOffset);
 
 /// A file, with its debug information decompressed.
 pub struct Sections<'a> {
-    file: object::File<'a>,
+    file: File<'a>,
     dwarf: gimli::DwarfSections<Cow<'a, [u8]>>,
 }
 
 impl<'a> Sections<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Box<dyn Error>> {
-        let file = object::File::parse(bytes)?;
-        let load = |id: gimli::SectionId| {
+        let file = File::parse(bytes)?;
+        let load: &dyn Fn(_) -> _ = &|id: gimli::SectionId| {
             file.section_by_name(id.name()).map_or(Ok(Cow::default()), |section| section.uncompressed_data())
         };
         let hint = |error| format!("{error}; `cargo profiled report` reads compressed debug information");
@@ -45,7 +50,7 @@ impl<'a> Sections<'a> {
 }
 
 pub struct Binary<'a> {
-    file: &'a object::File<'a>,
+    file: &'a File<'a>,
     /// Each function's and static's start, end and name, in order.
     symbols: Vec<(u64, u64, &'a str)>,
     dwarf: Arc<gimli::Dwarf<Reader<'a>>>,
