@@ -90,7 +90,7 @@ fn bare(name: &str, edition: &str, more: &str) -> Project {
 fn the_features_bring_no_more_packages() {
     for edition in ["2018", "2024"] {
         let project = bare("counted-packages", edition, &runtime_dependency());
-        for (feature, most) in [("std", 3), ("collect", 13), ("enabled", 18)] {
+        for (feature, most) in [("std", 3), ("collect", 10), ("enabled", 15)] {
             let tree =
                 succeed(&mut project.cargo(&format!("tree --prefix none --features profiler-rt/{feature}"))).stdout;
             let packages =

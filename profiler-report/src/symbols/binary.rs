@@ -12,10 +12,10 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-#[cfg(feature = "windows")]
+#[cfg(any(windows, feature = "tool"))]
 type File<'a> = object::File<'a>;
 /// A program reads only its own kind of file, and each other kind would slow its build.
-#[cfg(not(feature = "windows"))]
+#[cfg(not(any(windows, feature = "tool")))]
 type File<'a> = object::read::elf::NativeElfFile<'a>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Entry<'u, 'a> = (UnitRef<'u, Reader<'a>>, UnitOffset);
@@ -37,7 +37,7 @@ impl<'a> Sections<'a> {
     }
 
     pub fn build_id(&self) -> String {
-        #[cfg(feature = "windows")]
+        #[cfg(any(windows, feature = "tool"))]
         if let object::File::Pe64(file) = &self.file {
             let (file, optional) = (&file.nt_headers().file_header, &file.nt_headers().optional_header);
             let fields = [file.time_date_stamp, optional.size_of_image, optional.check_sum];
@@ -87,9 +87,9 @@ impl<'a> Binary<'a> {
     }
 
     /// The functions at each of `offsets`, innermost first. `path` is that of this file.
-    #[cfg_attr(not(feature = "windows"), allow(unused_variables, reason = "only Windows has a second file"))]
+    #[cfg_attr(not(any(windows, feature = "tool")), allow(unused_variables, reason = "only Windows has a second file"))]
     pub fn locate_all(&self, path: &Path, offsets: &[u64]) -> Result<Vec<Vec<Located>>, Box<dyn Error>> {
-        #[cfg(feature = "windows")]
+        #[cfg(any(windows, feature = "tool"))]
         if let Some(database) = self.file.pdb_info()?.filter(|database| !database.path().is_empty()) {
             return super::pdb::locate_all(path, &database, offsets);
         }

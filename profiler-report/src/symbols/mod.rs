@@ -4,7 +4,7 @@ mod binary;
 mod causes;
 mod keys;
 mod located;
-#[cfg(feature = "windows")]
+#[cfg(any(windows, feature = "tool"))]
 mod pdb;
 mod rows;
 mod sites;
