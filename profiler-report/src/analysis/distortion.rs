@@ -5,7 +5,7 @@
 //! be hidden in the probe's samples, or in those of another function of the loop. Only the whole loop's time is a bound.
 
 use crate::base::text::percent;
-use crate::base::{distinct, vec_of};
+use crate::base::{Map, distinct, vec_of};
 use crate::model::{Profile, Sample, Summary, Thread, Timing};
 use std::collections::HashMap;
 
@@ -129,10 +129,9 @@ impl Profile {
         is_host: &dyn Fn(usize) -> bool,
     ) -> impl Fn(Option<usize>) -> Vec<usize> + use<> {
         let all = || self.functions.iter().zip(0..);
-        let hosts =
-            HashMap::<&str, usize>::from_iter(all().filter(|own| is_host(own.1)).map(|own| (&*own.0.name, own.1)));
+        let hosts = Map::<&str, usize>::from_iter(all().filter(|own| is_host(own.1)).map(|own| (&*own.0.name, own.1)));
         let tiny = vec_of(all().filter(|own| own.0.is_tiny && test(own.1)).map(|(own, index)| {
-            (index, own.name.strip_suffix("::{closure}").and_then(|host| hosts.get(host).copied()))
+            (index, own.name.strip_suffix("::{closure}").and_then(|host| hosts.get(&host).copied()))
         }));
         move |host| vec_of(tiny.iter().filter(|own| own.1.is_none() || own.1 == host).map(|own| own.0))
     }

@@ -3,9 +3,8 @@
 //! The timer fires only on the kernel's tick. So it sees one phase of a loop that is in step with that, and nothing of a
 //! thread that lives between two ticks. A gauge has all of the time, but does not know where in its calls that went.
 
-use crate::base::{Interner, vec_of};
+use crate::base::{Interner, Map, vec_of};
 use crate::model::{Address, Code, Frame, Kind, Profile, Sample, path};
-use std::collections::HashMap;
 
 /// A path stands by itself if it is due this many samples, or has this part of the run. Smaller ones are pooled with their
 /// callers: chance leaves many without a sample, and their short callees would then seem to take no time.
@@ -101,7 +100,7 @@ pub fn share_out(profile: &mut Profile) {
     let outcomes = outcomes(pools, samples().map(|ns| ns * ns).sum::<f64>() / samples().sum::<f64>().max(1.0));
     let Profile { threads, sampling, functions, .. } = profile;
     sampling.modules.resize(sampling.modules.len().max(1), Default::default());
-    let mut stacks = HashMap::new();
+    let mut stacks = Map::default();
     for (thread, pools) in threads.iter_mut().zip(of_gauges) {
         for sample in &mut thread.samples {
             if let Some(Outcome { factor, stretch_percent, .. }) = sample.gauge.map(|gauge| outcomes[pools[gauge]]) {
@@ -110,7 +109,7 @@ pub fn share_out(profile: &mut Profile) {
         }
         let missed = vec_of(thread.gauges.iter().zip(pools).filter_map(|(gauge, pool)| {
             let ns = Some((gauge.ns as f64 * outcomes[pool].missed).round() as u64).filter(|&ns| ns > 0)?;
-            let stack = *stacks.entry(pool).or_insert_with(|| {
+            let stack = *stacks.get_or(pool, || {
                 let calls = path(thread, gauge.node).filter(|&own| functions[own].kind != Kind::Span).take(MOST_FRAMES);
                 let mark = Frame::unprobed(Code::Own, super::MISSED);
                 let frames = vec_of([mark].into_iter().chain(calls.map(|function| Frame::probed(function, 0))));

@@ -3,10 +3,9 @@
 use super::cpu::Spot;
 use crate::base::names::{as_written, crate_of};
 use crate::base::text::printable;
-use crate::base::{OrderBy, ranked, sums, vec_of};
+use crate::base::{Map, OrderBy, ranked, sums, vec_of};
 use crate::model::{Code, Frame, Profile, Sample, Side, home_crate};
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// The self time of a function on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -130,9 +129,9 @@ impl Profile {
         for (thread, sample) in self.samples() {
             let Ok(spot) = self.spot(thread, sample) else { continue };
             let frames = self.sampling.frames(sample.stack).filter_map(|own| Some((own.function?, &*own.instance)));
-            let mut seen = HashSet::new();
+            let mut seen = Map::default();
             for (depth, (function, arguments)) in
-                frames.enumerate().filter(|own| !own.1.1.is_empty() && seen.insert(own.1))
+                frames.enumerate().filter(|own| !own.1.1.is_empty() && seen.insert(own.1, ()))
             {
                 let self_ns = if depth == 0 && spot.innermost() == Some(function) { sample.ns } else { 0 };
                 match all[function].iter_mut().find(|own| own.arguments == arguments) {

@@ -3,9 +3,8 @@
 //! Work has an owner: the function that its closure is written in, or else whoever is waiting for rayon. Its callers are taken
 //! from the owner's own stack, as another thread had that at the nearest moment.
 
-use crate::base::{Interner, OrderBy, vec_of};
+use crate::base::{Interner, Map, OrderBy, vec_of};
 use crate::model::{Address, Frame, Profile, Sample, Sampling};
-use std::collections::HashMap;
 
 /// How many threads may be in one function at once, and still each be found.
 const MOST_OVERLAPS: usize = 64;
@@ -43,14 +42,14 @@ struct Finder<'a> {
     writers: Vec<Option<usize>>,
     /// For each stack, its calls, and whether rayon runs outside and inside those.
     stacks: Vec<(Calls, [bool; 2])>,
-    sightings: HashMap<(u32, Owner), Vec<Sighting>>,
+    sightings: Map<(u32, Owner), Vec<Sighting>>,
 }
 
 impl<'a> Finder<'a> {
     fn new(profile: &'a Profile) -> Self {
-        let mut by_name = HashMap::<_, Vec<usize>>::new();
+        let mut by_name = Map::<_, Vec<usize>>::default();
         for (index, own) in profile.functions.iter().enumerate() {
-            by_name.entry((&*own.name, &*own.file)).or_default().push(index);
+            by_name.at((&*own.name, &*own.file)).push(index);
         }
         let writers = vec_of(profile.functions.iter().map(|own| {
             let (writer, _) = own.name.split_once("::{").filter(|_| own.name.ends_with("{closure}"))?;
@@ -71,7 +70,7 @@ impl<'a> Finder<'a> {
         }));
         let mut is_writer = vec![false; writers.len()];
         writers.iter().flatten().for_each(|&writer| is_writer[writer] = true);
-        let mut sightings = HashMap::<_, Vec<Sighting>>::new();
+        let mut sightings = Map::<_, Vec<Sighting>>::default();
         for (index, thread) in profile.threads.iter().enumerate() {
             let samples = thread.samples.iter().filter(|sample| !sample.is_missed);
             let samples = samples.map(|sample| (sample.at_ns, sample.at_ns, sample.stack, false));
@@ -85,11 +84,11 @@ impl<'a> Finder<'a> {
                 let is_for_rayon = is_wait && *waits_for_rayon && !stacks[stack].1[0];
                 let sighting = Sighting { start_ns, end_ns, thread: index, stack };
                 for key in writers.map(Owner::Writer).chain(is_for_rayon.then_some(Owner::WaiterForRayon)) {
-                    sightings.entry((thread.process, key)).or_default().push(sighting);
+                    sightings.at((thread.process, key)).push(sighting);
                 }
             }
         }
-        sightings.values_mut().for_each(|list| list.order_by(|sighting| sighting.start_ns));
+        sightings.values_mut().iter_mut().for_each(|list| list.order_by(|sighting| sighting.start_ns));
         Finder { profile, writers, stacks, sightings }
     }
 

@@ -11,6 +11,6 @@ pub mod shortening;
 pub mod text;
 pub(crate) mod to_json;
 
-pub use interner::Interner;
+pub use interner::{Interner, Map};
 pub use order::ranked;
 pub(crate) use order::{OrderBy, distinct, joined, sums, vec_of};

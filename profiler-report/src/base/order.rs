@@ -21,20 +21,32 @@ pub(crate) trait OrderBy<T> {
 impl<T> OrderBy<T> for [T] {
     #[inline(never)]
     fn order_by<K: Ord>(&mut self, key: impl FnMut(&T) -> K) {
-        let keys = vec_of(self.iter().map(key));
-        sort(keys.len(), &|left, right| keys[left].cmp(&keys[right]), &mut |left, right| self.swap(left, right));
+        let sources = order_of(&vec_of(self.iter().map(key)));
+        rearrange(self, sources);
     }
 }
 
+/// The indices of `keys`, from that of the least.
 #[inline(never)]
-fn sort(length: usize, compare: &dyn Fn(usize, usize) -> Ordering, swap: &mut dyn FnMut(usize, usize)) {
-    let mut sources = vec_of(0..length);
-    sources.sort_by(|&left, &right| compare(left, right));
-    for start in 0..length {
+fn order_of<K: Ord>(keys: &[K]) -> Vec<usize> {
+    sorted(keys.len(), &|left, right| keys[left].cmp(&keys[right]))
+}
+
+#[inline(never)]
+fn sorted(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut indices = vec_of(0..length);
+    indices.sort_by(|&left, &right| compare(left, right));
+    indices
+}
+
+/// Gives each place the item from its source.
+#[inline(never)]
+fn rearrange<T>(items: &mut [T], mut sources: Vec<usize>) {
+    for start in 0..items.len() {
         let mut place = start;
         while sources[place] != start && sources[place] != place {
             let source = std::mem::replace(&mut sources[place], place);
-            swap(place, source);
+            items.swap(place, source);
             place = source;
         }
         sources[place] = place;

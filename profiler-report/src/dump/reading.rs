@@ -11,7 +11,7 @@ mod waits;
 use super::records::{
     GlimpsesRecord, MARK, NodeRecord, ProcessRecord, ScaleRecord, SiteRecord, StatsRecord, ThreadRecord,
 };
-use crate::base::{Interner, vec_of};
+use crate::base::{Interner, Map, vec_of};
 use crate::dump::{SiteKind, Source};
 use crate::model::{
     Durations, Function, Futures, Kind, Node, Profile, Sampling, SlowCall, SourceFile, Thread, Timing, Uncounted,
@@ -19,7 +19,7 @@ use crate::model::{
 };
 use crate::saved::json;
 use estimates::{Bursts, Demoted};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A thread with less CPU time than this has only started.
 const WORKING_THREAD_NS: u64 = 1_000_000;
@@ -133,12 +133,12 @@ impl Reading {
         let idle_ticks = (self.idle_ns as f64 / self.scale.ns_per_tick) as u64;
         paths.iter_mut().filter(|path| path.is_open).for_each(|path| path.ticks += idle_ticks);
         let is_used = used(&paths, &glimpses);
-        let used_sites = paths.iter().zip(&is_used).filter(|own| *own.1).map(|own| own.0.site).collect();
-        let mut demoted = HashMap::<u64, Demoted>::new();
+        let used_sites = paths.iter().zip(&is_used).filter(|own| *own.1).map(|own| (own.0.site, ())).collect();
+        let mut demoted = Map::<u64, Demoted>::default();
         while source.more() {
             let Some((site, own)) = self.stats(source, &used_sites, &mut thread) else { continue };
             // The calls of a counter come after those of its probe.
-            demoted.entry(site).and_modify(|earlier| earlier.calls += own.calls).or_insert(own);
+            demoted.get_or(site, || Demoted { calls: 0, ..own }).calls += own.calls;
         }
         let bursts = Bursts { paths: &paths, glimpses: &glimpses, demoted, scale: self.scale, thread: &record };
         self.tree(&bursts, &is_used, &mut thread);
@@ -151,7 +151,7 @@ impl Reading {
 
     /// Adds the site's function, unless it has nothing to show or is the site of pauses. Returns the site and its untimed calls.
     #[inline(never)]
-    fn stats(&mut self, source: &mut Source, used_sites: &HashSet<u64>, thread: &mut Thread) -> Option<(u64, Demoted)> {
+    fn stats(&mut self, source: &mut Source, used_sites: &Map<u64, ()>, thread: &mut Thread) -> Option<(u64, Demoted)> {
         let (name, file) = (source.text(), source.text());
         let SiteRecord { key: site, id, line, column, kind, timing, digest, is_tiny } = SiteRecord::read(source);
         let stats @ StatsRecord { fast_calls, completed, cancelled, polls, .. } = StatsRecord::read(source);
@@ -167,7 +167,7 @@ impl Reading {
                 return None;
             }
         };
-        if calls + completed + cancelled == 0 && !used_sites.contains(&site) {
+        if calls + completed + cancelled == 0 && used_sites.get(&site).is_none() {
             return None;
         }
 

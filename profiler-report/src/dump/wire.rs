@@ -12,7 +12,7 @@ pub trait Sink {
 
     /// Appends each number.
     fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
-        numbers.iter().for_each(|number| self.raw(&number.to_le_bytes()));
+        write_numbers(self, &numbers);
     }
 
     /// Appends bytes after their length.
@@ -35,6 +35,7 @@ pub trait Sink {
     }
 
     /// Says whether another item of a list follows.
+    #[inline(never)]
     fn more(&mut self, more: bool) {
         self.raw(&[more.into()]);
     }
@@ -47,6 +48,12 @@ pub trait Sink {
         }
         self.more(false);
     }
+}
+
+/// Compiled once, whatever their number.
+#[inline(never)]
+fn write_numbers(sink: &mut (impl Sink + ?Sized), numbers: &[u64]) {
+    numbers.iter().for_each(|number| sink.raw(&number.to_le_bytes()));
 }
 
 impl Sink for Vec<u8> {

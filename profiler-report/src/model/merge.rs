@@ -1,7 +1,7 @@
 //! Adding profiles together, and folding functions that are too short to time into their callers.
 
 use super::timeline;
-use crate::base::{Interner, OrderBy, vec_of};
+use crate::base::{Interner, Map, OrderBy, vec_of};
 use crate::model::{Blocks, Function, Gauge, NodeIndex, Profile, Sample, Thread, Timing, Untimed, Wait};
 use std::collections::HashMap;
 
@@ -20,7 +20,7 @@ impl Profile {
     fn sum_of(parts: &mut dyn Iterator<Item = Profile>) -> Profile {
         let mut sum = Profile::default();
         let (mut known_processes, mut known_functions) = (Interner::default(), Interner::default());
-        let mut stretches: HashMap<u32, Vec<(u64, u64)>> = HashMap::new();
+        let mut stretches: Map<u32, Vec<(u64, u64)>> = Map::default();
         let mut processes = Vec::new();
         for mut part in parts {
             processes.push(Process {
@@ -33,7 +33,7 @@ impl Profile {
             let is_later = earlier.map(|earlier| earlier.iter().all(|stretch| stretch.0 <= part.start_ns));
             sum.reconcile_heaps(&mut part, is_later);
             if let Some(&process) = part.processes.first() {
-                part.discount_overlap(stretches.entry(process).or_default());
+                part.discount_overlap(stretches.at(process));
             }
             sum.start_ns = if sum.processes.is_empty() { part.start_ns } else { sum.start_ns.min(part.start_ns) };
             if sum.processes.is_empty() || sum.processes.first() == part.processes.first() {
@@ -174,15 +174,15 @@ fn unprofiled_children_ns(mut all: Vec<Process>) -> u64 {
 /// Joins the records that belong together, leaving out the nodes of `folded` functions.
 fn regroup(threads: &[Thread], folded: &[bool]) -> Vec<Thread> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut group_index: HashMap<(u32, u32, &str), usize> = HashMap::new();
+    let mut group_index: Map<(u32, u32, &str), usize> = Map::default();
     for thread in threads {
         let own = (thread.process, thread.id, thread.name.as_str());
         let by_name = (0, 0, thread.name.as_str());
         let key = [(own, SEPARATE_THREADS), (by_name, 2 * SEPARATE_THREADS)]
             .into_iter()
-            .find(|(key, limit)| groups.len() < *limit || group_index.contains_key(key))
+            .find(|(key, limit)| groups.len() < *limit || group_index.get(key).is_some())
             .map_or((0, 0, "other threads"), |(key, _)| key);
-        let index = *group_index.entry(key).or_insert(groups.len());
+        let index = *group_index.get_or(key, || groups.len());
         if index == groups.len() {
             let (process, id, name) = key;
             let main = thread.main && process != 0;

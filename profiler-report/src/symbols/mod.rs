@@ -12,12 +12,12 @@ mod types;
 
 pub use keys::{Key, demangled};
 
-use crate::base::{names, vec_of};
+use crate::base::{Map, names, vec_of};
 use crate::model::{Address, Cause, Code, Frame, Function, Module, Profile, Sampling};
 use binary::{Binary, Sections};
 use located::{Located, runtime_package};
 use rows::{Candidates, Rows};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use types::Hint;
@@ -52,7 +52,7 @@ pub(crate) fn resolve(profile: &mut Profile, copies: &[PathBuf]) -> Option<Strin
     }
     let mut resolver = Resolver {
         rows: Rows::new(&candidates, &profile.sources),
-        crates: crates.collect(),
+        crates: crates.map(|name| (name, ())).collect(),
         grouped: HashMap::new(),
         clues: vec![Vec::new(); addresses.len()],
         hints: vec![Vec::new(); addresses.len()],
@@ -104,7 +104,7 @@ fn nameless(module: &Module) -> Frame {
 struct Resolver<'a> {
     rows: Rows<'a>,
     /// Those that have probes.
-    crates: HashSet<&'a str>,
+    crates: Map<&'a str, ()>,
     /// The functions whose samples could not be told from another's, each with the first of its group.
     grouped: HashMap<usize, usize>,
     addresses: &'a mut [Address],
@@ -130,7 +130,7 @@ impl Resolver<'_> {
         let offsets = vec_of(pending.iter().map(|&index| self.addresses[index].offset));
         let located = binary.locate_all(path, &offsets).map_err(|error| format!("{name}: {error}"))?;
         let places = || located.iter().flatten();
-        let lacks_lines = |place: &Located| place.line == 0 && self.crates.contains(names::crate_of(&place.name));
+        let lacks_lines = |place: &Located| place.line == 0 && self.crates.get(&names::crate_of(&place.name)).is_some();
         let is_stripped = places().next().is_none() || places().any(lacks_lines);
         if module.has_probes && is_stripped && places().all(|place| self.rows.functions(place).is_empty()) {
             return Err(format!(
@@ -205,7 +205,7 @@ impl Resolver<'_> {
             _ if place.file.starts_with("/rustc/") => Code::Std,
             false => Code::C,
             true if STANDARD_CRATES.contains(&krate) => Code::Std,
-            true if self.crates.contains(krate) => Code::Own,
+            true if self.crates.get(&krate).is_some() => Code::Own,
             true => Code::Dependency,
         }
     }

@@ -3,11 +3,11 @@
 use super::located::Located;
 use super::sites::Sites;
 use crate::base::names::{self, as_row};
-use crate::base::{Interner, vec_of};
+use crate::base::{Interner, Map, vec_of};
 use crate::model::{Function, Profile, SourceFile, Summary, Timing};
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 /// What the compiler and the instrumenter write into a crate's own files.
 const GENERATED: [&str; 2] = ["__rust", "__profiler"];
@@ -24,14 +24,14 @@ impl Candidates {
     pub fn of(profile: &Profile) -> Candidates {
         let (mut functions, mut nameless) = (profile.functions.clone(), HashMap::new());
         let known =
-            HashSet::<_>::from_iter(profile.functions.iter().map(|own| (&own.name, &own.file, own.line, own.column)));
+            Map::from_iter(profile.functions.iter().map(|own| ((&own.name, &own.file, own.line, own.column), ())));
         for (index, file) in profile.sources.iter().enumerate() {
             for own in &file.uncounted {
                 let name = file.name_of(own).unwrap_or_else(|| {
                     nameless.insert(functions.len(), index);
                     if own.name.is_empty() { String::new() } else { format!("::{}", own.name.trim_start_matches(':')) }
                 });
-                let is_new = !known.contains(&(&name, &file.file, own.line, own.column));
+                let is_new = known.get(&(&name, &file.file, own.line, own.column)).is_none();
                 functions.extend(is_new.then(|| file.function(name, own.line, own.column)));
             }
         }
@@ -45,8 +45,8 @@ pub struct Rows<'a> {
     candidates: &'a Candidates,
     sites: Sites<'a>,
     sources: &'a [SourceFile],
-    by_path: HashMap<PathBuf, usize>,
-    by_name: HashMap<&'a str, usize>,
+    by_path: Map<PathBuf, usize>,
+    by_name: Map<&'a str, usize>,
     /// The name, file, line and column of those that only a symbol names. They are numbered on from the candidates.
     others: RefCell<Interner<(String, usize, u32, u32)>>,
 }
@@ -86,7 +86,7 @@ impl<'a> Rows<'a> {
     /// One that the instrumenter has not seen: a derived impl, or what another macro wrote.
     fn unlisted(&self, place: &Located) -> Option<usize> {
         let path = super::local_path(&place.file.to_string_lossy());
-        let (&file, line) = (self.by_path.get(Path::new(&path))?, place.first_line.or(place.entry_line)?);
+        let (&file, line) = (self.by_path.get(&PathBuf::from(&path))?, place.first_line.or(place.entry_line)?);
         let is_skipped = self.sources[file].skipped.iter().any(|&(first, last)| (first..=last).contains(&line.into()));
         let is_users = names::has_path(&place.name) && !GENERATED.iter().any(|start| place.name.contains(start));
         (is_users && !is_skipped).then(|| self.by_symbol(place, file, line, 0))
@@ -99,7 +99,7 @@ impl<'a> Rows<'a> {
             let function = &self.candidates.functions[**own];
             (function.line, function.column) == (line, column) || column == 0 && !name.ends_with('}')
         };
-        let known = [&name, &place.name].into_iter().find_map(|name| self.by_name.get(&**name).filter(is_it));
+        let known = [&name, &place.name].into_iter().find_map(|name| self.by_name.get(&&**name).filter(is_it));
         known.copied().unwrap_or_else(|| {
             self.candidates.functions.len() + self.others.borrow_mut().index((name, file, line, column))
         })

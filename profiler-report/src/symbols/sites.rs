@@ -3,18 +3,17 @@
 use super::keys::Key;
 use super::located::Located;
 use crate::base::names;
-use crate::base::{OrderBy, vec_of};
+use crate::base::{Map, OrderBy, vec_of};
 use crate::model::{Function, Kind, Summary};
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::Path;
 
 pub struct Sites<'a> {
     /// By the last part of their file's path.
-    by_file: HashMap<&'a OsStr, Vec<Site<'a>>>,
+    by_file: Map<&'a OsStr, Vec<Site<'a>>>,
     /// `None` where several have the key.
-    by_key: OnceCell<HashMap<Key, Option<usize>>>,
+    by_key: OnceCell<Map<Key, Option<usize>>>,
 }
 
 struct Site<'a> {
@@ -27,11 +26,11 @@ struct Site<'a> {
 
 impl<'a> Sites<'a> {
     pub fn new(functions: &'a [Function], summaries: &[Summary]) -> Self {
-        let mut by_file: HashMap<_, Vec<Site>> = HashMap::new();
+        let mut by_file: Map<_, Vec<Site>> = Map::default();
         for (index, function) in functions.iter().enumerate().filter(|(_, function)| function.kind != Kind::Span) {
             let short_name = function.name.contains("::").then(|| names::short(&function.name));
             let site = Site { index, function, short_name, calls: summaries[index].calls };
-            by_file.entry(Path::new(&function.file).file_name().unwrap_or_default()).or_default().push(site);
+            by_file.at(Path::new(&function.file).file_name().unwrap_or_default()).push(site);
         }
         Sites { by_file, by_key: OnceCell::new() }
     }
@@ -39,10 +38,11 @@ impl<'a> Sites<'a> {
     /// The function that has the symbol `name`, if no other may be meant.
     pub fn only_one_called(&self, name: &str) -> Option<usize> {
         let by_key = self.by_key.get_or_init(|| {
-            let mut by_key = HashMap::new();
-            for site in self.by_file.values().flatten() {
+            let mut by_key = Map::default();
+            for site in self.by_file.values().iter().flatten() {
                 if let Some(key) = Key::all_of(&site.function.name).next() {
-                    by_key.entry(key).and_modify(|only| *only = None).or_insert(Some(site.index));
+                    let only = by_key.get(&key).is_none().then_some(site.index);
+                    by_key.insert(key, only);
                 }
             }
             by_key
@@ -52,7 +52,7 @@ impl<'a> Sites<'a> {
 
     /// The functions that `place` may be, the busiest first. There are several only if nothing tells them apart.
     pub fn functions(&self, place: &Located) -> Vec<usize> {
-        let Some(in_file) = place.file.file_name().and_then(|name| self.by_file.get(name)) else { return Vec::new() };
+        let Some(in_file) = place.file.file_name().and_then(|name| self.by_file.get(&name)) else { return Vec::new() };
         let (name, is_closure) = names::short(&place.name);
         let fits = |site: &&Site| {
             let line = site.function.line;

@@ -1,9 +1,8 @@
 //! The time of demoted calls: the mean of those that bursts timed, times their exact number. It is taken out of the
 //! frames that they ran in.
 
-use crate::base::vec_of;
+use crate::base::{Map, vec_of};
 use crate::dump::records::{GlimpsesRecord, NodeRecord, ScaleRecord, ThreadRecord};
-use std::collections::HashMap;
 
 /// A function needs this many glimpses for an estimate.
 const LEAST_GLIMPSES: u64 = 16;
@@ -27,7 +26,7 @@ pub(super) struct Bursts<'a> {
     /// For each path.
     pub glimpses: &'a [GlimpsesRecord],
     /// By site.
-    pub demoted: HashMap<u64, Demoted>,
+    pub demoted: Map<u64, Demoted>,
     pub scale: ScaleRecord,
     pub thread: &'a ThreadRecord,
 }
@@ -42,9 +41,9 @@ impl Bursts<'_> {
 
     /// For each path, the ticks of its untimed calls and those that its parent took between them, if it has an estimate.
     fn estimates(&self) -> Vec<Option<[f64; 2]>> {
-        let mut sums = HashMap::<u64, (u64, f64)>::new();
+        let mut sums = Map::<u64, (u64, f64)>::default();
         for (path, own) in self.paths.iter().zip(self.glimpses).filter(|(_, own)| own.count > 0) {
-            let (count, weight) = sums.entry(path.site).or_default();
+            let (count, weight) = sums.at(path.site);
             (*count, *weight) = (*count + own.count, *weight + own.weight as f64);
         }
         let estimate = |(path, own): (&NodeRecord, &GlimpsesRecord)| {
@@ -58,14 +57,15 @@ impl Bursts<'_> {
     }
 
     fn without_the_shortest(&self, mut estimates: Vec<Option<[f64; 2]>>) -> Vec<Option<[f64; 2]>> {
-        let (mut totals, mut of_sites) = (vec![0.0; estimates.len()], HashMap::<u64, f64>::new());
+        let (mut totals, mut of_sites) = (vec![0.0; estimates.len()], Map::<u64, f64>::default());
         for (index, path) in self.paths.iter().enumerate().rev() {
             totals[index] += estimates[index].unwrap_or_default()[0];
-            *of_sites.entry(path.site).or_default() += totals[index] * self.scale.ns_per_tick;
+            *of_sites.at(path.site) += totals[index] * self.scale.ns_per_tick;
             path.parent_index().inspect(|&parent| totals[parent] += totals[index]);
         }
         for (path, estimate) in self.paths.iter().zip(&mut estimates) {
-            estimate.take_if(|_| of_sites[&path.site] < LEAST_CALL_NS * self.demoted[&path.site].seen_calls as f64);
+            let seen_calls = self.demoted.get(&path.site).map_or(0, |own| own.seen_calls);
+            estimate.take_if(|_| *of_sites.at(path.site) < LEAST_CALL_NS * seen_calls as f64);
         }
         estimates
     }

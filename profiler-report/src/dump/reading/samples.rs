@@ -1,10 +1,9 @@
 //! The samples of a dump, and the stacks that they and other records have.
 
 use super::Reading;
-use crate::base::{Interner, OrderBy, vec_of};
+use crate::base::{Interner, Map, OrderBy, vec_of};
 use crate::dump::Source;
 use crate::model::{Address, Code, Frame, Gauge, Module, Sample, Side, Thread};
-use std::collections::HashMap;
 use std::mem::take;
 
 impl Reading {
@@ -32,7 +31,7 @@ impl Reading {
     #[inline(never)]
     pub(super) fn samples(&mut self, source: &mut Source) {
         // Where each is in its thread, by the thread's id and the path.
-        let mut gauges = HashMap::new();
+        let mut gauges = Map::default();
         while source.more() {
             let [id, path, ns] = source.numbers();
             if let (Some(node), Some(thread)) = (self.node(id, path), self.thread(id)) {

@@ -60,6 +60,7 @@ impl Arena {
         self.keep_slice(bytes.len(), |index| bytes[index])
     }
 
+    #[inline(never)]
     fn reserve(&self, layout: Layout) -> Option<*mut u8> {
         if self.in_use.swap(true, Ordering::Acquire) {
             return None;

@@ -68,6 +68,7 @@ pub fn now() -> u64 {
     if uses_counter() { counter_now() } else { now_without_counter() }
 }
 
+#[inline(never)]
 fn now_without_counter() -> u64 {
     if STOPPED_AT.get() == 0 { os::monotonic_ns() } else { STOPPED_AT.get() }
 }

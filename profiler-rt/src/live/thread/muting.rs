@@ -32,6 +32,7 @@ pub fn recording_to<T>(recorder: &'static Recorder, work: impl FnOnce() -> T) ->
     work()
 }
 
+#[inline(never)]
 fn switch_to(next: &'static Recorder) {
     // A counter with a gate does not ask whether its thread is muted.
     for (own, is_muted) in [(recorder(), true), (next, false)].into_iter().filter(|_| Counted::newest().is_some()) {

@@ -42,6 +42,7 @@ impl Turn {
     }
 
     #[cold]
+    #[inline(never)]
     fn wait(&self, patience_ns: u64) -> bool {
         let deadline_ns = os::monotonic_ns().saturating_add(patience_ns);
         (0..patience_ns / LEAST_TRY_NS).take_while(|_| os::monotonic_ns() < deadline_ns).any(|_| {

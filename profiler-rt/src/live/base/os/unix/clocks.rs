@@ -11,6 +11,7 @@ pub fn cpu_clock_ns(clock: libc::clockid_t) -> u64 {
     if is_sandboxed() { 0 } else { clock_ns(clock) }
 }
 
+#[inline(never)]
 fn clock_ns(clock: libc::clockid_t) -> u64 {
     // SAFETY: zeroes are a valid `timespec`, which is all that the call writes.
     let time = unsafe {
@@ -21,6 +22,7 @@ fn clock_ns(clock: libc::clockid_t) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+#[inline(never)]
 pub fn monotonic_ns() -> u64 {
     if let stopped_at_ns @ 1.. = STOPPED_AT_NS.get() {
         return stopped_at_ns;

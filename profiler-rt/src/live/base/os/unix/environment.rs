@@ -8,13 +8,18 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 /// Shows `read` the value of an environment variable, if it is set.
 pub fn with_variable<T>(name: &str, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
+    variable(name).map(read)
+}
+
+#[inline(never)]
+fn variable(name: &str) -> Option<&[u8]> {
     let mut terminated = [0u8; 64];
     terminated[..63].get_mut(..name.len())?.copy_from_slice(name.as_bytes());
     // SAFETY: `getenv` returns null or a C string, which lasts until the environment is changed. Changing it while
     // another thread reads it is the changer's fault, as `std::env::set_var` documents.
     unsafe {
         let value = libc::getenv(terminated.as_ptr().cast());
-        (!value.is_null()).then(|| read(CStr::from_ptr(value).to_bytes()))
+        (!value.is_null()).then(|| CStr::from_ptr(value).to_bytes())
     }
 }
 
