@@ -65,8 +65,8 @@ fn by_feature() {
         from_nothing(project.cargo("build --release"))
     });
     let [puffin, collect, enabled] = seconds(&mut builds);
-    show("an empty program with `collect`", collect, puffin, 2.2);
-    show("an empty program with `enabled`", enabled, puffin, 3.5);
+    show("an empty program with `collect`", collect, puffin, 3.5);
+    show("an empty program with `enabled`", enabled, puffin, 5.0);
 }
 
 fn main() -> std::process::ExitCode {

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 const SOURCE: &str = include_str!("../answers/shop.rs");
 
 fn project(name: &str) -> Project {
-    let more =
-        "[dependencies]\ntokio = { version = \"1\", features = [\"macros\", \"rt-multi-thread\", \"sync\", \"time\"] }";
-    let project = Project::plain(name, more);
+    // With those of `tests/waiting`, so that they are built once.
+    let manifest = include_str!("../waiting/Cargo.toml");
+    let project = Project::plain(name, &manifest[manifest.find("[dependencies]").unwrap()..]);
     project.write("src/main.rs", SOURCE);
     project
 }

@@ -67,8 +67,10 @@ fn a_no_std_library_is_on_for_a_program_and_off_for_its_build_script() {
 fn a_flame_graph_without_its_feature_says_what_to_add() {
     let project = Project::package("collect", "2021", "");
     project.write("src/main.rs", "#[profiler_rt::profiled]\nfn main() {}");
-    let (run, saved) =
-        profile(command(project.build("--features profiler-rt/collect").join("collect")).env("FLAME_GRAPH", "x.svg"));
+    let (run, saved) = profile(
+        command(project.build("--features profiler-rt/collect,async-trait").join("collect"))
+            .env("FLAME_GRAPH", "x.svg"),
+    );
     assert!(
         saved.calls("main") == 1 && run.stderr.contains("add the feature `profiler-rt/flame-graph`"),
         "{}",

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 fn project(name: &str) -> Project {
     let project = Project::at(name);
-    project
-        .write("Cargo.toml", "[workspace]\n[package]\nname = 'killed'\nedition = '2021'\n[dependencies]\nlibc = '0.2'");
+    project.write(
+        "Cargo.toml",
+        format!("[workspace]\n[package]\nname = '{name}'\nedition = '2021'\n[dependencies]\nlibc = '0.2'"),
+    );
     project.copy_edited(&checkout().join("tests/killed"), ".", &|_, text| text);
     project
 }

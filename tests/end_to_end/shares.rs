@@ -1,7 +1,7 @@
 //! CPU time, waits and memory go where they belong. `benches/shares.rs` has the targets.
 
 use crate::support::shares::{CASES, error, project, run};
-use crate::support::{Project, Saved, empty_directory, has_line, profile, recorded, succeed};
+use crate::support::{Project, Saved, checkout, empty_directory, has_line, profile, recorded, succeed};
 
 #[test]
 fn every_sample_of_work_is_under_its_owner_on_any_thread_and_at_any_depth() {
@@ -114,7 +114,8 @@ fn a_child_a_splice_and_a_reply_block_and_an_empty_queue_does_not() {
 #[test]
 fn the_memory_of_c_and_untouched_memory_are_told_apart_under_both_manglings() {
     for flags in ["", "-Csymbol-mangling-version=v0"] {
-        let project = Project::copy_of("tests/shares", "shares");
+        let project = Project::at("shares-memory");
+        project.copy_edited(&checkout().join("tests/shares"), ".", &|_, text| text.replace("rayon = ", "# rayon = "));
         let mut tool = crate::tool::with_own_target(&project, "run -q --alloc --bin memory");
         let (run, saved) = profile(tool.env("RUSTFLAGS", flags));
         let megabytes = |name, key: &str| saved.function(name)[key].as_u64().unwrap() / 1_000_000;

@@ -76,19 +76,21 @@ fn use_in_every_way(mut profile: Profile, mut other: Profile) {
     }
 }
 
+/// Whether the profile that `seed` damages is accepted.
+fn survives(seed: u64) -> bool {
+    let sound = examples::with_everything();
+    let (mut text, mut random) = (json::render(&sound).into_bytes(), Rng::with_seed(seed));
+    (0..random.u8(1..5)).for_each(|_| mutate(&mut text, &mut random));
+    let Ok(parts) = json::read(&text[..]) else { return false };
+    let outcome = std::panic::catch_unwind(|| use_in_every_way(Profile::merged(parts), sound));
+    assert!(outcome.is_ok(), "seed {seed}: {}", String::from_utf8_lossy(&text));
+    true
+}
+
 #[test]
 fn a_damaged_profile_is_refused_or_survived() {
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(1_500, |rounds| rounds.parse().unwrap());
-    let sound = examples::with_everything();
-    let mut accepted = 0;
-    for seed in 0..rounds {
-        let (mut text, mut random) = (json::render(&sound).into_bytes(), Rng::with_seed(seed));
-        (0..random.u8(1..5)).for_each(|_| mutate(&mut text, &mut random));
-        if let Ok(parts) = json::read(&text[..]) {
-            accepted += 1;
-            let outcome = std::panic::catch_unwind(|| use_in_every_way(Profile::merged(parts), sound.clone()));
-            assert!(outcome.is_ok(), "seed {seed}: {}", String::from_utf8_lossy(&text));
-        }
-    }
+    let half = |first| move || (first..rounds).step_by(2).filter(|&seed| survives(seed)).count() as u64;
+    let accepted: u64 = [0, 1].map(|first| std::thread::spawn(half(first))).map(|own| own.join().unwrap()).iter().sum();
     assert!((rounds / 10..rounds * 9 / 10).contains(&accepted), "{accepted} of {rounds} were accepted");
 }
