@@ -166,4 +166,14 @@ mod tests {
         let expected = [(Some(0), 0, 5, 0, 0), (None, 0, 1, 15, 15), (Some(0), 1, 6, 14, 14), (Some(1), 0, 3, 12, 0)];
         assert_eq!(arcs(&sample.threads[0], 2).into_iter().map(figures).collect::<Vec<_>>(), expected);
     }
+
+    #[test]
+    fn counted_calls_are_shared_out_by_their_samples() {
+        let mut sample = profiler_report::examples::sampled();
+        sample.sampling.addresses[1].frames[0].function = Some(3);
+        sample.threads[0].samples[2].node = Some(0);
+        let arcs = estimated(&sample, &sampled(&sample), &sample.on(profiler_report::Measure::Cpu));
+        let into_inner = arcs.iter().filter(|arc| arc.callee == 3).map(|arc| (arc.caller, arc.estimated_calls));
+        assert_eq!(Vec::from_iter(into_inner), [(Some(2), 150), (Some(0), 50)]);
+    }
 }

@@ -37,3 +37,22 @@ pub fn all(profile: &Profile) -> Vec<Case> {
     cases.sort_by_key(|case| std::cmp::Reverse((case.ns, case.entry)));
     cases
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_is_a_benchmarks_closure_or_else_what_main_calls() {
+        let cases = |file: &str, name: &str| {
+            let mut sample = profiler_report::examples::sampled();
+            sample.functions[0].name = "app::main".into();
+            (sample.functions[3].file, sample.functions[3].name) = (file.into(), name.into());
+            Vec::from_iter(all(&sample).into_iter().map(|case| (case.entry, case.ns, case.functions)))
+        };
+        assert_eq!(cases("benches/a.rs", "a::{closure}"), [(3, 300, vec![(3, 300)]), (2, 100, vec![(2, 100)])]);
+        for (file, name) in [("benches/a.rs", "a::helper"), ("src/a.rs", "a::{closure}")] {
+            assert_eq!(cases(file, name), [(2, 400, vec![(3, 300), (2, 100)])]);
+        }
+    }
+}

@@ -143,4 +143,32 @@ mod tests {
         super::apply(&mut sample, &[3]);
         assert_eq!(sample.waiting().stalled_ns[3], 4_000);
     }
+
+    #[test]
+    fn calls_are_kept_only_where_all_their_paths_are_known() {
+        let paths = [("main", 1, 5), ("main;serve", 2, 5), ("main;serve;query", 3, 5), ("main;serve;log", 4, 5)];
+        let focused = |untimed| {
+            let mut sample = profiler_report::examples::profile(&paths);
+            sample.threads[0].nodes[3].recursive_calls = 1;
+            sample.threads[0].untimed.push(profiler_report::Untimed { function: untimed, calls: 10 });
+            super::apply(&mut sample, &[1]);
+            Vec::from_iter(sample.threads[0].nodes.iter().map(|own| (own.parent, own.calls, own.recursive_calls)))
+        };
+        assert_eq!(focused(0), [(None, 2, 0), (Some(0), 3, 0), (Some(0), 4, 1)]);
+        assert_eq!(focused(3), [(None, 2, 0), (Some(0), 3, 0), (Some(0), 0, 0)]);
+        assert_eq!(focused(1), [(None, 2, 0), (Some(0), 0, 0), (Some(0), 0, 0)]);
+    }
+
+    #[test]
+    fn only_the_memory_and_the_percentiles_under_it_are_left() {
+        let mut sample = profiler_report::examples::allocating();
+        sample.threads[0].add_allocations(None, 7, 70);
+        sample.threads[0].paused_ns = 9;
+        sample.functions.iter_mut().for_each(|own| own.durations.max_ns = 1);
+        super::apply(&mut sample, &[3]);
+        let (thread, memory) = (&sample.threads[0], sample.memory());
+        assert_eq!([thread.allocations, thread.bytes, thread.paused_ns], [1_000, 16_000, 0]);
+        assert_eq!([memory.own[3].peak_bytes, memory.whole.peak_bytes], [1_000; 2]);
+        assert_eq!(Vec::from_iter(sample.functions.iter().map(|own| own.durations.max_ns)), [0, 0, 0, 1]);
+    }
 }

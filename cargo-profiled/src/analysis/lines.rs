@@ -156,14 +156,46 @@ impl<'a> Source<'a> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+    use profiler_report::examples;
+
     #[test]
     fn a_hot_line_is_no_closing_brace_unless_that_drops_something() {
         let hot_line = |symbol: &str| {
-            let mut sample = profiler_report::examples::sampled();
+            let mut sample = examples::sampled();
             sample.sampling.addresses[2].frames[0].symbol = symbol.into();
-            super::move_off_braces(&mut sample, |_| Some("loop {\n    step += 1;\n\n}".into()));
+            move_off_braces(&mut sample, |_| Some("loop {\n    step += 1;\n\n}".into()));
             sample.line_costs()[3][0].line
         };
         assert_eq!(["", "core::ptr::drop_in_place<Row>"].map(hot_line), [2, 4]);
+    }
+
+    #[test]
+    fn each_measure_has_its_own_amounts() {
+        let of = |profile, measure| Vec::from_iter(amounts(&profile, measure).iter().map(|own| (own.0.stack, own.1)));
+        assert_eq!(of(examples::blocked(), Measure::Wait), [(2, 4_000), (1, 2_000)]);
+        assert_eq!(of(examples::allocating(), Measure::Live), [(2, 320)]);
+        assert_eq!(of(examples::allocating(), Measure::Elapsed), []);
+    }
+
+    #[test]
+    fn a_line_has_its_own_time_and_its_callees_and_a_closure_is_in_its_function() {
+        let mut sample = examples::sampled();
+        sample.threads[0].samples[5].side = Some(profiler_report::Side::SystemCall);
+        let lines = |sample: &Profile| Vec::from_iter(count(sample, &listings(sample, &[2])).remove(&2).unwrap());
+        assert_eq!(lines(&sample), [(3, [100, 400, 0])]);
+        sample.functions[3].name = "outer::{closure}".into();
+        assert_eq!(lines(&sample), [(3, [100, 400, 0]), (4, [300, 300, 100])]);
+    }
+
+    #[test]
+    fn a_function_ends_where_its_indentation_does_and_is_known_by_its_digest_or_name() {
+        let source = Source::new("    fn a() {\n        {\n        }\n    // }\n    }\n    fn b() {}\n}");
+        let function = |name: &str, line| Function::new(name.into(), String::new(), line, 1, Kind::Function);
+        let all = [function("x::a", 1), function("x::b", 6), function("x::a::{closure}", 2), function("x::c", 6)];
+        assert_eq!(all.each_ref().map(|own| extent(own, &source.text).last()), [5, 6, 2, 6].map(Some));
+        assert_eq!(all.each_ref().map(|own| source.is_that_of(own)), [true, true, true, false]);
+        let by_digest = |digest| source.is_that_of(&Function { digest, ..function("x::a", 1) });
+        assert_eq!([source.digest, source.digest ^ 2].map(by_digest), [true, false]);
     }
 }

@@ -74,4 +74,14 @@ mod tests {
         assert_eq!(Vec::from_iter(rows.map(|own| (&*own.0.name, own.1.own))), [("a", 300), ("b", 300), (OUTSIDE, 100)]);
         assert_eq!(sample.estimates().self_ns, [100, 100, 100, 300]);
     }
+
+    #[test]
+    fn a_module_ends_before_the_first_type_or_function() {
+        let names = ["a::b::f", "a::B::f", "a::<u8 as c::T>::f", "a::b::f::{closure}", "a::main::f", "f"];
+        let expected = [Some("a::b"), Some("a"), Some("a"), Some("a::b"), Some("a"), None];
+        assert_eq!(
+            names.map(|name| module(name, &HashSet::from(["a::main"]))),
+            expected.map(|own| own.map(Into::into))
+        );
+    }
 }

@@ -64,3 +64,24 @@ pub fn per_second<'a>(intervals: &[&'a Interval], measure: Measure) -> Vec<(&'a 
     rows.sort_by(|left, right| right.1.0.cmp(&left.1.0).then(right.1.1.total_cmp(&left.1.1)).then(left.0.cmp(right.0)));
     rows
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use profiler_report::examples;
+
+    #[test]
+    fn what_is_spent_is_per_second_of_its_own_interval_and_what_is_held_is_not() {
+        let at = |seconds: u64, calls| Profile {
+            wall_ns: seconds * 1_000_000_000,
+            ..examples::profile(&[("a", calls, 100 * calls), ("b", 1, 1)])
+        };
+        let between = |earlier, later, measure| interval(earlier, later, &HashSet::new(), measure);
+        let first = between(at(1, 10), at(3, 50), Measure::Elapsed);
+        let restarted = between(at(9, 90), Profile { start_ns: 5, ..at(4, 8) }, Measure::Elapsed);
+        let rows = per_second(&[&first, &restarted], Measure::Elapsed);
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| row.1)), [(Some(2_200), 22.0), (Some(0), 0.25)]);
+        let held = between(examples::allocating(), examples::allocating(), Measure::Live);
+        assert_eq!(Vec::from_iter(per_second(&[&held], Measure::Live).iter().map(|row| row.1.0)), [Some(320)]);
+    }
+}

@@ -22,3 +22,20 @@ pub fn apply(profile: &mut Profile, is_wanted: impl Fn(&Sample) -> bool) {
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_wanted_samples_and_their_paths_are_left() {
+        let mut sample = profiler_report::examples::blocked();
+        sample.threads[0].samples[3].is_missed = true;
+        (sample.functions[3].timing, sample.functions[3].digest) = (Timing::Uncounted, 7);
+        apply(&mut sample, |own| own.tag.is_some());
+        assert_eq!(sample.estimates().total_ns, [100; 4]);
+        assert!(sample.summaries().iter().all(|own| own.calls == 0) && sample.threads[0].waits.is_empty());
+        assert_eq!([2, 3].map(|own| sample.functions[own].timing), [Timing::Counted, Timing::Uncounted]);
+        assert_eq!(sample.functions[3].digest, 7);
+    }
+}

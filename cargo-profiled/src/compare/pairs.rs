@@ -29,6 +29,7 @@ fn t(z: f64, freedom: f64) -> f64 {
         (z.powi(3) + z) / 4.0,
         (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / 96.0,
         (3.0 * z.powi(7) + 19.0 * z.powi(5) + 17.0 * z.powi(3) - 15.0 * z) / 384.0,
+        (79.0 * z.powi(9) + 776.0 * z.powi(7) + 1482.0 * z.powi(5) - 1920.0 * z.powi(3) - 945.0 * z) / 92160.0,
     ];
     terms.iter().zip(1..).fold(z, |sum, (term, power)| sum + term / freedom.powi(power))
 }
@@ -138,5 +139,27 @@ mod tests {
     fn the_runs_go_on_until_the_figure_that_is_limited_is_known() {
         assert_eq!([pairs_for(Figure::Cpu, 1e8), pairs_for(Figure::Time, 1e8)], [(15, false), (100, false)]);
         assert_eq!(pairs_for(Figure::Time, 2e6), (15, true));
+    }
+
+    #[test]
+    fn quantiles_are_those_of_the_tables() {
+        let all = [t(1.96, 4.0), t(1.96, 30.0), t(2.807, 5.0), t(2.807, 10.0)];
+        assert_eq!(all.map(|own| (own * 100.0).round() / 100.0), [2.78, 2.04, 4.77, 3.58]);
+    }
+
+    #[test]
+    fn without_a_limit_the_runs_stop_once_both_times_are_narrow() {
+        let measured = |noise: f64| {
+            let mut pairs = 0;
+            let run_pair = || {
+                pairs += 1;
+                let usages = [[1e8, 2e8, 50.0], [2e8, 6e8 * (1.0 + noise * f64::from(pairs % 2)), 25.0]];
+                Ok((Pair { usages, start_up_ns: 1e6 }, Duration::from_secs(pairs as u64)))
+            };
+            measure(run_pair, Duration::from_secs(20), &[]).unwrap().0
+        };
+        let steady = measured(0.0);
+        assert_eq!(steady.map(|own| own.amounts.map(f64::round)), [[1e8, 2e8], [2e8, 6e8], [50.0, 25.0]]);
+        assert_eq!([steady[0].runs, measured(0.5)[0].runs], [[8; 2], [20; 2]]);
     }
 }

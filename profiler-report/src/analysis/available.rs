@@ -37,3 +37,39 @@ impl Profile {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples;
+
+    #[test]
+    fn samples_lead_only_if_they_are_enough_and_cover_the_run() {
+        let with = |samples: usize, whole: Profile| {
+            let mut own = Profile { sampling: examples::sampled().sampling, ..whole };
+            (own.threads[0].samples, own.sampling.taken) = (vec![own.threads[0].samples[0]; samples], samples as u64);
+            own.default_measure() == Measure::Cpu
+        };
+        let [short, long] = [119_999_999, 120_000_000].map(|cpu_ns| move || Profile { cpu_ns, ..examples::blocked() });
+        assert_eq!([with(29, short()), with(30, short()), with(1, long())], [false, true, true]);
+        assert!(!with(29, Profile { plain_cpu_ns: 1, ..long() }));
+        assert!(!with(29, Profile { cpu_ns: 120_000_000, ..examples::sampled() }));
+        assert!(!with(30, Profile { lacks_line_tables: true, ..long() }));
+        assert!(with(30, examples::of_whole_crate(Profile { lacks_line_tables: true, ..long() })));
+        assert_eq!(
+            [120_000_000, 120_000_001].map(|sandboxed_ns| with(30, Profile { sandboxed_ns, ..long() })),
+            [true, false]
+        );
+    }
+
+    #[test]
+    fn a_profile_says_which_measures_it_lacks() {
+        let lacking =
+            |own: Profile| Vec::from_iter(Measure::ALL.into_iter().filter(|&measure| own.lacks(measure).is_some()));
+        let mut without_frees = examples::blocked();
+        assert_eq!(lacking(without_frees.clone()).len(), 4);
+        without_frees.threads[0].add_allocations(None, 1, 1);
+        assert_eq!(lacking(without_frees), [Measure::Peak, Measure::Live]);
+        assert_eq!(lacking(examples::allocating()), [Measure::Wait]);
+    }
+}

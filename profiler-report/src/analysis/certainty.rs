@@ -90,3 +90,52 @@ impl Estimates {
         matters.then_some("Totals include work on other threads, whose callers are inferred.")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of 400 samples of a millisecond.
+    fn even() -> Estimates {
+        Estimates { whole_ns: 400_000_000, squares: 400e12, used: 400, ..crate::examples::sampled().estimates() }
+    }
+
+    #[test]
+    fn the_margin_is_chance_and_what_samples_missed() {
+        assert_eq!(even().margin_note(400), "By 400 samples, a share may be off by 6 points.");
+        let missing = |ms: u64| Estimates { whole_missed_ns: ms * 1_000_000, stretch_ns: 4_000_000, ..even() };
+        assert_eq!(missing(4).margin_note(400), "By 400 samples, a share may be off by 8 points.");
+        assert_eq!(
+            missing(5).margin_note(400),
+            "By 400 samples, a share may be off by 9 points, with what they missed."
+        );
+        assert_eq!([8, 9].map(|ms| missing(ms).missed_note().is_some()), [false, true]);
+    }
+
+    #[test]
+    fn a_figure_is_marked_once_enough_of_it_is_missed_or_inferred() {
+        let (missed_ns, inferred_ns, total_ns) = (vec![8_000_000, 8_000_001], vec![10, 11], vec![1_000; 2]);
+        let own = Estimates { missed_ns, inferred_ns, total_ns, ..even() };
+        assert_eq!([0, 1].map(|index| [own.is_bound(index), own.has_inferred_total(index)]), [[false; 2], [true; 2]]);
+        assert!(own.inference_note().is_some() && even().inference_note().is_none());
+    }
+
+    #[test]
+    fn a_time_per_call_needs_five_samples() {
+        let all = [(4_999_999, 10), (5_000_000, 10), (5_000_000, 0)].map(|(ns, calls)| even().per_call(ns, calls));
+        assert_eq!(all, [None, Some("500 µs".into()), None]);
+    }
+
+    #[test]
+    fn the_kernel_is_named_if_most_samples_tell_and_it_matters() {
+        let note = |sides_ms: [u64; 2], used, faults| {
+            Estimates { sides_ns: sides_ms.map(|ms| ms * 1_000_000), used, ..even() }
+                .kernel_note(faults)
+                .unwrap_or_default()
+        };
+        assert_eq!(note([285, 15], 10, 0), "~5% of the CPU time was in the kernel.");
+        assert_eq!(note([297, 3], 10, 5_000), "~1% of the CPU time was in the kernel, with 5,000 page faults.");
+        assert_eq!(note([100, 100], 10, 5_000), "There were 5,000 page faults.");
+        assert_eq!([note([286, 14], 10, 4_999), note([285, 15], 9, 0)], ["", ""]);
+    }
+}

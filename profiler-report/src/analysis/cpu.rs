@@ -187,6 +187,7 @@ impl Profile {
 mod tests {
     use super::*;
     use crate::examples::sampled;
+    use crate::model::Side;
 
     #[test]
     fn a_sample_goes_to_the_innermost_function_with_probes() {
@@ -207,5 +208,37 @@ mod tests {
             unprobed: vec![Unprobed { caller: Some(3), frame: Frame::unprobed(Code::C, "memcpy"), ns: 100 }],
         };
         assert_eq!(sampled().estimates(), expected);
+    }
+
+    #[test]
+    fn missed_stretched_and_inferred_time_and_the_kernels_are_kept_apart() {
+        let mut sample = sampled();
+        let samples = &mut sample.threads[0].samples;
+        (samples[2].is_missed, samples[3].stretch_percent, samples[3].ns) = (true, 30, 200);
+        (samples[3].side, samples[5].side) = (Some(Side::User), Some(Side::SystemCall));
+        samples[4].stack = 3;
+        sample.sampling.addresses[2].frames[1].is_inferred = true;
+        let cpu = sample.estimates();
+        assert_eq!(
+            (cpu.whole_missed_ns, cpu.stretch_ns, cpu.sides_ns, cpu.sample_ns()),
+            (100, 60, [200, 100], 8e4 / 600.0)
+        );
+        assert_eq!((cpu.missed_ns, cpu.inferred_ns, cpu.unprobed[0].ns), (vec![0, 0, 100, 0], vec![0, 0, 400, 0], 200));
+    }
+
+    #[test]
+    fn time_off_the_cpu_is_named_only_beyond_doubt() {
+        let off_cpu = |elapsed_ns, samples: usize, is_estimated, cpu_ns| {
+            let mut own =
+                Profile { sampling: sampled().sampling, cpu_ns, ..crate::examples::profile(&[("a", 1, elapsed_ns)]) };
+            own.threads[0].samples = vec![sampled().threads[0].samples[0]; samples];
+            own.off_cpu_ns(&own.estimates(), &[Summary { is_estimated, ..own.summaries()[0] }])[0]
+        };
+        // A fifth of its time, and three standard deviations of its samples.
+        assert_eq!([800, 801].map(|samples| off_cpu(100_000, samples, false, 0)), [20_000, 0]);
+        assert_eq!([69, 70].map(|samples| off_cpu(10_000, samples, false, 0)), [3_100, 0]);
+        // Of an estimate half, in a run that has waited.
+        let estimated = [(500, 90_899), (501, 90_899), (500, 90_900)];
+        assert_eq!(estimated.map(|(samples, cpu_ns)| off_cpu(100_000, samples, true, cpu_ns)), [50_000, 0, 0]);
     }
 }

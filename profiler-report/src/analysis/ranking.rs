@@ -96,3 +96,43 @@ impl Analysis<'_> {
         cost.hot_spot(words, ns, self.cpu.sample_ns())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples;
+
+    #[test]
+    fn functions_that_samples_cannot_tell_apart_share_a_row_and_the_rest_has_one() {
+        let mut sample = examples::blocked();
+        sample.functions[2..].iter_mut().for_each(|own| own.sample_group = Some("group".into()));
+        sample.functions[3].may_lack_calls = true;
+        sample.sampling.stacks.push(vec![3]);
+        let outside = crate::Sample { node: None, stack: 8, ns: 6, ..sample.threads[0].samples[0] };
+        sample.threads[0].samples.push(outside);
+        let analysis = Analysis::of(&sample);
+        let rows = analysis.rows(&|_| true);
+        let figures =
+            rows.iter().map(|row| (row.function, [row.others, row.self_ns, row.total_ns, row.calls, row.blocked_ns]));
+        let expected = [
+            (Some(2), [1, 400, 400, 205, 6_000]),
+            (Some(0), [0, 100, 600, 1, 0]),
+            (Some(1), [0, 100, 500, 1, 0]),
+            (None, [0, 6, 6, 0, 0]),
+        ];
+        assert_eq!(Vec::from_iter(figures), expected);
+        assert!(rows[0].may_lack_calls && !rows[0].is_uncounted && analysis.shared_ns() == 606);
+        assert_eq!(Vec::from_iter(analysis.rows(&|own| own == Some(3)).iter().map(|row| row.function)), [Some(2)]);
+        assert_eq!(analysis.hot_spot(None).unwrap().words, "in memcpy");
+    }
+
+    #[test]
+    fn a_function_that_samples_mostly_missed_has_no_hot_line() {
+        let words = |missed: usize| {
+            let mut sample = examples::sampled();
+            sample.threads[0].samples[3..3 + missed].iter_mut().for_each(|own| own.is_missed = true);
+            Analysis::of(&sample).hot_spot(Some(3)).unwrap().words
+        };
+        assert_eq!([0, 2].map(words), ["at line 4", "missed by samples, and measured with its short callees"]);
+    }
+}

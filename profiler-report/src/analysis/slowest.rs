@@ -119,4 +119,16 @@ mod tests {
         let parts = sample.parts_of(&sample.threads[0], &call);
         assert_eq!(Vec::from_iter(parts.iter().map(|part| (part.function, part.ns))), [(Some(3), 2), (Some(2), 1)]);
     }
+
+    #[test]
+    fn what_a_calls_samples_fall_short_by_is_time_without_a_core_unless_chance_explains_it() {
+        let sample = blocked();
+        let divided = |ns, suspended_ns| {
+            let call = SlowCall { function: 1, start_ns: 1, ns, suspended_ns, ..SlowCall::default() };
+            sample.running_and_ready_ns(&sample.threads[0], &call)
+        };
+        assert_eq!([1_000, 1_001, 9_000].map(|ns| divided(ns, 0)), [[1_000, 0], [800, 201], [4_400, 4_600]]);
+        // The samples of one that was suspended for long may be other futures'.
+        assert_eq!([100, 101].map(|suspended_ns| divided(2_000, suspended_ns)), [[800, 1_100], [1_899, 0]]);
+    }
 }

@@ -70,3 +70,40 @@ impl Analysis<'_> {
         format!("{}{runs}", parts.join(", "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples;
+
+    #[test]
+    fn the_totals_say_what_they_are_of() {
+        let whole = Profile { mean_of: 2, ..examples::with_everything() };
+        let totals = |profile: &Profile, clock| Analysis::of(profile).totals(clock);
+        assert_eq!(
+            totals(&whole, Measure::Cpu),
+            "5 functions, 28 calls, 7.30 µs total runtime, 7.30 µs CPU time on 2 threads in 2 processes, 50.0 kB peak resident; the mean of 2 runs"
+        );
+        assert_eq!(
+            totals(&examples::profile(&[("a", 1, 9)]), Measure::Elapsed),
+            "1 function, 1 call, 9 ns in instrumented code, 9 ns total runtime, 9 ns CPU time"
+        );
+        let part = Profile { selection: "a part".into(), ..examples::sampled() };
+        assert_eq!(totals(&part, Measure::Cpu), "4 functions, 207 calls counted, ~600 ns of CPU time");
+    }
+
+    #[test]
+    fn time_in_probes_and_without_samples_is_a_share_of_all() {
+        let percents = |cpu_ns| Analysis::of(&Profile { cpu_ns, ..examples::sampled() }).left_out_percents();
+        assert_eq!([400, 2_000].map(percents), [[25.0, 0.0], [10.0, 60.0]]);
+    }
+
+    #[test]
+    fn unseen_waits_lead_if_they_are_most_of_their_functions_and_of_the_run() {
+        let leads = |off_cpu_ns, wall_ns| {
+            let sample = Profile { wall_ns, ..examples::profile(&[("a", 1, 800)]) };
+            Analysis { off_cpu_ns: vec![off_cpu_ns], ..Analysis::of(&sample) }.unseen_waits_lead()
+        };
+        assert_eq!([leads(700, 1_400), leads(699, 800), leads(700, 1_402)], [true, false, false]);
+    }
+}

@@ -269,4 +269,47 @@ mod tests {
         assert_eq!((sum.threads[0].waits.len(), sum.waiting().whole_stalled_ns), (3, 18_000));
         assert_eq!(sum.threads[0].life.ns, 3 * blocked().threads[0].life.ns);
     }
+
+    #[test]
+    fn waits_add_up_by_place_by_lock_and_by_state() {
+        let mut sample = blocked();
+        let thread = &mut sample.threads[0];
+        let first = thread.waits[0].clone();
+        thread.waits.extend([Wait { ns: 500, count: 3, holder: Some(0), holder_cause: None, ..first }]);
+        thread.waits.extend([Wait { ns: 70, lock: None, ..first }]);
+        thread.life.ns = 21_000;
+        let placed = sample.placed_waits();
+        let places = Vec::from_iter(WaitPlace::all(placed.iter()).iter().map(|own| (own.line, own.ns, own.count)));
+        assert_eq!(places, [(2, 9_000, 2), (4, 4_570, 7), (3, 2_000, 2)]);
+        let [table, nameless] = &sample.locks(&placed)[..] else { panic!() };
+        assert_eq!((&*table.name, table.ns, table.count), ("app::TABLE", 4_500, 5));
+        assert_eq!(table.holders, [(Some(2), 4_000, Some(Cause::Sleep)), (Some(0), 500, None)]);
+        assert_eq!(nameless.name, "the lock taken at src/main.rs:4");
+        assert_eq!(sample.waiting().states_ns(), [400, 6_570, 9_000, 4_600, 430]);
+        assert_eq!(sample.waiting().measured_idle_ns, [9_000, 0, 0, 0]);
+    }
+
+    #[test]
+    fn only_a_librarys_own_thread_is_idle_whatever_it_waits_for() {
+        let mut sample = blocked();
+        let mut is_idle = |main, node, stack| {
+            sample.threads[0].main = main;
+            sample.is_idle(&sample.threads[0], &Wait::new(node, stack, Cause::File, 1, 1))
+        };
+        let all =
+            [is_idle(false, None, 5), is_idle(true, None, 5), is_idle(false, Some(0), 5), is_idle(false, None, 1)];
+        assert_eq!(all, [true, false, false, false]);
+    }
+
+    #[test]
+    fn an_await_is_listed_once_with_the_holder_of_its_longest_wait() {
+        let own = |line, holder, ns| Await { function: 1, line, is_lock: true, holder: Some(holder), count: 1, ns };
+        let sample = Profile { awaits: vec![own(7, 0, 10), own(8, 0, 25), own(7, 2, 20)], ..blocked() };
+        let places = sample.await_places();
+        assert_eq!(
+            Vec::from_iter(places.iter().map(|own| (own.line, own.holder, own.ns))),
+            [(7, Some(2), 30), (8, Some(0), 25)]
+        );
+        assert_eq!(sample.awaited_lock(&places[0]).unwrap(), "the lock awaited at src/main.rs:7");
+    }
 }

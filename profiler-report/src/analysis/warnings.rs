@@ -114,3 +114,54 @@ impl Profile {
         (!self.knows_waits()).then_some("Waits were not watched in this run, so time blocked counts as running.")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn warnings(change: impl FnOnce(&mut Profile)) -> String {
+        let mut sample = Profile { cpu_ns: 1_000, wall_ns: 200_000_000, ..crate::examples::blocked() };
+        change(&mut sample);
+        Vec::from_iter(Analysis::of(&sample).warnings().into_iter().map(|own| own.1)).join("\n")
+    }
+
+    #[test]
+    fn children_and_a_busy_machine_are_named_once_they_matter() {
+        assert_eq!(warnings(|own| (own.children_cpu_ns, own.threads[0].life.ready_ns) = (100, 39_999_999)), "");
+        assert_eq!(warnings(|own| (own.wall_ns, own.threads[0].life.ready_ns) = (1, 19_999_999)), "");
+        assert_eq!(
+            warnings(|own| (own.children_cpu_ns, own.threads[0].life.ready_ns) = (101, 40_000_000)),
+            "Child processes without probes took 101 ns more of CPU time.
+The machine was too busy to trust elapsed times: threads lacked a core for 40.0 ms."
+        );
+    }
+
+    #[test]
+    fn each_loss_is_named_and_may_explain_the_childrens_time() {
+        type Loss = fn(&mut Profile);
+        let losses: [(Loss, &str); 4] = [
+            (|own| own.lost_processes = 1, "1 process was lost before"),
+            (|own| own.silent_children = 2, "2 forked children sent nothing"),
+            (|own| (own.cut_processes, own.cut_ns) = (1, 5), "cut short by up to 5 ns. No count is exact."),
+            (|own| own.sandboxed_ns = 7, "7 ns ran in the program's sandbox"),
+        ];
+        for (loss, words) in losses {
+            let text = warnings(|own| (own.children_cpu_ns, _) = (500, loss(own)));
+            assert!(
+                text.starts_with("Child processes took 500 ns more of CPU time than this profile has.\n"),
+                "{text}"
+            );
+            assert!(text.lines().count() == 2 && text.contains(words), "{text}");
+        }
+    }
+
+    #[test]
+    fn calls_that_were_left_or_may_be_short_are_named() {
+        let text = warnings(|own| (own.functions[2].abandoned_calls, own.functions[3].may_lack_calls) = (3, true));
+        assert_eq!(
+            text,
+            "3 calls were left by longjmp or a switch of stacks, so the elapsed times of these may be wrong: outer
+Calls with ≥ may be short: a thread was still at work. The others are exact."
+        );
+    }
+}

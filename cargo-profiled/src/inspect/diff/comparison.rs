@@ -363,4 +363,52 @@ mod tests {
         }
         assert_eq!(culprits(old, new, None, Figure::Allocations), [""; 0]);
     }
+
+    #[test]
+    fn a_time_is_as_uncertain_as_the_whole_and_a_count_is_not() {
+        let mut comparison = Comparison::new([&runs_of([1; 2]); 2], None, None).unwrap();
+        (comparison.elapsed.spread_ns, comparison.elapsed.drift) = (30.0, 2.0);
+        let range = |pair, figure| comparison.range(&Row { figures: [pair; 7], ..Row::default() }, figure);
+        assert_eq!(range([100.0, 110.0], Figure::Wait), [110.0, 40.0, 280.0]);
+        assert_eq!(range([5.0, 10.0], Figure::Time), [10.0, 0.0, 60.0]);
+        assert_eq!(range([100.0, 110.0], Figure::Calls), [110.0; 3]);
+    }
+
+    #[test]
+    fn noise_is_a_share_of_the_old_whole() {
+        let run = Profile { wall_ns: 50_000, ..profiler_report::examples::with_everything() };
+        let comparison = Comparison::new([&run; 2], None, None).unwrap();
+        assert_eq!(
+            Figure::ALL.map(|figure| comparison.total.pair(figure)[0]),
+            [28.0, 7_300.0, 4.0, 6_000.0, 9_000.0, 320.0, 0.0]
+        );
+        assert_eq!(Figure::ALL.map(|figure| comparison.noise(figure)), [0.0, 73.0, 0.0, 500.0, 900.0, 32.0, 0.0]);
+    }
+
+    #[test]
+    fn a_figure_that_either_run_lacks_is_refused() {
+        let whole = profiler_report::examples::with_everything();
+        let lacking = |old: &Profile, per| {
+            let (mut old, mut new) = (old.clone(), whole.clone());
+            share_functions(&mut old, &mut new);
+            let comparison = Comparison::new([&old, &new], per, None).unwrap();
+            Vec::from_iter(Figure::ALL.into_iter().filter(|&own| comparison.lacks(own).is_some()).map(Figure::name))
+        };
+        assert_eq!([None, Some("fetch")].map(|per| lacking(&whole, per)), [[""; 0]; 2]);
+        assert_eq!(lacking(&whole, Some("get")), ["time", "allocs"]);
+        assert_eq!(lacking(&profile(&[("a", 1, 1)]), None), ["allocs", "wait", "peak", "live"]);
+        assert_eq!(lacking(&profile(&[("a", 0, 1)]), None), ["calls", "time", "allocs", "wait", "peak", "live"]);
+        assert_eq!(lacking(&profile(&[("a", 1, 0)]), None), ["time", "allocs", "wait", "peak", "live", "cpu"]);
+    }
+
+    #[test]
+    fn only_what_grows_with_the_work_is_divided_by_it() {
+        let run = |work, [fixed, rare, often]: [u64; 3]| {
+            let inside = [("work", work, 9), ("work;inside", 1, 9)];
+            profile(&[&inside[..], &[("fixed", fixed, 9), ("rare", rare, 9), ("often", often, 9)]].concat())
+        };
+        let left_out = |old, new| Comparison::new([&old, &new], Some("work"), None).unwrap().left_out;
+        assert_eq!(left_out(run(10, [99, 9, 10]), run(20, [99, 19, 19])), [2, 3]);
+        assert_eq!(left_out(run(10, [99, 9, 9]), run(10, [99, 8, 10])), [3]);
+    }
 }

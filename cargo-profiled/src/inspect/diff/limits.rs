@@ -4,6 +4,7 @@ use super::Plain;
 use super::comparison::{Comparison, Figure, Row};
 use super::elapsed::Elapsed;
 use super::verdict::{Outcome, Verdict};
+use anyhow::{Result, bail};
 
 /// How much a figure may grow.
 #[derive(Clone, Copy)]
@@ -41,6 +42,16 @@ impl Comparison {
         };
         let is_empty_pass = outcome == Outcome::Passed && limit.figure.is_time() && self.is_start_up();
         if is_empty_pass { Outcome::Undecided } else { outcome }
+    }
+
+    /// That of the worst outcome, unless one of the `limits` cannot be checked.
+    pub fn exit_status(&self, limits: &[Limit]) -> Result<u8> {
+        let mut by_profiles = limits.iter().filter(|limit| self.plain_verdict(limit.figure).is_none());
+        if let Some((limit, cause)) = by_profiles.find_map(|limit| Some((limit, self.lacks(limit.figure)?))) {
+            bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
+        }
+        let has = |outcome| limits.iter().any(|&limit| self.outcome(limit) == outcome);
+        Ok(if has(Outcome::Failed) { 1 } else { 3 * u8::from(has(Outcome::Undecided)) })
     }
 
     /// The rows that fail `limit`, or else those that may.

@@ -13,14 +13,14 @@ use super::export::html::{Older, PageOptions, Subject};
 use super::{figures, input};
 use crate::base::console;
 use crate::saved::{self, matching};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use comparison::{Comparison, Figure};
 use limits::Limit;
 use profiler_report::deliver::parse_rows;
 use profiler_report::{Measure, Profile, flame};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use verdict::{Outcome, Verdict};
+use verdict::Verdict;
 
 /// Compare two profiles: whether the time changed, the functions that explain it, and calls, waits and memory
 ///
@@ -122,10 +122,7 @@ impl Outputs {
         matching::share_functions(&mut old, &mut new);
         let profiles = [old, new].map(|profile| profile.inferred().into_owned());
         let comparison = &Comparison::new(profiles.each_ref(), diff.and_then(|diff| diff.per.as_deref()), plain)?;
-        let mut by_profiles = self.fail_on.iter().filter(|limit| comparison.plain_verdict(limit.figure).is_none());
-        if let Some((limit, cause)) = by_profiles.find_map(|limit| Some((limit, comparison.lacks(limit.figure)?))) {
-            bail!("--fail-on {} cannot be checked: {cause}", limit.figure.name());
-        }
+        let status = comparison.exit_status(&self.fail_on)?;
         let text = &listing::grid(comparison, &self.fail_on, self.rows, false);
         if self.json {
             figures::print(&json::render(comparison, &self.fail_on))?;
@@ -149,7 +146,22 @@ impl Outputs {
             let older = Some(Older { profile: &old, comparison, factors, text });
             self.page.deliver(Subject { profile: new.into_owned(), clock, older }, self.html.as_deref())?;
         }
-        let has = |outcome| self.fail_on.iter().any(|&limit| comparison.outcome(limit) == outcome);
-        Ok(ExitCode::from(if has(Outcome::Failed) { 1 } else { 3 * u8::from(has(Outcome::Undecided)) }))
+        Ok(ExitCode::from(status))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_worst_outcome_of_the_limits_is_the_exit_status() {
+        let runs = [100, 120].map(|calls| profiler_report::examples::profile(&[("a", calls, 1_000_000_000)]));
+        let comparison = Comparison::new(runs.each_ref(), None, None).unwrap();
+        let status = |limits: &str| {
+            comparison.exit_status(&limits.split(',').map(parse_limit).collect::<Result<Vec<_>, _>>().ok()?).ok()
+        };
+        let all = ["calls=20%", "calls = 19.9 %", "cpu=5%", "cpu=5,calls=5", "peak=5%", "calls=-1", "call=5"];
+        assert_eq!(all.map(status), [Some(0), Some(1), Some(3), Some(1), None, None, None]);
     }
 }

@@ -233,4 +233,50 @@ mod tests {
             assert!((15..=130).contains(&misses), "{misses} with {runs} runs");
         }
     }
+
+    fn rounded<const N: usize>(values: [f64; N]) -> [f64; N] {
+        values.map(|value| (value * 1e4).round() / 1e4)
+    }
+
+    #[test]
+    fn the_parts_of_an_interval_are_those_of_the_formulas() {
+        assert_eq!(trimmed(vec![4.0, 100.0, 1.0, 3.0, 2.0]), (3.0, 4.0 / 6.0, 2.0));
+        let [once, brief] = [Side::new(&[1e9], Some((0.2, 100.0))), Side::new(&[1e6; 4], None)];
+        assert_eq!(rounded([once.ns / 1e9, once.assumed, brief.assumed]), [0.8, 0.0169, 0.0227]);
+        let side = |measured| Side { runs: 5, ns: 100.0, measured, assumed: 0.02 };
+        // Student's t is 2.78 for 4 degrees of freedom, and 2.16 for 12.8.
+        assert_eq!(rounded(margins(&[(0.02, 2.0); 2].map(side))), [0.556, 0.392]);
+        assert_eq!(rounded(margins(&[(0.01, 4.0), (0.03, 9.0)].map(side))), [0.4326, 0.392]);
+    }
+
+    #[test]
+    fn a_doubt_widens_only_the_end_that_it_could_have_moved() {
+        let sides = || [100.0, 200.0].map(|ns| Side { runs: 5, ns, measured: (0.0, 1.0), assumed: 0.0 });
+        let ratios = [0.0, 50.0, -50.0, 900.0].map(|doubt_ns| Verdict::new(sides(), doubt_ns).ratio);
+        assert_eq!(ratios, [[2.0; 3], [2.0, 1.5, 2.0], [2.0, 2.0, 4.0], [2.0, 0.02, 2.0]]);
+    }
+
+    #[test]
+    fn an_interval_that_touches_a_limit_is_not_over_it() {
+        let verdict = |[least, most]: [f64; 2]| Verdict { amounts: [1.0; 2], runs: [1; 2], ratio: [1.0, least, most] };
+        let all = [[0.5, 0.9], [0.5, 1.0], [1.0, 1.5], [1.5, 2.0], [1.6, 2.0]].map(verdict);
+        use Outcome::*;
+        assert_eq!(all.map(|own| own.outcome(50.0)), [Passed, Passed, Passed, Undecided, Failed]);
+        assert_eq!(
+            all.map(|own| own.conclusion()),
+            ["Faster", "No clear change", "No clear change", "Slower", "Slower"]
+        );
+        assert_eq!(all.map(|own| own.is_clear()), [true, false, false, true, true]);
+        assert_eq!(all.map(|own| own.overlaps(&all[2])), [false, true, true, true, false]);
+        assert_eq!(Verdict { ratio: [2.0, 1.0, 3.0], ..all[0] }.margin(), 0.5);
+    }
+
+    #[test]
+    fn runs_have_their_children_and_share_out_the_time_with_probes() {
+        let run = |cpu_ns| profiler_report::Run { cpu_ns, children_cpu_ns: 5, start_ns: 0, wall_ns: 0 };
+        let one = Profile { cpu_ns: 800, plain_cpu_ns: 400, children_cpu_ns: 10, ..Profile::default() };
+        assert_eq!([run_times(&one, false), run_times(&one, true)], [[810.0], [410.0]]);
+        let two = Profile { runs: vec![run(100), run(300)], ..one };
+        assert_eq!([run_times(&two, false), run_times(&two, true)], [[205.0, 605.0], [105.0, 305.0]]);
+    }
 }
