@@ -156,7 +156,10 @@ impl Table<'_> {
             let Some((maker, made)) = makers.first() else { continue };
             let part = percent(made.figure(measure), sum.figure(measure));
             let part = if part < 95.0 { format!("{part:.0}% ") } else { String::new() };
-            let before = format!("{}, {part}from ", type_label(name));
+            let is_makers = |own: &PlacedBlocks| own.0 == *maker && own.1.type_name.as_deref() == name;
+            let allocations: u64 = placed.iter().filter(|own| is_makers(own)).map(|own| own.1.allocations).sum();
+            let is_only_holder = matches!(measure, Measure::Peak | Measure::Live) && allocations < sum.allocations / 2;
+            let before = format!("{}, {part}{} ", type_label(name), if is_only_holder { "held by" } else { "from" });
             self.grid.row(cells, &self.analysis.name(*maker)).between(&before, "");
         }
     }
@@ -210,5 +213,13 @@ mod tests {
         assert!(table.starts_with(expected), "{table}");
         sample.heap.has_returned = false;
         assert!(!render(&sample, Style::default()).contains("never freed"));
+    }
+
+    #[test]
+    fn a_type_is_not_said_to_come_from_one_who_holds_it_and_makes_little_of_it() {
+        let mut sample = allocating();
+        sample.threads[0].blocks[1].type_name = Some("Vec<u8>".into());
+        let table = render(&sample, Style::default());
+        assert!(table.contains("Vec<u8>, 89% held by outer\n"), "{table}");
     }
 }
