@@ -274,7 +274,7 @@ mod tests {
     fn waits_add_up_by_place_by_lock_and_by_state() {
         let mut sample = blocked();
         let thread = &mut sample.threads[0];
-        let first = thread.waits[0].clone();
+        let first = thread.waits[0];
         thread.waits.extend([Wait { ns: 500, count: 3, holder: Some(0), holder_cause: None, ..first }]);
         thread.waits.extend([Wait { ns: 70, lock: None, ..first }]);
         thread.life.ns = 21_000;
