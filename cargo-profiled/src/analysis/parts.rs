@@ -94,4 +94,25 @@ mod tests {
         assert_eq!(outline(by_thread(&sample)), threads);
         assert_eq!(outline(by_process(&sample)), ["in process 1: a 1", "in process 2: b 2"]);
     }
+
+    #[test]
+    fn a_part_keeps_what_its_figures_rest_on_and_none_that_is_only_of_the_whole() {
+        let whole = profiler_report::examples::with_everything();
+        let whole = Profile { start_ns: 1, mean_of: 2, plain_cpu_ns: 3, sources: vec![Default::default()], ..whole };
+        let part = by_thread(&Profile { selection: "a focus".into(), ..whole.clone() }).remove(0);
+        let figures = |own: &Profile| {
+            [
+                own.wall_ns,
+                own.start_ns,
+                own.cpu_ns,
+                own.mean_of,
+                own.plain_cpu_ns,
+                own.heap.peak_at_ns,
+                own.estimates().whole_ns,
+            ]
+        };
+        assert_eq!((figures(&part), part.sources.len()), (figures(&whole), 1));
+        assert_eq!(part.selection, "a focus, on thread 0 `main` of process 1");
+        assert!(part.functions.iter().all(|own| own.durations.max_ns == 0 && own.futures.polls == 0));
+    }
 }

@@ -84,4 +84,15 @@ mod tests {
         let held = between(examples::allocating(), examples::allocating(), Measure::Live);
         assert_eq!(Vec::from_iter(per_second(&[&held], Measure::Live).iter().map(|row| row.1.0)), [Some(320)]);
     }
+
+    #[test]
+    fn a_worker_that_has_its_own_file_is_not_counted_twice() {
+        let mut later = examples::profile(&[("a", 1, 1)]);
+        for (process, calls) in [(2, 10), (3, 100)] {
+            let thread = examples::profile(&[("a", calls, 1)]).threads.remove(0);
+            later.threads.push(profiler_report::Thread { process, ..thread });
+        }
+        let rows = interval(Profile::default(), later, &HashSet::from([&1, &2]), Measure::Elapsed).rows;
+        assert_eq!(rows[0].2, Some(101));
+    }
 }

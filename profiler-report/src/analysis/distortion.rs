@@ -250,4 +250,14 @@ mod tests {
         let two_runs = Profile { plain_cpu_ns: 300, ..sample };
         assert!(two_runs.distortion(true).is_none() && two_runs.distortion(false).is_some());
     }
+
+    #[test]
+    fn a_tiny_function_with_little_of_its_callers_time_casts_no_doubt() {
+        let is_doubted = |callers_ns| {
+            let mut sample = sampled();
+            (sample.functions[3].is_tiny, sample.threads[0].samples[2].ns) = (true, callers_ns);
+            sample.bounds().is_some()
+        };
+        assert_eq!([1_000, 1_200].map(is_doubted), [true, false]);
+    }
 }

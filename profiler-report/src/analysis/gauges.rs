@@ -183,4 +183,19 @@ mod tests {
     fn samples_that_cannot_see_the_kernel_do_not_get_its_time() {
         assert_eq!([Some(Side::User), None].map(|side| shared(&[(400, 60)], side).1), [400, 240]);
     }
+
+    #[test]
+    fn a_small_path_joins_its_own_caller_and_missed_time_stays_under_its_callers() {
+        let mut profile = crate::examples::profile(&["a", "a;b", "a;b;c", "d"].map(|path| (path, 1, 0)));
+        profile.sampling.addresses.push(Address { module: 0, offset: 1, frames: vec![Frame::probed(3, 2)] });
+        profile.sampling.stacks = vec![vec![0]];
+        let thread = &mut profile.threads[0];
+        thread.gauges =
+            Vec::from([(1, 400), (2, 4), (3, 400)].map(|(node, ms)| Gauge { node: Some(node), ns: ms * MS }));
+        let sample = Sample { node: Some(3), gauge: Some(2), ns: 4 * MS, side: Some(Side::User), ..Sample::default() };
+        thread.samples = vec![sample; 100];
+        let cpu = profile.inferred().estimates();
+        assert_eq!(cpu.total_ns, [404, 404, 4, 400].map(|ms| ms * MS));
+        assert_eq!(cpu.missed_ns, [0, 400, 4, 0].map(|ms| ms * MS));
+    }
 }

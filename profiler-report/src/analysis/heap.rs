@@ -119,4 +119,12 @@ mod tests {
         let whole = Profile::merged([part(1, 900, 2), part(1, 0, 3), part(2, 0, 1)]).memory().whole;
         assert_eq!((whole.peak_bytes, whole.live_bytes, whole.allocations), (3 * 9_000, 3 * 320, 3 * 1_006));
     }
+
+    #[test]
+    fn resident_memory_is_rusts_heap_cs_and_the_rest() {
+        let mut sample = Profile { resident_bytes: 20_000, ..allocating() };
+        sample.threads[0].blocks[0].untouched_bytes = 3_000;
+        sample.threads[0].blocks[1].type_name = Some(Blocks::OF_C.into());
+        assert_eq!(sample.resident_parts(), [5_000, 1_000, 14_000]);
+    }
 }

@@ -411,4 +411,27 @@ mod tests {
         assert_eq!(left_out(run(10, [99, 9, 10]), run(20, [99, 19, 19])), [2, 3]);
         assert_eq!(left_out(run(10, [99, 9, 9]), run(10, [99, 8, 10])), [3]);
     }
+
+    #[test]
+    fn the_total_of_the_waits_must_grow_by_more_than_noise() {
+        let outcome = |more_ns| {
+            let old = Profile { wall_ns: 1_000_000, ..profiler_report::examples::blocked() };
+            let mut new = old.clone();
+            new.threads[0].waits[1].ns += more_ns;
+            let mut comparison = Comparison::new([&old, &new], None, None).unwrap();
+            comparison.elapsed.drift = 1.0;
+            comparison.outcome(Limit { figure: Figure::Wait, percent: 5.0 })
+        };
+        assert_eq!([10_000, 10_001].map(outcome), [Outcome::Passed, Outcome::Failed]);
+    }
+
+    #[test]
+    fn saved_profiles_lead_with_the_elapsed_time_only_if_it_clearly_says_otherwise() {
+        let leads = |cpu_ms: u64, wall_ms: u64| {
+            let run =
+                |cpu_ms, wall_ms| Profile { cpu_ns: cpu_ms * 1_000_000, ..profile(&[("a", 1, wall_ms * 1_000_000)]) };
+            Comparison::new([&run(100, 100), &run(cpu_ms, wall_ms)], None, None).unwrap().is_by_elapsed()
+        };
+        assert_eq!([leads(100, 300), leads(300, 300), leads(300, 100)], [true, false, false]);
+    }
 }
