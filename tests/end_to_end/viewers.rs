@@ -160,7 +160,7 @@ fn html_is_a_place_to_work_and_to_compare() {
     // This stands in for a browser.
     let run = succeed(tool("run -q --alloc --open --bin server 500 stalls").env("BROWSER", "true"));
     assert!(Path::new(run.stderr.split_once("note: opening ").unwrap().1.trim()).is_file(), "{}", run.stderr);
-    assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 1 file"));
+    assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 2 files"));
     assert_eq!(succeed(tool("export -f html --no-source -o").arg(&bare)).stderr, "");
     assert_eq!(
         [&page, &bare].map(|file| fs::read_to_string(file).unwrap().contains("wrapping_mul(31)")),
@@ -241,7 +241,7 @@ print(json.dumps([title.text for title in xml.parse('flame.svg').iter('{http://w
 rows = csv.DictReader(open('table.csv', newline=''))
 print(json.dumps([[row['name'], [int(row[key]) for key in ['calls', 'self_ns', 'total_ns']]] for row in rows if row['self_ns']]))";
     let mut rows: Vec<(String, [u64; 3])> = serde_json::from_str(&python(script, &export("csv", "table.csv"))).unwrap();
-    let plain = |name: String| name.split(" (tests/").next().unwrap().replace("=1+1", "'=1+1");
+    let plain = |name: String| name.split(" (src/").next().unwrap().replace("=1+1", "'=1+1");
     let mut expected =
         Vec::from_iter(ours(["calls", "self_ns", "total_ns"]).into_iter().map(|(name, row)| (plain(name), row)));
     [&mut rows, &mut expected].into_iter().for_each(|list| list.sort());

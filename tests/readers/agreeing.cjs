@@ -125,8 +125,13 @@ require("./browser.cjs")(whole, async page => {
     for (const view of ["top", "bottom"]) {
       await show(file, { ...state, measure: "CPU", view });
       const roots = await page.$$eval('#tree tr[aria-level="1"]', all => all.map(own => [own.cells[0].title, own.cells[2].textContent]));
+      // A long list of roots is cut, and says so. What it leaves out must be no greater than its last.
+      const isCut = await page.evaluate(() => document.getElementById("rest ") !== null);
       for (const own of view === "bottom" ? report.functions : report.functions.filter(own => report.selection === `under ${own.name}`)) {
-        same(roots.find(root => root[0] === labelOf(own))?.[1] ?? "", own.cpu_ns?.[view === "top" ? "total" : "self"], `${own.name} in the tree from the ${view}`);
+        const root = roots.find(root => root[0] === labelOf(own)), ns = own.cpu_ns?.[view === "top" ? "total" : "self"];
+        const what = `${own.name} in the tree from the ${view}`;
+        if (!root && isCut) assert((ns ?? 0) <= range(roots.at(-1)[1])[1], `${what} is left out, with ${ns}`);
+        else same(root?.[1] ?? "", ns, what);
       }
     }
     await show(file, { ...state, view: "locks" });
