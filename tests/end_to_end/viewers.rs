@@ -155,12 +155,13 @@ fn the_page_rounds_times_as_the_table_does() {
 fn html_is_a_place_to_work_and_to_compare() {
     let ((project, _turn), directory) = (crate::waiting::project(), empty_directory());
     let [old, page, bare, both] = ["old.json", "page.html", "bare.html", "both.html"].map(|name| directory.join(name));
-    let tool = |arguments: &str| project.tool(arguments);
+    // The library only times the stalls, and would have the greatest change in calls.
+    let tool = |arguments: &str| project.tool(&arguments.replace("run -q", "run -q --skip-path src/lib.rs"));
     succeed(tool("run -q --alloc --bin server 500 --json").arg(&old));
     // This stands in for a browser.
     let run = succeed(tool("run -q --alloc --open --bin server 500 stalls").env("BROWSER", "true"));
     assert!(Path::new(run.stderr.split_once("note: opening ").unwrap().1.trim()).is_file(), "{}", run.stderr);
-    assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 2 files"));
+    assert!(succeed(tool("export -f html -o").arg(&page)).stderr.contains("source code from 1 file"));
     assert_eq!(succeed(tool("export -f html --no-source -o").arg(&bare)).stderr, "");
     assert_eq!(
         [&page, &bare].map(|file| fs::read_to_string(file).unwrap().contains("wrapping_mul(31)")),
