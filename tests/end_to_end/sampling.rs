@@ -90,7 +90,13 @@ fn every_view_has_the_times_of_short_functions() {
         assert!(text.contains(present) && !text.contains(absent), "{arguments}: {text}");
     }
     assert!(!view("report --by module").contains("self%"));
-    has_line(&view("annotate calls_inlined"), &["300 ms", "black_box(inlined(start))"]);
+    let listing = view("annotate calls_inlined");
+    has_line(&listing, &["300 ms", "black_box(inlined(start))"]);
+    assert_eq!(
+        listing.lines().find(|line| line.contains("let start")).map(str::trim),
+        Some("19      let start = seed + 1;"),
+        "{listing}"
+    );
 }
 
 /// Half of the program's time is in a function that does less than its probe.
@@ -150,7 +156,7 @@ fn samples_follow_resets_pauses_forks_and_signals() {
     {
         let saved = sampled(scenario, |_| {}).2;
         let [present, absent] = [present, absent].map(|name| sampled_ns(&saved, name, "sampled_self_ns"));
-        assert!(present > 0 && absent == 0, "{scenario}: {present} and {absent}");
+        assert!(present > 10_000_000 && absent == 0, "{scenario}: {present} and {absent}");
     }
 }
 
@@ -196,6 +202,6 @@ fn io_uring_is_never_cut_short() {
         if run.stdout == "false\n" {
             return eprintln!("skipped: this system has no io_uring");
         }
-        assert!(saved.0["sampling"]["taken"].as_u64() > Some(0), "{}", run.stderr);
+        assert!(saved.0["sampling"]["taken"].as_u64() > Some(20), "{}", run.stderr);
     }
 }

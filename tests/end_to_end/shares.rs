@@ -59,7 +59,7 @@ fn samples_tell_a_system_call_from_page_faults() {
     let file = empty_directory().join("profile.json");
     succeed(project().tool("run -q --bin kernel --json").arg(&file));
     let report = Saved(serde_json::from_str(&succeed(project().tool("report --json").arg(&file)).stdout).unwrap());
-    assert!(report.0["page_faults"].as_u64() >= Some(15 * 32), "{}", report.0);
+    assert!(report.0["page_faults"].as_u64() > Some(1_000), "{}", report.0);
     let causes = ["clear", "touch::{closure}"].map(|name| &report.function(name)["lines"][0]["kernel_cause"]);
     assert_eq!(causes, ["system call read", "likely page faults"], "{}", report.0);
 }

@@ -118,8 +118,8 @@ fn derived_impls_and_const_functions_have_their_time_waits_and_memory() {
     succeed(project.tool("run --alloc --json").arg(&file));
     let saved = Saved::read(&file);
     for (name, figure, least) in [
-        ("<Cell as PartialEq>::eq", "sampled_self_ns", 0),
-        ("scramble", "sampled_self_ns", 0),
+        ("<Cell as PartialEq>::eq", "sampled_self_ns", 20_000_000),
+        ("scramble", "sampled_self_ns", 20_000_000),
         ("<Holder as Clone>::clone", "self_wait_ns", 99_000_000),
         ("<Cell as Clone>::clone", "bytes", 100_000),
     ] {
@@ -179,5 +179,5 @@ fn a_librarys_probe_calls_no_malloc_and_its_own_threads_are_sampled() {
     let mut run = command(project.build("--release --bin handlers").join("handlers"));
     let (run, saved) = profile(run.arg(project.target_directory().join("profiled/release/libhandlers.so")));
     assert_eq!((run.stdout.as_str(), saved.calls("handler")), ("0 1\n", 1));
-    assert!(saved.function("spin")["sampled_self_ns"].as_u64() > Some(0));
+    assert!(saved.function("spin")["sampled_self_ns"].as_u64() > Some(20_000_000));
 }

@@ -33,14 +33,19 @@ fn check_wait(run: &Run, saved: &Saved, name: &str) {
     assert!((0.98 * (elapsed - running - ready)..1.02 * elapsed).contains(&ours), "{name}: {ours}\n{}", run.stdout);
 }
 
-/// Each part of the main thread's life is the kernel's figure for `main`, and at most the rest of that life more.
-fn check_life(run: &Run, saved: &Saved) {
-    let thread = saved.0["threads"].as_array().unwrap().iter().find(|thread| thread["main"] == true).unwrap();
+/// Each part of a thread's life is the kernel's figure for what it watched, and at most the rest of that life more.
+fn check_life(run: &Run, saved: &Saved, name: &str) {
+    let thread = saved.0["threads"].as_array().unwrap().iter().find(|thread| thread["name"] == name).unwrap();
     let [life, cpu, ready] = ["ns", "cpu_ns", "ready_ns"].map(|key| thread["life"][key].as_f64().unwrap());
     let waits: f64 = thread["waits"].as_array().unwrap().iter().map(|wait| wait["ns"].as_f64().unwrap()).sum();
-    let [elapsed, running, without_core] = watched(run, "main");
-    for (ours, theirs) in [(cpu, running), (ready, without_core), (waits, elapsed - running - without_core)] {
-        let allowed = theirs - 0.05 * elapsed..theirs + 0.05 * elapsed + (life - elapsed);
+    let [elapsed, running, without_core] = watched(run, name);
+    // A thread that has ended has only a bound on its time without a core. The rest of that may be in its waits.
+    let unknown = if name == "main" { 0.0 } else { (without_core - ready).max(0.0) };
+    let blocked = elapsed - running - without_core;
+    for (ours, least, most) in
+        [(cpu, running, running), (ready, without_core - unknown, without_core), (waits, blocked, blocked + unknown)]
+    {
+        let allowed = least - 0.05 * elapsed..most + 0.05 * elapsed + (life - elapsed);
         assert!(allowed.contains(&ours), "{} and {waits} of waits\n{}", thread["life"], run.stdout);
     }
 }
@@ -48,10 +53,11 @@ fn check_life(run: &Run, saved: &Saved) {
 #[test]
 fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
     let (run, saved, inspect) = run("--bin known");
-    let names = Vec::from_iter(run.stdout.lines().map(|line| line.split(' ').next().unwrap()));
-    assert_eq!(names.len(), 11);
-    names[..10].iter().for_each(|name| check_wait(&run, &saved, name));
-    check_life(&run, &saved);
+    let names = run.stdout.lines().map(|line| line.split(' ').next().unwrap());
+    let (threads, functions): (Vec<_>, Vec<_>) = names.partition(|name| ["main", "waker"].contains(name));
+    assert_eq!((threads.len(), functions.len()), (2, 10));
+    functions.iter().for_each(|name| check_wait(&run, &saved, name));
+    threads.iter().for_each(|name| check_life(&run, &saved, name));
     let (blocked, idle) = run.stderr.split_once("blocked in\n").unwrap().1.split_once("contended locks").unwrap();
     for (cause, function) in [
         ("lock", "peek"),
@@ -83,6 +89,7 @@ fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
 fn each_slow_request_of_a_server_names_its_cause() {
     let (run, saved, inspect) = run("--bin server 500 stalls");
     check_wait(&run, &saved, "read_settings");
+    ["main", "client0", "client1", "client2", "client3"].into_iter().for_each(|name| check_life(&run, &saved, name));
     has_line(
         run.stderr.split_once("polls that blocked").unwrap().1,
         &["server::serve", "sleep in server::read_settings"],

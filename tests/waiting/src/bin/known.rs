@@ -134,15 +134,16 @@ fn main() {
         for work in [on_sleep, on_join, on_child] {
             scope.spawn(work);
         }
-        scope.spawn(move || {
+        let wake = move || {
+            let watch = Watch::start();
             sleep(LONG);
-            (
-                sender.send(()).unwrap(),
-                drain.iter().count(),
-                client.write_all(b"x").unwrap(),
-                pipes_end.write_all(b"x").unwrap(),
-            )
-        });
+            sender.send(()).unwrap();
+            drain.iter().count();
+            client.write_all(b"x").unwrap();
+            pipes_end.write_all(b"x").unwrap();
+            watch.print("waker");
+        };
+        thread::Builder::new().name("waker".into()).spawn_scoped(scope, wake).unwrap();
         on_mutex(&ready[0]);
     });
     copy_zeroes();

@@ -41,15 +41,17 @@ async fn serve(mut stream: TcpStream, stalls: bool) {
 }
 
 fn ask(mut stream: std::net::TcpStream, client: u64, requests: u32) {
-    let start = Instant::now();
+    let (watch, start) = (waiting::Watch::start(), Instant::now());
     for number in 0..requests {
         std::thread::sleep((PERIOD * number).saturating_sub(start.elapsed()));
         stream.write_all(&(u64::from(number) * CLIENTS + client).to_le_bytes()).unwrap();
         stream.read_exact(&mut [0; 8]).unwrap();
     }
+    watch.print(std::thread::current().name().unwrap());
 }
 
 fn main() {
+    let watch = waiting::Watch::start();
     let (requests, stalls) = (std::env::args().nth(1).unwrap().parse().unwrap(), std::env::args().len() > 2);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
     let (listener, start) = (runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap(), Instant::now());
@@ -57,8 +59,10 @@ fn main() {
         for client in 0..CLIENTS {
             let stream = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
             runtime.spawn(serve(runtime.block_on(listener.accept()).unwrap().0, stalls));
-            scope.spawn(move || ask(stream, client, requests));
+            let thread = std::thread::Builder::new().name(format!("client{client}"));
+            thread.spawn_scoped(scope, move || ask(stream, client, requests)).unwrap();
         }
     });
     println!("rate {:.0}", f64::from(requests) * CLIENTS as f64 / start.elapsed().as_secs_f64());
+    watch.print("main");
 }
