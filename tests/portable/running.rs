@@ -85,7 +85,8 @@ fn every_ending_is_reported_while_other_threads_hold_locks() {
 fn libraries_add_to_the_programs_file_and_a_child_has_its_own() {
     if Target::under_test().is_windows() {
         let mut program = lives("with two libraries and a child", true);
-        assert!(in_time(program.env("PROFILE_JSON", "run.json")).status.success());
+        let run = in_time(program.env("PROFILE_JSON", "run.json"));
+        assert!(run.status.success(), "{}", run.stderr);
         let files = program.get_current_dir().unwrap().read_dir().unwrap().map(|entry| entry.unwrap().path());
         let files = files.filter(|file| file.extension().unwrap() == "json");
         let mut calls =

@@ -151,6 +151,7 @@ fn main() {
     }
     #[cfg(windows)]
     if argument == "with two libraries and a child" {
+        // The loader must move this one, as Windows moves every program, and Wine no other.
         fs::copy(env::current_exe().unwrap().with_file_name("plugin.dll"), "second.dll").unwrap();
         [c"plugin.dll", c".\\second.dll"].into_iter().for_each(|library| system::call(library, c"start"));
         process::Command::new(env::current_exe().unwrap()).arg("return").status().unwrap();

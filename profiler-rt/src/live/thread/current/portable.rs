@@ -23,21 +23,7 @@ fn slot() -> *const AtomicPtr<Recorder> {
 #[cfg(all(windows, target_arch = "x86_64"))]
 #[inline(always)]
 pub fn slot() -> *const AtomicPtr<Recorder> {
-    let slot;
-    // SAFETY: the thread's record points to its thread-locals, of which the loader has said which block is ours.
-    unsafe {
-        std::arch::asm!(
-            "mov {index:e}, dword ptr [rip + _tls_index]",
-            "mov {slot}, qword ptr gs:[0x58]",
-            "mov {slot}, qword ptr [{slot} + 8 * {index}]",
-            "lea {slot}, [{slot} + {recorder}@SECREL32]",
-            recorder = sym RECORDER,
-            index = out(reg) _,
-            slot = out(reg) slot,
-            options(readonly, nostack, preserves_flags),
-        );
-    }
-    slot
+    crate::__profiler_address_by_section!(RECORDER, readonly)
 }
 
 pub fn start() {}
