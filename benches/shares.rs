@@ -5,9 +5,10 @@ mod support;
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use crate::support::forbid;
     use crate::support::shares::{self, BY_CHANCE, CASES, error};
     use crate::support::timing::{judged, verdict};
+    use crate::support::{Project, Saved, checkout, forbid, succeed};
+    use std::ops::RangeInclusive;
     use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::Relaxed;
 
@@ -53,6 +54,34 @@ mod linux {
         }
     }
 
+    fn show(label: &str, measured: f64, target: RangeInclusive<f64>) {
+        println!("{label:40}{measured:5.1}  {target:?} {}", judged(target.contains(&measured)));
+    }
+
+    /// The other figures that are split by samples: the kernel's time, the probes' time, and calls by caller.
+    pub fn parts() {
+        let tool = |arguments| succeed(&mut shares::project().tool(arguments)).stdout;
+        tool("run -q --bin kernel");
+        let report = Saved(serde_json::from_str(&tool("report --json")).unwrap());
+        for (name, target) in [("clear", 80.0..=100.0), ("compute", 0.0..=20.0)] {
+            let lines = report.function(name)["lines"].as_array().unwrap();
+            let sum = |key| lines.iter().filter_map(|line| line[key].as_f64()).sum::<f64>();
+            show(&format!("% of `{name}` in the kernel"), 100.0 * sum("kernel_ns") / sum("cpu_ns"), target);
+        }
+
+        tool("run -q --runs 3 --count tiny --bin callers");
+        let callers = tool("callers tiny");
+        let often = callers.lines().find(|line| line.contains("::often")).unwrap();
+        let calls: f64 = often.split_whitespace().nth(2).unwrap().replace([',', '~'], "").parse().unwrap();
+        show("millions of calls, where 70 are true", calls / 1e6, 43.0..=80.0);
+
+        let project = Project::package("sampled", "2024", "libc = '0.2'");
+        project.write("src/main.rs", std::fs::read(checkout().join("tests/programs/src/bin/sampled.rs")).unwrap());
+        let table = succeed(&mut project.tool("run -q probes")).stderr;
+        let share = table.split_once("% in probes").unwrap().0.rsplit(' ').next().unwrap();
+        show("% in probes, which are under half", share.parse().unwrap(), 10.0..=75.0);
+    }
+
     /// A run counts only if every one of its shares is inside. The argument `quiet` or `busy` chooses one half.
     pub fn margins() {
         let is_left_out = |is_busy| std::env::args().any(|own| own == if is_busy { "quiet" } else { "busy" });
@@ -86,7 +115,10 @@ mod linux {
 #[cfg(target_os = "linux")]
 fn main() -> std::process::ExitCode {
     let is_given = |option| std::env::args().any(|argument| argument == option);
-    (!is_given("--only-margins")).then(linux::errors);
+    if !is_given("--only-margins") {
+        linux::errors();
+        linux::parts();
+    }
     (!is_given("--only-errors")).then(linux::margins);
     support::timing::outcome()
 }
