@@ -260,4 +260,25 @@ mod tests {
         };
         assert_eq!([1_000, 1_200].map(is_doubted), [true, false]);
     }
+
+    #[test]
+    fn under_the_attribute_a_tiny_functions_calls_are_divided_among_loops_as_its_samples_are() {
+        let doubted = |calls| {
+            let mut sample = profile(&[("short", 1, 0), ("long", 1, 0), ("tiny", 0, 0)]);
+            sample.threads[0].nodes.pop();
+            sample.threads[0].untimed.push(Untimed { function: 2, calls });
+            sample.functions[2].is_tiny = true;
+            for (stack, (running, ns)) in
+                [(&[0][..], 100), (&[2, 0], 100), (&[1], 1_000), (&[2, 1], 300)].iter().enumerate()
+            {
+                let frames = Vec::from_iter(running.iter().map(|&own| crate::Frame::probed(own, 1)));
+                sample.sampling.addresses.push(crate::Address { module: 0, offset: 1, frames });
+                sample.sampling.stacks.push(vec![stack]);
+                sample.threads[0].samples.push(Sample { stack, ns: *ns, ..Sample::default() });
+            }
+            [0, 1].map(|host| sample.doubted_loops().contains_key(&Some(host)))
+        };
+        // At 3 ns a count, 67 calls fill the 200 ns of `short`, and 434 the 1,300 of `long`.
+        assert_eq!([267, 268, 578, 579].map(doubted), [[false; 2], [true, false], [true, false], [true; 2]]);
+    }
 }

@@ -95,4 +95,20 @@ mod tests {
         let (ns, culprit) = stall(vec![blocked(2, 3_000), blocked(1, 1_000)]);
         assert_eq!((ns, culprit.unwrap().function), (1_000, Some(2)));
     }
+
+    #[test]
+    fn a_poll_is_kept_if_a_twentieth_of_it_is_outside_block_in_place() {
+        let kept = |outside_ns: u64| {
+            let mut sample = crate::examples::blocked();
+            sample.sampling.addresses[2].frames[1].symbol = "tokio::task::blocking::block_in_place".into();
+            sample.functions[1].kind = Kind::Async;
+            let thread = &mut sample.threads[0];
+            thread.nodes[1].calls = 2;
+            let blocked = |stack, ns| Part { stack: Some(stack), ns, ..thread.slowest[0].parts[0] };
+            let parts = vec![blocked(2, 4_096 - outside_ns), blocked(1, outside_ns)];
+            thread.slowest[0] = SlowCall { is_poll: true, ns: 4_096, blocked_ns: 4_096, parts, ..thread.slowest[0] };
+            kept_polls(&sample)
+        };
+        assert_eq!([203, 204].map(kept), [0, 1]);
+    }
 }

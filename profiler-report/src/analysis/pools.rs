@@ -244,4 +244,21 @@ mod tests {
         assert_eq!(estimates.inferred_ns, [111, 1, 110, 11, 0]);
         assert_eq!((estimates.total_ns, estimates.self_ns), (vec![111, 1, 110, 11, 11], vec![0, 0, 100, 0, 11]));
     }
+
+    #[test]
+    fn work_between_two_sightings_goes_to_the_nearer_in_its_own_process() {
+        let paths = ["early", "late", "early;shade", "shade::{closure}"];
+        let mut sample = crate::examples::profile(&paths.map(|path| (path, 1, 0)));
+        let own = |function| Frame::probed(function, 9);
+        let stacks = [vec![own(2), own(0)], vec![own(2), own(1)], vec![own(3)]];
+        sample.sampling.addresses = stacks.map(|frames| Address { module: 0, offset: 1, frames }).into();
+        sample.sampling.stacks = vec![vec![0], vec![1], vec![2]];
+        sample.threads[0].intervals =
+            vec![Interval { stack: 0, start_ns: 0, end_ns: 100 }, Interval { stack: 1, start_ns: 200, end_ns: 900 }];
+        let work = |(at_ns, ns)| Sample { stack: 2, at_ns, ns, ..Sample::default() };
+        let samples = [(149, 1), (151, 10)].map(work).into();
+        sample.threads.push(Thread { process: 1, id: 1, samples, ..Thread::default() });
+        sample.threads.push(Thread { process: 2, id: 1, samples: vec![work((50, 100))], ..Thread::default() });
+        assert_eq!(sample.inferred().estimates().inferred_ns, [1, 10, 111, 0]);
+    }
 }

@@ -135,4 +135,35 @@ mod tests {
         };
         assert_eq!([0, 2].map(words), ["at line 4", "missed by samples, and measured with its short callees"]);
     }
+
+    #[test]
+    fn a_hot_spot_is_worded_by_what_is_known_and_has_the_time_of_its_call() {
+        let sample = examples::sampled();
+        let spot = |line, call: Option<&str>| {
+            let call = call.map(|name| (name.into(), 70));
+            let cost = LineCost { line, ns: 90, call, kernel_ns: None, kernel_cause: None };
+            let HotSpot { words, ns } = Analysis::of(&sample).spot_at(&cost);
+            format!("{ns} {words}")
+        };
+        assert_eq!(
+            [spot(7, None), spot(7, Some("Vec::push")), spot(0, Some("Vec::push")), spot(7, Some("dropping Row"))],
+            ["90 at line 7", "70 in Vec::push, called at line 7", "70 in Vec::push", "70 in dropping Row, at line 7"]
+        );
+    }
+
+    #[test]
+    fn a_hot_spot_has_a_known_place_and_an_eighth_of_its_functions_time() {
+        let words = |lines: &[u32]| {
+            let mut sample = examples::profile(&[("main", 1, 0)]);
+            for (stack, &line) in lines.iter().enumerate() {
+                let frames = vec![crate::Frame::probed(0, line)];
+                sample.sampling.addresses.push(crate::Address { module: 0, offset: 1, frames });
+                sample.sampling.stacks.push(vec![stack]);
+                sample.threads[0].samples.push(crate::Sample { stack, ns: 100, ..Default::default() });
+            }
+            Analysis::of(&sample).hot_spot(Some(0)).map(|spot| spot.words)
+        };
+        assert_eq!(words(&[0, 0, 0, 0, 0, 0, 0, 5]).as_deref(), Some("at line 5"));
+        assert_eq!(words(&[0, 0, 0, 0, 0, 0, 0, 0, 5]), None);
+    }
 }

@@ -137,4 +137,26 @@ mod tests {
         let stack = thread.samples[3].stack;
         assert_eq!(sample.running_at(&sample.threads[0], Some(2), stack), [3, 2, 1, 0]);
     }
+
+    #[test]
+    fn waits_stand_under_their_causes_and_blocks_under_their_types() {
+        let paths = |profile: Profile, measure| {
+            let profile = profile.on(measure);
+            let nodes = &profile.threads[0].nodes;
+            let path = |index| {
+                let outward = std::iter::successors(Some(index), |&own: &usize| nodes[own].parent);
+                Vec::from_iter(outward.map(|own| &*profile.functions[nodes[own].function].name)).join(" in ")
+            };
+            let costly = (0..nodes.len()).filter(|&index| nodes[index].cost > 0);
+            Vec::from_iter(costly.map(|index| format!("{} {}", nodes[index].cost, path(index))))
+        };
+        assert_eq!(
+            paths(crate::examples::blocked(), Measure::Wait),
+            ["4000 lock in inner in outer in phase in main", "2000 sleep in outer in phase in main"]
+        );
+        assert_eq!(
+            paths(crate::examples::allocating(), Measure::named("peak").unwrap()),
+            ["8000 Vec<u8> in outer in phase in main", "1000 Box<Node> in inner in outer in phase in main"]
+        );
+    }
 }
