@@ -86,6 +86,12 @@ fn every_kind_of_wait_has_its_time_its_cause_and_its_holder() {
 }
 
 #[test]
+fn a_wait_that_ends_during_a_checkpoint_is_kept() {
+    let (run, saved, _) = run("--bin unwoken");
+    check_wait(&run, &saved, "on_word");
+}
+
+#[test]
 fn each_slow_request_of_a_server_names_its_cause() {
     let (run, saved, inspect) = run("--bin server 500 stalls");
     check_wait(&run, &saved, "read_settings");

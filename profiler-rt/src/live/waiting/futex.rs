@@ -11,6 +11,7 @@ use crate::live::stacks::{self, Registers, StackId, modules};
 use crate::live::thread;
 use libc::c_int;
 use profiler_report::Cause;
+use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -100,10 +101,16 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
     let is_parked = is_parking(word, operation, value);
     // With a timeout, a signal's handler has the call fail that would have gone on. These two callers try again.
     let is_endless = timeout == 0 && (is_parked || operation as c_int == STD_WAIT && mask as u32 == u32::MAX);
+    let has_timed_out = Cell::new(false);
     let wait_for = |ns| {
         let (timeout, errno) = (hangs::timespec(ns), os::errno());
         let result = real([word, PRIVATE_WAIT as usize, value, (&raw const timeout) as usize, 0, 0]);
-        if result < 0 && os::errno() == libc::ETIMEDOUT { (os::set_errno(errno), None).1 } else { Some(result) }
+        if result >= 0 || os::errno() != libc::ETIMEDOUT {
+            return Some(result);
+        }
+        has_timed_out.set(true);
+        os::set_errno(errno);
+        None
     };
     let key = if is_parked { parked_key(word) } else { word as u64 };
     let slot = Slot::of(key);
@@ -119,9 +126,11 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
             false => real(hangs::before(Call::Futex, 0, now, arguments)),
         },
     );
-    let has_slept = || result == 0 || os::errno() != libc::EAGAIN;
-    let ended = ended.filter(|_| has_slept());
-    let woken = ended.filter(|_| result == 0).map(|ended| (slot.holder(ended.start), slot.since.get()));
+    // A wake that comes between two stretches shows only as a word that has changed.
+    let has_changed = || result != 0 && os::errno() == libc::EAGAIN;
+    let ended = ended.filter(|_| has_timed_out.get() || !has_changed());
+    let woken = ended.filter(|ended| result == 0 || has_changed() && slot.since.get() > ended.start);
+    let woken = woken.map(|ended| (slot.holder(ended.start), slot.since.get()));
     slot.waiters.fetch_sub(1, Relaxed);
     let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
     ended.inspect(|ended| super::note(ended, holder, due));
