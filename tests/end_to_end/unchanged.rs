@@ -164,7 +164,10 @@ fn calls_are_counted_once_however_a_process_forks_or_ends() {
 #[test]
 fn a_daemon_has_its_calls_saved_when_it_ends() {
     let directory = empty_directory();
-    let (run, saved) = outcome(BUILT.0.tool("run -q --count work"), "processes: daemon", &directory);
+    let (mut tool, sign) = (BUILT.0.tool("run -q --count work"), directory.join("ended"));
+    tool.env("TOOL_HAS_ENDED", &sign);
+    let (run, saved) = outcome(tool, "processes: daemon", &directory);
+    std::fs::write(sign, "").unwrap();
     assert!(run.status.success() && run.stderr.contains("profile.late.json"), "{}", run.stderr);
     let late = directory.join("profile.late.json");
     (0..600).take_while(|_| !late.exists()).for_each(|_| std::thread::sleep(Duration::from_millis(50)));

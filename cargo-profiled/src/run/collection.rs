@@ -39,6 +39,9 @@ pub struct Collection {
     /// Those of the runs that processes have outlived.
     #[cfg(target_os = "linux")]
     open_services: Vec<service::Service>,
+    /// Whether one of those processes had a mailbox, and so has calls that no profile holds yet.
+    #[cfg(target_os = "linux")]
+    has_late_calls: bool,
 }
 
 impl Collection {
@@ -53,6 +56,8 @@ impl Collection {
             door: service::Door::new().ok(),
             #[cfg(target_os = "linux")]
             open_services: Vec::new(),
+            #[cfg(target_os = "linux")]
+            has_late_calls: false,
         })
     }
 
@@ -80,7 +85,9 @@ impl Collection {
                 let status = service.during(door, follower, || run(command))??;
                 drop(heir);
                 let is_over = service.linger(door, service::GRACE);
-                service.drain(&mut sum, is_over || !service.is_in_use())?;
+                let is_in_use = !is_over && service.is_in_use();
+                service.drain(&mut sum, !is_in_use)?;
+                self.has_late_calls |= is_in_use;
                 self.open_services.extend((!is_over).then_some(service));
                 status
             }
@@ -114,7 +121,6 @@ impl Collection {
         #[cfg(target_os = "linux")]
         if let Some(mut door) = self.door.filter(|_| !self.open_services.is_empty()) {
             use crate::base::{child::fork, console::say};
-            let is_profiled = self.open_services.iter().any(service::Service::is_in_use);
             let save = || {
                 fork::detach().ok()?;
                 let mut sum = Sum::default();
@@ -127,7 +133,7 @@ impl Collection {
                 profile.resolve_samples(&[]);
                 profiler_report::file::replace(path, profiler_report::json::render(&profile).as_bytes()).ok()
             };
-            if fork::start(|| _ = save()).is_ok() && is_profiled {
+            if fork::start(|| _ = save()).is_ok() && self.has_late_calls {
                 let path = path.display();
                 say("note", &format!("a process is still running; its calls will be in {path} once it ends"));
             }

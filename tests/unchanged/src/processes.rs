@@ -54,7 +54,10 @@ pub unsafe fn run(case: &str) {
         "_exit" => _exit(3),
         "daemon" => {
             assert_eq!(daemon(0, 0), 0);
-            std::thread::sleep(std::time::Duration::from_millis(500));
+            // The test makes this once the tool has ended.
+            let sign = std::env::var("TOOL_HAS_ENDED").unwrap();
+            let pause = |_| std::thread::sleep(std::time::Duration::from_millis(10));
+            (0..30_000).take_while(|_| !std::fs::exists(&sign).unwrap()).for_each(pause);
             do_work(7);
         }
         "chroot" => {
