@@ -3,11 +3,24 @@
 use crate::support::shares::{CASES, error, project, run};
 use crate::support::{Project, Saved, checkout, empty_directory, has_line, profile, recorded, succeed};
 
+/// How many of a pool's samples fell in no wait of the main thread. That can lose its core between handing work over and waiting.
+fn samples_outside_waits(saved: &Saved) -> usize {
+    let (main, pool): (Vec<_>, Vec<_>) =
+        saved.0["threads"].as_array().unwrap().iter().partition(|own| own["main"] == true);
+    let waits =
+        main[0]["intervals"].as_array().unwrap().iter().map(|own| own["start_ns"].as_u64()..=own["end_ns"].as_u64());
+    let samples = pool.iter().flat_map(|thread| thread["samples"].as_array().unwrap());
+    let (inside, outside): (Vec<_>, Vec<_>) =
+        samples.partition(|sample| waits.clone().any(|wait| wait.contains(&sample["at_ns"].as_u64())));
+    assert!(!inside.is_empty(), "{}", main[0]["intervals"]);
+    outside.len()
+}
+
 #[test]
 fn every_sample_of_work_is_under_its_owner_on_any_thread_and_at_any_depth() {
     for case in CASES {
         let (run, file) = run(case, |tool| tool);
-        let folded = succeed(project().tool("export -f folded").arg(file)).stdout;
+        let folded = succeed(project().tool("export -f folded").arg(&file)).stdout;
         let owners = Vec::from_iter(run.stdout.lines().map(|line| line.split_once(' ').unwrap().0));
         let is_under = |stack: &str, owner: &str| {
             stack.rsplit_once(' ').unwrap().0.split(';').any(|frame| frame.trim_start_matches("cpu::") == owner)
@@ -15,9 +28,11 @@ fn every_sample_of_work_is_under_its_owner_on_any_thread_and_at_any_depth() {
         assert!(owners.iter().all(|owner| folded.lines().any(|stack| is_under(stack, owner))), "{case}:\n{folded}");
         let works = ["::churn", "library_churn ", "PartialEq", "rayon::slice"];
         let is_work = |stack: &&str| works.iter().any(|work| stack.contains(work));
-        for stack in folded.lines().filter(is_work).filter(|stack| !stack.contains("(missed by samples)")) {
-            assert!(owners.iter().any(|owner| is_under(stack, owner)), "{case}: {stack}");
-        }
+        let work = folded.lines().filter(is_work).filter(|stack| !stack.contains("(missed by samples)"));
+        let unowned = Vec::from_iter(work.filter(|stack| !owners.iter().any(|owner| is_under(stack, owner))));
+        // Only a wait tells whose such work is.
+        let unknown = if case.contains("no closure") { samples_outside_waits(&Saved::read(&file)) } else { 0 };
+        assert!(unowned.len() <= unknown, "{case}: {unowned:#?}");
     }
 }
 
