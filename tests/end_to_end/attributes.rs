@@ -42,8 +42,12 @@ fn a_short_hot_function_leads_by_samples_or_else_by_an_estimate() {
     let project = program("short_but_hot");
     for (setting, heading) in [("debug=1", "  CPU%"), ("debug=0", " self%")] {
         let (report, saved) = first_report(&build(&project, setting, ""));
-        has_line(first_row(&report), &["~", "s ", "3,000,000", "Pot::stir"]);
-        assert!(report.starts_with(heading) && report.contains(ADVICE) == (setting == "debug=0"), "{report}");
+        let (above, table) = report.split_once(heading).unwrap_or_else(|| panic!("{report}"));
+        has_line(first_row(table), &["~", "s ", "3,000,000", "Pot::stir"]);
+        // Attributes cannot tell lack of a core from a wait, and elapsed times lead a run that mostly waited.
+        let has_mostly_run = saved.0["cpu_ns"].as_u64() >= saved.0["wall_ns"].as_u64().map(|ns| ns / 2);
+        assert!(above.is_empty() || !has_mostly_run, "{report}");
+        assert_eq!(report.contains(ADVICE), setting == "debug=0", "{report}");
         assert_eq!([saved.calls("stir"), saved.calls("taste")], [3_000_000; 2]);
         assert_eq!(saved.function("stir")["verdict"], "estimated");
     }
