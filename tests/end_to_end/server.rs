@@ -42,6 +42,9 @@ fn the_async_section_leads_with_what_waited() {
     assert_eq!(futures("checksum", "polls"), 11 * CLIENTS);
     assert!(saved.function("orders")["p50_ns"].as_u64().unwrap() > 760_000_000);
     let first_async_row = run.stderr.split_once("async, from first poll to end\n").unwrap().1.lines().next().unwrap();
-    assert!(first_async_row.contains("handlers::query_database"), "{}", run.stderr);
+    // On a starved machine the checksums take longer than the queries.
+    let elapsed_ns = |name| futures(name, "busy_ns") + futures(name, "suspended_ns");
+    let longest = if elapsed_ns("checksum") > elapsed_ns("query_database") { "checksum" } else { "query_database" };
+    assert!(first_async_row.contains(&format!("handlers::{longest} ")), "{}", run.stderr);
     println!("{}", run.stderr);
 }
