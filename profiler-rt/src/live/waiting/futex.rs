@@ -12,7 +12,7 @@ use crate::live::thread;
 use libc::c_int;
 use profiler_report::Cause;
 use std::cell::Cell;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// How std waits.
@@ -22,7 +22,12 @@ const PRIVATE_WAIT: c_int = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
 /// It keeps the address of the lock this far below that word. If it moves that, locks only lose their names.
 const PARKED_KEY_OFFSET: usize = 32;
 
-static SLOTS: [Slot; 1024] = [const { Slot::new() }; _];
+/// A key may have any of this many slots in a row. If others wait in all of them, its holder stays unknown.
+const CHOICES: usize = 8;
+/// Those of a slot's state that count its waiters.
+const WAITER_BITS: u32 = 20;
+
+static SLOTS: [Slot; 4096 + CHOICES] = [const { Slot::new() }; _];
 
 /// Where a thread let go, and what it was blocked on meanwhile.
 #[derive(Clone, Copy)]
@@ -41,36 +46,68 @@ impl Holder {
     }
 }
 
-/// What is known of the keys that share a hash.
+/// What is known of one key. Another can take the slot while nobody waits.
 #[repr(align(64))]
 struct Slot {
-    waiters: AtomicU32,
+    /// The key's [`tag`] plus its waiters, or 0 if there has never been a key.
+    state: AtomicU64,
     /// The last wake, or the arrival of the first waiter.
     since: SharedU64,
     latest: SharedU64,
     /// The longest recent hold: its holder, start and end.
     longest: [SharedU64; 3],
-    /// A word that a thread is parked on, and the key that it waits for.
+    /// A word that a thread is parked on, whose first choice this is, and the key that it waits for.
     parked: [SharedU64; 2],
+}
+
+/// The readers and the writers of a lock wait on neighbouring words.
+fn tag(key: u64) -> u64 {
+    (key / 8) << WAITER_BITS
+}
+
+fn waiters(state: u64) -> u64 {
+    state % (1 << WAITER_BITS)
 }
 
 impl Slot {
     const fn new() -> Slot {
         let (longest, parked) = ([const { SharedU64::new(0) }; 3], [const { SharedU64::new(0) }; 2]);
-        Slot { waiters: AtomicU32::new(0), since: SharedU64::new(0), latest: SharedU64::new(0), longest, parked }
+        Slot { state: AtomicU64::new(0), since: SharedU64::new(0), latest: SharedU64::new(0), longest, parked }
     }
 
-    /// The readers and the writers of a lock wait on neighbouring words.
-    fn of(key: u64) -> &'static Slot {
-        &SLOTS[((key / 8).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % SLOTS.len()]
+    fn choices(key: u64) -> &'static [Slot] {
+        &SLOTS[((key / 8).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % (SLOTS.len() - CHOICES)..][..CHOICES]
     }
 
+    /// The one in which threads wait for `key`.
     #[inline]
-    fn arrive(&self, now: impl FnOnce() -> u64) {
-        if self.waiters.fetch_add(1, Relaxed) == 0 {
-            self.since.set(now());
-            [&self.longest[1], &self.longest[2]].into_iter().for_each(|word| word.set(0));
+    fn awaited(choices: &[Slot], key: u64) -> Option<&Slot> {
+        let used = choices.iter().map(|slot| (slot, slot.state.load(Relaxed))).take_while(|own| own.1 != 0);
+        used.filter(|own| waiters(own.1) > 0).find(|own| own.1 - waiters(own.1) == tag(key)).map(|own| own.0)
+    }
+
+    /// Adds a waiter for `key`, who must [`leave`](Slot::leave).
+    #[inline]
+    fn arrive(choices: &[Slot], key: u64, now: impl FnOnce() -> u64) -> Option<&Slot> {
+        let join = |state: u64| match waiters(state) {
+            0 => Some(tag(key) + 1),
+            others => (state - others == tag(key)).then(|| state + 1),
+        };
+        let mut slots = Slot::awaited(choices, key).into_iter().chain(choices);
+        let (slot, earlier) =
+            slots.find_map(|slot| Some((slot, slot.state.fetch_update(Relaxed, Relaxed, join).ok()?)))?;
+        if waiters(earlier) == 0 {
+            slot.since.set(now());
+            [&slot.longest[1], &slot.longest[2]].into_iter().for_each(|word| word.set(0));
+            if earlier != tag(key) {
+                slot.latest.set(0);
+            }
         }
+        Some(slot)
+    }
+
+    fn leave(&self) {
+        self.state.fetch_sub(1, Relaxed);
     }
 
     fn note_hold(&self, holder: Holder, start: u64, now: u64) {
@@ -113,8 +150,7 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
         None
     };
     let key = if is_parked { parked_key(word) } else { word as u64 };
-    let slot = Slot::of(key);
-    slot.arrive(clock::now);
+    let slot = Slot::arrive(Slot::choices(key), key, clock::now);
     let (result, ended) = super::timed(
         recorder,
         Call::Futex,
@@ -129,9 +165,9 @@ pub fn wait(recorder: &Recorder, arguments: [usize; 6]) -> isize {
     // A wake that comes between two stretches shows only as a word that has changed.
     let has_changed = || result != 0 && os::errno() == libc::EAGAIN;
     let ended = ended.filter(|_| has_timed_out.get() || !has_changed());
-    let woken = ended.filter(|ended| result == 0 || has_changed() && slot.since.get() > ended.start);
-    let woken = woken.map(|ended| (slot.holder(ended.start), slot.since.get()));
-    slot.waiters.fetch_sub(1, Relaxed);
+    let woken = ended.zip(slot).filter(|(ended, slot)| result == 0 || has_changed() && slot.since.get() > ended.start);
+    let woken = woken.map(|(ended, slot)| (slot.holder(ended.start), slot.since.get()));
+    slot.inspect(|slot| slot.leave());
     let (holder, due) = woken.unwrap_or((Holder::UNKNOWN, 0));
     ended.inspect(|ended| super::note(ended, holder, due));
     result
@@ -147,24 +183,23 @@ fn parked_key(word: usize) -> u64 {
     // SAFETY: it is aligned, and on the page of the word that the caller has just read.
     let read = || unsafe { stacks::peek(below as u64) };
     let key = if below / 4096 == word / 4096 && word >= 4096 { read() } else { word as u64 };
-    Slot::of(word as u64).parked.set_all([word as u64, key]);
+    Slot::choices(word as u64)[0].parked.set_all([word as u64, key]);
     key
 }
 
 #[inline(always)]
 pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
-    let [parked, key] = Slot::of(word as u64).parked.get_all();
+    let [parked, key] = Slot::choices(word as u64)[0].parked.get_all();
     let key = if parked == word as u64 { key } else { word as u64 };
     // Before the call, as the waiter may run at once, and in this thread's place.
-    let slot = Slot::of(key);
-    if slot.waiters.load(Relaxed) > 0 {
+    if let Some(slot) = Slot::awaited(Slot::choices(key), key) {
         let now = clock::now();
         // A stack would cost more than a brief hold does, so one in sixteen of those stands for the others.
         if now.saturating_sub(slot.since.get()) >= super::SHORTEST_WAIT_TICKS.get()
             || (now >> 6).is_multiple_of(16)
             || slot.latest.get() == 0
         {
-            let_go(key, &stacks::here());
+            let_go(slot, key, &stacks::here());
         } else {
             slot.since.set(now);
         }
@@ -177,9 +212,9 @@ pub fn wake(word: usize, real: impl FnOnce() -> isize) -> isize {
 }
 
 #[inline(never)]
-extern "C" fn let_go(key: u64, registers: &Registers) {
+extern "C" fn let_go(slot: &Slot, key: u64, registers: &Registers) {
     let Some(thread) = thread::own() else { return };
-    let (slot, now, [wait, waited_on, from, to]) = (Slot::of(key), clock::now(), thread.waits.last.get_all());
+    let (now, [wait, waited_on, from, to]) = (clock::now(), thread.waits.last.get_all());
     // If it queued for the same lock, it has held that only since it got a core.
     let start = if waited_on / 8 == key / 8 { slot.since.get().max(to) } else { slot.since.get() };
     let was_blocked = to.saturating_sub(from.max(start)) > now.saturating_sub(start) / 2;
@@ -202,12 +237,28 @@ mod tests {
 
     #[test]
     fn a_chain_of_waiters_blames_the_long_hold_and_a_latecomer_the_last() {
-        let slot = Slot::new();
-        slot.arrive(|| 100);
+        let choices = [Slot::new()];
+        let slot = Slot::arrive(&choices, 8, || 100).unwrap();
         slot.note_hold(Holder(1), 100, 5_000);
         slot.note_hold(Holder(2), 5_010, 5_020);
         assert_eq!([200, 5_005].map(|start| slot.holder(start).0), [1, 2]);
         slot.note_hold(Holder(3), 5_020, 9_000);
         assert_eq!(slot.holder(200).0, 3);
+    }
+
+    #[test]
+    fn keys_with_the_same_hash_never_share_a_holder() {
+        let choices = [Slot::new(), Slot::new()];
+        let arrive = |key| Slot::arrive(&choices, key, || 100);
+        let [first, second] = [8, 16].map(|key| arrive(key).unwrap());
+        assert!(arrive(24).is_none() && Slot::awaited(&choices, 24).is_none());
+        for key in [8, 16] {
+            Slot::awaited(&choices, key).unwrap().note_hold(Holder(key), 100, 5_000);
+        }
+        assert_eq!([first, second].map(|slot| slot.holder(200).0), [8, 16]);
+
+        first.leave();
+        assert!(Slot::awaited(&choices, 8).is_none());
+        assert_eq!([20, 24].map(|key| arrive(key).unwrap().holder(200).0), [16, 0]);
     }
 }
