@@ -25,10 +25,12 @@ fn counted_call(target: &Target) {
     }
 }
 
-/// The five functions that lead a table.
+/// The file and line of the five functions that lead a table. Their names may be shortened.
 fn hottest(table: &str) -> Vec<&str> {
-    let rows = table.lines().filter_map(|line| line.split_once(" pulldown_cmark::").map(|row| row.1));
-    rows.take(5).collect()
+    let places = table.lines().filter_map(|line| line.strip_suffix(')')?.rsplit(['(', '/', '\\']).next());
+    let five = Vec::from_iter(places.filter(|place| place.contains(".rs:")).take(5));
+    assert_eq!(five.len(), 5, "{table}");
+    five
 }
 
 fn real_crate(target: &Target) {
@@ -44,11 +46,11 @@ fn real_crate(target: &Target) {
         let [least, slowdown, most] = cpu_ratios(ROUNDS, [run(&plain), run(&profiled)])[1];
         println!("pulldown-cmark on {}: {slowdown:.2}x the CPU time ({least:.2}-{most:.2})", target.name());
         let table = succeed(&mut run(&profiled)).stderr;
-        hottest(&table).iter().for_each(|name| println!("  {name}"));
+        hottest(&table).iter().for_each(|place| println!("  {place}"));
         (slowdown, table)
     });
     println!("slowdown beyond glibc's: {:.2}  {}", own.0 - glibc.0, verdict((own.0 - glibc.0).abs(), 0.2, ""));
-    let others = hottest(&glibc.1).iter().filter(|name| !hottest(&own.1).contains(name)).count();
+    let others = hottest(&glibc.1).iter().filter(|place| !hottest(&own.1).contains(place)).count();
     println!("of its five hottest, missing here: {others}  {}", verdict(others as f64, 1.0, ""));
 }
 
