@@ -59,14 +59,25 @@ fn recorded_shares_are_those_that_the_kernel_counted() {
 #[test]
 fn a_saved_profile_holds_only_what_was_observed() {
     for (case, note) in [("a pool", "callers are inferred"), ("short threads", "Samples missed")] {
-        let (run, saved) = profile(project().tool("run -q --bin cpu").arg(case));
+        let (run, file) = run(case, |tool| tool);
+        let saved = Saved::read(&file);
         let (sampling, threads) = (&saved.0["sampling"], saved.0["threads"].as_array().unwrap());
         let kept: usize = threads.iter().map(|thread| thread["samples"].as_array().unwrap().len()).sum();
         assert!(kept as u64 <= sampling["taken"].as_u64().unwrap(), "{case}");
         let addresses = sampling["addresses"].as_array().unwrap().iter().filter(|own| own["offset"] == 0);
         assert!(addresses.flat_map(|own| own["frames"].as_array().unwrap()).all(|own| own["function"].is_null()));
-        has_line(&run.stderr, &[note]);
+        // How much samples miss is chance, but the file tells the same as the run.
+        let report = succeed(project().tool("report").arg(&file)).stdout;
+        let [shown, read] = [&run.stderr, &report].map(|table| table.lines().find(|line| line.contains(note)));
+        assert_eq!(shown, read, "{case}");
     }
+}
+
+#[test]
+fn what_is_inferred_from_a_saved_profile_is_said() {
+    let report = |name| succeed(project().tool("report").arg(recorded(name))).stdout;
+    has_line(&report("a-pool"), &["* Totals include work on other threads, whose callers are inferred."]);
+    has_line(&report("short-threads"), &["Samples missed 22%. The CPU clock gives that to long calls"]);
 }
 
 #[test]
