@@ -58,7 +58,9 @@ fn recorded_shares_are_those_that_the_kernel_counted() {
 
 #[test]
 fn a_saved_profile_holds_only_what_was_observed() {
-    for (case, note) in [("a pool", "callers are inferred"), ("short threads", "Samples missed")] {
+    // How much samples miss is chance, so only the pool's note is certain.
+    let cases = [("a pool", "callers are inferred", true), ("short threads", "Samples missed", false)];
+    for (case, note, is_certain) in cases {
         let (run, file) = run(case, |tool| tool);
         let saved = Saved::read(&file);
         let (sampling, threads) = (&saved.0["sampling"], saved.0["threads"].as_array().unwrap());
@@ -66,7 +68,9 @@ fn a_saved_profile_holds_only_what_was_observed() {
         assert!(kept as u64 <= sampling["taken"].as_u64().unwrap(), "{case}");
         let addresses = sampling["addresses"].as_array().unwrap().iter().filter(|own| own["offset"] == 0);
         assert!(addresses.flat_map(|own| own["frames"].as_array().unwrap()).all(|own| own["function"].is_null()));
-        // How much samples miss is chance, but the file tells the same as the run.
+        if is_certain {
+            has_line(&run.stderr, &[note]);
+        }
         let report = succeed(project().tool("report").arg(&file)).stdout;
         let [shown, read] = [&run.stderr, &report].map(|table| table.lines().find(|line| line.contains(note)));
         assert_eq!(shown, read, "{case}");
